@@ -1,0 +1,129 @@
+//! Where every command's output, errors and exit code go.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::process::{ExitCode, Stdio};
+use std::time::Duration;
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+use crate::model::{Hinted, printable_lines};
+use crate::service;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Blocked = 1,
+    Error = 2,
+    NotReviewed = 3,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+pub struct Console {
+    pub json: bool,
+    may_page: bool,
+}
+
+impl Console {
+    pub fn new(json: bool, may_page: bool) -> Self {
+        Self { json, may_page }
+    }
+
+    /// Prints a command's one result: `value` under `--json`, and else whatever `render` writes.
+    /// `render` may use styles freely, and passes all outside text through `printable`.
+    pub fn print(
+        &self,
+        value: &impl Serialize,
+        render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        if self.json {
+            let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+            serde_json::to_writer(&mut out, value).map_err(io::Error::from)?;
+            writeln!(out)?;
+            return Ok(out.flush()?);
+        }
+        let text = rendered(render)?;
+        Ok(io::stdout().write_all(&text)?)
+    }
+
+    /// Like `print`, through git's pager when there is a terminal.
+    pub fn page(
+        &self,
+        value: &impl Serialize,
+        render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        let wanted = self.may_page && !self.json && io::stdout().is_terminal();
+        let Some(mut pager) = wanted.then(service::pager).flatten() else {
+            return self.print(value, render);
+        };
+        let text = rendered(render)?;
+        let mut pager = pager.stdin(Stdio::piped()).spawn()?;
+        let written = pager.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(&text));
+        pager.wait()?;
+        Ok(written?)
+    }
+
+    /// A remark beside the result, on stderr.
+    pub fn warn(&self, message: &str) {
+        let message = printable_lines(message);
+        let _ = writeln!(anstream::stderr(), "{YELLOW}warning:{YELLOW:#} {message}");
+    }
+
+    /// A spinner on stderr, which shows only on a terminal and goes when it is dropped.
+    pub fn progress(&self, message: &'static str) -> ProgressBar {
+        if !io::stderr().is_terminal() {
+            return ProgressBar::hidden();
+        }
+        let spinner = ProgressBar::new_spinner().with_message(message);
+        spinner.enable_steady_tick(Duration::from_millis(120));
+        spinner.with_finish(indicatif::ProgressFinish::AndClear)
+    }
+
+    /// Whether a person is there to answer a question.
+    pub fn is_interactive(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    pub fn fail(&self, error: &anyhow::Error) -> Exit {
+        let closed = |cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe;
+        if error.chain().count() == 1 && error.downcast_ref().is_some_and(closed) {
+            return Exit::Done;
+        }
+        let message = format!("{error:#}");
+        let hint = error.downcast_ref::<Hinted>().map(|hinted| hinted.hint.as_str());
+        let mut stderr = anstream::stderr();
+        let _ = writeln!(stderr, "{RED}error:{RED:#} {}", printable_lines(&message));
+        if let Some(hint) = hint {
+            let _ = writeln!(stderr, "{YELLOW}hint:{YELLOW:#} {}", printable_lines(hint));
+        }
+        if self.json {
+            let _ = self.print(&serde_json::json!({"error": message, "hint": hint}), |_| Ok(()));
+        }
+        Exit::Error
+    }
+}
+
+fn rendered(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Vec<u8>> {
+    let colour = match AutoStream::choice(&io::stdout()) {
+        ColorChoice::Never => ColorChoice::Never,
+        _ => ColorChoice::AlwaysAnsi,
+    };
+    let mut text = AutoStream::new(Vec::new(), colour);
+    render(&mut text)?;
+    Ok(text.into_inner())
+}

@@ -1,0 +1,91 @@
+//! What people and agents append: decisions, corrections, and a reviewer's change of name.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{FindingRef, Mark, RecordId, ReviewerName, Severity, ThreadId, is_default, words};
+
+words! {
+    DecisionKind, "a decision" {
+        Confirmed = "confirmed",
+        FalsePositive = "false-positive",
+        AcceptedRisk = "accepted-risk",
+        Deferred = "deferred",
+        Duplicate = "duplicate",
+        Fixed = "fixed",
+        Reopened = "reopened",
+    }
+}
+
+words! {
+    Role, "a role" {
+        Person = "person",
+        Agent = "agent",
+    }
+}
+
+/// Who wrote a record. This is attribution, not authentication.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Actor {
+    pub name: String,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    pub actor: Actor,
+    /// For display only.
+    #[schemars(with = "String")]
+    pub at: Timestamp,
+    pub decision: DecisionKind,
+    /// What a `duplicate` is a duplicate of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub duplicate_of: Option<FindingRef>,
+    pub finding: FindingRef,
+    pub reason: String,
+    /// The finding's severity and its thread's substance: what the decision was about.
+    pub severity: Severity,
+    pub substance: Mark,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub supersedes: Vec<RecordId>,
+    pub thread: ThreadId,
+}
+
+/// A `link` or an `unlink`. The judgment that it causes names it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Correction {
+    pub actor: Actor,
+    #[schemars(with = "String")]
+    pub at: Timestamp,
+    pub finding: FindingRef,
+    /// The finding that it is the same as. `None` takes it out of its thread.
+    pub link_to: Option<FindingRef>,
+    pub reason: String,
+}
+
+/// The threads of one reviewer pass to another name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Rename {
+    pub from: ReviewerName,
+    /// Earlier renames of either name, which no longer hold where they disagree with this one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub supersedes: Vec<RecordId>,
+    pub to: ReviewerName,
+}
+
+/// A record, with the id that it is stored under.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Stored<T> {
+    pub id: RecordId,
+    #[serde(flatten)]
+    pub record: T,
+}
+
+impl<T> std::ops::Deref for Stored<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.record
+    }
+}

@@ -1,0 +1,67 @@
+//! Text on its way to a person.
+
+use std::borrow::Cow;
+
+/// An error, with the next step to take. Faces find it with `anyhow`'s `downcast_ref`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Hinted {
+    pub message: String,
+    pub hint: String,
+}
+
+pub fn hinted(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    anyhow::Error::new(Hinted { message: message.into(), hint: hint.into() })
+}
+
+/// Outside text as one line that cannot steer a terminal or reorder what is beside it.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    escape_controls(text, &[])
+}
+
+/// Like `printable`, but keeps line ends and tabs.
+pub fn printable_lines(text: &str) -> Cow<'_, str> {
+    escape_controls(text, &['\n', '\t'])
+}
+
+/// Whether a character changes the order in which text is displayed.
+pub fn is_bidi_control(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escape_controls<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
+    let steers = |c: char| (c.is_control() || is_bidi_control(c)) && !kept.contains(&c);
+    if !text.contains(steers) {
+        return Cow::Borrowed(text);
+    }
+    let mut safe = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        match c {
+            _ if !steers(c) => safe.push(c),
+            '\n' | '\t' => safe.push(' '),
+            _ => safe.extend(c.escape_unicode()),
+        }
+    }
+    Cow::Owned(safe)
+}
+
+/// `8,012 findings`, `1 finding`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count as u64), if count == 1 { "" } else { "s" })
+}
+
+/// `8,012`.
+pub fn grouped(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_sequences_become_text() {
+        assert_eq!(printable("a\x1b[2J\u{202e}\r\nb"), "a\\u{1b}[2J\\u{202e} b");
+        assert_eq!(printable_lines("a\r\n\tb\r"), "a\n\tb\\u{d}");
+    }
+}

@@ -1,0 +1,84 @@
+//! What a reviewer said, in one form for every format. Not yet anchored or redacted.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Mark, RepoPath, ReviewerKind, Severity, Span, Usage, is_default, words};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    /// What the format implies: the native report is sampled, and the others are exhaustive.
+    pub kind: ReviewerKind,
+    pub tool: Option<Tool>,
+    pub findings: Vec<Reported>,
+    pub verdicts: Vec<Verdict>,
+    /// The files or folders that it says it examined.
+    pub covered: Option<Vec<RepoPath>>,
+    /// What it says it could not examine. Any gap makes the run partial.
+    pub gaps: Vec<Gap>,
+    pub usage: Usage,
+}
+
+impl Report {
+    pub fn empty(kind: ReviewerKind) -> Self {
+        Self {
+            kind,
+            tool: None,
+            findings: Vec::new(),
+            verdicts: Vec::new(),
+            covered: None,
+            gaps: Vec::new(),
+            usage: Usage::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Tool {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Reported {
+    /// Never empty: a finding that has only a body takes its title from that.
+    pub title: String,
+    pub body: String,
+    pub severity: Severity,
+    pub path: Option<RepoPath>,
+    pub span: Option<Span>,
+    pub rule: Option<String>,
+    pub quote: Option<String>,
+    pub fingerprint: Option<Mark>,
+    pub same_as: Option<String>,
+    pub suppressed: Option<String>,
+}
+
+/// Something that a run did not examine.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Gap {
+    /// `None` if it is not known which files were missed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub path: Option<RepoPath>,
+    pub why: String,
+}
+
+words! {
+    VerdictKind, "a verdict" {
+        Fixed = "fixed",
+        Present = "present",
+        Unsure = "unsure",
+    }
+}
+
+/// A reviewer's word on a thread that it was shown.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Verdict {
+    /// A thread's id, or a prefix of it.
+    pub thread: String,
+    pub verdict: VerdictKind,
+    pub reason: String,
+    pub path: Option<RepoPath>,
+    pub quote: Option<String>,
+}

@@ -1,0 +1,183 @@
+//! One review of one scope by one reviewer under one policy.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{CommitId, Gap, Key, RepoPath, ReviewerName, RunId, Tool, TreeId, is_default, words};
+
+words! {
+    ReviewerKind, "a kind of reviewer" {
+        /// The same input gives the same output, so silence means something.
+        Exhaustive = "exhaustive",
+        /// A model or a person: silence proves nothing.
+        Sampled = "sampled",
+    }
+}
+
+/// The code at one moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Snapshot {
+    /// For uncommitted work, the commit that it lies on.
+    pub commit: CommitId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dirty: bool,
+    pub tree: TreeId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Scope {
+    /// `None` reviews the whole tree.
+    pub base: Option<Snapshot>,
+    /// The branch or pull request.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub change: Option<String>,
+    pub head: Snapshot,
+    /// The paths that differ between base and head. Empty for the whole tree.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paths: Vec<RepoPath>,
+}
+
+/// What makes two runs the same work. Every key but the first includes the first.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Keys {
+    pub policy: Key,
+    /// For an import this includes the report, so that only the same report is a duplicate.
+    pub snapshot: Key,
+    /// Paths, modes and pairs of blobs.
+    pub diff: Key,
+}
+
+/// A run that has ended. Runs that have not are local files, not records.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Run {
+    pub id: RunId,
+    pub reviewer: ReviewerName,
+    pub reviewer_kind: ReviewerKind,
+    pub trigger: Trigger,
+    pub scope: Scope,
+    pub keys: Keys,
+    pub ending: Ending,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tool: Option<Tool>,
+    /// Where the reviewer's settings came from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: Option<String>,
+    /// For display and budgets only.
+    #[schemars(with = "String")]
+    pub started: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub milliseconds: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usage: Usage,
+    /// How many findings it reported.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub findings: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub coverage: Coverage,
+}
+
+words! {
+    Trigger, "a trigger" {
+        Hook = "hook",
+        Request = "request",
+        Import = "import",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "status", rename_all = "kebab-case")]
+pub enum Ending {
+    Completed {
+        outcome: Outcome,
+    },
+    Failed {
+        cause: String,
+    },
+    Cancelled {
+        reason: CancelReason,
+        #[serde(default, skip_serializing_if = "is_default")]
+        note: Option<String>,
+    },
+    Lost,
+    /// It has no outcome of its own, and counts exactly when all of its originals do.
+    Skipped {
+        key: Key,
+        /// Never empty. The one that reaches furthest comes first.
+        originals: Vec<RunId>,
+    },
+}
+
+words! {
+    Status, "a status" {
+        Pending = "pending",
+        Reviewing = "reviewing",
+        Completed = "completed",
+        Failed = "failed",
+        Cancelled = "cancelled",
+        Lost = "lost",
+        Skipped = "skipped",
+    }
+}
+
+words! {
+    Outcome, "an outcome" {
+        Clean = "clean",
+        Findings = "findings",
+        Partial = "partial",
+        NothingToReview = "nothing-to-review",
+    }
+}
+
+words! {
+    Freshness, "a freshness" {
+        Current = "current",
+        Behind = "behind",
+        Superseded = "superseded",
+        Obsolete = "obsolete",
+        Inactive = "inactive",
+    }
+}
+
+words! {
+    CancelReason, "a reason to cancel" {
+        UserStop = "user-stop",
+        Duplicate = "duplicate",
+        Superseded = "superseded",
+        Obsolete = "obsolete",
+        ProcessLost = "process-lost",
+        BudgetExhausted = "budget-exhausted",
+        Inactive = "inactive",
+    }
+}
+
+/// `None` is unknown, which is not zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Usage {
+    /// Millionths of a US dollar.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cost_micros: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub input_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub output_tokens: Option<u64>,
+}
+
+/// What a run really examined.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Coverage {
+    /// Whether the reviewer named the files itself. If not, it covers those that it reported on
+    /// and those that changed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub declared: bool,
+    /// Changed files that it did not examine and was not meant to: lock files, other languages.
+    #[serde(skip_serializing_if = "is_default")]
+    pub excluded: Vec<RepoPath>,
+    /// How many files or folders it covers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub gaps: Vec<Gap>,
+}

@@ -1,0 +1,104 @@
+//! One defect over time.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Evidence, FindingRef, Mark, Place, RecordId, RepoPath, Severity, Text, ThreadId, words,
+};
+
+/// A thread as one judgment left it. Decisions are kept apart, and weighed when it is read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Thread {
+    /// Its first finding, from which its id comes.
+    pub first: FindingRef,
+    /// The ids of threads that turned out to be this one. They stay valid.
+    pub aliases: Vec<ThreadId>,
+    /// Its latest finding, to which `text` and `severity` belong.
+    pub seen: FindingRef,
+    pub text: Text,
+    pub severity: Severity,
+    /// Where its code was last found. The blob may be older than the judgment's snapshot.
+    pub place: Option<Place>,
+    pub standing: Standing,
+    /// Found in code that the reviewed change did not touch.
+    pub inherited: bool,
+    /// Changes only on grounds that contest a dismissal. A decision keeps the value it was made on.
+    pub substance: Mark,
+    /// The reviewer's version and configuration when it last reported this.
+    pub setup: Mark,
+    /// How often it has come back. Where lines meet, this shows which one knows more.
+    pub returns: u32,
+    /// The account that holds its latest notable entry. The ledger sets this.
+    pub event: Option<RecordId>,
+}
+
+impl Thread {
+    pub fn id(&self) -> ThreadId {
+        self.first.thread_id()
+    }
+
+    /// Its id, then its aliases.
+    pub fn ids(&self) -> impl Iterator<Item = ThreadId> {
+        std::iter::once(self.id()).chain(self.aliases.iter().copied())
+    }
+
+    pub fn path(&self) -> Option<&RepoPath> {
+        self.place.as_ref().map(|place| &place.path)
+    }
+
+    pub fn line(&self) -> Option<u32> {
+        self.place.as_ref().and_then(Place::line)
+    }
+}
+
+/// What the evidence says of a thread, before any decision is weighed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    Open,
+    Uncertain {
+        /// The threads that it may be. Empty if it disappeared without enough evidence.
+        rivals: Vec<ThreadId>,
+    },
+    Suppressed,
+    Resolved(Box<Resolution>),
+}
+
+impl Standing {
+    pub fn is_active(&self) -> bool {
+        matches!(self, Self::Open | Self::Uncertain { .. })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Resolution {
+    /// The code that took its place, if any did.
+    pub after: Option<Mark>,
+    /// The code that the finding was seen in, if it was anchored.
+    pub before: Option<Mark>,
+    pub evidence: Evidence,
+}
+
+words! {
+    /// A thread's standing, with its decisions weighed.
+    State, "a state" {
+        Open = "open",
+        Uncertain = "uncertain",
+        Contested = "contested",
+        Dismissed = "dismissed",
+        Deferred = "deferred",
+        Suppressed = "suppressed",
+        Resolved = "resolved",
+    }
+}
+
+impl State {
+    /// Whether it is on the list of what is wrong.
+    pub fn is_active(self) -> bool {
+        match self {
+            Self::Open | Self::Uncertain | Self::Contested => true,
+            Self::Dismissed | Self::Deferred | Self::Suppressed | Self::Resolved => false,
+        }
+    }
+}

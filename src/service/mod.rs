@@ -1,0 +1,13 @@
+//! One typed, headless function per use case, shared by every face.
+
+pub mod agents;
+pub mod interchange;
+pub mod reviewers;
+pub mod runs;
+pub mod setup;
+pub mod sharing;
+pub mod threads;
+
+pub fn pager() -> Option<std::process::Command> {
+    None
+}

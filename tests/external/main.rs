@@ -1,0 +1,11 @@
+//! The binary against other programs. `tests/external/run` installs them and runs these.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod agents;
+mod interchange;
+mod reviewers;
+mod setup;
+mod sharing;
+mod threads;

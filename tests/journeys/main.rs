@@ -1,0 +1,13 @@
+//! The binary against real git. These need nothing but Rust and git.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod agents;
+mod interchange;
+mod matching;
+mod reviewers;
+mod runs;
+mod setup;
+mod sharing;
+mod threads;
