@@ -1,1 +1,164 @@
+//! The only place that uses a gix repository or starts `git`.
 
+mod branches;
+mod checkout;
+mod command;
+mod history;
+mod patch;
+mod refs;
+pub mod storage;
+mod trees;
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+
+pub use branches::DefaultBranch;
+pub use command::{clear_git_variables, output_of};
+pub use history::Commit;
+pub use trees::{FileChange, FileEntry, FileMode};
+
+use crate::model::{RepoPath, hinted};
+
+const OBJECT_CACHE_BYTES: usize = 4 << 20;
+
+pub struct Repo {
+    shared: gix::ThreadSafeRepository,
+    /// Views that no thread is using. They are kept for their warm caches.
+    idle: Mutex<Vec<gix::Repository>>,
+    folders: Mutex<trees::FolderCache>,
+    common_dir: PathBuf,
+    git_dir: PathBuf,
+    work_dir: Option<PathBuf>,
+    opened_from: PathBuf,
+    /// Whether `GIT_DIR` named the repository, so that git might not find it by itself.
+    named_by_variable: bool,
+    /// gix sees no refs in a reftable.
+    reftable: bool,
+}
+
+impl Repo {
+    /// Finds the repository that git would use in the folder `from`.
+    pub fn discover(from: &Path) -> Result<Self> {
+        // Keys and records name objects by their true content.
+        let options = |options: gix::open::Options, _| {
+            options.config_overrides(["core.useReplaceRefs=false"])
+        };
+        let opened_from = dunce::canonicalize(from)?;
+        let shared = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
+            &opened_from,
+            Default::default(),
+            options,
+        )
+        .map_err(|error| {
+            let message = format!("not in a git repository: {error}");
+            hinted(message, "change to a repository's folder, or start one with `git init`")
+        })?;
+        let view = shared.to_thread_local();
+        let storage = view.config_snapshot().string("extensions.refStorage");
+        Ok(Self {
+            common_dir: dunce::canonicalize(view.common_dir())?,
+            git_dir: dunce::canonicalize(view.git_dir())?,
+            work_dir: view.workdir().map(dunce::canonicalize).transpose()?,
+            opened_from,
+            named_by_variable: std::env::var_os("GIT_DIR").is_some(),
+            reftable: storage.is_some_and(|storage| storage == "reftable"),
+            shared,
+            idle: Mutex::default(),
+            folders: Mutex::default(),
+        })
+    }
+
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    pub fn work_dir(&self) -> Option<&Path> {
+        self.work_dir.as_deref()
+    }
+
+    /// A folder from which a process without git's variables finds this repository and its HEAD.
+    pub fn home_dir(&self) -> &Path {
+        let reachable = |dir: &&Path| !self.named_by_variable || dir.join(".git").exists();
+        self.work_dir().filter(reachable).unwrap_or(&self.git_dir)
+    }
+
+    /// Where the index, the queue and the locks are. Reads do not create it.
+    pub fn state_dir(&self) -> PathBuf {
+        self.common_dir.join("review")
+    }
+
+    /// The folder that the repository was opened from, as a path from the top.
+    pub fn prefix(&self) -> RepoPath {
+        let inside = self.work_dir().and_then(|top| self.opened_from.strip_prefix(top).ok());
+        let parts = inside.into_iter().flatten().map(|part| part.as_encoded_bytes());
+        RepoPath::from_bytes(&parts.collect::<Vec<_>>().join(&b'/'))
+    }
+
+    /// A setting as it was when the repository was opened.
+    pub fn config(&self, key: &str) -> Option<String> {
+        self.gix().config_snapshot().string(key).map(|value| value.to_string())
+    }
+
+    pub fn user_name(&self) -> String {
+        let author = self.gix().author().and_then(Result::ok).map(|it| it.name.to_string());
+        author.or_else(|| self.config("user.name")).unwrap_or_else(|| "unknown".into())
+    }
+
+    /// Every work tree that still exists, the main one first.
+    pub fn work_trees(&self) -> Result<Vec<PathBuf>> {
+        let gix = self.gix();
+        let main = gix.main_repo()?.workdir().map(Path::to_owned);
+        let linked = gix.worktrees()?.into_iter().filter_map(|tree| tree.base().ok());
+        Ok(main.into_iter().chain(linked).filter_map(|dir| dunce::canonicalize(dir).ok()).collect())
+    }
+
+    /// Whether a rebase is under way in this work tree. `git am` shares a folder with one.
+    pub fn is_rebasing(&self) -> bool {
+        ["rebase-merge", "rebase-apply/rebasing"].iter().any(|it| self.git_dir.join(it).exists())
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.gix().is_shallow().unwrap_or(false)
+    }
+
+    /// A view for this thread, which goes back to the pool when it is dropped.
+    fn gix(&self) -> View<'_> {
+        let view = locked(&self.idle).pop().unwrap_or_else(|| {
+            let mut view = self.shared.to_thread_local();
+            view.object_cache_size_if_unset(OBJECT_CACHE_BYTES);
+            view
+        });
+        View { view: Some(view), pool: &self.idle }
+    }
+}
+
+struct View<'a> {
+    view: Option<gix::Repository>,
+    pool: &'a Mutex<Vec<gix::Repository>>,
+}
+
+impl Deref for View<'_> {
+    type Target = gix::Repository;
+
+    fn deref(&self) -> &gix::Repository {
+        self.view.as_ref().expect("only dropping takes the view")
+    }
+}
+
+impl Drop for View<'_> {
+    fn drop(&mut self) {
+        locked(self.pool).extend(self.view.take());
+    }
+}
+
+/// These locks guard caches, which a panic elsewhere cannot leave half written.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,92 @@
+//! The default branch, and where other branches leave it.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::Repo;
+use crate::model::CommitId;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DefaultBranch {
+    pub name: String,
+    pub local: Option<CommitId>,
+    /// The tip of its remote-tracking branch.
+    pub remote: Option<CommitId>,
+}
+
+impl Repo {
+    /// `review.defaultBranch`, else the remote's HEAD, else the first that exists of
+    /// `init.defaultBranch`, `main`, `master` and `trunk`, else the only branch.
+    pub fn default_branch(&self) -> Result<Option<DefaultBranch>> {
+        if let Some(name) = self.config("review.defaultBranch") {
+            return self.branch_named(name);
+        }
+        let prefix = format!("refs/remotes/{}/", self.main_remote());
+        let advertised = self.symbolic_target(&format!("{prefix}HEAD")).unwrap_or_default();
+        let advertised = advertised.and_then(|it| it.strip_prefix(&prefix).map(str::to_owned));
+        let usual = ["main", "master", "trunk"].map(str::to_owned);
+        for name in advertised.into_iter().chain(self.config("init.defaultBranch")).chain(usual) {
+            if let Some(found) = self.branch_named(name)? {
+                return Ok(Some(found));
+            }
+        }
+        match self.refs("refs/heads/")?.into_iter().exactly_one() {
+            Ok((name, _)) => self.branch_named(name.replacen("refs/heads/", "", 1)),
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// The later of `head`'s merge bases with the local and the remote default branch.
+    pub fn fork_point(&self, head: CommitId) -> Result<Option<CommitId>> {
+        let Some(default) = self.default_branch()? else { return Ok(None) };
+        let mut latest = None;
+        for tip in [default.local, default.remote].into_iter().flatten().dedup() {
+            latest = self.later(latest, self.merge_base(head, tip)?)?;
+        }
+        Ok(latest)
+    }
+
+    /// Where a branch's upstream was when it was last fetched or cloned. Our own pushes move the
+    /// remote-tracking branch too, and do not count.
+    pub fn last_fetched(&self, branch: &str) -> Result<Option<CommitId>> {
+        let upstream = self.upstream_ref(branch);
+        let moves = self.moves(&upstream)?;
+        if let Some(fetch) = moves.iter().find(|it| it.message != "update by push") {
+            return Ok(Some(fetch.to));
+        }
+        if moves.is_empty() {
+            return self.tip(&upstream);
+        }
+        // A clone logs nothing for the remote-tracking branch, only for the local one.
+        let local = self.moves(&format!("refs/heads/{branch}"))?;
+        Ok(local.iter().find(|it| it.message.starts_with("clone: ")).map(|it| it.to))
+    }
+
+    /// The commits that local branches and work trees are at.
+    pub fn local_tips(&self) -> Result<Vec<CommitId>> {
+        let mut heads = vec!["main-worktree/HEAD".to_owned(), "HEAD".to_owned()];
+        for tree in self.gix().worktrees()? {
+            heads.push(format!("worktrees/{}/HEAD", tree.id()?));
+        }
+        let heads = heads.iter().filter_map(|name| self.tip(name).ok().flatten());
+        let branches = self.refs("refs/heads/")?.into_iter().map(|(_, id)| CommitId(id));
+        Ok(heads.chain(branches).unique().collect())
+    }
+
+    fn branch_named(&self, name: String) -> Result<Option<DefaultBranch>> {
+        let local = self.tip(&format!("refs/heads/{name}"))?;
+        let remote = self.tip(&self.upstream_ref(&name))?;
+        Ok(local.or(remote).map(|_| DefaultBranch { name, local, remote }))
+    }
+
+    fn upstream_ref(&self, branch: &str) -> String {
+        let remote = self.config(&format!("branch.{branch}.remote"));
+        format!("refs/remotes/{}/{branch}", remote.unwrap_or_else(|| self.main_remote()))
+    }
+
+    /// The only remote, or `origin`.
+    fn main_remote(&self) -> String {
+        let only = self.gix().remote_names().into_iter().exactly_one().ok();
+        only.map_or_else(|| "origin".to_owned(), |name| name.to_string())
+    }
+}

@@ -1,0 +1,107 @@
+//! Files into snapshots and snapshots into files, without touching the user's own.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::command::plain_git;
+use super::{Repo, output_of};
+use crate::model::{Snapshot, TreeId, hinted};
+
+/// A reviewer sees the bytes of the blobs, and the reviewed code starts no filter.
+const NO_CONVERSION: &str = "* -text -ident -filter -working-tree-encoding\n";
+
+impl Repo {
+    /// What a commit would hold now: the index, or else every file that is not ignored.
+    /// It is not `dirty` if that is what HEAD holds.
+    pub fn dirty_snapshot(&self, staged_only: bool) -> Result<Snapshot> {
+        self.work_dir().ok_or_else(|| {
+            hinted("a bare repository has no uncommitted work", "git review run HEAD")
+        })?;
+        let head = self.head()?.ok_or_else(|| {
+            hinted("there is no commit to compare with", "git commit --allow-empty -m Start")
+        })?;
+        let scratch = tempfile::tempdir()?;
+        let index = scratch.path().join("index");
+        self.copy_index(&index)?;
+        let git = |args: &[&str]| {
+            let mut git = self.git();
+            git.args(["-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"]);
+            output_of(git.env("GIT_INDEX_FILE", &index).args(args))
+        };
+        if !staged_only {
+            git(&["add", "--all"])?;
+        }
+        let tree = git(&["write-tree"])?.parse()?;
+        Ok(Snapshot { commit: head, dirty: tree != self.snapshot(head)?.tree, tree })
+    }
+
+    fn copy_index(&self, to: &Path) -> Result<()> {
+        // `git commit -a` shows its hooks another index than the usual one.
+        let named = std::env::var_os("GIT_INDEX_FILE").map(PathBuf::from);
+        let index = named.unwrap_or_else(|| self.git_dir.join("index"));
+        let Ok(metadata) = index.metadata() else { return Ok(()) };
+        fs::copy(&index, to)?;
+        // Git trusts a file's recorded size and time only if the index is younger than the file.
+        Ok(File::options().write(true).open(to)?.set_modified(metadata.modified()?)?)
+    }
+
+    /// Makes `into` a clone that shares our objects and holds exactly the snapshot's files. It
+    /// writes only those that differ from what is there, and removes whatever else it finds.
+    pub fn check_out(&self, snapshot: &Snapshot, into: &Path) -> Result<()> {
+        self.fetch_whole_tree(snapshot.tree)?;
+        if into.join(".git").is_dir() && self.fill_checkout(snapshot, into).is_err() {
+            // The last reviewer left it beyond repair, or was killed holding a lock.
+            fs::remove_dir_all(into)?;
+        }
+        if !into.join(".git").is_dir() {
+            let context = || format!("cannot check the code out in {}", into.display());
+            self.fill_checkout(snapshot, into).with_context(context)?;
+        }
+        Ok(())
+    }
+
+    fn fill_checkout(&self, snapshot: &Snapshot, into: &Path) -> Result<()> {
+        self.write_git_dir(snapshot, &into.join(".git"))?;
+        let git = |args: &[&str]| {
+            let mut git = plain_git();
+            git.current_dir(into).env("GIT_DIR", ".git").env("GIT_WORK_TREE", ".");
+            git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+            git.env_remove("GIT_CONFIG_PARAMETERS").env_remove("GIT_CONFIG_COUNT");
+            output_of(git.args(args))
+        };
+        git(&["read-tree", "--reset", "-u", &snapshot.tree.to_string()])?;
+        git(&["clean", "-ffdxq"]).map(drop)
+    }
+
+    /// Written afresh each time, so that no setting outlives the reviewer that made it.
+    fn write_git_dir(&self, snapshot: &Snapshot, dir: &Path) -> Result<()> {
+        for folder in ["objects/info", "refs", "info"] {
+            fs::create_dir_all(dir.join(folder))?;
+        }
+        let config = format!(
+            "[core]\nrepositoryFormatVersion = 1\nhooksPath = /dev/null\nfsmonitor = false\n\
+             [gc]\nauto = 0\n[extensions]\nobjectFormat = {}\n",
+            snapshot.tree.0.kind(),
+        );
+        fs::write(dir.join("config"), config)?;
+        fs::write(dir.join("HEAD"), format!("{}\n", snapshot.commit))?;
+        fs::write(dir.join("info/attributes"), NO_CONVERSION)?;
+        let objects = self.common_dir.join("objects");
+        fs::write(dir.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+        match fs::read(self.common_dir.join("shallow")) {
+            Ok(edge) => fs::write(dir.join("shallow"), edge)?,
+            Err(_) => drop(fs::remove_file(dir.join("shallow"))),
+        }
+        Ok(())
+    }
+
+    fn fetch_whole_tree(&self, tree: TreeId) -> Result<()> {
+        if self.promisor_remote().is_none() {
+            return Ok(());
+        }
+        let files = self.changes(None, tree)?;
+        self.fetch_missing(&files.iter().flat_map(|file| file.blobs()).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,103 @@
+//! Commits and their ancestry.
+
+use anyhow::Result;
+
+use super::Repo;
+use crate::model::{CommitId, Snapshot, TreeId, hinted};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    pub id: CommitId,
+    pub tree: TreeId,
+    /// Empty at the edge of a shallow clone.
+    pub parents: Vec<CommitId>,
+    /// The committer's, in seconds since 1970.
+    pub time: i64,
+    pub summary: String,
+}
+
+impl Commit {
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { commit: self.id, dirty: false, tree: self.tree }
+    }
+}
+
+impl Repo {
+    /// `None` if this clone has no such commit.
+    pub fn commit(&self, id: CommitId) -> Result<Option<Commit>> {
+        let Some(data) = self.object_data(id.0, gix::objs::Kind::Commit)? else { return Ok(None) };
+        let commit = gix::objs::CommitRef::from_bytes(&data, id.0.kind())?;
+        let parents = match self.is_shallow_edge(id)? {
+            true => Vec::new(),
+            false => commit.parents().map(CommitId).collect(),
+        };
+        Ok(Some(Commit {
+            id,
+            tree: TreeId(commit.tree()),
+            parents,
+            time: commit.time().map_or(0, |time| time.seconds),
+            summary: commit.message_summary().to_string(),
+        }))
+    }
+
+    /// Like `commit`, for one that must be here.
+    pub fn existing_commit(&self, id: CommitId) -> Result<Commit> {
+        self.commit(id)?.ok_or_else(|| {
+            let message = format!("commit {} is not in this clone", id.short());
+            hinted(message, format!("git fetch origin {id}"))
+        })
+    }
+
+    pub fn snapshot(&self, id: CommitId) -> Result<Snapshot> {
+        Ok(self.existing_commit(id)?.snapshot())
+    }
+
+    /// Whether this commit's parents were left out of a shallow clone.
+    pub fn is_shallow_edge(&self, id: CommitId) -> Result<bool> {
+        Ok(self.gix().shallow_commits()?.is_some_and(|edge| edge.iter().any(|it| *it == id.0)))
+    }
+
+    /// `None` if they have none, or if this clone lacks either.
+    pub fn merge_base(&self, a: CommitId, b: CommitId) -> Result<Option<CommitId>> {
+        if !self.has_object(a.0) || !self.has_object(b.0) {
+            return Ok(None);
+        }
+        if a == b {
+            return Ok(Some(a));
+        }
+        Ok(self.gix().merge_base(a.0, b.0)?.map(|id| CommitId(id.detach())))
+    }
+
+    /// A commit is its own ancestor. One that this clone lacks is nobody's.
+    pub fn is_ancestor(&self, ancestor: CommitId, of: CommitId) -> Result<bool> {
+        Ok(self.merge_base(ancestor, of)? == Some(ancestor))
+    }
+
+    /// `b` if it descends from `a`, or if there is no `a`. Otherwise `a`.
+    pub fn later(&self, a: Option<CommitId>, b: Option<CommitId>) -> Result<Option<CommitId>> {
+        Ok(match (a, b) {
+            (Some(a), Some(b)) if self.is_ancestor(a, b)? => Some(b),
+            _ => a.or(b),
+        })
+    }
+
+    /// Ids come from fetched records too, so one may even be of another hash function.
+    pub(super) fn has_object(&self, id: gix::ObjectId) -> bool {
+        let gix = self.gix();
+        id.kind() == gix.object_hash() && gix.has_object(id)
+    }
+
+    /// The bytes of an object, if it is here and of this kind.
+    pub(super) fn object_data(
+        &self,
+        id: gix::ObjectId,
+        kind: gix::objs::Kind,
+    ) -> Result<Option<Vec<u8>>> {
+        let gix = self.gix();
+        if id.kind() != gix.object_hash() {
+            return Ok(None);
+        }
+        let found = gix.try_find_object(id)?.map(gix::Object::detach);
+        Ok(found.filter(|object| object.kind == kind).map(|object| object.data))
+    }
+}

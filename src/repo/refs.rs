@@ -1,0 +1,137 @@
+//! Reading refs and their logs: with gix, or through `git` where they are in a reftable.
+
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use gix::ObjectId;
+
+use super::Repo;
+use crate::model::{CommitId, hinted, printable};
+
+const REFLOG_LIMIT: usize = 200;
+
+/// One move of a ref.
+pub(super) struct Move {
+    pub to: CommitId,
+    pub message: String,
+}
+
+impl Repo {
+    /// `None` before the first commit.
+    pub fn head(&self) -> Result<Option<CommitId>> {
+        self.tip("HEAD")
+    }
+
+    /// The short name of the current branch. `None` when HEAD is detached.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let target = self.symbolic_target("HEAD")?;
+        Ok(target.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)))
+    }
+
+    pub fn resolve(&self, rev: &str) -> Result<CommitId> {
+        self.parse_revision(rev).map_err(|_| {
+            let hint = match self.is_shallow() {
+                true => "this clone is shallow: fetch more with `git fetch --deepen=100`",
+                false => "name a branch, a tag or a commit that `git log --oneline --all` lists",
+            };
+            hinted(format!("`{}` does not name one commit", printable(rev)), hint)
+        })
+    }
+
+    fn parse_revision(&self, rev: &str) -> Result<CommitId> {
+        let gix = self.gix();
+        let id = match self.reftable {
+            true => self.git_output(["rev-parse", "--verify", "--end-of-options", rev])?.parse()?,
+            false => gix.rev_parse_single(rev)?.detach(),
+        };
+        Ok(CommitId(gix.find_object(id)?.peel_to_commit()?.id().detach()))
+    }
+
+    /// Where the ref with this full name points, if it exists.
+    pub fn tip(&self, name: &str) -> Result<Option<CommitId>> {
+        if self.reftable {
+            return Ok(self.parse_revision(name).ok());
+        }
+        let gix = self.gix();
+        let Ok(mut name) = gix::refs::FullName::try_from(name) else { return Ok(None) };
+        // Git, too, follows five symbolic refs at most.
+        for _ in 0..5 {
+            match gix.try_find_reference(&name)?.map(|found| found.detach().target) {
+                Some(gix::refs::Target::Object(id)) => return Ok(Some(CommitId(id))),
+                Some(gix::refs::Target::Symbolic(next)) => name = next,
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+
+    /// The full names and targets of the refs under `prefix`, which ends in `/`. Symbolic and
+    /// unreadable refs are left out.
+    pub fn refs(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+        if self.reftable {
+            let format = "--format=%(refname) %(objectname)%(symref)";
+            let listing = self.git_output(["for-each-ref", format, prefix])?;
+            let rows = listing.lines().filter_map(|line| line.split_once(' '));
+            return Ok(rows
+                .filter_map(|(name, id)| Some((name.into(), id.parse().ok()?)))
+                .collect());
+        }
+        // `git pack-refs` may move a ref between gix's reading of the packed and the loose ones.
+        loop {
+            let before = self.packed_refs_stamp();
+            let listed = self.file_refs(prefix);
+            if self.packed_refs_stamp() == before {
+                return listed;
+            }
+        }
+    }
+
+    fn file_refs(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+        let gix = self.gix();
+        let platform = gix.references()?;
+        let listed = platform.prefixed(prefix)?.flatten();
+        Ok(listed
+            .filter_map(|it| Some((it.name().as_bstr().to_string(), it.try_id()?.detach())))
+            .collect())
+    }
+
+    fn packed_refs_stamp(&self) -> Option<(SystemTime, u64)> {
+        let metadata = self.common_dir.join("packed-refs").metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len()))
+    }
+
+    pub(super) fn symbolic_target(&self, name: &str) -> Result<Option<String>> {
+        if self.reftable {
+            return Ok(self.git_output(["symbolic-ref", "--quiet", name]).ok());
+        }
+        let gix = self.gix();
+        let found = gix.try_find_reference(name).with_context(|| format!("cannot read {name}"))?;
+        Ok(found.and_then(|it| Some(it.target().try_name()?.as_bstr().to_string())))
+    }
+
+    /// Where a branch has been, newest first, as far as the recent part of its reflog tells.
+    pub fn former_tips(&self, branch: &str) -> Result<Vec<CommitId>> {
+        Ok(self.moves(&format!("refs/heads/{branch}"))?.iter().map(|it| it.to).collect())
+    }
+
+    /// The latest moves of a ref, newest first.
+    pub(super) fn moves(&self, name: &str) -> Result<Vec<Move>> {
+        if self.reftable {
+            let limit = format!("-{REFLOG_LIMIT}");
+            let log = ["log", "-g", "--no-show-signature", "--format=%H %gs", &limit, name, "--"];
+            let listing = self.git_output(log).unwrap_or_default();
+            let rows = listing.lines().filter_map(|line| line.split_once(' '));
+            let parse = |(id, why): (&str, &str)| {
+                Some(Move { to: id.parse().ok()?, message: why.to_owned() })
+            };
+            return Ok(rows.filter_map(parse).collect());
+        }
+        let gix = self.gix();
+        let Ok(Some(reference)) = gix.try_find_reference(name) else { return Ok(Vec::new()) };
+        let mut log = reference.log_iter();
+        let lines = log.rev()?.into_iter().flatten().map_while(Result::ok).take(REFLOG_LIMIT);
+        Ok(lines
+            .map(|it| Move { to: CommitId(it.new_oid), message: it.message.to_string() })
+            .collect())
+    }
+}

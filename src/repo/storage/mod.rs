@@ -1,0 +1,1 @@
+//! Writing objects and refs, and moving them between clones.
