@@ -1,0 +1,189 @@
+//! Installing, inspecting and removing git's hooks.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::script::{self, Event, NEW_FILE};
+use super::site::{self, Content, Folder, Site};
+use super::{Binary, Trouble, exclude, files};
+use crate::repo::Repo;
+
+/// The first git that runs hooks named in its configuration.
+const CONFIG_HOOKS_SINCE: (u32, u32) = (2, 54);
+
+/// Makes git call `binary` on exactly these events, wherever that is safe. `inspect` tells the rest.
+pub fn install(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<()> {
+    let (in_config, in_scripts) =
+        if has_config_hooks(repo)? { (events, &[][..]) } else { (&[][..], events) };
+    let folders = Folder::all(repo)?;
+    let mut made = Vec::new();
+    for &event in Event::ALL {
+        set_config_hook(repo, event, in_config.contains(&event).then_some(binary))?;
+        for folder in &folders {
+            if !in_scripts.contains(&event) {
+                take_out(folder, event)?;
+            } else if let Some(path) = put_in(folder, event, binary)? {
+                made.extend(path.strip_prefix(&folder.work_tree).map(Path::to_owned));
+            }
+        }
+    }
+    made.retain(|path| !path.starts_with(".git"));
+    exclude::add(repo, &made)
+}
+
+/// Takes out all that `install` put in, and names what it had to leave.
+pub fn uninstall(repo: &Repo) -> Result<Vec<Trouble>> {
+    let folders = Folder::all(repo)?;
+    let mut left = Vec::new();
+    for &event in Event::ALL {
+        set_config_hook(repo, event, None)?;
+        for folder in &folders {
+            left.extend(take_out(folder, event)?.into_iter().map(|path| {
+                let what = format!("{} still calls git review, to no effect", path.display());
+                Trouble::remark(what, "delete those lines by hand")
+            }));
+        }
+    }
+    Ok(left)
+}
+
+/// Says where these hooks will not fire, or not for long.
+pub fn inspect(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<Vec<Trouble>> {
+    let in_config = has_config_hooks(repo)?;
+    let folders = Folder::all(repo)?;
+    let mut troubles = Vec::new();
+    for &event in events {
+        if let Some(command) = repo.config(&config_key(event, "command")).filter(|_| in_config) {
+            troubles.extend(inspect_config_hook(repo, event, &command, binary));
+            continue;
+        }
+        for folder in &folders {
+            troubles.extend(inspect_site(folder, &folder.site(event)?, event, binary));
+        }
+    }
+    let relative = repo.config("core.hooksPath").filter(|path| !path.starts_with(['/', '~']));
+    if let Some(path) = relative.filter(|_| !in_config) {
+        let what = format!("core.hooksPath is relative ({path}), so a new work tree has no hooks");
+        troubles.push(Trouble::remark(what, "after git worktree add: git review init"));
+    }
+    Ok(troubles.into_iter().unique().collect())
+}
+
+fn has_config_hooks(repo: &Repo) -> Result<bool> {
+    let version = repo.git_output(["version"])?;
+    let mut numbers = version.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
+    Ok(numbers.next().zip(numbers.next()).is_some_and(|version| version >= CONFIG_HOOKS_SINCE))
+}
+
+fn config_key(event: Event, name: &str) -> String {
+    format!("hook.git-review-{event}.{name}")
+}
+
+fn set_config_hook(repo: &Repo, event: Event, binary: Option<&Binary>) -> Result<()> {
+    let command = binary.map(|binary| event.command(&binary.quoted));
+    super::set_config(repo, &config_key(event, "command"), command.as_deref())?;
+    super::set_config(repo, &config_key(event, "event"), binary.map(|_| event.as_str()))
+}
+
+/// Returns the file if all of it is ours.
+fn put_in(folder: &Folder, event: Event, binary: &Binary) -> Result<Option<PathBuf>> {
+    let site = folder.site(event)?;
+    let Content::Editable(old) = site.content else { return Ok(None) };
+    let new = script::with_block(old.as_deref().unwrap_or(NEW_FILE), event, &binary.quoted)?;
+    if old.as_ref() != Some(&new) {
+        files::replace(&site.path, &new, files::EXECUTABLE)?;
+    }
+    Ok((script::without_block(&new, event)? == NEW_FILE).then_some(site.path))
+}
+
+/// Returns the files that go on calling us.
+fn take_out(folder: &Folder, event: Event) -> Result<Vec<PathBuf>> {
+    let mut left = Vec::new();
+    for path in folder.former_sites(event) {
+        let Some(old) = files::read_if_present(&path)? else { continue };
+        let mut new = script::without_block(&old, event).unwrap_or_else(|_| old.clone());
+        if new != old && (path.is_symlink() || site::is_tracked(&path)?) {
+            new.clone_from(&old);
+        }
+        if new == NEW_FILE && folder.path.ends_with(".git/hooks") {
+            files::remove(&path)?;
+        } else if new == NEW_FILE {
+            files::remove_with_empty_folder(&path)?;
+        } else if new != old {
+            files::replace(&path, &new, files::EXECUTABLE)?;
+        }
+        if event.is_called_in(&new) {
+            left.push(path);
+        }
+    }
+    Ok(left)
+}
+
+fn inspect_config_hook(repo: &Repo, event: Event, command: &str, ours: &Binary) -> Option<Trouble> {
+    let switches = [config_key(event, "enabled"), format!("hook.{event}.enabled")];
+    match switches.iter().find(|key| super::config_flag(repo, key) == Some(false)) {
+        Some(key) => Some(Trouble::fault(
+            format!("the {event} hook is switched off by {key}"),
+            format!("git config {key} true"),
+        )),
+        None => {
+            let words = shlex::split(command).unwrap_or_default();
+            inspect_binary(words.iter().skip_while(|word| *word != "-x").nth(1)?, ours)
+        }
+    }
+}
+
+fn inspect_site(folder: &Folder, site: &Site, event: Event, ours: &Binary) -> Option<Trouble> {
+    let (path, work_tree) = (site.path.display(), folder.work_tree.display());
+    if folder.is_huskys() && !folder.path.is_dir() {
+        let what = format!("no hook fires in {work_tree}, as husky is not set up there");
+        return Some(Trouble::fault(what, "run there: npx husky && git review init"));
+    }
+    let line = format!("{} \"$@\"", event.command(&ours.quoted));
+    match &site.content {
+        Content::CallsUs => None,
+        Content::Untouchable(why) => {
+            let input = if event.reads_input() { ", with the hook's input" } else { "" };
+            Some(Trouble::fault(
+                format!("{event} will not fire in {work_tree}: {path} {why}"),
+                format!("have it run this line{input}:\n{line}"),
+            ))
+        }
+        Content::Editable(script) => match script.as_deref().and_then(script::binary_in) {
+            None => Some(Trouble::fault(
+                format!("{event} will not fire in {work_tree}: {path} does not call git review"),
+                "git review init",
+            )),
+            Some(binary) => inspect_binary(&binary, ours)
+                .or_else(|| site.is_lefthooks.then(|| lefthook_advice(event, ours))),
+        },
+    }
+}
+
+fn inspect_binary(called: &str, ours: &Binary) -> Option<Trouble> {
+    match same_file::is_same_file(called, &ours.path) {
+        Ok(true) => None,
+        Ok(false) => Some(Trouble::remark(
+            format!("the hooks call another copy of the binary, {called}"),
+            "git review init",
+        )),
+        Err(_) => Some(Trouble::fault(
+            format!("the hooks call {called}, which is missing: the binary has moved"),
+            "git review init",
+        )),
+    }
+}
+
+fn lefthook_advice(event: Event, binary: &Binary) -> Trouble {
+    let run = serde_json::Value::from(format!("{} {{0}}", event.command(&binary.quoted)));
+    let input = if event.reads_input() { "\n      use_stdin: true" } else { "" };
+    Trouble::remark(
+        format!("lefthook owns {event}, and drops our lines whenever it reinstalls"),
+        format!(
+            "add this to lefthook-local.yml, then run lefthook install:\n\
+             {event}:\n  commands:\n    git-review:\n      run: {run}{input}"
+        ),
+    )
+}

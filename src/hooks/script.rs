@@ -1,0 +1,132 @@
+//! The text of our hooks, and how it goes into and out of a shell script.
+
+use gix::bstr::ByteSlice;
+
+use super::block::{Broken, HASH};
+use crate::model::words;
+
+const PLACEHOLDER: &str = "/path/to/git-review";
+/// What a hook holds besides our block when we made the file, which then goes with the block.
+pub const NEW_FILE: &[u8] = b"#!/bin/sh\n# Made by `git review init`.\n";
+
+words! {
+    Event, "a hook" {
+        PostCommit = "post-commit",
+        PostMerge = "post-merge",
+        PostRewrite = "post-rewrite",
+        PostApplypatch = "post-applypatch",
+        PrePush = "pre-push",
+    }
+}
+
+impl Event {
+    /// The script from `hooks/`, after its `#!` line.
+    fn body(self) -> &'static str {
+        let script = match self {
+            Self::PostCommit => include_str!("../../hooks/post-commit"),
+            Self::PostMerge => include_str!("../../hooks/post-merge"),
+            Self::PostRewrite => include_str!("../../hooks/post-rewrite"),
+            Self::PostApplypatch => include_str!("../../hooks/post-applypatch"),
+            Self::PrePush => include_str!("../../hooks/pre-push"),
+        };
+        script.split_once('\n').map_or(script, |(_, body)| body)
+    }
+
+    pub fn reads_input(self) -> bool {
+        matches!(self, Self::PostRewrite | Self::PrePush)
+    }
+
+    /// One line of shell that does this hook's work, given the hook's arguments after it.
+    pub fn command(self, quoted_binary: &str) -> String {
+        format!("test ! -x {quoted_binary} || {quoted_binary} hook {self}")
+    }
+
+    /// Whether text that somebody else wrote runs our hook.
+    pub fn is_called_in(self, text: &[u8]) -> bool {
+        text.lines().filter(|line| !line.trim_ascii().starts_with(b"#")).any(|line| {
+            let rest = line.rsplit_once_str("review").map(|(_, rest)| rest).unwrap_or_default();
+            rest.contains_str("hook") && rest.contains_str(self.as_str())
+        })
+    }
+}
+
+/// Whether shell can be added to it. Git hands a script with no `#!` line to `sh`.
+pub fn is_shell(script: &[u8]) -> bool {
+    let Some(interpreter) = shebang(script).strip_prefix(b"#!") else {
+        return !script.contains(&0) && !script.contains_str("#!");
+    };
+    let mut names =
+        interpreter.fields_with(char::is_whitespace).filter_map(|word| word.rsplit_str("/").next());
+    let name = names.find(|name| *name != b"env" && !name.starts_with(b"-"));
+    name.is_some_and(|name| matches!(name, b"sh" | b"bash" | b"dash" | b"ash" | b"ksh" | b"zsh"))
+}
+
+fn shebang(script: &[u8]) -> &[u8] {
+    script.lines_with_terminator().next().filter(|line| line.starts_with(b"#!")).unwrap_or_default()
+}
+
+/// Our block goes first, since the script may end in `exit` or `exec`.
+pub fn with_block(script: &[u8], event: Event, quoted_binary: &str) -> Result<Vec<u8>, Broken> {
+    let body = event.body().replacen(PLACEHOLDER, quoted_binary, 1);
+    HASH.put(&mended(script, event), &body, shebang(script).len())
+}
+
+pub fn without_block(script: &[u8], event: Event) -> Result<Vec<u8>, Broken> {
+    HASH.remove(&mended(script, event))
+}
+
+/// The program that the script's block starts.
+pub fn binary_in(script: &[u8]) -> Option<String> {
+    let value = script.lines().find_map(|line| line.strip_prefix(b"git_review="))?;
+    shlex::split(value.to_str().ok()?)?.pop()
+}
+
+/// Puts back a lost end marker, if the lines before its place are still exactly ours.
+fn mended(script: &[u8], event: Event) -> Vec<u8> {
+    let end_of_ours = || {
+        let (_, after_marker) = script.split_once_str(HASH.begin)?;
+        let (_, after_binary) =
+            after_marker.strip_prefix(b"\ngit_review=")?.split_once_str("\n")?;
+        let rest = after_binary.strip_prefix(event.body().split_once('\n')?.1.as_bytes())?;
+        Some(script.split_at(script.len() - rest.len()))
+    };
+    match end_of_ours().filter(|_| !script.contains_str(HASH.end)) {
+        Some((ours, rest)) => [ours, HASH.end.as_bytes(), b"\n", rest].concat(),
+        None => script.to_vec(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_shell_scripts_take_a_block() {
+        for script in ["", "npm test\n", "#!/bin/sh -e\n", "#! /usr/bin/env -S bash -eu\r\n"] {
+            assert!(is_shell(script.as_bytes()), "{script}");
+        }
+        for script in ["#!/usr/bin/env python3\n", "#!/bin/fish", "\x7fELF\0", "\n#!/bin/perl"] {
+            assert!(!is_shell(script.as_bytes()), "{script}");
+        }
+    }
+
+    #[test]
+    fn a_lost_end_marker_is_mended_only_while_our_lines_are_intact() {
+        let original = b"#!/bin/sh\necho mine\nexit 0\n";
+        for &event in Event::ALL {
+            let whole = with_block(original, event, "'/a b/git-review'").unwrap();
+            assert_eq!(binary_in(&whole).unwrap(), "/a b/git-review");
+            let cut = whole.replace(format!("{}\n", HASH.end), "");
+            assert_eq!(without_block(&cut, event).unwrap(), original);
+            assert_eq!(without_block(&cut.replace("! -x", "! -e"), event), Err(Broken));
+        }
+    }
+
+    #[test]
+    fn a_call_is_recognised_in_any_language_but_not_in_a_comment() {
+        let called = |text: &str| Event::PostCommit.is_called_in(text.as_bytes());
+        assert!(called(&Event::PostCommit.command("/bin/git-review")));
+        assert!(called(r#"subprocess.run(["/bin/git-review", "hook", "post-commit"])"#));
+        assert!(!called("# git review hook post-commit") && !called("git review hook pre-push"));
+    }
+}

@@ -1,0 +1,23 @@
+#!/bin/sh
+# Installs the hook managers, and a git that has config hooks, under "$TOOLS".
+set -eu
+mkdir -p "$TOOLS/bin"
+
+if [ ! -x "$TOOLS/hook-managers/node_modules/.bin/lefthook" ]; then
+    # The install script of lefthook would put hooks in whichever repository we are in.
+    npm install --ignore-scripts --silent --no-audit --no-fund --prefix "$TOOLS/hook-managers" \
+        husky@9.1.7 lefthook@2.3.3
+fi
+ln -sf "$TOOLS/hook-managers/node_modules/.bin/husky" "$TOOLS/bin/husky"
+ln -sf "$TOOLS/hook-managers/node_modules/.bin/lefthook" "$TOOLS/bin/lefthook"
+
+if [ ! -x "$TOOLS/pre-commit/bin/pre-commit" ]; then
+    python3 -m venv "$TOOLS/pre-commit"
+    "$TOOLS/pre-commit/bin/pip" install --quiet pre-commit==4.7.0
+fi
+ln -sf "$TOOLS/pre-commit/bin/pre-commit" "$TOOLS/bin/pre-commit"
+
+# Kept off PATH, so that only the tests that ask for it get this git.
+if [ ! -x "$TOOLS/new-git/bin/git" ]; then
+    micromamba create --quiet --yes --prefix "$TOOLS/new-git" --channel conda-forge git=2.56.0
+fi
