@@ -1,1 +1,218 @@
+//! When a fix loop ends.
 
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    FindingRef, FixEnding, FixRound, ListedThread, Mark, RepoPath, ThreadId, TreeId, Usage,
+};
+
+pub const DEFAULT_ROUNDS: usize = 5;
+const DEFAULT_TOKENS: u64 = 10_000_000;
+const DEFAULT_COST_MICROS: u64 = 10_000_000;
+/// How many rounds in a row may resolve nothing.
+const PATIENCE: usize = 2;
+
+/// A loop's budget. `None` is the default cap.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub rounds: usize,
+    pub tokens: Option<u64>,
+    pub cost_micros: Option<u64>,
+}
+
+/// A sum that knows whether a part of it is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Total {
+    pub known: u64,
+    pub is_whole: bool,
+}
+
+impl Total {
+    fn of(parts: impl Iterator<Item = Option<u64>>) -> Self {
+        parts.fold(Self { known: 0, is_whole: true }, |total, part| Self {
+            known: total.known.saturating_add(part.unwrap_or(0)),
+            is_whole: total.is_whole && part.is_some(),
+        })
+    }
+
+    /// A cap that the user set cannot be kept once a spend is unknown. The default caps count
+    /// what is known, and leave the rest to the cap on rounds.
+    fn left(self, cap: Option<u64>, default: u64) -> u64 {
+        match cap {
+            Some(_) if !self.is_whole => 0,
+            cap => cap.unwrap_or(default).saturating_sub(self.known),
+        }
+    }
+}
+
+fn spends(rounds: &[FixRound]) -> impl Iterator<Item = &Usage> {
+    rounds.iter().flat_map(|round| &round.spent)
+}
+
+pub fn cost(rounds: &[FixRound]) -> Total {
+    Total::of(spends(rounds).map(|usage| usage.cost_micros))
+}
+
+fn tokens(rounds: &[FixRound]) -> Total {
+    Total::of(spends(rounds).flat_map(|usage| [usage.input_tokens, usage.output_tokens]))
+}
+
+impl Limits {
+    pub fn money_left(&self, rounds: &[FixRound]) -> u64 {
+        cost(rounds).left(self.cost_micros, DEFAULT_COST_MICROS)
+    }
+
+    /// Why nothing more may be spent.
+    pub fn spent_out(&self, rounds: &[FixRound]) -> Option<FixEnding> {
+        if self.money_left(rounds) == 0 {
+            return Some(FixEnding::OutOfMoney);
+        }
+        (tokens(rounds).left(self.tokens, DEFAULT_TOKENS) == 0).then_some(FixEnding::OutOfTokens)
+    }
+
+    /// Why no further round may start.
+    pub fn exhausted(&self, rounds: &[FixRound]) -> Option<FixEnding> {
+        self.spent_out(rounds).or((rounds.len() >= self.rounds).then_some(FixEnding::OutOfRounds))
+    }
+}
+
+/// One state of the code, and what blocked it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stage {
+    pub tree: TreeId,
+    pub demands: Vec<Demand>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Demand {
+    pub thread: ThreadId,
+    pub finding: FindingRef,
+    pub path: Option<RepoPath>,
+    /// Opposite demands on one line may share a thread, so their words tell them apart.
+    pub words: Mark,
+}
+
+impl From<&ListedThread> for Demand {
+    fn from(listed: &ListedThread) -> Self {
+        let (thread, finding, path) = (listed.thread, listed.address(), listed.path.clone());
+        Self { thread, finding, path, words: Mark::of([&listed.title]) }
+    }
+}
+
+impl Stage {
+    fn threads(&self) -> HashSet<ThreadId> {
+        self.demands.iter().map(|demand| demand.thread).collect()
+    }
+}
+
+/// Why a loop whose gate still fails should not go on. `stages` ends with the present one, and
+/// `recent` holds the rounds since the loop was last started.
+pub fn futility(stages: &[Stage], recent: &[FixRound], was_reused: bool) -> Option<FixEnding> {
+    let (now, earlier) = stages.split_last().filter(|_| !recent.is_empty())?;
+    let is_repeat = was_reused || earlier.iter().any(|stage| stage.tree == now.tree);
+    let idle_rounds = recent.iter().rev().take_while(|round| round.resolved == 0).count();
+    reversal(earlier, now)
+        .or(is_repeat.then_some(FixEnding::AlreadyReviewed))
+        .or((idle_rounds >= PATIENCE).then_some(FixEnding::NoProgress))
+}
+
+/// Meeting a later demand brought back the code, or the finding, that an earlier one was about.
+fn reversal(earlier: &[Stage], now: &Stage) -> Option<FixEnding> {
+    let (last, older) = earlier.split_last()?;
+    let (in_last, in_now) = (last.threads(), now.threads());
+    older.iter().rev().find_map(|stage| {
+        let same_code = stage.tree == now.tree;
+        let came_back = |it: &ThreadId| in_now.contains(it) && !in_last.contains(it);
+        let undone = stage.demands.iter().filter(|it| same_code || came_back(&it.thread));
+        let asked: HashSet<_> = stage.demands.iter().map(|it| (it.thread, it.words)).collect();
+        let later = last.demands.iter().filter(|it| !asked.contains(&(it.thread, it.words)));
+        let met: Vec<_> = later.filter(|it| same_code || !in_now.contains(&it.thread)).collect();
+        let paths: HashSet<_> = met.iter().map(|it| &it.path).collect();
+        let first = undone.min_by_key(|it| (!paths.contains(&it.path), !came_back(&it.thread)))?;
+        let second = met.iter().min_by_key(|it| it.path != first.path)?;
+        Some(FixEnding::Reversal { first: first.finding, second: second.finding })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{FindingId, RunId};
+
+    const OPEN: Limits = Limits { rounds: 3, tokens: None, cost_micros: None };
+
+    fn address(title: &str) -> FindingRef {
+        FindingRef { run: RunId::of([title]), finding: FindingId::Reported(1) }
+    }
+
+    /// Demands are `(thread, title)`.
+    fn stage(tree: char, demands: &[(&str, &str)]) -> Stage {
+        let demand = |&(thread, title): &(&str, &str)| Demand {
+            thread: ThreadId::of([thread]),
+            finding: address(title),
+            path: Some("a.py".into()),
+            words: Mark::of([title]),
+        };
+        let tree = tree.to_string().repeat(40).parse().unwrap();
+        Stage { tree, demands: demands.iter().map(demand).collect() }
+    }
+
+    fn resolving(counts: &[u32]) -> Vec<FixRound> {
+        counts.iter().map(|&resolved| FixRound { resolved, ..FixRound::default() }).collect()
+    }
+
+    fn spending(cost_micros: Option<u64>, tokens: u64) -> FixRound {
+        let usage = Usage { cost_micros, input_tokens: Some(tokens), output_tokens: Some(0) };
+        FixRound { spent: vec![usage], ..FixRound::default() }
+    }
+
+    #[test]
+    fn each_cap_ends_the_loop_when_it_is_reached() {
+        let rounds = [spending(Some(40), 7), spending(Some(60), 3)];
+        assert_eq!(OPEN.exhausted(&rounds), None);
+        assert_eq!(Limits { rounds: 2, ..OPEN }.exhausted(&rounds), Some(FixEnding::OutOfRounds));
+        let tokens = Limits { tokens: Some(10), ..OPEN };
+        assert_eq!(tokens.exhausted(&rounds), Some(FixEnding::OutOfTokens));
+        let money = Limits { cost_micros: Some(100), ..OPEN };
+        assert_eq!(money.money_left(&rounds[..1]), 60);
+        assert_eq!(money.exhausted(&rounds), Some(FixEnding::OutOfMoney));
+    }
+
+    #[test]
+    fn an_unknown_cost_uses_up_a_cap_that_the_user_set() {
+        let rounds = [spending(None, 1)];
+        assert_eq!(OPEN.exhausted(&rounds), None);
+        let money = Limits { cost_micros: Some(100), ..OPEN };
+        assert_eq!(money.exhausted(&rounds), Some(FixEnding::OutOfMoney));
+    }
+
+    #[test]
+    fn a_reversal_is_seen_by_its_finding_or_by_its_code() {
+        let expected = Some(FixEnding::Reversal { first: address("y"), second: address("x") });
+        let other = ("o", "other");
+        let returned = [
+            stage('a', &[other, ("1", "y")]),
+            stage('b', &[other, ("2", "x")]),
+            stage('c', &[other, ("1", "y")]),
+        ];
+        assert_eq!(futility(&returned, &resolving(&[1, 1]), false), expected);
+        let one_thread =
+            [stage('a', &[("1", "y")]), stage('b', &[("1", "x")]), stage('a', &[("1", "y")])];
+        assert_eq!(futility(&one_thread, &resolving(&[0, 0]), true), expected);
+    }
+
+    #[test]
+    fn a_failed_fix_that_was_taken_back_is_a_repeat_and_no_reversal() {
+        let stages = ['a', 'b', 'a'].map(|tree| stage(tree, &[("1", "y")]));
+        assert_eq!(futility(&stages, &resolving(&[0, 0]), true), Some(FixEnding::AlreadyReviewed));
+    }
+
+    #[test]
+    fn only_idle_rounds_in_a_row_end_the_loop() {
+        let stages = ['a', 'b', 'c', 'd'].map(|tree| stage(tree, &[("1", "y")]));
+        assert_eq!(futility(&stages, &resolving(&[0, 1, 0]), false), None);
+        assert_eq!(futility(&stages, &resolving(&[1, 0, 0]), false), Some(FixEnding::NoProgress));
+    }
+}
