@@ -1,1 +1,234 @@
+//! Settings: the default branch's `.reviews.toml`, under the user's own, under this clone's.
 
+mod edit;
+mod file;
+mod resolve;
+mod shared;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
+use itertools::Itertools;
+
+pub use edit::{NewReviewer, add_reviewer, remove_reviewer, rename_reviewer, revoke_trust, trust};
+
+use crate::model::{
+    CommitId, Key, Program, RepoPath, Reviewer, ReviewerName, Severity, hinted, is_forge_token,
+};
+use crate::repo::Repo;
+use file::{Entry, File};
+use resolve::Common;
+use shared::Shared;
+
+pub const SHARED_FILE: &str = ".reviews.toml";
+const DEFAULT_JOBS: usize = 4;
+const GUIDELINES_LIMIT: usize = 64 << 10;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Those that may be started, by name.
+    pub reviewers: Vec<Reviewer>,
+    /// Those of `.reviews.toml` that wait for `git review trust`.
+    pub untrusted: Vec<Reviewer>,
+    /// What trusting them would approve.
+    pub approvals: Vec<Approval>,
+    pub fail_on: Severity,
+    /// How many reviews may run at once.
+    pub jobs: usize,
+    pub warnings: Vec<String>,
+}
+
+/// What `.reviews.toml` asks to do in one reviewer's name.
+#[derive(Clone, Debug)]
+pub struct Approval {
+    pub reviewer: ReviewerName,
+    /// The keys that start, send or spend something, as TOML.
+    pub powers: String,
+    /// Changes with those keys, and with the script that they name.
+    key: Key,
+}
+
+impl Settings {
+    pub fn load(repo: &Repo) -> Result<Self> {
+        Layers::read(repo, Shared::find(repo)?)?.settings()
+    }
+
+    /// For CI: takes `.reviews.toml` from `base`, and trusts it without saving that.
+    pub fn approving(repo: &Repo, base: CommitId, label: &str) -> Result<Self> {
+        let mut settings = Layers::read(repo, Some(Shared::at(repo, base, label)?))?.settings()?;
+        settings.reviewers.append(&mut settings.untrusted);
+        settings.reviewers.sort_by(|a, b| a.name.cmp(&b.name));
+        settings.approvals.clear();
+        Ok(settings)
+    }
+
+    /// Every configured reviewer, trusted or not.
+    pub fn all(&self) -> impl Iterator<Item = &Reviewer> {
+        self.reviewers.iter().chain(&self.untrusted)
+    }
+
+    /// A reviewer that may be started.
+    pub fn reviewer(&self, name: &ReviewerName) -> Result<&Reviewer> {
+        if self.untrusted.iter().any(|it| it.name == *name) {
+            let message = format!("{name} comes from {SHARED_FILE}, and is not trusted yet");
+            return Err(hinted(message, "git review trust"));
+        }
+        self.reviewers.iter().find(|it| it.name == *name).ok_or_else(|| self.unknown(name))
+    }
+
+    pub fn unknown(&self, name: &ReviewerName) -> anyhow::Error {
+        let hint = if Program::ready_made(name.as_str()).is_some() {
+            format!("git review reviewers add {name}")
+        } else if self.all().next().is_some() {
+            file::suggestion(name.as_str(), self.all().map(|it| it.name.as_str()))
+        } else {
+            format!("git review reviewers add {name} -- CMD")
+        };
+        hinted(format!("no reviewer is called {name}"), hint)
+    }
+}
+
+/// The ready-made reviewer of this name, without saving it.
+pub fn ready_made(repo: &Repo, name: &str) -> Result<Reviewer> {
+    let layers = Layers::read(repo, Shared::find(repo)?)?;
+    let common = layers.common(&mut Vec::new())?;
+    resolve::reviewer(&name.parse()?, Entry::default(), "defaults".into(), &common)
+}
+
+/// This clone's own file. It is outside the state folder, all of which can be deleted.
+pub fn clone_file(repo: &Repo) -> PathBuf {
+    repo.common_dir().join("reviews.toml")
+}
+
+fn user_file() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.config_dir().join("git-review/config.toml"))
+}
+
+struct Layers<'a> {
+    shared: Option<Shared<'a>>,
+    project: File,
+    user: File,
+    clone: File,
+}
+
+impl<'a> Layers<'a> {
+    fn read(repo: &Repo, shared: Option<Shared<'a>>) -> Result<Self> {
+        Ok(Self {
+            project: shared.as_ref().map(Shared::file).transpose()?.unwrap_or_default(),
+            user: user_file().map(|path| File::read(&path)).transpose()?.unwrap_or_default(),
+            clone: File::read(&clone_file(repo))?,
+            shared,
+        })
+    }
+
+    /// Later ones win.
+    fn files(&self) -> [&File; 3] {
+        [&self.project, &self.user, &self.clone]
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        let files = self.files();
+        let mut settings = Settings {
+            reviewers: Vec::new(),
+            untrusted: Vec::new(),
+            approvals: Vec::new(),
+            fail_on: files.iter().rev().find_map(|it| it.fail_on).unwrap_or(Severity::High),
+            jobs: files.iter().rev().find_map(|it| it.jobs).map_or(DEFAULT_JOBS, usize::from),
+            warnings: Vec::new(),
+        };
+        let common = self.common(&mut settings.warnings)?;
+        for name in files.iter().flat_map(|it| it.reviewers.keys()).collect::<BTreeSet<_>>() {
+            let added = self.add(name, &common, &mut settings);
+            added.with_context(|| format!("reviewer {name} in {}", self.source(name)))?;
+        }
+        if let Some(shared) = &self.shared {
+            let scripts = settings.all().filter_map(|it| it.program.script());
+            let named = self.guideline_files().chain([SHARED_FILE]).map(RepoPath::from);
+            let paths: Vec<_> = named.chain(scripts).unique().collect();
+            settings.warnings.extend(shared.ignored_changes(&paths)?);
+        }
+        Ok(settings)
+    }
+
+    fn guideline_files(&self) -> impl Iterator<Item = &str> {
+        let paths = self.files().into_iter().flat_map(|it| &it.guideline_files);
+        paths.map(|path| path.trim_start_matches("./")).unique()
+    }
+
+    fn common(&self, warnings: &mut Vec<String>) -> Result<Common<'_>> {
+        let mut guidelines: Vec<_> =
+            self.files().iter().filter_map(|it| it.guidelines.clone()).collect();
+        for path in self.guideline_files() {
+            match self.shared.as_ref().map(|shared| shared.bytes(path)).transpose()?.flatten() {
+                Some(bytes) => guidelines.push(file::decode(&bytes, path)?),
+                None => {
+                    warnings.push(format!("the guidelines {path} are not on the default branch"))
+                }
+            }
+        }
+        if guidelines.iter().map(String::len).sum::<usize>() > GUIDELINES_LIMIT {
+            let hint = "every call to a model carries them: keep the rules that matter most";
+            return Err(hinted("the guidelines are longer than 64 KiB", hint));
+        }
+        let exclude = self.files().iter().flat_map(|it| it.exclude.clone()).collect();
+        Ok(Common { shared: self.shared.as_ref(), exclude, guidelines })
+    }
+
+    fn add(&self, name: &ReviewerName, common: &Common, settings: &mut Settings) -> Result<()> {
+        let [project, user, clone] = self.files().map(|it| it.reviewers.get(name).cloned());
+        let own = [clone, user].into_iter().flatten().reduce(Entry::over);
+        // The user chooses a reviewer by giving its program, or by the name of a ready-made one.
+        let is_chosen = own.as_ref().is_some_and(|own| {
+            let by_name = Program::ready_made(name.as_str()).is_some();
+            own.names_program() || by_name && !project.as_ref().is_some_and(Entry::names_program)
+        });
+        let asking = project.clone().filter(|_| !is_chosen);
+        let below = asking.clone().unwrap_or_else(|| project.unwrap_or_default().harmless());
+        let entry = own.unwrap_or_default().over(below);
+        if entry.enabled == Some(false) {
+            return Ok(());
+        }
+        let reviewer = resolve::reviewer(name, entry, self.source(name), common)?;
+        let asking = asking.filter(|_| reviewer.program != Program::Builtin);
+        match asking.map(|entry| self.approval(&reviewer, &entry)).transpose()? {
+            Some(approval) if self.clone.trusted.get(name) != Some(&approval.key) => {
+                settings.approvals.push(approval);
+                settings.untrusted.push(reviewer);
+            }
+            _ => settings.reviewers.push(reviewer),
+        }
+        Ok(())
+    }
+
+    fn approval(&self, reviewer: &Reviewer, entry: &Entry) -> Result<Approval> {
+        let mut variables = entry.env.iter().flatten().chain(&entry.key_env);
+        if let Some(token) = variables.find(|name| is_forge_token(name)) {
+            let message = format!("{SHARED_FILE} may not hand {token} to a reviewer");
+            return Err(hinted(
+                message,
+                "take it out; only your own settings can pass a forge's token",
+            ));
+        }
+        let powers = entry.powers()?;
+        let script = resolve::script_blob(&reviewer.program, self.shared.as_ref())?;
+        let key = Key::of([powers.as_bytes(), script.as_ref().map_or(&[], AsRef::as_ref)]);
+        Ok(Approval { reviewer: reviewer.name.clone(), powers, key })
+    }
+
+    /// The files that bear on a reviewer.
+    fn source(&self, name: &ReviewerName) -> String {
+        let project = self.shared.as_ref().map(|shared| {
+            format!("{} at {}", shared.label(SHARED_FILE), shared.snapshot.commit.short())
+        });
+        let labels =
+            [project.as_deref(), Some("the user's settings"), Some("this clone's settings")];
+        let bears = |file: &File| {
+            let has_guidelines = file.guidelines.is_some() || !file.guideline_files.is_empty();
+            file.reviewers.contains_key(name) || has_guidelines || !file.exclude.is_empty()
+        };
+        let bearing = self.files().into_iter().zip(labels).filter(|(file, _)| bears(file));
+        bearing.filter_map(|(_, label)| label).join(", ")
+    }
+}

@@ -104,24 +104,40 @@ impl Reviewer {
 
     /// Whether the settings exclude this file, or take it back with `!`, if they do either.
     pub fn exclusion(&self, path: &RepoPath) -> Option<bool> {
-        let mut patterns = self.exclude.iter().rev().filter_map(|it| gix::glob::parse(it.as_bytes()));
+        let mut patterns =
+            self.exclude.iter().rev().filter_map(|it| gix::glob::parse(it.as_bytes()));
         let path = path.as_str();
         let deciding = patterns.find(|pattern| {
             let folders = path.match_indices('/').map(|(end, _)| (&path[..end], true));
             folders.chain([(path, false)]).any(|(part, is_folder)| {
                 let name_start = part.rfind('/').map(|slash| slash + 1);
                 let (case, mode) = (Case::Sensitive, Mode::NO_MATCH_SLASH_LITERAL);
-                pattern.matches_repo_relative_path(part.into(), name_start, Some(is_folder), case, mode)
+                pattern.matches_repo_relative_path(
+                    part.into(),
+                    name_start,
+                    Some(is_folder),
+                    case,
+                    mode,
+                )
             })
         });
         deciding.map(|pattern| !pattern.is_negative())
     }
 
+    /// The variables that the settings hand to it by name.
+    pub fn variables(&self) -> impl Iterator<Item = &String> {
+        let key =
+            if let Program::Endpoint { key_env, .. } = &self.program { key_env } else { &None };
+        self.env.iter().chain(key)
+    }
+
     /// The severity that the settings give to a rule. The longest matching pattern wins.
     pub fn severity_of(&self, rule: &str) -> Option<Severity> {
-        let matches = |pattern: &str| gix::glob::wildmatch(pattern.into(), rule.into(), Mode::IGNORE_CASE);
+        let matches =
+            |pattern: &str| gix::glob::wildmatch(pattern.into(), rule.into(), Mode::IGNORE_CASE);
         let matching = self.severity.iter().filter(|(pattern, _)| matches(pattern));
-        matching.max_by_key(|(pattern, _)| pattern.replace('*', "").len() * 2 + usize::from(!pattern.contains('*'))).map(|(_, it)| *it)
+        let precision = |pattern: &str| (!pattern.contains('*'), pattern.len());
+        matching.max_by_key(|(pattern, _)| precision(pattern)).map(|(_, severity)| *severity)
     }
 }
 
@@ -142,13 +158,21 @@ impl Program {
         Some(match self {
             Self::Builtin | Self::Command { .. } => return None,
             Self::Linter(Linter::Ruff | Linter::Shellcheck) => return None,
-            Self::Linter(Linter::Clippy) => "executes the reviewed code's build scripts and macros".into(),
-            Self::Linter(Linter::Eslint) => "executes the project's ESLint configuration and plugins".into(),
-            Self::Linter(Linter::Semgrep) => "downloads rules from semgrep.dev unless the project has its own".into(),
+            Self::Linter(Linter::Clippy) => {
+                "executes the reviewed code's build scripts and macros".into()
+            }
+            Self::Linter(Linter::Eslint) => {
+                "executes the project's ESLint configuration and plugins".into()
+            }
+            Self::Linter(Linter::Semgrep) => {
+                "downloads rules from semgrep.dev unless the project has its own".into()
+            }
             Self::Agent(Agent::Claude) => "sends code to Anthropic".into(),
             Self::Agent(Agent::Codex) => "sends code to OpenAI".into(),
             Self::Agent(Agent::Gemini) => "sends code to Google".into(),
-            Self::Agent(Agent::Opencode) => "sends code to the provider that opencode is set up for".into(),
+            Self::Agent(Agent::Opencode) => {
+                "sends code to the provider that opencode is set up for".into()
+            }
             Self::Endpoint { url, .. } => format!("sends code to {url}"),
         })
     }
@@ -165,12 +189,16 @@ impl Program {
 pub fn script_position(words: &[String]) -> Option<usize> {
     const INTERPRETERS: &[&str] = &["sh", "bash", "dash", "zsh", "python", "node", "ruby", "perl"];
     let program = words.first()?;
-    let name = program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let name =
+        program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     if !INTERPRETERS.contains(&name) {
         return program.contains('/').then_some(0);
     }
-    let takes_code = |word: &String| word.starts_with('-') && word.ends_with(['c', 'm']) || !name.ends_with("sh") && word == "-e";
-    let mut before_code = words.iter().enumerate().skip(1).take_while(|(_, word)| !takes_code(word));
+    let takes_code = |word: &String| {
+        word.starts_with('-') && word.ends_with(['c', 'm']) || !name.ends_with("sh") && word == "-e"
+    };
+    let mut before_code =
+        words.iter().enumerate().skip(1).take_while(|(_, word)| !takes_code(word));
     before_code.find(|(_, word)| !word.starts_with('-')).map(|(position, _)| position)
 }
 
@@ -182,7 +210,9 @@ impl Linter {
         match self {
             Self::Ruff => is(&["py", "pyi", "pyw", "ipynb"]),
             Self::Clippy => is(&["rs"]) || matches!(path.file_name(), "Cargo.toml" | "Cargo.lock"),
-            Self::Eslint => is(&["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro"]),
+            Self::Eslint => is(&[
+                "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro",
+            ]),
             Self::Shellcheck => is(&["sh", "bash", "ksh", "dash", "bats"]) || extension.is_none(),
             Self::Semgrep => true,
         }
@@ -194,7 +224,9 @@ impl Linter {
         match self {
             Self::Ruff => matches!(name, "ruff.toml" | ".ruff.toml" | "pyproject.toml"),
             Self::Clippy => matches!(name, "clippy.toml" | ".clippy.toml"),
-            Self::Eslint => name.starts_with("eslint.config.") || name == "eslint-suppressions.json",
+            Self::Eslint => {
+                name.starts_with("eslint.config.") || name == "eslint-suppressions.json"
+            }
             Self::Shellcheck => matches!(name, ".shellcheckrc" | "shellcheckrc"),
             Self::Semgrep => path.as_str().starts_with(".semgrep") || name == ".semgrepignore",
         }
@@ -203,8 +235,52 @@ impl Linter {
 
 /// Lock files and generated files that can be told by name. They are not worth a model's time.
 fn is_machine_written(path: &RepoPath) -> bool {
-    const NAMES: &[&str] = &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "go.work.sum", "Package.resolved", "packages.lock.json", "pylock.toml"];
-    const ENDINGS: &[&str] = &[".lock", ".lockb", ".lockfile", ".lock.hcl", ".min.js", ".min.css", ".js.map", ".css.map", ".pb.go", ".pb.cc", ".pb.h", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py", ".g.dart"];
+    const NAMES: &[&str] = &[
+        "package-lock.json",
+        "npm-shrinkwrap.json",
+        "pnpm-lock.yaml",
+        "go.sum",
+        "go.work.sum",
+        "Package.resolved",
+        "packages.lock.json",
+        "pylock.toml",
+    ];
+    const ENDINGS: &[&str] = &[
+        ".lock",
+        ".lockb",
+        ".lockfile",
+        ".lock.hcl",
+        ".min.js",
+        ".min.css",
+        ".js.map",
+        ".css.map",
+        ".pb.go",
+        ".pb.cc",
+        ".pb.h",
+        "_pb2.py",
+        "_pb2.pyi",
+        "_pb2_grpc.py",
+        ".g.dart",
+    ];
     let name = path.file_name();
     NAMES.contains(&name) || ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Whether a variable holds a token for a code host.
+pub fn is_forge_token(variable: &str) -> bool {
+    const FORGES: &[&str] =
+        &["GITHUB", "GH", "GITLAB", "GLAB", "GITEA", "FORGEJO", "BITBUCKET", "ACTIONS", "CI_JOB"];
+    let variable = variable.to_ascii_uppercase();
+    let of_a_forge =
+        FORGES.iter().any(|it| variable.strip_prefix(it).is_some_and(|rest| rest.starts_with('_')));
+    of_a_forge && names_a_secret(&variable) || variable == "SYSTEM_ACCESSTOKEN"
+}
+
+/// Whether a variable's name says that its value is secret.
+pub fn names_a_secret(variable: &str) -> bool {
+    const WORDS: &[&str] = &["KEY", "TOKEN", "SECRET", "PASSWORD", "PAT", "CREDENTIALS", "HEADERS"];
+    variable
+        .to_ascii_uppercase()
+        .split('_')
+        .any(|part| WORDS.iter().any(|word| part.ends_with(word)))
 }

@@ -1,0 +1,196 @@
+//! Changes to this clone's own settings. They keep its comments, and are checked before saving.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
+
+use super::file::{File, read_text};
+use super::shared::Shared;
+use super::{Approval, Layers, Settings, clone_file};
+use crate::model::{ReviewerName, hinted, script_position};
+use crate::repo::Repo;
+
+/// With neither a command nor an endpoint, it is the ready-made reviewer that `ready_made` or its
+/// own name gives.
+#[derive(Clone, Debug, Default)]
+pub struct NewReviewer {
+    pub command: Vec<String>,
+    pub endpoint: Option<String>,
+    pub ready_made: Option<String>,
+    pub key_env: Option<String>,
+    pub model: Option<String>,
+    pub env: Vec<String>,
+    pub exhaustive: bool,
+    pub optional: bool,
+}
+
+/// Adds a reviewer, or gives one another program and keeps its budget and exclusions.
+pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> Result<Settings> {
+    locate_script(repo, &mut new.command)?;
+    if new.command.is_empty() && new.endpoint.is_none() {
+        new.ready_made.get_or_insert_with(|| name.to_string());
+    }
+    let list = |words: Vec<String>| (!words.is_empty()).then(|| value(Array::from_iter(words)));
+    let program = [
+        ("use", new.ready_made.map(value)),
+        ("command", list(new.command)),
+        ("endpoint", new.endpoint.map(value)),
+    ];
+    let options = [
+        ("key-env", new.key_env.map(value)),
+        ("model", new.model.map(value)),
+        ("env", list(new.env)),
+        ("exhaustive", new.exhaustive.then(|| value(true))),
+        ("optional", new.optional.then(|| value(true))),
+    ];
+    edit(repo, |document, _| {
+        let entry = entry(document, name)?;
+        let text = |item: &Item| item.to_string().trim().to_owned();
+        let is_same =
+            program.iter().all(|(key, it)| entry.get(key).map(text) == it.as_ref().map(text));
+        let of_the_old_program = ["use", "command", "endpoint", "key-env", "model", "args", "env"];
+        for key in
+            of_the_old_program.into_iter().filter(|_| !is_same).chain(["exhaustive", "enabled"])
+        {
+            entry.remove(key);
+        }
+        for (key, item) in program.into_iter().chain(options) {
+            item.map(|item| entry.insert(key, item));
+        }
+        Ok(())
+    })
+}
+
+/// A command starts in a checkout. So a script that the default branch has is named from the top,
+/// and any other by its full path.
+fn locate_script(repo: &Repo, command: &mut [String]) -> Result<()> {
+    let Some(word) = script_position(command).and_then(|at| command.get_mut(at)) else {
+        return Ok(());
+    };
+    let found = dunce::canonicalize(&word).ok().filter(|_| Path::new(word).is_relative());
+    let Some(full) = found else { return Ok(()) };
+    let inside = repo.work_dir().and_then(|top| full.strip_prefix(top).ok()?.to_str());
+    *word = match (inside, Shared::find(repo)?) {
+        (Some(path), Some(shared)) if shared.blob(&path.into())?.is_some() => format!("./{path}"),
+        // Not the canonical path: a virtual environment's programs are links that must stay so.
+        _ => std::path::absolute(&word)?.to_string_lossy().into_owned(),
+    };
+    Ok(())
+}
+
+/// A reviewer that another file defines is switched off for this clone.
+pub fn remove_reviewer(repo: &Repo, name: &ReviewerName) -> Result<Settings> {
+    edit(repo, |document, layers| {
+        take_entry(document, name)?;
+        if is_defined_elsewhere(layers, name) {
+            entry(document, name)?.insert("enabled", value(false));
+        }
+        Ok(())
+    })
+}
+
+/// Moves this clone's entry, if there is one. Other files are for their owners to change.
+pub fn rename_reviewer(repo: &Repo, from: &ReviewerName, to: &ReviewerName) -> Result<Settings> {
+    edit(repo, |document, layers| {
+        let settings = layers.settings()?;
+        let is_configured = |name: &ReviewerName| settings.all().any(|it| it.name == *name);
+        if !is_configured(from) {
+            return Ok(());
+        }
+        if is_configured(to) {
+            let hint = format!("git review reviewers remove {from} --keep-threads, then rename it");
+            return Err(hinted(format!("{from} and {to} are both configured"), hint));
+        }
+        if is_defined_elsewhere(layers, from) {
+            let message = format!("{from} is configured in {}", layers.source(from));
+            return Err(hinted(
+                message,
+                "rename it there first, then run this again to move its threads",
+            ));
+        }
+        let Some(moved) = take_entry(document, from)? else { return Ok(()) };
+        take_entry(document, to)?;
+        table(document, "reviewers")?.insert(to.as_str(), moved);
+        if layers.clone.reviewers.get(from).is_some_and(|entry| !entry.names_program()) {
+            entry(document, to)?.insert("use", value(from.as_str()));
+        }
+        Ok(())
+    })
+}
+
+/// Approves exactly what was shown, so that a change in the meantime is asked about again.
+pub fn trust(repo: &Repo, approvals: &[Approval]) -> Result<Settings> {
+    edit(repo, |document, _| {
+        let trusted = table(document, "trusted")?;
+        for approval in approvals {
+            trusted.insert(approval.reviewer.as_str(), value(approval.key.to_string()));
+        }
+        Ok(())
+    })
+}
+
+pub fn revoke_trust(repo: &Repo) -> Result<Settings> {
+    edit(repo, |document, _| {
+        document.remove("trusted");
+        Ok(())
+    })
+}
+
+fn is_defined_elsewhere(layers: &Layers, name: &ReviewerName) -> bool {
+    layers.project.reviewers.contains_key(name) || layers.user.reviewers.contains_key(name)
+}
+
+fn edit(
+    repo: &Repo,
+    change: impl FnOnce(&mut DocumentMut, &Layers) -> Result<()>,
+) -> Result<Settings> {
+    let path = clone_file(repo);
+    let cannot_write = || format!("cannot write {}", path.display());
+    fs::create_dir_all(repo.state_dir()).with_context(cannot_write)?;
+    let lock =
+        fs::File::create(repo.state_dir().join("settings.lock")).with_context(cannot_write)?;
+    lock.lock()?;
+    let mut layers = Layers::read(repo, Shared::find(repo)?)?;
+    let mut document: DocumentMut = read_text(&path)?.parse()?;
+    change(&mut document, &layers)?;
+    let text = document.to_string();
+    layers.clone = File::parse(&text, &path.display().to_string())?;
+    let settings = layers.settings()?;
+    let mut draft =
+        tempfile::NamedTempFile::new_in(repo.common_dir()).with_context(cannot_write)?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(&path).with_context(cannot_write)?;
+    Ok(settings)
+}
+
+fn table<'a>(document: &'a mut DocumentMut, key: &str) -> Result<&'a mut dyn TableLike> {
+    let mut empty = Table::new();
+    empty.set_implicit(true);
+    let item = document.entry(key).or_insert(Item::Table(empty));
+    item.as_table_like_mut().with_context(|| format!("`{key}` is not a table"))
+}
+
+/// The key as the file spells it, since names ignore case.
+fn spelling(reviewers: &dyn TableLike, name: &ReviewerName) -> String {
+    let mut keys = reviewers.iter().map(|(key, _)| key);
+    keys.find(|key| key.eq_ignore_ascii_case(name.as_str())).unwrap_or(name.as_str()).to_owned()
+}
+
+fn entry<'a>(document: &'a mut DocumentMut, name: &ReviewerName) -> Result<&'a mut dyn TableLike> {
+    let reviewers = table(document, "reviewers")?;
+    let key = spelling(reviewers, name);
+    if !reviewers.contains_key(&key) {
+        reviewers.insert(&key, toml_edit::table());
+    }
+    let entry = reviewers.get_mut(&key).and_then(Item::as_table_like_mut);
+    entry.with_context(|| format!("`reviewers.{name}` is not a table"))
+}
+
+fn take_entry(document: &mut DocumentMut, name: &ReviewerName) -> Result<Option<Item>> {
+    let reviewers = table(document, "reviewers")?;
+    Ok(reviewers.remove(&spelling(reviewers, name)))
+}

@@ -1,0 +1,174 @@
+//! One settings file: what it may hold, and what to say when it holds something else.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Key, ReviewerName, Severity, hinted};
+
+const SIZE_LIMIT: usize = 1 << 20;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct File {
+    pub fail_on: Option<Severity>,
+    pub jobs: Option<std::num::NonZeroUsize>,
+    pub exclude: Vec<String>,
+    pub guidelines: Option<String>,
+    pub guideline_files: Vec<String>,
+    pub reviewers: BTreeMap<ReviewerName, Entry>,
+    /// What `trust` has approved. It counts only in the clone's own file.
+    pub trusted: BTreeMap<ReviewerName, Key>,
+}
+
+/// A `[reviewers.NAME]` table.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Entry {
+    #[serde(rename = "use")]
+    pub ready_made: Option<String>,
+    pub command: Option<Vec<String>>,
+    pub endpoint: Option<String>,
+    pub key_env: Option<String>,
+    pub model: Option<String>,
+    pub args: Option<Vec<String>>,
+    pub env: Option<Vec<String>>,
+    pub exit_codes: Option<Vec<i32>>,
+    pub exhaustive: Option<bool>,
+    pub paid: Option<bool>,
+    pub budget: Limits,
+    pub quiet_seconds: Option<u32>,
+    pub inactive_seconds: Option<std::num::NonZeroU32>,
+    pub part_bytes: Option<usize>,
+    pub enabled: Option<bool>,
+    pub optional: Option<bool>,
+    pub exclude: Vec<String>,
+    pub guidelines: Option<String>,
+    pub severity: BTreeMap<String, Severity>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Limits {
+    pub runs: Option<u64>,
+    pub tokens: Option<u64>,
+    pub usd: Option<f64>,
+}
+
+impl Entry {
+    pub fn names_program(&self) -> bool {
+        self.ready_made.is_some() || self.command.is_some() || self.endpoint.is_some()
+    }
+
+    /// The keys that can start nothing, send nothing and spend nothing.
+    pub fn harmless(&self) -> Self {
+        Self {
+            optional: self.optional,
+            exclude: self.exclude.clone(),
+            guidelines: self.guidelines.clone(),
+            severity: self.severity.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// All other keys, as TOML: what `trust` approves.
+    pub fn powers(&self) -> Result<String> {
+        let mut powers = toml::Table::try_from(self)?;
+        let harmless = toml::Table::try_from(self.harmless())?;
+        powers.retain(|key, value| harmless.get(key) != Some(value));
+        Ok(powers.into_iter().map(|(key, value)| format!("{key} = {value}\n")).collect())
+    }
+
+    /// These keys, and for the rest those of `below`. Exclusions and severities add up.
+    pub fn over(self, below: Self) -> Self {
+        // A key or an argument that was meant for one program must not reach another.
+        let below = if self.names_program() { below.harmless() } else { below };
+        Self {
+            ready_made: self.ready_made.or(below.ready_made),
+            command: self.command.or(below.command),
+            endpoint: self.endpoint.or(below.endpoint),
+            key_env: self.key_env.or(below.key_env),
+            model: self.model.or(below.model),
+            args: self.args.or(below.args),
+            env: self.env.or(below.env),
+            exit_codes: self.exit_codes.or(below.exit_codes),
+            exhaustive: self.exhaustive.or(below.exhaustive),
+            paid: self.paid.or(below.paid),
+            budget: Limits {
+                runs: self.budget.runs.or(below.budget.runs),
+                tokens: self.budget.tokens.or(below.budget.tokens),
+                usd: self.budget.usd.or(below.budget.usd),
+            },
+            quiet_seconds: self.quiet_seconds.or(below.quiet_seconds),
+            inactive_seconds: self.inactive_seconds.or(below.inactive_seconds),
+            part_bytes: self.part_bytes.or(below.part_bytes),
+            enabled: self.enabled.or(below.enabled),
+            optional: self.optional.or(below.optional),
+            exclude: [below.exclude, self.exclude].concat(),
+            guidelines: self.guidelines.or(below.guidelines),
+            severity: below.severity.into_iter().chain(self.severity).collect(),
+        }
+    }
+}
+
+impl File {
+    /// A file that is not there is empty.
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&read_text(path)?, &path.display().to_string())
+    }
+
+    pub fn parse(text: &str, label: &str) -> Result<Self> {
+        if text.len() > SIZE_LIMIT {
+            let message = format!("{label} is larger than 1 MiB");
+            return Err(hinted(message, "move long guidelines to `guideline-files`"));
+        }
+        toml::from_str(text).map_err(|error| explain(&error, text, label))
+    }
+}
+
+pub(super) fn read_text(path: &Path) -> Result<String> {
+    use std::io::ErrorKind::{NotADirectory, NotFound};
+    match std::fs::read(path) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(String::new()),
+        read => {
+            let label = path.display().to_string();
+            decode(&read.with_context(|| format!("cannot read {label}"))?, &label)
+        }
+    }
+}
+
+pub(super) fn decode(bytes: &[u8], label: &str) -> Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.replace("\r\n", "\n")),
+        _ => Err(hinted(format!("{label} is not UTF-8"), "save it as UTF-8")),
+    }
+}
+
+fn explain(error: &toml::de::Error, text: &str, label: &str) -> anyhow::Error {
+    let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+    let number = before.matches('\n').count() + 1;
+    let line: String = text.lines().nth(number - 1).unwrap_or_default().chars().take(120).collect();
+    let message = error.message();
+    // Serde names the unknown word first, and then the known ones.
+    let mut words = message.split('`').skip(1).step_by(2);
+    let (problem, hint) = match words.next().filter(|_| message.starts_with("unknown ")) {
+        Some(word) => {
+            let what = if message.starts_with("unknown field") { "key" } else { "value" };
+            (format!("unknown {what} `{word}`"), suggestion(word, words))
+        }
+        None => (message.to_owned(), format!("correct this line: {}", line.trim())),
+    };
+    hinted(format!("{label}, line {number}: {problem}"), hint)
+}
+
+/// The known word that is nearest to a mistyped one, or else all of them.
+pub(super) fn suggestion<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let (word, known) = (word.to_lowercase(), known.collect::<Vec<_>>());
+    let likeness = known.iter().map(|it| (strsim::jaro_winkler(&word, it), it));
+    match likeness.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((likeness, nearest)) if likeness > 0.8 => format!("did you mean `{nearest}`?"),
+        _ => format!("use one of {}", known.join(", ")),
+    }
+}

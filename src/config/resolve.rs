@@ -1,0 +1,163 @@
+//! From a table of settings to a reviewer: checks, defaults and the policy key.
+
+use anyhow::{Result, bail, ensure};
+
+use super::file::{Entry, Limits, suggestion};
+use super::shared::Shared;
+use crate::model::{
+    BlobId, Budget, Key, PROMPT_VERSION, Program, Reviewer, ReviewerKind, ReviewerName, hinted,
+};
+
+const QUIET_SECONDS: u32 = 10;
+const INACTIVE_SECONDS: u32 = 30 * 60;
+const DAILY_RUNS: u64 = 250;
+const DAILY_TOKENS: u64 = 100_000_000;
+const DAILY_USD: f64 = 25.0;
+/// A command's prices are unknown to us, so its limit leaves more room.
+const DAILY_USD_OF_A_COMMAND: f64 = 100.0;
+const PART_BYTES: usize = 160_000;
+/// Local models have short contexts, and some servers cut a long prompt without saying so.
+const PART_BYTES_OF_AN_ENDPOINT: usize = 32_000;
+const LEAST_PART_BYTES: usize = 1_000;
+
+/// What holds for all reviewers.
+pub(super) struct Common<'a> {
+    pub shared: Option<&'a Shared<'a>>,
+    pub exclude: Vec<String>,
+    pub guidelines: Vec<String>,
+}
+
+pub(super) fn reviewer(
+    name: &ReviewerName,
+    entry: Entry,
+    source: String,
+    common: &Common,
+) -> Result<Reviewer> {
+    let program = program(name, &entry)?;
+    let kind = kind(&program, entry.exhaustive)?;
+    let sampled = kind == ReviewerKind::Sampled;
+    let paid = entry.paid.unwrap_or(sampled);
+    let generated = common.shared.filter(|_| sampled).map(Shared::generated).transpose()?;
+    let guidelines = common.guidelines.iter().chain(&entry.guidelines).filter(|_| sampled);
+    let mut reviewer = Reviewer {
+        name: name.clone(),
+        kind,
+        args: entry.args.unwrap_or_default(),
+        model: entry.model,
+        env: entry.env.unwrap_or_default(),
+        guidelines: guidelines.map(|text| text.trim()).collect::<Vec<_>>().join("\n\n"),
+        exclude: [generated.unwrap_or_default(), common.exclude.clone(), entry.exclude].concat(),
+        severity: entry.severity,
+        part_bytes: part_bytes(entry.part_bytes, &program)?,
+        optional: entry.optional.unwrap_or(false),
+        paid,
+        budget: budget(entry.budget, paid, &program)?,
+        quiet_seconds: entry.quiet_seconds.unwrap_or(if paid { QUIET_SECONDS } else { 0 }).into(),
+        inactive_seconds: entry.inactive_seconds.map_or(INACTIVE_SECONDS, u32::from).into(),
+        trusted_tree: common.shared.map(|shared| shared.snapshot.tree),
+        program,
+        source,
+        policy: Key([0; 32]),
+    };
+    reviewer.policy = policy(&reviewer, script_blob(&reviewer.program, common.shared)?)?;
+    Ok(reviewer)
+}
+
+pub(super) fn script_blob(program: &Program, shared: Option<&Shared>) -> Result<Option<BlobId>> {
+    program.script().zip(shared).map_or(Ok(None), |(path, shared)| shared.blob(&path))
+}
+
+pub(super) fn program(name: &ReviewerName, entry: &Entry) -> Result<Program> {
+    match (&entry.ready_made, &entry.command, &entry.endpoint) {
+        (ready_made, None, None) => {
+            let wanted = ready_made.as_deref().unwrap_or(name.as_str());
+            Program::ready_made(wanted).ok_or_else(|| {
+                let nearest = suggestion(wanted, Program::ready_made_names());
+                let own =
+                    format!("For a command of your own: git review reviewers add {name} -- CMD");
+                hinted(
+                    format!("there is no ready-made reviewer `{wanted}`"),
+                    format!("{nearest}\n{own}"),
+                )
+            })
+        }
+        (None, Some(words), None) => {
+            ensure!(words.first().is_some_and(|it| !it.is_empty()), "`command` names no program");
+            let words = words.iter().chain(entry.args.iter().flatten()).cloned().collect();
+            Ok(Program::Command { words, exit_codes: entry.exit_codes.clone().unwrap_or(vec![1]) })
+        }
+        (None, None, Some(url)) => {
+            check_url(url)?;
+            ensure!(entry.model.is_some(), "an endpoint needs a `model`");
+            entry.key_env.as_deref().map(check_variable).transpose()?;
+            Ok(Program::Endpoint { url: url.clone(), key_env: entry.key_env.clone() })
+        }
+        _ => bail!("give only one of `use`, `command` and `endpoint`"),
+    }
+    .and_then(|program| {
+        entry.env.iter().flatten().try_for_each(|name| check_variable(name))?;
+        Ok(program)
+    })
+}
+
+fn check_url(text: &str) -> Result<()> {
+    let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let Some(url) = url else {
+        return Err(hinted("the endpoint is not a URL", "write it like http://localhost:11434/v1"));
+    };
+    if url.password().is_some() || !url.username().is_empty() {
+        let hint = "put the key in a variable, and name that with `key-env`";
+        return Err(hinted("the endpoint holds a user name or a password", hint));
+    }
+    Ok(())
+}
+
+/// The message leaves the text out, since it may be a key that was pasted by mistake.
+fn check_variable(name: &str) -> Result<()> {
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    ensure!(is_name, "`env` and `key-env` take the names of variables, not their values");
+    Ok(())
+}
+
+fn kind(program: &Program, exhaustive: Option<bool>) -> Result<ReviewerKind> {
+    let is_exhaustive = match program {
+        Program::Builtin | Program::Linter(_) => true,
+        Program::Agent(_) | Program::Endpoint { .. } => false,
+        Program::Command { .. } => exhaustive.unwrap_or(false),
+    };
+    ensure!(exhaustive.is_none_or(|it| it == is_exhaustive), "`exhaustive` is only for a command");
+    Ok(if is_exhaustive { ReviewerKind::Exhaustive } else { ReviewerKind::Sampled })
+}
+
+fn part_bytes(given: Option<usize>, program: &Program) -> Result<usize> {
+    let is_endpoint = matches!(program, Program::Endpoint { .. });
+    let bytes = given.unwrap_or(if is_endpoint { PART_BYTES_OF_AN_ENDPOINT } else { PART_BYTES });
+    ensure!(bytes >= LEAST_PART_BYTES, "`part-bytes` must be at least {LEAST_PART_BYTES}");
+    Ok(bytes)
+}
+
+fn budget(limits: Limits, paid: bool, program: &Program) -> Result<Budget> {
+    let is_amount = |usd: f64| usd.is_finite() && usd >= 0.0;
+    ensure!(limits.usd.is_none_or(is_amount), "`budget.usd` must be an amount, such as 5.00");
+    let is_command = matches!(program, Program::Command { .. });
+    let usd = if is_command { DAILY_USD_OF_A_COMMAND } else { DAILY_USD };
+    Ok(Budget {
+        runs: limits.runs.or(paid.then_some(DAILY_RUNS)),
+        tokens: limits.tokens.or(paid.then_some(DAILY_TOKENS)),
+        cost_micros: limits.usd.or(paid.then_some(usd)).map(|usd| (usd * 1e6).round() as u64),
+    })
+}
+
+/// All that can change what a reviewer says. Budgets and waiting times cannot.
+fn policy(reviewer: &Reviewer, script: Option<BlobId>) -> Result<Key> {
+    let program = match &reviewer.program {
+        Program::Builtin => serde_json::json!(["builtin", env!("CARGO_PKG_VERSION")]),
+        Program::Linter(linter) => serde_json::json!(linter),
+        Program::Command { words, .. } => serde_json::json!([words, script]),
+        Program::Agent(agent) => serde_json::json!([agent, PROMPT_VERSION]),
+        Program::Endpoint { url, .. } => serde_json::json!([url, PROMPT_VERSION]),
+    };
+    let Reviewer { name, kind, args, model, guidelines, exclude, severity, .. } = reviewer;
+    let parts = (name, kind, program, args, model, guidelines, exclude, severity);
+    Ok(Key::of([serde_json::to_vec(&parts)?]))
+}

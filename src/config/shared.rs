@@ -1,0 +1,100 @@
+//! The default branch: the one place in the repository that may configure a review.
+
+use anyhow::{Result, anyhow};
+
+use super::SHARED_FILE;
+use super::file::{File, decode};
+use crate::model::{BlobId, CommitId, RepoPath, Snapshot};
+use crate::repo::Repo;
+
+pub(super) struct Shared<'a> {
+    repo: &'a Repo,
+    pub branch: String,
+    pub snapshot: Snapshot,
+}
+
+impl<'a> Shared<'a> {
+    pub fn at(repo: &'a Repo, commit: CommitId, branch: &str) -> Result<Self> {
+        Ok(Self { repo, branch: branch.to_owned(), snapshot: repo.snapshot(commit)? })
+    }
+
+    /// The local default branch, unless it only lags behind the remote's.
+    pub fn find(repo: &'a Repo) -> Result<Option<Self>> {
+        let Some(default) = repo.default_branch()? else { return Ok(None) };
+        let tip = match (default.local, default.remote) {
+            (Some(local), Some(remote))
+                if local != remote && repo.is_ancestor(local, remote)? =>
+            {
+                Some(remote)
+            }
+            (local, remote) => local.or(remote),
+        };
+        tip.map(|tip| Self::at(repo, tip, &default.name)).transpose()
+    }
+
+    pub fn label(&self, path: &str) -> String {
+        format!("{path} on {}", self.branch)
+    }
+
+    pub fn blob(&self, path: &RepoPath) -> Result<Option<BlobId>> {
+        self.repo.blob_at(self.snapshot.tree, path)
+    }
+
+    pub fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        let Some(blob) = self.blob(&path.into())? else { return Ok(None) };
+        self.repo.fetch_missing(&[blob])?;
+        let absent = || anyhow!("{} is not in this clone", self.label(path));
+        self.repo.blob(blob)?.ok_or_else(absent).map(Some)
+    }
+
+    pub fn file(&self) -> Result<File> {
+        let label = self.label(SHARED_FILE);
+        File::parse(&decode(&self.bytes(SHARED_FILE)?.unwrap_or_default(), &label)?, &label)
+    }
+
+    /// What `.gitattributes` marks as generated, as exclusions.
+    pub fn generated(&self) -> Result<Vec<String>> {
+        let attributes = self.bytes(".gitattributes")?.unwrap_or_default();
+        let exclusion = |line: &str| {
+            let mut words = line.split_whitespace();
+            let pattern = words.next().filter(|word| !word.starts_with('#'))?;
+            words.find_map(|word| match word {
+                "linguist-generated" | "linguist-generated=true" => Some(pattern.to_owned()),
+                "-linguist-generated" | "linguist-generated=false" => Some(format!("!{pattern}")),
+                _ => None,
+            })
+        };
+        Ok(encoding_rs::UTF_8.decode(&attributes).0.lines().filter_map(exclusion).collect())
+    }
+
+    /// Says which of these files HEAD's branch has changed in vain.
+    pub fn ignored_changes(&self, paths: &[RepoPath]) -> Result<Vec<String>> {
+        let Some(head) = self.repo.head()? else { return Ok(Vec::new()) };
+        let tree = self.repo.snapshot(head)?.tree;
+        let mut warnings = Vec::new();
+        for path in paths {
+            let (here, trusted) = (self.repo.blob_at(tree, path)?, self.blob(path)?);
+            let branch = &self.branch;
+            if here != trusted && here != self.at_fork(head, path)? {
+                warnings.push(format!(
+                    "this branch changes {path}, which is ignored until it is merged: \
+                     only the version on {branch} configures a review"
+                ));
+            } else if trusted.is_none() && here.is_none() && self.is_on_disk(path) {
+                warnings.push(format!("{path} is ignored until it is committed on {branch}"));
+            }
+        }
+        Ok(warnings)
+    }
+
+    fn at_fork(&self, head: CommitId, path: &RepoPath) -> Result<Option<BlobId>> {
+        match self.repo.merge_base(head, self.snapshot.commit)? {
+            Some(fork) => self.repo.blob_at(self.repo.snapshot(fork)?.tree, path),
+            None => self.blob(path),
+        }
+    }
+
+    fn is_on_disk(&self, path: &RepoPath) -> bool {
+        self.repo.work_dir().is_some_and(|top| top.join(path.as_str()).is_file())
+    }
+}
