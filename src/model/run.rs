@@ -38,14 +38,31 @@ pub struct Scope {
     pub paths: Vec<RepoPath>,
 }
 
-/// What makes two runs the same work. Every key but the first includes the first.
+/// What makes two runs the same work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Keys {
     pub policy: Key,
-    /// For an import this includes the report, so that only the same report is a duplicate.
+    /// The policy and the head tree. For an import also the report, so that only the same report
+    /// is a duplicate.
     pub snapshot: Key,
-    /// Paths, modes and pairs of blobs.
+    /// The policy, and the scope's paths, modes and pairs of blobs.
     pub diff: Key,
+    /// The diff and patch keys of the changes that a sampled run vouches for: its scope, the
+    /// commits in it, and its branch so far. They hold no policy, so that a clone which does not
+    /// know the reviewer's settings can still find them, and they count only together with it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changes: Vec<Key>,
+    /// How many commits the scope spans.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub commits: u32,
+}
+
+impl Keys {
+    /// The keys of a run at `tree`, whose scope has the diff key `diff`.
+    pub fn new(policy: Key, tree: TreeId, diff: Key) -> Self {
+        let snapshot = Key::of([policy.as_ref(), tree.as_ref()]);
+        Self { policy, snapshot, diff: Key::of([policy, diff]), changes: Vec::new(), commits: 0 }
+    }
 }
 
 /// A run that has ended. Runs that have not are local files, not records.
@@ -77,6 +94,19 @@ pub struct Run {
     pub coverage: Coverage,
 }
 
+impl Run {
+    /// Every key by which the index finds this run.
+    pub fn lookup_keys(&self) -> Vec<Key> {
+        let duplicated = self.ending.originals().iter().map(|&id| Self::duplicates_key(id));
+        self.keys.changes.iter().copied().chain(duplicated).chain([self.keys.snapshot]).collect()
+    }
+
+    /// The key that finds the skipped runs which name `original`.
+    pub fn duplicates_key(original: RunId) -> Key {
+        Key::of([b"duplicates", original.as_ref()])
+    }
+}
+
 words! {
     Trigger, "a trigger" {
         Hook = "hook",
@@ -106,6 +136,38 @@ pub enum Ending {
         /// Never empty. The one that reaches furthest comes first.
         originals: Vec<RunId>,
     },
+}
+
+impl Ending {
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Completed { .. } => Status::Completed,
+            Self::Failed { .. } => Status::Failed,
+            Self::Cancelled { .. } => Status::Cancelled,
+            Self::Lost => Status::Lost,
+            Self::Skipped { .. } => Status::Skipped,
+        }
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        match self {
+            Self::Completed { outcome } => Some(*outcome),
+            _ => None,
+        }
+    }
+
+    /// Whether the run itself covered all of its scope.
+    pub fn is_complete(&self) -> bool {
+        self.outcome().is_some_and(|outcome| outcome != Outcome::Partial)
+    }
+
+    /// Empty unless the run was skipped.
+    pub fn originals(&self) -> &[RunId] {
+        match self {
+            Self::Skipped { originals, .. } => originals,
+            _ => &[],
+        }
+    }
 }
 
 words! {
