@@ -1,1 +1,136 @@
+//! The ledger: a set of immutable records in git, and an index to find them by.
+//!
+//! `format` says what records look like, `commits` and `tips` how git holds them. `queries` and
+//! `threads` read them, and `writer` appends them. docs/format.md describes the same from outside.
 
+mod append;
+mod closed;
+mod commits;
+mod filing;
+mod format;
+mod index;
+mod problem;
+mod queries;
+mod records;
+mod threads;
+mod tips;
+mod writer;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use format::schema;
+pub use problem::Problem;
+pub use queries::By;
+pub use threads::History;
+pub use writer::Writer;
+
+use crate::model::RecordId;
+use crate::repo::Repo;
+use crate::repo::storage::Objects;
+use format::Encoded;
+use index::{Index, State, Tables};
+
+/// Fewer records than this are read sooner than a pool of threads starts.
+const PARALLEL_FROM: usize = 64;
+
+pub struct Ledger {
+    repo: Arc<Repo>,
+    objects: Mutex<Objects>,
+    index: Mutex<Index>,
+    /// What a `Writer` holds and has not committed. It can be read by id, but no query finds it.
+    staged: Mutex<FxHashMap<RecordId, Encoded>>,
+}
+
+impl Ledger {
+    /// Creates nothing if there is no ledger yet.
+    pub fn open(repo: Arc<Repo>) -> Result<Self> {
+        let mut objects = repo.objects();
+        let index = Index::open(&repo, &mut objects)?;
+        Ok(Self { repo, objects: objects.into(), index: index.into(), staged: Mutex::default() })
+    }
+
+    /// Takes in what others have appended or fetched since.
+    pub fn refresh(&self) -> Result<()> {
+        let mut index = locked(&self.index);
+        *index = Index::open(&self.repo, &mut locked(&self.objects))?;
+        Ok(())
+    }
+
+    /// The records that are skipped because they are damaged, oversized or of a newer version.
+    pub fn problems(&self) -> Result<Vec<Problem>> {
+        Ok(self.state().problems.clone())
+    }
+
+    /// Reads from a cache that may be emptied at any time.
+    pub fn memo<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        locked(&self.index).tables()?.memo(key)
+    }
+
+    /// Does nothing if the index is busy or cannot be written.
+    pub fn set_memo(&self, key: &str, value: &impl Serialize) {
+        let _ = locked(&self.index).tables().map(|tables| tables.set_memo(key, value));
+    }
+
+    fn state(&self) -> Arc<State> {
+        locked(&self.index).state.clone()
+    }
+
+    fn hash(&self) -> gix::hash::Kind {
+        locked(&self.objects).hash()
+    }
+
+    fn rebuild(&self) -> Result<()> {
+        Index::discard(&self.repo);
+        self.refresh()
+    }
+
+    /// Asks the index. Damage to it shows only when it is read, and it is then built again.
+    fn ask<T: Default>(&self, query: impl Fn(Tables) -> Result<T>) -> Result<T> {
+        let attempt =
+            || locked(&self.index).tables().map_or(Ok(T::default()), |it| it.read(&query));
+        attempt().or_else(|_| {
+            self.rebuild()?;
+            attempt().or_else(|_| {
+                *locked(&self.index) = Index::in_memory(&self.repo, &mut self.repo.objects())?;
+                attempt()
+            })
+        })
+    }
+
+    fn read_each<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        read: impl Fn(&mut Objects, &T) -> R + Sync,
+    ) -> Vec<R> {
+        if items.len() < PARALLEL_FROM {
+            return read_each(&mut locked(&self.objects), items, read);
+        }
+        // No lock may be held while rayon runs other work on this thread.
+        let mut objects = locked(&self.objects).clone();
+        read_each(&mut objects, items, read)
+    }
+}
+
+/// Maps `items` in order, on all cores if there are many.
+fn read_each<T: Sync, R: Send>(
+    objects: &mut Objects,
+    items: &[T],
+    read: impl Fn(&mut Objects, &T) -> R + Sync,
+) -> Vec<R> {
+    if items.len() < PARALLEL_FROM {
+        return items.iter().map(|item| read(objects, item)).collect();
+    }
+    let items = items.par_iter().with_min_len(PARALLEL_FROM / 4);
+    items.map_with(objects.clone(), |objects, item| read(objects, item)).collect()
+}
+
+/// What these locks guard is replaced whole, so a panic elsewhere cannot leave it half written.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,151 @@
+//! The durable append: lock, store and flush the objects, then move the refs in one transaction.
+
+use std::fs::File;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use gix::ObjectId;
+
+use super::commits::add_tree;
+use super::format::Listing;
+use super::tips::{LOCAL, SHARED, Tips};
+use super::{Ledger, Problem, locked};
+use crate::model::{Hinted, printable};
+use crate::repo::Repo;
+use crate::repo::storage::{Batch, CommitParts, RefChange};
+
+/// About one write in a hundred fails beside `git gc`, and a ref may be locked for a moment.
+const ATTEMPTS: usize = 5;
+/// No living git holds the lock of a ref for this long.
+const STALE_LOCK: Duration = Duration::from_secs(2);
+
+/// Comparing and swapping the anchor is not enough: `git pack-refs` can make that lose an append.
+pub struct AppendLock(File);
+
+impl AppendLock {
+    pub fn take(repo: &Repo) -> Result<Self> {
+        lock_file(repo, "append.lock").map(Self)
+    }
+}
+
+/// Waits for the lock on a file in the state folder. It ends when its holder does.
+pub fn lock_file(repo: &Repo, name: &str) -> Result<File> {
+    let path = repo.state_dir().join(name);
+    let take = || {
+        std::fs::create_dir_all(repo.state_dir())?;
+        let file = File::options().write(true).create(true).truncate(false).open(&path)?;
+        file.lock().map(|()| file)
+    };
+    take().with_context(|| format!("cannot lock {}", path.display())).context(not_written())
+}
+
+fn not_written() -> Hinted {
+    Hinted {
+        message: "cannot write to the ledger, so nothing was recorded".into(),
+        hint: "check that the repository is writable and its disk is not full, then try again"
+            .into(),
+    }
+}
+
+/// A commit that has yet to get its parents.
+pub struct Draft {
+    tree: ObjectId,
+    message: String,
+    /// Whether it is to be the same in every clone that makes it on the same parents.
+    is_deterministic: bool,
+}
+
+impl Draft {
+    pub fn new(
+        batch: &mut Batch,
+        listings: &[Listing],
+        summary: &str,
+        is_deterministic: bool,
+    ) -> Result<Self> {
+        let summary = match (is_deterministic, listings.is_empty()) {
+            (true, true) => "Merge review records",
+            (true, false) => "Join lines of review",
+            (false, _) => summary,
+        };
+        let message = format!("{}\n", printable(summary));
+        Ok(Self { tree: add_tree(batch, listings)?, message, is_deterministic })
+    }
+}
+
+impl Ledger {
+    pub(super) fn append(
+        &self,
+        lock: &AppendLock,
+        mut batch: Batch,
+        drafts: &[Draft],
+    ) -> Result<()> {
+        self.transact(lock, &mut batch, |batch, tips| {
+            let mut parents = self.state().frontier();
+            for draft in drafts {
+                parents = vec![self.add_commit(batch, draft, parents)?];
+            }
+            self.advance(tips, parents[0])
+        })
+    }
+
+    /// The changes that make `commit`, which reaches all that is indexed, the anchor and the head.
+    pub(super) fn advance(&self, tips: &Tips, commit: ObjectId) -> Result<Vec<RefChange>> {
+        let state = self.state();
+        let is_unread = |id: &ObjectId| state.problems.iter().any(|it| it.record == id.to_string());
+        let unread: Vec<_> = tips.commits().into_iter().filter(is_unread).collect();
+        // Moving an anchor that cannot be followed would leave its history to `git gc`.
+        if let Some(anchor) = tips.anchor.filter(|anchor| unread.contains(anchor)) {
+            let followed = locked(&self.objects).commit(anchor);
+            followed.map_err(|fault| Problem::new(anchor, fault).into_error())?;
+        }
+        Ok(tips.advance(commit, &unread))
+    }
+
+    pub(super) fn add_commit(
+        &self,
+        batch: &mut Batch,
+        draft: &Draft,
+        parents: Vec<ObjectId>,
+    ) -> Result<ObjectId> {
+        // Borrowing the latest parent's author needs no clock, and passes a server's checks as that did.
+        let author_of = |id: &ObjectId| Some(locked(&self.objects).commit(*id).ok()?.author);
+        let borrowed =
+            parents.iter().filter(|_| draft.is_deterministic).filter_map(author_of).max();
+        let author = borrowed.unwrap_or_else(|| self.repo.author());
+        batch.add_commit(&CommitParts {
+            tree: draft.tree,
+            parents,
+            author,
+            message: draft.message.clone(),
+        })
+    }
+
+    /// Stores `batch` with what `plan` adds to it, and then makes the changes that `plan` returns.
+    pub(super) fn transact(
+        &self,
+        lock: &AppendLock,
+        batch: &mut Batch,
+        mut plan: impl FnMut(&mut Batch, &Tips) -> Result<Vec<RefChange>>,
+    ) -> Result<()> {
+        for attempt in 1.. {
+            let tips = locked(&self.index).tips.clone();
+            let mut changes = plan(batch, &tips)?;
+            if changes.is_empty() {
+                return Ok(());
+            }
+            // Only deleting needs `packed-refs.lock`, which may be stale. Spare heads do no harm.
+            if attempt == ATTEMPTS {
+                changes.retain(|change| !matches!(change, RefChange::Delete { .. }));
+            }
+            match self.repo.store(batch).and_then(|()| self.repo.change_refs(&changes, &lock.0)) {
+                Ok(()) => break,
+                Err(error) if attempt == ATTEMPTS => return Err(error.context(not_written())),
+                Err(_) => {
+                    [SHARED, LOCAL].iter().for_each(|it| self.repo.clear_ref_locks(it, STALE_LOCK));
+                    self.refresh()?;
+                }
+            }
+        }
+        self.refresh()
+    }
+}

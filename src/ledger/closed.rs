@@ -1,0 +1,154 @@
+//! The resolved threads of a judgment: a trie of drawers, by the hash of each thread's path.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::filing::shelf_order;
+use super::format::{Closed, Drawer, Slot};
+use super::{Ledger, Writer};
+use crate::model::{Mark, RecordId, RepoPath, ReviewerName, Thread};
+
+/// A part with more threads than this is divided, unless they are all on one path.
+const PART_LIMIT: usize = 64;
+
+/// The hex digits of a path's hash.
+fn digits(path: Option<&RepoPath>) -> String {
+    Mark::of(path.map(RepoPath::as_str)).to_string()
+}
+
+/// The digits of the paths and of "no path", sorted.
+fn all_digits(paths: &BTreeSet<RepoPath>) -> Vec<String> {
+    paths.iter().map(Some).chain([None]).map(digits).sorted().collect()
+}
+
+fn any_starts_with(sorted: &[String], prefix: &str) -> bool {
+    let first = sorted.partition_point(|digits| digits.as_str() < prefix);
+    sorted.get(first).is_some_and(|digits| digits.starts_with(prefix))
+}
+
+fn is_on(thread: &Thread, paths: &BTreeSet<RepoPath>) -> bool {
+    thread.path().is_none_or(|path| paths.contains(path))
+}
+
+fn slots(leaves: impl IntoIterator<Item = RecordId>) -> Vec<Slot> {
+    leaves.into_iter().map(|leaf| Slot::new(leaf, None, &[])).collect()
+}
+
+impl Ledger {
+    pub(super) fn closed_in(
+        &self,
+        closed: &Closed,
+        paths: Option<&BTreeSet<RepoPath>>,
+    ) -> Result<Vec<Thread>> {
+        let wanted = paths.filter(|_| matches!(closed, Closed::Drawer(_))).map(all_digits);
+        let is_wanted = |prefix: &str| wanted.as_ref().is_none_or(|it| any_starts_with(it, prefix));
+        let mut visited = FxHashSet::default();
+        let slots = self.search_drawers(closed, is_wanted, &mut |id| visited.insert(id))?;
+        let mut threads = self.threads_in(&slots)?;
+        threads.retain(|thread| paths.is_none_or(|paths| is_on(thread, paths)));
+        threads.sort_by(shelf_order);
+        Ok(threads)
+    }
+
+    /// The leaves in and under `closed`. `is_new` is asked about each drawer and leaf.
+    pub(super) fn closed_slots(
+        &self,
+        closed: &Closed,
+        is_new: &mut dyn FnMut(RecordId) -> bool,
+    ) -> Result<Vec<Slot>> {
+        self.search_drawers(closed, |_| true, is_new)
+    }
+
+    fn search_drawers(
+        &self,
+        closed: &Closed,
+        is_wanted: impl Fn(&str) -> bool,
+        is_new: &mut dyn FnMut(RecordId) -> bool,
+    ) -> Result<Vec<Slot>> {
+        let mut leaves = Vec::new();
+        let mut pending = vec![(String::new(), closed.clone())];
+        while let Some((prefix, part)) = pending.pop() {
+            match part {
+                Closed::Leaves(ids) => leaves.extend(ids.into_iter().filter(|id| is_new(*id))),
+                Closed::Drawer(id) if is_new(id) => {
+                    let parts = self.part::<Drawer>(id)?.parts.into_iter();
+                    let parts = parts.map(|(digit, part)| (format!("{prefix}{digit}"), part));
+                    pending.extend(parts.filter(|(prefix, _)| is_wanted(prefix)));
+                }
+                Closed::Drawer(_) => {}
+            }
+        }
+        Ok(slots(leaves))
+    }
+}
+
+/// Replaces the closed threads on some paths, and rewrites only the parts that hold them.
+pub struct Refiling<'a, 'b> {
+    writer: &'a mut Writer<'b>,
+    reviewer: &'a ReviewerName,
+    replaced: &'a BTreeSet<RepoPath>,
+    replaced_digits: Vec<String>,
+}
+
+impl<'a, 'b> Refiling<'a, 'b> {
+    pub fn new(
+        writer: &'a mut Writer<'b>,
+        reviewer: &'a ReviewerName,
+        replaced: &'a BTreeSet<RepoPath>,
+    ) -> Self {
+        Self { writer, reviewer, replaced, replaced_digits: all_digits(replaced) }
+    }
+
+    /// `threads` are those whose digits start with `prefix`, as do those in `old`.
+    pub fn update(
+        &mut self,
+        old: Closed,
+        prefix: &str,
+        mut threads: Vec<Thread>,
+    ) -> Result<Closed> {
+        if threads.is_empty() && !any_starts_with(&self.replaced_digits, prefix) {
+            return Ok(old);
+        }
+        let ledger = self.writer.ledger();
+        let leaves = match old {
+            Closed::Drawer(id) => return self.divide(ledger.part(id)?, prefix, threads),
+            Closed::Leaves(leaves) => slots(leaves),
+        };
+        let given: FxHashSet<_> = threads.iter().map(|thread| thread.first).collect();
+        let is_kept = |it: &Thread| !is_on(it, self.replaced) && !given.contains(&it.first);
+        threads.extend(ledger.threads_in(&leaves)?.into_iter().filter(is_kept));
+        let has_digits_left = prefix.len() < digits(None).len();
+        if threads.len() > PART_LIMIT
+            && has_digits_left
+            && !threads.iter().map(Thread::path).all_equal()
+        {
+            return self.divide(Drawer::default(), prefix, threads);
+        }
+        threads.sort_by(shelf_order);
+        let series = format!("{} closed {prefix}", self.reviewer);
+        Ok(Closed::Leaves(self.writer.add_closed_leaves(&threads, &series)?))
+    }
+
+    fn divide(&mut self, mut drawer: Drawer, prefix: &str, threads: Vec<Thread>) -> Result<Closed> {
+        let digit_of = |thread: &Thread| digits(thread.path()).chars().nth(prefix.len());
+        let mut groups = threads.into_iter().into_group_map_by(digit_of);
+        anyhow::ensure!(!groups.contains_key(&None), "the closed threads are nested too deeply");
+        for digit in "0123456789abcdef".chars() {
+            let old = drawer.parts.remove(&digit).unwrap_or_default();
+            let threads = groups.remove(&Some(digit)).unwrap_or_default();
+            let part = self.update(old, &format!("{prefix}{digit}"), threads)?;
+            drawer.parts.extend((part != Closed::default()).then_some((digit, part)));
+        }
+        if drawer.parts.is_empty() {
+            return Ok(Closed::default());
+        }
+        Ok(Closed::Drawer(self.writer.add(
+            &drawer,
+            None,
+            &format!("{} {prefix}", self.reviewer),
+        )?))
+    }
+}

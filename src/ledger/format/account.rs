@@ -1,0 +1,301 @@
+//! An account: a judgment's notable entries one by one, and its routine ones in bulk.
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::leaf::stored_at;
+use super::table::{Sorted, Table, expand, look_up, offset, run_lengths};
+use crate::model::{
+    Candidate, Detail, Entry, Evidence, FindingId, FindingRef, Mark, RecordId, Relation, RepoPath,
+    RunId, Text, TextRef, Thread, ThreadId, View, is_default,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Account {
+    #[serde(default, skip_serializing_if = "is_default")]
+    entries: Vec<Row>,
+    forms: Vec<Sorted<Form>>,
+    /// Keeps the equal entries of two judgments from being one record.
+    of: Mark,
+    #[serde(default, skip_serializing_if = "is_default")]
+    paths: Vec<RepoPath>,
+    /// The text records and earlier accounts that entries name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    records: Vec<RecordId>,
+    /// For each thread on the live shelf in turn, with a count of the threads that it goes on for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    routine: Vec<(u32, Option<Routine>)>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    runs: Vec<RunId>,
+}
+
+/// A relation without its sides, and the evidence for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+struct Form {
+    evidence: Vec<Evidence>,
+    relation: Verb,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Verb {
+    Continuing,
+    New,
+    Recurred,
+    UncertainCurrent,
+    UncertainPrior,
+    Carried,
+    Silenced,
+    Filtered,
+    Resolved,
+}
+
+/// A place in `forms`. One side is the thread's latest finding. If there are two, the prior is
+/// given by a place in `runs` and by its ordinal less the current one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+struct Routine(u32, Option<(u32, i64)>);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(rename = "EntryRow")]
+struct Row {
+    #[serde(skip_serializing_if = "is_default")]
+    after: Option<Side>,
+    #[serde(skip_serializing_if = "is_default")]
+    before: Option<Side>,
+    #[serde(skip_serializing_if = "is_default")]
+    candidates: Vec<Sorted<Candidate>>,
+    /// A place in `runs`, and a finding.
+    #[serde(skip_serializing_if = "is_default")]
+    current: Option<(u32, FindingId)>,
+    #[serde(skip_serializing_if = "is_default")]
+    decisions: Vec<RecordId>,
+    form: u32,
+    /// The place in `records` of the account with this thread's previous notable entry.
+    #[serde(skip_serializing_if = "is_default")]
+    previous: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    prior: Option<(u32, FindingId)>,
+    /// A place in `records`, and a claim's position there.
+    #[serde(skip_serializing_if = "is_default")]
+    remark: Option<(u32, u32)>,
+    /// Marks a routine entry that could not be stored in bulk.
+    #[serde(skip_serializing_if = "is_default")]
+    routine: bool,
+    /// Absent if the thread starts with the current finding.
+    #[serde(skip_serializing_if = "is_default")]
+    thread: Option<ThreadId>,
+}
+
+/// A place in `paths`, a line, a place in `records`, and a claim's position there.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+struct Side(Option<u32>, Option<u32>, u32, u32);
+
+/// An entry that is stored by itself, and the account with its thread's notable entry before it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notable {
+    pub entry: Entry,
+    pub previous: Option<RecordId>,
+}
+
+impl Account {
+    /// Whether `entry` can be stored in bulk, as the routine entry of `thread`.
+    pub fn is_routine(entry: &Entry, thread: &Thread) -> bool {
+        let fits = match (entry.relation.current(), entry.relation.prior()) {
+            (Some(current), Some(prior)) => {
+                current == thread.seen && shift(current, prior).is_some()
+            }
+            (current, prior) => current.or(prior) == Some(thread.seen),
+        };
+        fits && entry.detail.is_none()
+    }
+
+    /// `routine` is empty, or has an item for each thread on the live shelf.
+    pub fn new(of: Mark, notable: &[Notable], routine: &[Option<Entry>]) -> Result<Self> {
+        let mut tables = Tables::default();
+        let entries = notable.iter().map(|notable| tables.row(notable)).collect::<Result<_>>()?;
+        let routine =
+            run_lengths(routine.iter().map(|it| it.as_ref().map(|it| tables.routine(it))));
+        Ok(Self {
+            entries,
+            forms: tables.forms.values,
+            of,
+            paths: tables.paths.values,
+            records: tables.records.values,
+            routine,
+            runs: tables.runs.values,
+        })
+    }
+
+    pub fn notable(&self) -> Result<Vec<Notable>> {
+        self.entries.iter().map(|row| self.entry(row)).collect()
+    }
+
+    pub fn has_routine(&self) -> bool {
+        !self.routine.is_empty()
+    }
+
+    pub fn routine(&self, live: &[Thread]) -> Result<Vec<Entry>> {
+        let entry = |routine: &Routine, thread: &Thread| {
+            let form = &look_up(&self.forms, routine.0)?.0;
+            let prior = match (routine.1, thread.seen.finding) {
+                (Some((run, shift)), FindingId::Reported(ordinal)) => {
+                    Some(self.finding((run, FindingId::Reported(offset(ordinal, shift)?)))?)
+                }
+                _ if form.relation == Verb::Filtered => None,
+                _ => Some(thread.seen),
+            };
+            let relation = form.relation.between(Some(thread.seen), prior)?;
+            Ok(Entry {
+                thread: thread.id(),
+                relation,
+                evidence: form.evidence.clone(),
+                detail: None,
+            })
+        };
+        let pairs = expand(&self.routine, live.len())?.zip(live);
+        pairs.filter_map(|(routine, thread)| Some(entry(routine.as_ref()?, thread))).collect()
+    }
+
+    fn entry(&self, row: &Row) -> Result<Notable> {
+        let form = &look_up(&self.forms, row.form)?.0;
+        let current = row.current.map(|it| self.finding(it)).transpose()?;
+        let prior = row.prior.map(|it| self.finding(it)).transpose()?;
+        let detail = Detail {
+            before: row.before.map(|side| self.view(side)).transpose()?,
+            after: row.after.map(|side| self.view(side)).transpose()?,
+            remark: row.remark.map(|(record, claim)| self.text(record, claim)).transpose()?,
+            candidates: row.candidates.iter().map(|candidate| candidate.0).collect(),
+            decisions: row.decisions.clone(),
+        };
+        let thread = row.thread.or_else(|| current.map(|current| current.thread_id()));
+        let entry = Entry {
+            thread: thread.context("an entry in it has no thread")?,
+            relation: form.relation.between(current, prior)?,
+            evidence: form.evidence.clone(),
+            detail: (!row.routine).then(|| Box::new(detail)),
+        };
+        let previous = row.previous.map(|at| look_up(&self.records, at).copied()).transpose()?;
+        Ok(Notable { entry, previous })
+    }
+
+    fn finding(&self, (run, finding): (u32, FindingId)) -> Result<FindingRef> {
+        Ok(FindingRef { finding, run: *look_up(&self.runs, run)? })
+    }
+
+    fn text(&self, record: u32, claim: u32) -> Result<Text> {
+        Ok(Text::Unread(TextRef(*look_up(&self.records, record)?, claim)))
+    }
+
+    fn view(&self, Side(path, line, record, claim): Side) -> Result<View> {
+        let path = path.map(|path| look_up(&self.paths, path).cloned()).transpose()?;
+        Ok(View { path, line, text: self.text(record, claim)? })
+    }
+}
+
+#[derive(Default)]
+struct Tables {
+    forms: Table<Sorted<Form>>,
+    last_form: u32,
+    paths: Table<RepoPath>,
+    records: Table<RecordId>,
+    runs: Table<RunId>,
+}
+
+impl Tables {
+    fn form(&mut self, entry: &Entry) -> u32 {
+        let relation = Verb::of(&entry.relation);
+        let last = self.forms.values.get(self.last_form as usize);
+        if !last
+            .is_some_and(|last| last.0.relation == relation && last.0.evidence == entry.evidence)
+        {
+            let form = Form { evidence: entry.evidence.clone(), relation };
+            self.last_form = self.forms.position(&Sorted(form));
+        }
+        self.last_form
+    }
+
+    fn routine(&mut self, entry: &Entry) -> Routine {
+        let sides = entry.relation.current().zip(entry.relation.prior());
+        let prior = sides.and_then(|(current, prior)| {
+            Some((self.runs.position(&prior.run), shift(current, prior)?))
+        });
+        Routine(self.form(entry), prior)
+    }
+
+    fn row(&mut self, Notable { entry, previous }: &Notable) -> Result<Row> {
+        let current = entry.relation.current();
+        let starts_thread = current.is_some_and(|current| current.thread_id() == entry.thread);
+        let mut finding = |it: FindingRef| (self.runs.position(&it.run), it.finding);
+        let mut row = Row {
+            current: current.map(&mut finding),
+            prior: entry.relation.prior().map(&mut finding),
+            form: self.form(entry),
+            previous: previous.map(|account| self.records.position(&account)),
+            routine: entry.detail.is_none(),
+            thread: (!starts_thread).then_some(entry.thread),
+            ..Row::default()
+        };
+        if let Some(detail) = &entry.detail {
+            row.after = detail.after.as_ref().map(|view| self.side(view)).transpose()?;
+            row.before = detail.before.as_ref().map(|view| self.side(view)).transpose()?;
+            row.remark = detail.remark.as_ref().map(|text| self.text(text)).transpose()?;
+            row.candidates = detail.candidates.iter().copied().map(Sorted).collect();
+            row.decisions = detail.decisions.clone();
+        }
+        Ok(row)
+    }
+
+    fn text(&mut self, text: &Text) -> Result<(u32, u32)> {
+        let TextRef(record, claim) = stored_at(text)?;
+        Ok((self.records.position(&record), claim))
+    }
+
+    fn side(&mut self, view: &View) -> Result<Side> {
+        let (record, claim) = self.text(&view.text)?;
+        Ok(Side(view.path.as_ref().map(|path| self.paths.position(path)), view.line, record, claim))
+    }
+}
+
+/// The prior's ordinal less the current one, if both have one.
+fn shift(current: FindingRef, prior: FindingRef) -> Option<i64> {
+    match (current.finding, prior.finding) {
+        (FindingId::Reported(current), FindingId::Reported(prior)) => {
+            Some(i64::from(prior) - i64::from(current))
+        }
+        _ => None,
+    }
+}
+
+impl Verb {
+    fn of(relation: &Relation) -> Self {
+        match relation {
+            Relation::Continuing { .. } => Self::Continuing,
+            Relation::New { .. } => Self::New,
+            Relation::Recurred { .. } => Self::Recurred,
+            Relation::UncertainCurrent { .. } => Self::UncertainCurrent,
+            Relation::UncertainPrior { .. } => Self::UncertainPrior,
+            Relation::Carried { .. } => Self::Carried,
+            Relation::Silenced { .. } => Self::Silenced,
+            Relation::Filtered { .. } => Self::Filtered,
+            Relation::Resolved { .. } => Self::Resolved,
+        }
+    }
+
+    fn between(self, current: Option<FindingRef>, earlier: Option<FindingRef>) -> Result<Relation> {
+        let current = || current.context("an entry in it lacks its current finding");
+        let prior = || earlier.context("an entry in it lacks its prior finding");
+        Ok(match self {
+            Self::Continuing => Relation::Continuing { current: current()?, prior: prior()? },
+            Self::New => Relation::New { current: current()? },
+            Self::Recurred => Relation::Recurred { current: current()?, prior: prior()? },
+            Self::UncertainCurrent => Relation::UncertainCurrent { current: current()? },
+            Self::UncertainPrior => Relation::UncertainPrior { prior: prior()? },
+            Self::Carried => Relation::Carried { prior: prior()? },
+            Self::Silenced => Relation::Silenced { prior: prior()? },
+            Self::Filtered => Relation::Filtered { current: current()?, prior: earlier },
+            Self::Resolved => Relation::Resolved { prior: prior()? },
+        })
+    }
+}

@@ -1,0 +1,206 @@
+//! A leaf: the threads of a few files, in a form that a run which changes nothing leaves as it is.
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::table::{Sorted, Table, expand, look_up, offset, run_lengths};
+use crate::model::{
+    BlobId, FindingId, FindingRef, Mark, Place, RecordId, RepoPath, RunId, Severity, Source, Span,
+    Standing, Text, TextRef, Thread, ThreadId, is_default,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Leaf {
+    files: Vec<File>,
+    /// Each thread's latest finding, with a count of the threads that it goes on for.
+    seen: Vec<(u32, Sighting)>,
+    traits: Vec<Traits>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+struct File {
+    /// The version of the file that lines count in. Absent if it was missing or is withheld.
+    #[serde(default, skip_serializing_if = "is_default")]
+    blob: Option<BlobId>,
+    /// Absent for threads that have no place.
+    #[serde(default, skip_serializing_if = "is_default")]
+    path: Option<RepoPath>,
+    threads: Vec<Row>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    withheld: bool,
+}
+
+/// A thread: its place in `traits`, its first finding, its claim's position, its substance and its
+/// lines.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+struct Row(u32, FindingId, u32, Mark, Option<Lines>);
+
+/// The first line less that of the thread before, the last line less the first, and the columns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+struct Lines(i64, i64, Option<u32>, Option<u32>);
+
+/// What many threads have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+struct Traits {
+    #[serde(default, skip_serializing_if = "is_default")]
+    aliases: Vec<ThreadId>,
+    /// The account with the latest notable entry.
+    #[serde(default, skip_serializing_if = "is_default")]
+    event: Option<RecordId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    inherited: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    returns: u32,
+    /// The run of the first finding.
+    run: RunId,
+    setup: Mark,
+    severity: Severity,
+    /// Absent for an open thread.
+    #[serde(default, skip_serializing_if = "is_default")]
+    standing: Option<Sorted<Standing>>,
+    /// The record that holds the claim.
+    text: RecordId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Sighting {
+    /// The shelf gives the run and the ordinal.
+    Shelf,
+    First,
+    At(FindingRef),
+    /// In the same run as that of the thread before, and this many ordinals after it.
+    After(i64),
+}
+
+impl Leaf {
+    /// Also returns the ordinals of the threads that `main` saw last, which the leaf leaves out.
+    pub fn new(threads: &[Thread], main: Option<RunId>) -> Result<(Self, Vec<u32>)> {
+        let mut traits = Table::default();
+        let mut files = Vec::new();
+        let file_of =
+            |thread: &Thread| thread.place.as_ref().map(|it| (it.path.clone(), it.source));
+        for (file, threads) in &threads.iter().chunk_by(|thread| file_of(thread)) {
+            let mut line = 0;
+            let threads =
+                threads.map(|thread| row(thread, &mut traits, &mut line)).try_collect()?;
+            let (path, source) = file.unzip();
+            let blob = if let Some(Source::Blob(blob)) = source { Some(blob) } else { None };
+            files.push(File { blob, path, threads, withheld: source == Some(Source::Withheld) });
+        }
+        let (seen, ordinals) = sightings(threads, main);
+        Ok((Self { files, seen, traits: traits.values }, ordinals))
+    }
+
+    pub fn len(&self) -> usize {
+        self.files.iter().map(|file| file.threads.len()).sum()
+    }
+
+    /// `from_shelf` yields the sightings that the leaf leaves out.
+    pub fn threads(&self, mut from_shelf: impl Iterator<Item = FindingRef>) -> Result<Vec<Thread>> {
+        let mut threads = Vec::with_capacity(self.len());
+        for file in &self.files {
+            let mut line = 0;
+            for row in &file.threads {
+                threads.push(self.thread(file, row, &mut line)?);
+            }
+        }
+        let mut before: Option<FindingRef> = None;
+        for (sighting, thread) in expand(&self.seen, threads.len())?.zip(&mut threads) {
+            thread.seen = match (*sighting, before) {
+                (Sighting::Shelf, _) => from_shelf.next().context("its shelf lacks a sighting")?,
+                (Sighting::First, _) => thread.first,
+                (Sighting::At(seen), _) => seen,
+                (
+                    Sighting::After(step),
+                    Some(FindingRef { finding: FindingId::Reported(n), run }),
+                ) => FindingRef { finding: FindingId::Reported(offset(n, step)?), run },
+                (Sighting::After(_), _) => bail!("a sighting in it follows nothing"),
+            };
+            if *sighting != Sighting::Shelf {
+                before = Some(thread.seen);
+            }
+        }
+        ensure!(from_shelf.next().is_none(), "its shelf has too many sightings");
+        Ok(threads)
+    }
+
+    fn thread(&self, file: &File, row: &Row, line: &mut u32) -> Result<Thread> {
+        let Row(traits, finding, claim, substance, lines) = row;
+        let traits = look_up(&self.traits, *traits)?;
+        let mut span = None;
+        if let Some(Lines(step, length, column, end_column)) = *lines {
+            *line = offset(*line, step)?;
+            span = Some(Span { line: *line, column, end_line: offset(*line, length)?, end_column });
+        }
+        let source = match file.blob {
+            Some(blob) => Source::Blob(blob),
+            None if file.withheld => Source::Withheld,
+            None => Source::Missing,
+        };
+        let first = FindingRef { finding: *finding, run: traits.run };
+        Ok(Thread {
+            first,
+            aliases: traits.aliases.clone(),
+            seen: first,
+            text: Text::Unread(TextRef(traits.text, *claim)),
+            severity: traits.severity,
+            place: file.path.clone().map(|path| Place { path, source, span }),
+            standing: traits.standing.clone().map_or(Standing::Open, |standing| standing.0),
+            inherited: traits.inherited,
+            substance: *substance,
+            setup: traits.setup,
+            returns: traits.returns,
+            event: traits.event,
+        })
+    }
+}
+
+pub(super) fn stored_at(text: &Text) -> Result<TextRef> {
+    match text {
+        Text::Stored(at, _) | Text::Unread(at) => Ok(*at),
+        Text::Fresh(_) => bail!("a claim must be stored before what refers to it"),
+    }
+}
+
+fn row(thread: &Thread, table: &mut Table<Traits>, line: &mut u32) -> Result<Row> {
+    let TextRef(text, claim) = stored_at(&thread.text)?;
+    let traits = table.position(&Traits {
+        aliases: thread.aliases.clone(),
+        event: thread.event,
+        inherited: thread.inherited,
+        returns: thread.returns,
+        run: thread.first.run,
+        setup: thread.setup,
+        severity: thread.severity,
+        standing: (thread.standing != Standing::Open).then(|| Sorted(thread.standing.clone())),
+        text,
+    });
+    let lines = thread.place.as_ref().and_then(|place| place.span).map(|span| {
+        let step = i64::from(span.line) - i64::from(std::mem::replace(line, span.line));
+        Lines(step, i64::from(span.end_line) - i64::from(span.line), span.column, span.end_column)
+    });
+    Ok(Row(traits, thread.first.finding, claim, thread.substance, lines))
+}
+
+fn sightings(threads: &[Thread], main: Option<RunId>) -> (Vec<(u32, Sighting)>, Vec<u32>) {
+    let mut ordinals = Vec::new();
+    let mut before: Option<FindingRef> = None;
+    let sightings = threads.iter().map(|&Thread { seen, first, .. }| {
+        if let (FindingId::Reported(ordinal), true) = (seen.finding, Some(seen.run) == main) {
+            ordinals.push(ordinal);
+            return Sighting::Shelf;
+        }
+        let before = before.replace(seen).filter(|before| before.run == seen.run);
+        match (before.map(|before| before.finding), seen.finding) {
+            _ if seen == first => Sighting::First,
+            (Some(FindingId::Reported(from)), FindingId::Reported(to)) => {
+                Sighting::After(i64::from(to) - i64::from(from))
+            }
+            _ => Sighting::At(seen),
+        }
+    });
+    (run_lengths(sightings), ordinals)
+}

@@ -1,0 +1,82 @@
+//! How a commit's tree names a record: `ID.KIND.HINT`.
+
+use gix::ObjectId;
+use smol_str::SmolStr;
+
+use crate::model::{Mark, RecordId, words};
+
+words! {
+    Kind, "a kind of record" {
+        Abridged = "abridged",
+        Account = "account",
+        Correction = "correction",
+        Decision = "decision",
+        Drawer = "drawer",
+        Fix = "fix",
+        Judgment = "judgment",
+        Leaf = "leaf",
+        Purge = "purge",
+        Rename = "rename",
+        Run = "run",
+        Shelf = "shelf",
+        Text = "text",
+    }
+}
+
+impl Kind {
+    /// Whether records of this kind are reached only from others, so that indexing can skip them.
+    pub fn is_part(self) -> bool {
+        use Kind::*;
+        matches!(self, Account | Correction | Drawer | Leaf | Shelf | Text)
+    }
+}
+
+/// A record as a tree lists it. Only reading the blob shows whether it is what it claims to be.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Listing {
+    pub id: RecordId,
+    /// `KIND.HINT`, or empty for a file that is not named like a record.
+    pub suffix: SmolStr,
+    pub blob: ObjectId,
+}
+
+impl Listing {
+    /// Git looks for deltas between objects whose names end alike. So the name ends in a hash of
+    /// the `series` that successive versions of this record share.
+    pub fn new(id: RecordId, kind: Kind, series: &str, blob: ObjectId) -> Self {
+        let hint = Mark::of([kind.as_str(), series]);
+        Self { id, suffix: smol_str::format_smolstr!("{kind}.{hint:.12}"), blob }
+    }
+
+    /// A stray file gets an id too, so that it can be reported and purged like a record.
+    pub fn parse(name: &str, blob: ObjectId) -> Self {
+        let is_word = |word: &str| {
+            let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
+            (1..=32).contains(&word.len()) && word.bytes().all(allowed)
+        };
+        let named = name.split_once('.').and_then(|(id, suffix)| {
+            let (kind, hint) = suffix.split_once('.')?;
+            let id = id.parse().ok().filter(|_| is_word(kind) && is_word(hint))?;
+            Some(Self { id, suffix: suffix.into(), blob })
+        });
+        named.unwrap_or_else(|| Self {
+            id: RecordId::of([blob.as_bytes()]),
+            suffix: "".into(),
+            blob,
+        })
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}.{}", self.id, self.suffix)
+    }
+
+    pub fn is_stray(&self) -> bool {
+        self.suffix.is_empty()
+    }
+
+    /// `None` for a stray file, or a kind that a later version added.
+    pub fn kind(&self) -> Option<Kind> {
+        let word = self.suffix.split('.').next()?;
+        Kind::ALL.iter().copied().find(|kind| kind.as_str() == word)
+    }
+}

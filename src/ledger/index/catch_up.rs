@@ -1,0 +1,243 @@
+//! Bringing the index level with the refs, in work that grows with what is new.
+
+use anyhow::Result;
+use gix::ObjectId;
+use rustc_hash::FxHashSet;
+
+use super::keys::{self, Currency, Link, List};
+use super::{State, Tables};
+use crate::ledger::commits::{Walk, listings};
+use crate::ledger::format::{self, Abridged, Abridgement, Filed, Kind, Listing, Purge, decode};
+use crate::ledger::tips::Tips;
+use crate::ledger::{Problem, read_each};
+use crate::model::{BlobId, CommitId, Decision, ReviewerName, Run};
+use crate::repo::Repo;
+use crate::repo::storage::{Fault, Objects};
+
+/// One problem fails the gate as well as a million do, and every command reads this list.
+const PROBLEMS_KEPT: usize = 100;
+
+/// Runs inside a write transaction, so the refs that it lists are no older than those indexed.
+pub fn run(tables: Tables, repo: &Repo, objects: &mut Objects) -> Result<(State, Tips)> {
+    if let Some(state) = tables.state().filter(|state| !state.has_healed(objects)) {
+        // Refs that change while they are listed can seem lost, so a loss is looked at twice.
+        for _ in 0..2 {
+            let tips = Tips::list(repo)?;
+            let commits = tips.commits();
+            let is_known = |id| tables.has(List::Commits(None).at(CommitId(id)));
+            let walk = Walk::from(objects, &commits, is_known)?;
+            let is_tip = |id: &ObjectId| commits.binary_search(id).is_ok();
+            if walk.frontier(&state.frontier()).iter().all(is_tip) {
+                return Update::new(tables, state).apply(repo, objects, walk, tips);
+            }
+        }
+    }
+    tables.reset()?;
+    let tips = Tips::list(repo)?;
+    let walk = Walk::from(objects, &tips.commits(), |_| Ok(false))?;
+    Update::new(tables, State::default()).apply(repo, objects, walk, tips)
+}
+
+/// What the index keeps of a record.
+#[derive(Default)]
+struct Facts {
+    links: Vec<Link>,
+    reviewer: Option<(ReviewerName, Option<i64>)>,
+    takes: Vec<Currency>,
+    ends: Vec<Currency>,
+    purge: Option<Purge>,
+}
+
+enum Flaw {
+    Object(Fault),
+    Content(anyhow::Error),
+}
+
+struct Update<'a> {
+    tables: Tables<'a>,
+    state: State,
+    was_empty: bool,
+    links: Vec<(Link, i64)>,
+    taken: Vec<(Currency, i64)>,
+    ended: FxHashSet<Currency>,
+}
+
+impl<'a> Update<'a> {
+    fn new(tables: Tables<'a>, state: State) -> Self {
+        let was_empty = state.records == 0;
+        Self { tables, state, was_empty, links: vec![], taken: vec![], ended: FxHashSet::default() }
+    }
+
+    fn apply(
+        mut self,
+        repo: &Repo,
+        objects: &mut Objects,
+        walk: Walk,
+        tips: Tips,
+    ) -> Result<(State, Tips)> {
+        let new = self.new_listings(objects, &walk)?;
+        // A blobless clone's plain fetch brings none of them. What stays missing becomes a problem.
+        let _ = repo.fetch_missing(&new.iter().map(|it| BlobId(it.blob)).collect::<Vec<_>>());
+        for (listing, facts) in new.iter().zip(read_each(objects, &new, facts)) {
+            self.add(listing, facts)?;
+        }
+        self.settle_latest()?;
+        let commits = walk.commits.iter().map(|(id, _)| (List::Commits(None).at(CommitId(*id)), 0));
+        self.links.extend(commits);
+        self.note_refs(&tips, &walk);
+        self.tables.add_links(self.links)?;
+        self.state.frontier =
+            walk.frontier(&self.state.frontier()).into_iter().map(CommitId).collect();
+        self.state.tips = Some(tips.fingerprint());
+        self.tables.set_note("state", &self.state)?;
+        Ok((self.state, tips))
+    }
+
+    fn new_listings(&mut self, objects: &mut Objects, walk: &Walk) -> Result<Vec<Listing>> {
+        let trees =
+            read_each(objects, &walk.commits, |objects, (_, it)| listings(objects, it.tree));
+        let mut seen = FxHashSet::default();
+        let mut new = Vec::new();
+        for ((commit, _), tree) in walk.commits.iter().zip(trees) {
+            for listing in tree.unwrap_or_else(|(tree, fault)| {
+                self.note_fault(commit, tree, fault);
+                Vec::new()
+            }) {
+                let is_first = seen.insert((listing.id, listing.blob, listing.kind()));
+                if is_first && (self.was_empty || self.tables.find(&listing)?.is_none()) {
+                    new.push(listing);
+                }
+            }
+        }
+        Ok(new)
+    }
+
+    fn add(&mut self, listing: &Listing, facts: Result<Option<Box<Facts>>, Flaw>) -> Result<()> {
+        self.state.records += 1;
+        let n = self.state.records;
+        self.tables.add_record(n, listing)?;
+        self.links.push((List::Records.at(listing.id), n));
+        match facts {
+            Ok(Some(facts)) => self.add_facts(listing.kind(), *facts, n)?,
+            Ok(None) => {}
+            Err(Flaw::Object(fault)) => self.note_fault(listing.id, listing.blob, fault),
+            Err(Flaw::Content(why)) => self.note(Problem::new(listing.id, why)),
+        }
+        Ok(())
+    }
+
+    fn add_facts(&mut self, kind: Option<Kind>, facts: Facts, n: i64) -> Result<()> {
+        match kind {
+            Some(Kind::Run | Kind::Decision) => self.state.runs_and_decisions += 1,
+            Some(Kind::Judgment) => self.state.latest_judgment = n,
+            Some(Kind::Rename) => self.state.has_renames = true,
+            _ => {}
+        }
+        if let Some(kind @ (Kind::Judgment | Kind::Rename | Kind::Fix)) = kind {
+            self.links.push((Link { list: List::Arrivals(kind).number(), place: n }, n));
+        }
+        self.links.extend(facts.links.into_iter().map(|link| (link, n)));
+        self.links.extend(facts.ends.iter().map(|ended| (ended.succeeded, n)));
+        self.taken.extend(facts.takes.into_iter().map(|taken| (taken, n)));
+        self.ended.extend(facts.ends);
+        if let Some((name, time)) = facts.reviewer {
+            let oldest = self.state.reviewers.entry(name).or_default();
+            *oldest = oldest.iter().copied().chain(time).min();
+        }
+        if let Some(purge) = facts.purge {
+            self.state.purged.extend(purge);
+            self.tables.clear_memos()?;
+        }
+        Ok(())
+    }
+
+    /// A judgment may arrive before or after the one that rests on it.
+    fn settle_latest(&mut self) -> Result<()> {
+        for (taken, n) in &self.taken {
+            if !self.ended.contains(taken) && !self.tables.has(taken.succeeded)? {
+                self.links.push((taken.latest, *n));
+            }
+        }
+        if !self.was_empty {
+            self.ended.iter().try_for_each(|ended| self.tables.remove_link(ended.latest))?;
+        }
+        Ok(())
+    }
+
+    fn note_refs(&mut self, tips: &Tips, walk: &Walk) {
+        self.state.problems.retain(|problem| problem.blocks);
+        for (commit, fault) in &walk.unreadable {
+            self.note_fault(commit, *commit, fault.clone());
+        }
+        for name in &tips.misnamed {
+            let why = "it does not point at the commit that it is named after";
+            self.note(Problem { blocks: false, ..Problem::new(name, why) });
+        }
+    }
+
+    fn note_fault(&mut self, record: impl std::fmt::Display, object: ObjectId, fault: Fault) {
+        let wanted = &mut self.state.wanted;
+        if fault.is_local() && wanted.len() < PROBLEMS_KEPT && !wanted.contains(&CommitId(object)) {
+            wanted.push(CommitId(object));
+        }
+        self.note(Problem::new(record, fault));
+    }
+
+    fn note(&mut self, problem: Problem) {
+        let problems = &mut self.state.problems;
+        let alike =
+            problems.iter().take(2 * PROBLEMS_KEPT).filter(|it| it.blocks == problem.blocks);
+        if alike.count() < PROBLEMS_KEPT && !problems.contains(&problem) {
+            problems.push(problem);
+        }
+    }
+}
+
+fn facts(objects: &mut Objects, listing: &Listing) -> Result<Option<Box<Facts>>, Flaw> {
+    if listing.kind().is_some_and(Kind::is_part) {
+        return Ok(None);
+    }
+    let bytes = match listing.is_stray() {
+        true => Vec::new(),
+        false => objects.blob(listing.blob).map_err(Flaw::Object)?,
+    };
+    Facts::of(listing, &bytes).map(|facts| Some(Box::new(facts))).map_err(Flaw::Content)
+}
+
+impl Facts {
+    fn of(listing: &Listing, bytes: &[u8]) -> Result<Self> {
+        let id = listing.id;
+        Ok(match listing.kind() {
+            Some(Kind::Run) => Self::of_run(&decode(id, bytes)?),
+            Some(Kind::Decision) => Self::of_decision(&decode(id, bytes)?),
+            Some(Kind::Purge) => Self { purge: Some(decode(id, bytes)?), ..Self::default() },
+            Some(Kind::Judgment) => {
+                let filed: Filed = decode(id, bytes)?;
+                let (takes, ends) = Currency::of(id, &filed);
+                let links = keys::of_judgment(&filed);
+                let reviewer = Some((filed.about.reviewer, Some(filed.about.lineage.commit_time)));
+                Self { links, reviewer, takes, ends, purge: None }
+            }
+            Some(Kind::Abridged) => {
+                let abridged: Abridged = decode(id, bytes)?;
+                let mut facts = match &abridged.copy {
+                    Abridgement::Run(run) => Self::of_run(run),
+                    Abridgement::Decision(decision) => Self::of_decision(decision),
+                    Abridgement::Correction(_) | Abridgement::Text(_) => Self::default(),
+                };
+                facts.links.push(List::Copies.at(abridged.of));
+                facts
+            }
+            _ => format::validate(listing, bytes).map(|()| Self::default())?,
+        })
+    }
+
+    fn of_run(run: &Run) -> Self {
+        let reviewer = Some((run.reviewer.clone(), None));
+        Self { links: keys::of_run(run), reviewer, ..Self::default() }
+    }
+
+    fn of_decision(decision: &Decision) -> Self {
+        Self { links: keys::of_decision(decision), ..Self::default() }
+    }
+}

@@ -1,0 +1,140 @@
+//! A disposable SQLite index of the records. It holds ids and numbers, and no text of theirs.
+//!
+//! It uses a rollback journal, since with a write-ahead log every reader would create files.
+
+mod catch_up;
+pub mod keys;
+mod tables;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use gix::ObjectId;
+use rusqlite::{Connection, ErrorCode};
+use serde::{Deserialize, Serialize};
+
+pub use tables::{Row, Tables};
+
+use super::Problem;
+use super::format::Purge;
+use super::tips::Tips;
+use crate::model::{CommitId, Mark, ReviewerName};
+use crate::repo::Repo;
+use crate::repo::storage::Objects;
+
+/// Named by its layout, so that two versions of the program do not undo each other's work.
+const FILE: &str = "index-1.sqlite";
+/// How long to wait for another process that is catching up.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// What every command wants to know, in one row.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    /// The fingerprint of the refs that were indexed.
+    tips: Option<Mark>,
+    /// The indexed commits that have no indexed child.
+    frontier: Vec<CommitId>,
+    /// Objects that could not be read, and that a fetch may yet bring.
+    pub wanted: Vec<CommitId>,
+    /// The arrival number of the latest record.
+    pub records: i64,
+    /// That of the latest judgment.
+    pub latest_judgment: i64,
+    /// How many runs and decisions there are.
+    pub runs_and_decisions: u64,
+    pub has_renames: bool,
+    /// Each with the time of the oldest commit that it has a judgment on.
+    pub reviewers: BTreeMap<ReviewerName, Option<i64>>,
+    pub problems: Vec<Problem>,
+    /// All purges together.
+    pub purged: Purge,
+}
+
+impl State {
+    pub fn frontier(&self) -> Vec<ObjectId> {
+        self.frontier.iter().map(|commit| commit.0).collect()
+    }
+
+    fn is_current(&self, tips: &Tips, objects: &mut Objects) -> bool {
+        self.tips == Some(tips.fingerprint()) && !self.has_healed(objects)
+    }
+
+    fn has_healed(&self, objects: &mut Objects) -> bool {
+        self.wanted.iter().any(|wanted| objects.is_readable(wanted.0))
+    }
+}
+
+#[derive(Default)]
+pub struct Index {
+    /// `None` while there is no ledger.
+    db: Option<Connection>,
+    pub state: Arc<State>,
+    /// The refs, as far as the index has caught up with them.
+    pub tips: Tips,
+}
+
+impl Index {
+    /// Opens the index and catches it up. One that is ruined is replaced, and where nothing can be
+    /// written one is built in memory.
+    pub fn open(repo: &Repo, objects: &mut Objects) -> Result<Self> {
+        let tips = Tips::list(repo)?;
+        if tips == Tips::default() {
+            return Ok(Self::default());
+        }
+        let mut on_disk = || Self::current(connect(&path(repo))?, repo, objects, tips.clone());
+        let opened = on_disk().or_else(|error| {
+            if is_busy(&error) {
+                return Err(error);
+            }
+            Self::discard(repo);
+            on_disk()
+        });
+        opened.or_else(|_| Self::in_memory(repo, objects))
+    }
+
+    /// An index that owes nothing to the one on the disk.
+    pub fn in_memory(repo: &Repo, objects: &mut Objects) -> Result<Self> {
+        Self::current(Connection::open_in_memory()?, repo, objects, Tips::default())
+    }
+
+    pub fn discard(repo: &Repo) {
+        for suffix in ["-journal", ""] {
+            // Whatever cannot be removed is not used either.
+            let _ = std::fs::remove_file(repo.state_dir().join(format!("{FILE}{suffix}")));
+        }
+    }
+
+    fn current(db: Connection, repo: &Repo, objects: &mut Objects, tips: Tips) -> Result<Self> {
+        let stored = Tables(&db).state().filter(|state| state.is_current(&tips, objects));
+        let (state, tips) = match stored {
+            Some(state) => (state, tips),
+            None => Tables(&db).write(|tables| catch_up::run(tables, repo, objects))?,
+        };
+        Ok(Self { db: Some(db), state: Arc::new(state), tips })
+    }
+
+    pub fn tables(&self) -> Option<Tables<'_>> {
+        self.db.as_ref().map(Tables)
+    }
+}
+
+fn path(repo: &Repo) -> PathBuf {
+    repo.state_dir().join(FILE)
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    let db = Connection::open(path).or_else(|_| {
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        anyhow::Ok(Connection::open(path)?)
+    })?;
+    db.busy_timeout(PATIENCE)?;
+    Ok(db)
+}
+
+fn is_busy(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    code == Some(ErrorCode::DatabaseBusy)
+}

@@ -1,0 +1,190 @@
+//! The index's tables, and every statement on them.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use gix::ObjectId;
+use rusqlite::types::ToSql;
+use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBehavior, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::keys::{Link, List};
+use super::{PATIENCE, State};
+use crate::ledger::format::Listing;
+use crate::model::RecordId;
+
+const SCHEMA: &str = "
+    DROP TABLE IF EXISTS note;
+    DROP TABLE IF EXISTS memo;
+    DROP TABLE IF EXISTS record;
+    DROP TABLE IF EXISTS link;
+    DROP TABLE IF EXISTS unsent;
+    CREATE TABLE note(key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+    CREATE TABLE memo(key TEXT UNIQUE, value);
+    CREATE TABLE record(n INTEGER PRIMARY KEY, id, suffix, blob);
+    CREATE TABLE link(list, place, n, PRIMARY KEY(list, place, n)) WITHOUT ROWID;
+    CREATE TABLE unsent(remote, n, waits, PRIMARY KEY(remote, n)) WITHOUT ROWID;";
+
+const MEMOS_KEPT: i64 = 2000;
+const LINKS_PER_STATEMENT: usize = 64;
+
+/// A record in the index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    /// Its arrival number.
+    pub n: i64,
+    pub listing: Listing,
+}
+
+#[derive(Clone, Copy)]
+pub struct Tables<'a>(pub(super) &'a Connection);
+
+impl Tables<'_> {
+    /// Runs many statements under one lock.
+    pub fn read<T>(self, work: impl FnOnce(Self) -> Result<T>) -> Result<T> {
+        let _transaction = self.0.unchecked_transaction()?;
+        work(self)
+    }
+
+    pub fn write<T>(self, work: impl FnOnce(Self) -> Result<T>) -> Result<T> {
+        // Unflushed, a power cut could leave an index that looks whole and lacks records.
+        self.0.execute_batch(
+            "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536",
+        )?;
+        let transaction = Transaction::new_unchecked(self.0, TransactionBehavior::Immediate)?;
+        let value = work(self)?;
+        transaction.commit()?;
+        Ok(value)
+    }
+
+    pub(super) fn reset(self) -> Result<()> {
+        Ok(self.0.execute_batch(SCHEMA)?)
+    }
+
+    pub fn state(self) -> Option<State> {
+        self.note("state")
+    }
+
+    pub fn note<T: DeserializeOwned>(self, key: &str) -> Option<T> {
+        self.value("SELECT value FROM note WHERE key = ?", key)
+    }
+
+    pub fn set_note(self, key: &str, value: &impl Serialize) -> Result<()> {
+        self.execute("REPLACE INTO note VALUES (?, ?)", (key, serde_json::to_string(value)?))
+    }
+
+    pub fn memo<T: DeserializeOwned>(self, key: &str) -> Option<T> {
+        self.value("SELECT value FROM memo WHERE key = ?", key)
+    }
+
+    pub fn set_memo(self, key: &str, value: &impl Serialize) -> Result<()> {
+        let value = serde_json::to_string(value)?;
+        // No memo is worth a wait.
+        self.0.busy_timeout(Duration::from_millis(20))?;
+        let written = self.write(|tables| {
+            tables.execute("REPLACE INTO memo VALUES (?, ?)", (key, value))?;
+            tables.execute("DELETE FROM memo WHERE rowid < last_insert_rowid() - ?", [MEMOS_KEPT])
+        });
+        self.0.busy_timeout(PATIENCE)?;
+        written
+    }
+
+    pub(super) fn clear_memos(self) -> Result<()> {
+        self.0.execute_batch("PRAGMA secure_delete = ON")?;
+        self.execute("DELETE FROM memo", [])
+    }
+
+    fn value<T: DeserializeOwned>(self, sql: &str, key: &str) -> Option<T> {
+        let text: String =
+            self.0.prepare_cached(sql).ok()?.query_row([key], |row| row.get(0)).ok()?;
+        serde_json::from_str(&text).ok()
+    }
+
+    /// The records at one place, in order of arrival.
+    pub fn at(self, link: Link) -> Result<Vec<Row>> {
+        let sql = "SELECT n, id, suffix, blob FROM link JOIN record USING (n)
+                   WHERE list = ? AND place = ?";
+        self.rows(sql, [link.list, link.place])
+    }
+
+    /// The records on part of a list, from the highest place down.
+    pub fn within(
+        self,
+        list: List,
+        places: RangeInclusive<i64>,
+        limit: Option<usize>,
+    ) -> Result<Vec<Row>> {
+        let sql = "SELECT n, id, suffix, blob FROM link JOIN record USING (n)
+                   WHERE list = ? AND place BETWEEN ? AND ? ORDER BY place DESC, n DESC LIMIT ?";
+        let limit = limit.and_then(|limit| limit.try_into().ok()).unwrap_or(-1);
+        self.rows(sql, [list.number(), *places.start(), *places.end(), limit])
+    }
+
+    /// The first places that are taken on a list.
+    pub fn places(self, list: List, limit: usize) -> Result<Vec<i64>> {
+        let mut select = self.0.prepare_cached("SELECT place FROM link WHERE list = ? LIMIT ?")?;
+        let places = select.query_map([list.number(), limit.try_into()?], |row| row.get(0))?;
+        Ok(places.collect::<Result<_, _>>()?)
+    }
+
+    pub fn has(self, link: Link) -> Result<bool> {
+        let mut select =
+            self.0.prepare_cached("SELECT 1 FROM link WHERE list = ? AND place = ?")?;
+        Ok(select.query_row([link.list, link.place], |_| Ok(())).optional()?.is_some())
+    }
+
+    /// Every listing that claims this id. There is more than one only if some are false.
+    pub fn named(self, id: RecordId) -> Result<Vec<Row>> {
+        let mut rows = self.at(List::Records.at(id))?;
+        rows.retain(|row| row.listing.id == id);
+        Ok(rows)
+    }
+
+    pub fn find(self, listing: &Listing) -> Result<Option<Row>> {
+        let is_same =
+            |row: &Row| row.listing.blob == listing.blob && row.listing.kind() == listing.kind();
+        Ok(self.named(listing.id)?.into_iter().find(is_same))
+    }
+
+    pub fn arrived_after(self, n: i64) -> Result<Vec<Row>> {
+        self.rows("SELECT n, id, suffix, blob FROM record WHERE n > ?", [n])
+    }
+
+    pub(super) fn add_record(self, n: i64, listing: &Listing) -> Result<()> {
+        let values = params![n, listing.id.0, listing.suffix.as_str(), listing.blob.as_bytes()];
+        self.execute("INSERT INTO record VALUES (?, ?, ?, ?)", values)
+    }
+
+    pub fn add_links(self, mut links: Vec<(Link, i64)>) -> Result<()> {
+        // In order, a new index is written from its first page to its last.
+        links.sort_unstable();
+        for links in links.chunks(LINKS_PER_STATEMENT) {
+            let rows = vec!["(?, ?, ?)"; links.len()].join(",");
+            let values = links.iter().flat_map(|(link, n)| [&link.list, &link.place, n]);
+            let sql = format!("INSERT OR IGNORE INTO link VALUES {rows}");
+            self.execute(&sql, rusqlite::params_from_iter(values.map(|it| it as &dyn ToSql)))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove_link(self, link: Link) -> Result<()> {
+        self.execute("DELETE FROM link WHERE list = ? AND place = ?", [link.list, link.place])
+    }
+
+    pub(super) fn execute(self, sql: &str, values: impl Params) -> Result<()> {
+        Ok(self.0.prepare_cached(sql)?.execute(values).map(drop)?)
+    }
+
+    pub(super) fn rows(self, sql: &str, values: impl Params) -> Result<Vec<Row>> {
+        self.0.prepare_cached(sql)?.query_and_then(values, row)?.collect()
+    }
+}
+
+pub(super) fn row(row: &rusqlite::Row) -> Result<Row> {
+    let blob = ObjectId::try_from(row.get_ref(3)?.as_blob()?).ok().context("not an object id")?;
+    let listing =
+        Listing { id: RecordId(row.get(1)?), suffix: row.get_ref(2)?.as_str()?.into(), blob };
+    Ok(Row { n: row.get(0)?, listing })
+}

@@ -1,0 +1,200 @@
+//! Finding runs, judgments and decisions, in work that grows with the answer.
+
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::Ledger;
+use super::format::{Body, Filed};
+use super::index::keys::{Link, List, place, places_starting};
+use crate::model::{
+    CommitId, Correction, Decision, FixLoop, Judgment, Key, RecordId, Rename, ReviewerName, Run,
+    RunId, Stored, ThreadId, TreeId,
+};
+
+pub(super) const EVERYWHERE: RangeInclusive<i64> = i64::MIN..=i64::MAX;
+/// Enough to show that an abbreviated id is ambiguous.
+const CANDIDATES: usize = 10;
+
+/// Which judgments are meant. They may be any reviewer's.
+#[derive(Clone, Copy, Debug)]
+pub enum By<'a> {
+    /// On this commit, or on uncommitted work above it.
+    Commit(CommitId),
+    Tree(TreeId),
+    /// On a commit that was rewritten from this one.
+    Replacing(CommitId),
+    CommitPatch(Key),
+    ChangePatch(Key),
+    /// Caused by this run, or by an addition to it.
+    Run(RunId),
+    /// Caused by this decision or correction.
+    Record(RecordId),
+    /// Of this change, where no other judgment of this change rests on them.
+    Change(&'a str),
+    /// With this judgment in their basis.
+    Superseding(RecordId),
+    /// That follow this judgment without superseding it.
+    Following(RecordId),
+    /// Indexed since `arrivals` returned this.
+    After(u64),
+}
+
+impl Ledger {
+    pub fn run(&self, id: RunId) -> Result<Option<Run>> {
+        Ok(self.runs_at(List::RunsById.at(id))?.into_iter().find(|run| run.id == id))
+    }
+
+    /// A few of the runs whose ids start with these hex digits.
+    pub fn runs_starting(&self, digits: &str) -> Result<Vec<RunId>> {
+        let Some(places) = places_starting(digits) else { return Ok(Vec::new()) };
+        let runs = self.runs_within(List::RunsById, places, Some(CANDIDATES))?;
+        let digits = digits.to_ascii_lowercase();
+        Ok(runs.iter().map(|run| run.id).filter(|id| id.to_string().starts_with(&digits)).collect())
+    }
+
+    /// Newest first, as are all lists of runs.
+    pub fn runs(&self, reviewer: Option<&ReviewerName>, limit: Option<usize>) -> Result<Vec<Run>> {
+        self.runs_within(List::RunsByStart(reviewer), EVERYWHERE, limit)
+    }
+
+    pub fn runs_since(&self, reviewer: &ReviewerName, start: Timestamp) -> Result<Vec<Run>> {
+        self.runs_within(List::RunsByStart(Some(reviewer)), start.as_microsecond()..=i64::MAX, None)
+    }
+
+    /// The runs that have `key` among their `lookup_keys`.
+    pub fn runs_with_key(&self, key: Key) -> Result<Vec<Run>> {
+        self.runs_at(List::RunsByKey.at(key))
+    }
+
+    pub fn runs_at_tree(&self, reviewer: &ReviewerName, tree: TreeId) -> Result<Vec<Run>> {
+        self.runs_at(List::RunsByTree(reviewer).at(tree))
+    }
+
+    fn runs_at(&self, link: Link) -> Result<Vec<Run>> {
+        Ok(newest_first(self.select(|tables| tables.at(link))?))
+    }
+
+    fn runs_within(
+        &self,
+        list: List,
+        places: RangeInclusive<i64>,
+        limit: Option<usize>,
+    ) -> Result<Vec<Run>> {
+        let mut rows = limit;
+        loop {
+            let found = self.ask(|tables| tables.within(list, places.clone(), rows))?.len();
+            let mut runs =
+                newest_first(self.select(|tables| tables.within(list, places.clone(), rows))?);
+            // A run and its abridged copy are two rows.
+            if runs.len() >= limit.unwrap_or(0) || Some(found) < rows {
+                runs.truncate(limit.unwrap_or(usize::MAX));
+                return Ok(runs);
+            }
+            rows = rows.map(|rows| rows.saturating_mul(2));
+        }
+    }
+
+    /// Those that have runs or judgments.
+    pub fn reviewers(&self) -> Result<Vec<ReviewerName>> {
+        Ok(self.state().reviewers.keys().cloned().collect())
+    }
+
+    /// The date of the oldest commit that this reviewer has a judgment on.
+    pub fn oldest_commit_time(&self, reviewer: &ReviewerName) -> Result<Option<i64>> {
+        Ok(self.state().reviewers.get(reviewer).copied().flatten())
+    }
+
+    pub fn renames(&self) -> Result<Vec<Stored<Rename>>> {
+        if self.state().has_renames { self.arrived(0) } else { Ok(Vec::new()) }
+    }
+
+    pub fn fix_loops(&self) -> Result<Vec<Stored<FixLoop>>> {
+        self.arrived(0)
+    }
+
+    /// The records of one kind whose arrival numbers are above `after`, in that order.
+    fn arrived<T: Body>(&self, after: u64) -> Result<Vec<Stored<T>>> {
+        let first = i64::try_from(after)?.saturating_add(1);
+        let list = List::Arrivals(T::KIND);
+        let mut records = self.select(|tables| tables.within(list, first..=i64::MAX, None))?;
+        records.reverse();
+        Ok(records)
+    }
+
+    pub fn correction(&self, id: RecordId) -> Result<Option<Correction>> {
+        self.record(id)
+    }
+
+    pub fn decision(&self, id: RecordId) -> Result<Option<Decision>> {
+        self.record(id)
+    }
+
+    /// Every decision on these threads, the superseded ones too, in the order of their ids.
+    pub fn decisions(&self, threads: &[ThreadId]) -> Result<Vec<Stored<Decision>>> {
+        let list = List::DecisionsByThread;
+        let wanted: Vec<_> = threads.iter().map(place).sorted_unstable().dedup().collect();
+        let mut decisions: Vec<Stored<Decision>> = self.select(|tables| {
+            // Whichever is shorter is gone through: the threads, or all decisions.
+            let mut places = tables.places(list, wanted.len())?;
+            match places.len() < wanted.len() {
+                true => places.retain(|place| wanted.binary_search(place).is_ok()),
+                false => places.clone_from(&wanted),
+            }
+            let at = |place| tables.at(Link { list: list.number(), place });
+            places.into_iter().dedup().map(at).flatten_ok().collect()
+        })?;
+        decisions.sort_by_key(|decision| decision.id);
+        Ok(decisions)
+    }
+
+    /// `None` also if it is among the `problems`.
+    pub fn judgment(&self, id: RecordId) -> Result<Option<Stored<Judgment>>> {
+        match self.record::<Filed>(id) {
+            Ok(filed) => Ok(filed.map(|filed| Stored { id, record: filed.about })),
+            Err(_) if self.state().problems.iter().any(|it| it.record.parse() == Ok(id)) => {
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn judgments(&self, by: By) -> Result<Vec<Stored<Judgment>>> {
+        let about = |it: Stored<Filed>| Stored { id: it.id, record: it.record.about };
+        Ok(self.filed(by)?.into_iter().map(about).collect())
+    }
+
+    pub(super) fn filed(&self, by: By) -> Result<Vec<Stored<Filed>>> {
+        let link = match by {
+            By::Commit(commit) => List::JudgmentsByCommit.at(commit),
+            By::Tree(tree) => List::JudgmentsByTree.at(tree),
+            By::Replacing(commit) => List::JudgmentsByReplaced.at(commit),
+            By::CommitPatch(key) => List::JudgmentsByCommitPatch.at(key),
+            By::ChangePatch(key) => List::JudgmentsByChangePatch.at(key),
+            By::Run(run) => List::JudgmentsByCause.at(run),
+            By::Record(record) => List::JudgmentsByCause.at(record),
+            By::Superseding(judgment) => List::Successors(None).at(judgment),
+            By::Following(judgment) => List::JudgmentsByFollowed.at(judgment),
+            By::Change(change) => return self.latest(Some(change)),
+            By::After(arrival) if arrival >= self.arrivals()? => return Ok(Vec::new()),
+            By::After(arrival) => return self.arrived(arrival),
+        };
+        self.select(|tables| tables.at(link))
+    }
+
+    pub(super) fn latest(&self, change: Option<&str>) -> Result<Vec<Stored<Filed>>> {
+        self.select(|tables| tables.within(List::Latest(change), EVERYWHERE, None))
+    }
+
+    /// A number that grows with each judgment. It starts again when the memos are lost.
+    pub fn arrivals(&self) -> Result<u64> {
+        Ok(self.state().latest_judgment.try_into()?)
+    }
+}
+
+fn newest_first(runs: Vec<Stored<Run>>) -> Vec<Run> {
+    let runs = runs.into_iter().map(|run| run.record).unique_by(|run| run.id);
+    runs.sorted_by_key(|run| std::cmp::Reverse((run.started, run.id))).collect()
+}

@@ -1,0 +1,142 @@
+//! Reading records by id, with their hashes checked and abridged copies to fall back on.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+
+use super::format::{Abridged, Body, Kind, Listing, Purge, decode};
+use super::index::keys::List;
+use super::index::{Row, Tables};
+use super::{Ledger, Problem, locked};
+use crate::model::{RecordId, Stored};
+use crate::repo::storage::Objects;
+
+/// Where a record, or copies of it, may be read from.
+#[derive(Clone, Default)]
+pub struct Sources {
+    staged: Option<Arc<Vec<u8>>>,
+    /// Those that claim to be the record itself come first.
+    listings: Vec<Listing>,
+}
+
+impl Ledger {
+    /// The records that a query finds, each once.
+    pub(super) fn select<T: Body>(
+        &self,
+        query: impl Fn(Tables) -> Result<Vec<Row>>,
+    ) -> Result<Vec<Stored<T>>> {
+        let attempt = || -> Result<Vec<Stored<T>>> {
+            let (rows, state) = (self.ask(&query)?, self.state());
+            let read = |objects: &mut _, row: &Row| {
+                let record = read_listed(objects, &row.listing, &state.purged);
+                record.map_err(|why| Problem::new(row.listing.id, why).into_error())
+            };
+            let records: Vec<Stored<T>> = self.read_each(&rows, read).into_iter().try_collect()?;
+            let is_copy = |row: &Row| row.listing.kind() == Some(Kind::Abridged);
+            let originals: Vec<_> = rows.iter().map(|row| row.listing.id).sorted().collect();
+            let wanted = records.into_iter().zip(&rows).filter(|(record, row)| {
+                !is_copy(row) || originals.binary_search(&record.id).is_err()
+            });
+            Ok(wanted.map(|(record, _)| record).unique_by(|record| record.id).collect())
+        };
+        // A record that was damaged after it was indexed is a problem in a new index, and skipped.
+        attempt().or_else(|_| self.rebuild().and_then(|()| attempt()))
+    }
+
+    /// `None` if this clone does not have it.
+    pub(super) fn record<T: Body>(&self, id: RecordId) -> Result<Option<T>> {
+        let versions = self.read_versions(&[id], |_, versions| Ok(versions.into_iter().next()))?;
+        Ok(versions.into_iter().next().flatten())
+    }
+
+    /// A record that another one depends on, so that its absence is damage.
+    pub(super) fn part<T: Body>(&self, id: RecordId) -> Result<T> {
+        self.record(id)?.ok_or_else(|| Problem::new(id, missing::<T>()).into_error())
+    }
+
+    /// Like `part` for many, each of which `convert` is given with its position.
+    pub(super) fn parts<T: Body, R: Send>(
+        &self,
+        ids: &[RecordId],
+        convert: impl Fn(usize, T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.read_versions(ids, |position, versions| {
+            convert(position, versions.into_iter().next().with_context(missing::<T>)?)
+        })
+    }
+
+    /// Gives `convert` each record itself, or else its abridged copies, which may be none.
+    pub(super) fn read_versions<T: Body, R: Send>(
+        &self,
+        ids: &[RecordId],
+        convert: impl Fn(usize, Vec<T>) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let sources: Vec<_> = self.sources(ids)?.into_iter().zip(ids).enumerate().collect();
+        let state = self.state();
+        let read = self.read_each(&sources, |objects, (position, (sources, id))| {
+            let versions = sources.read(objects, **id, &state.purged);
+            let converted = versions.and_then(|versions| convert(*position, versions));
+            converted.map_err(|why| Problem::new(id, why).into_error())
+        });
+        read.into_iter().collect()
+    }
+
+    fn sources(&self, ids: &[RecordId]) -> Result<Vec<Sources>> {
+        let find = |tables: Tables, id: RecordId| {
+            let mut rows = tables.named(id)?;
+            if rows.is_empty() {
+                rows = tables.at(List::Copies.at(id))?;
+            }
+            Ok(Sources {
+                staged: None,
+                listings: rows.into_iter().map(|row| row.listing).collect(),
+            })
+        };
+        let mut sources: Vec<_> =
+            self.ask(|tables| ids.iter().map(|&id| find(tables, id)).collect())?;
+        sources.resize(ids.len(), Sources::default());
+        let staged = locked(&self.staged);
+        for (sources, id) in sources.iter_mut().zip(ids) {
+            sources.staged = staged.get(id).map(|record| record.bytes.clone());
+        }
+        Ok(sources)
+    }
+}
+
+impl Sources {
+    fn read<T: Body>(&self, objects: &mut Objects, id: RecordId, purged: &Purge) -> Result<Vec<T>> {
+        if let Some(bytes) = &self.staged {
+            return Ok(vec![decode(id, bytes)?]);
+        }
+        let read = self.listings.iter().map(|listing| read_listed(objects, listing, purged));
+        let (versions, errors): (Vec<Stored<T>>, Vec<_>) = read.partition_result();
+        match errors.into_iter().next() {
+            Some(error) if versions.is_empty() => Err(error),
+            _ => Ok(versions.into_iter().filter(|it| it.id == id).map(|it| it.record).collect()),
+        }
+    }
+}
+
+/// Purged text is left out even while an older clone's history has brought it back.
+fn read_listed<T: Body>(
+    objects: &mut Objects,
+    listing: &Listing,
+    purged: &Purge,
+) -> Result<Stored<T>> {
+    let bytes = objects.blob(listing.blob)?;
+    let mut stored: Stored<T> = match listing.kind() {
+        Some(Kind::Abridged) if T::KIND != Kind::Abridged => {
+            let Abridged { copy, of } = decode(listing.id, &bytes)?;
+            let record = T::from_abridgement(copy).context("its copy is of another kind")?;
+            Stored { id: of, record }
+        }
+        _ => Stored { id: listing.id, record: decode(listing.id, &bytes)? },
+    };
+    stored.record.scrub(stored.id, purged);
+    Ok(stored)
+}
+
+fn missing<T: Body>() -> String {
+    format!("this {} is not in the ledger, though another record names it", T::KIND)
+}

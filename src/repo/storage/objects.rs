@@ -1,0 +1,123 @@
+//! Reading objects that may be missing, damaged or far too large.
+
+use gix::ObjectId;
+use gix::objs::{Find, FindHeader, Kind, TreeRefIter};
+use gix::odb::pack::cache::lru::MemoryCappedHashmap;
+
+use super::CommitParts;
+use crate::repo::Repo;
+
+const DELTA_CACHE_BYTES: usize = 16 << 20;
+
+/// Why an object cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("its object is missing")]
+    Missing,
+    #[error("its object is damaged: {0}")]
+    Corrupt(String),
+    #[error("it has {0} bytes, and the limit is {limit}", limit = Objects::SIZE_LIMIT)]
+    Oversized(u64),
+    #[error("it is not a well-formed {0}")]
+    Malformed(Kind),
+}
+
+impl Fault {
+    /// Whether fetching the object again could help.
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::Missing | Self::Corrupt(_))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TreeEntry {
+    pub name: String,
+    pub id: ObjectId,
+    pub is_folder: bool,
+}
+
+/// One thread's access to the object database. Clones share its open packs.
+#[derive(Clone)]
+pub struct Objects {
+    handle: gix::odb::Handle,
+}
+
+impl Repo {
+    pub fn objects(&self) -> Objects {
+        Objects::new(self.gix().objects.clone().into_inner())
+    }
+}
+
+impl Objects {
+    /// The most bytes that an object of the ledger may have.
+    pub const SIZE_LIMIT: u64 = 32 << 20;
+
+    fn new(mut handle: gix::odb::Handle) -> Self {
+        handle.unset_object_cache();
+        handle.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)));
+        Self { handle }
+    }
+
+    pub fn hash(&self) -> gix::hash::Kind {
+        self.handle.store_ref().object_hash()
+    }
+
+    pub fn is_readable(&self, id: ObjectId) -> bool {
+        let Ok(Some(header)) = self.handle.try_header(&id) else { return false };
+        !self.read_once(id, header.kind).is_err_and(|fault| fault.is_local())
+    }
+
+    pub fn is_commit(&self, id: ObjectId) -> bool {
+        matches!(self.handle.try_header(&id), Ok(Some(header)) if header.kind == Kind::Commit)
+    }
+
+    pub fn blob(&mut self, id: ObjectId) -> Result<Vec<u8>, Fault> {
+        self.read(id, Kind::Blob)
+    }
+
+    pub fn commit(&mut self, id: ObjectId) -> Result<CommitParts, Fault> {
+        let bytes = self.read(id, Kind::Commit)?;
+        CommitParts::parse(&bytes, self.hash()).ok_or(Fault::Malformed(Kind::Commit))
+    }
+
+    pub fn tree(&mut self, id: ObjectId) -> Result<Vec<TreeEntry>, Fault> {
+        if id.is_empty_tree() {
+            return Ok(Vec::new());
+        }
+        let bytes = self.read(id, Kind::Tree)?;
+        let entries = TreeRefIter::from_bytes(&bytes, self.hash()).map(|entry| {
+            let entry = entry.map_err(|_| Fault::Malformed(Kind::Tree))?;
+            let name = String::from_utf8_lossy(entry.filename).into_owned();
+            Ok(TreeEntry { name, id: entry.oid.to_owned(), is_folder: entry.mode.is_tree() })
+        });
+        entries.collect()
+    }
+
+    pub(super) fn read(&mut self, id: ObjectId, kind: Kind) -> Result<Vec<u8>, Fault> {
+        match self.read_once(id, kind) {
+            // A repack can outrun gix's list of packs, or fill the room that it set aside for it.
+            Err(fault) if fault.is_local() => {
+                let reopened = gix::odb::at(self.handle.store_ref().path(), self.hash());
+                let reopened = Self::new(reopened.map_err(|_| fault)?);
+                let bytes = reopened.read_once(id, kind)?;
+                *self = reopened;
+                Ok(bytes)
+            }
+            result => result,
+        }
+    }
+
+    fn read_once(&self, id: ObjectId, kind: Kind) -> Result<Vec<u8>, Fault> {
+        let corrupt = |error: gix::Error| Fault::Corrupt(error.to_string());
+        let header = self.handle.try_header(&id).map_err(corrupt)?.ok_or(Fault::Missing)?;
+        if header.kind != kind {
+            return Err(Fault::Malformed(kind));
+        }
+        if header.size > Self::SIZE_LIMIT {
+            return Err(Fault::Oversized(header.size));
+        }
+        let mut buffer = Vec::new();
+        let found = self.handle.try_find(&id, &mut buffer).map_err(corrupt)?;
+        Ok(found.ok_or(Fault::Missing)?.data.to_vec())
+    }
+}

@@ -1,0 +1,81 @@
+//! Changing refs, always through `git`: gix's deletions can rewrite a stale `packed-refs`.
+
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use gix::ObjectId;
+
+use crate::repo::Repo;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RefChange {
+    /// Fails unless the ref is at `from`, or is absent if that is `None`.
+    Move {
+        name: String,
+        from: Option<ObjectId>,
+        to: ObjectId,
+    },
+    Set {
+        name: String,
+        to: ObjectId,
+    },
+    Delete {
+        name: String,
+    },
+}
+
+impl RefChange {
+    fn command(&self) -> String {
+        match self {
+            Self::Move { name, from: Some(from), to } => format!("update {name} {to} {from}\n"),
+            Self::Move { name, from: None, to } => format!("create {name} {to}\n"),
+            Self::Set { name, to } => format!("update {name} {to}\n"),
+            Self::Delete { name } => format!("delete {name}\n"),
+        }
+    }
+}
+
+impl Repo {
+    /// Makes all of the changes or none. Git inherits the locked file `lock`, so the lock lasts
+    /// until git has finished, even if we are killed first.
+    pub fn change_refs(&self, changes: &[RefChange], mut lock: &File) -> Result<()> {
+        let commands: String = changes.iter().map(RefChange::command).collect();
+        lock.rewind()?;
+        let mut git = self.git();
+        git.args(["-c", "core.fsync=reference", "-c", "core.hooksPath=/dev/null"]);
+        git.args(["-c", "core.logAllRefUpdates=false", "-c", "core.filesRefLockTimeout=1000"]);
+        git.args(["-c", "reftable.lockTimeout=1000", "update-ref", "--no-deref", "--stdin"]);
+        // A signal to our process group must not stop git while it holds `packed-refs.lock`.
+        git.process_group(0).stdin(Stdio::piped()).stdout(lock.try_clone()?).stderr(Stdio::piped());
+        let mut child = git.spawn()?;
+        // Without the last line git abandons the transaction, so half of it is never applied.
+        let script = format!("start\n{commands}commit\n");
+        let written = child.stdin.take().map(|mut stdin| stdin.write_all(script.as_bytes()));
+        let done = child.wait_with_output()?;
+        let complaint = String::from_utf8_lossy(&done.stderr);
+        ensure!(done.status.success(), "git update-ref failed: {}", complaint.trim());
+        Ok(written.transpose().map(drop)?)
+    }
+
+    /// Removes the locks that a killed git left on refs under `prefix`, which must be our own.
+    pub fn clear_ref_locks(&self, prefix: &str, older_than: Duration) {
+        clear_locks(&self.common_dir().join(prefix), older_than);
+    }
+}
+
+fn clear_locks(folder: &Path, older_than: Duration) {
+    for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if path.is_dir() {
+            clear_locks(&path, older_than);
+        } else if path.extension() == Some("lock".as_ref()) && age() >= Some(older_than) {
+            // If it stays, the next transaction names it.
+            let _ = std::fs::remove_file(&path);
+        }
+    }
+}
