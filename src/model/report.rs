@@ -55,6 +55,23 @@ pub struct Reported {
     pub suppressed: Option<String>,
 }
 
+impl Reported {
+    pub fn new(title: impl Into<String>, severity: Severity) -> Self {
+        Self {
+            title: title.into(),
+            body: String::new(),
+            severity,
+            path: None,
+            span: None,
+            rule: None,
+            quote: None,
+            fingerprint: None,
+            same_as: None,
+            suppressed: None,
+        }
+    }
+}
+
 /// Something that a run did not examine.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Gap {

@@ -1,0 +1,210 @@
+//! Secrets that have no telling shape, but that a finding of the same report points at.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+use super::{MASK, Pattern, find, is_stand_in, mask};
+use crate::model::{RepoPath, Reported};
+
+/// Ruff's and bandit's rules for hard-coded passwords, and gosec's.
+const SECRET_RULES: &[&str] = &["S105", "S106", "S107", "B105", "B106", "B107", "G101"];
+const SUBJECTS: &[&str] =
+    &["secret", "passw", "passphrase", "credential", "token", "key", "jwt", "gitleaks"];
+/// What sets "a password is here" apart from "the password check is wrong".
+const PRESENCE: &[&str] =
+    &["hardcod", "hard-cod", "hard cod", "hard_cod", "commit", "detected", "in source"];
+/// A finding may span a whole file, and a line may be one.
+const MOST_LINES: u32 = 100;
+const LONGEST_LINE: usize = 4096;
+
+static QUOTED: Pattern = Pattern::new(r#""([^"]+)"|'([^']+)'|`([^`]+)`"#);
+static BARE_VALUE: Pattern = Pattern::new(r"[:=]\s*([^\s(]+)\s*$");
+
+/// Redacts as `redact` does, and also what one report's findings call a secret.
+#[derive(Default)]
+pub struct Redactor {
+    /// Values that are unusual enough to be hidden wherever they appear.
+    values: Needles,
+    /// Lines and messages that hold a plain word such as `admin`, which is hidden only there.
+    contexts: Needles,
+}
+
+impl Redactor {
+    /// `line_of` gives a line of a reviewed file, counting from 1.
+    pub fn for_report(
+        reported: &[Reported],
+        line_of: impl Fn(&RepoPath, u32) -> Option<String>,
+    ) -> Self {
+        let subjects = AhoCorasick::builder().ascii_case_insensitive(true).build(SUBJECTS);
+        let subjects = subjects.expect("a few short literals fit");
+        let may_quote_one = |finding: &&Reported| match &finding.rule {
+            Some(rule) => subjects.is_match(rule) || subjects.is_match(&finding.title),
+            None => true,
+        };
+        let suspects: Vec<_> = reported.iter().filter(may_quote_one).collect();
+        let mut lesson = Lesson::default();
+        for finding in &suspects {
+            lesson.study(finding, &line_of);
+        }
+        lesson.hide_words_in_messages(&suspects);
+        Self { values: Needles::new(lesson.values), contexts: Needles::new(lesson.contexts) }
+    }
+
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let shaped = find(text).into_iter().map(|secret| secret.bytes);
+        mask(text, shaped.chain(self.values.find(text)).chain(self.contexts.find(text)).collect())
+    }
+}
+
+/// Texts to look for, each with the parts of it to hide.
+type Hidden = BTreeMap<String, BTreeSet<(usize, usize)>>;
+
+#[derive(Default)]
+struct Lesson {
+    values: Hidden,
+    contexts: Hidden,
+    words: Hidden,
+}
+
+impl Lesson {
+    fn study(&mut self, finding: &Reported, line_of: impl Fn(&RepoPath, u32) -> Option<String>) {
+        let is_pointer = points_at_secret(finding);
+        for line in finding.quote.iter().flat_map(|quote| quote.lines()) {
+            // Secret scanners quote nothing but the secret.
+            let is_one_word = !line.trim().contains([' ', '(']);
+            self.study_line(line.trim(), is_pointer, is_one_word.then_some((1, u32::MAX)));
+        }
+        let (Some(path), Some(span)) = (&finding.path, finding.span) else { return };
+        let is_one_line = span.line == span.end_line;
+        let columns = span.column.zip(span.end_column).filter(|_| is_one_line);
+        let last = span.end_line.min(span.line.saturating_add(MOST_LINES));
+        for line in (span.line..=last).filter_map(|number| line_of(path, number)) {
+            self.study_line(&line, is_pointer && last - span.line < 3, columns);
+        }
+    }
+
+    fn study_line(&mut self, line: &str, is_pointer: bool, columns: Option<(u32, u32)>) {
+        let line = &line[..line.floor_char_boundary(LONGEST_LINE)];
+        let mut secrets: Vec<_> = find(line).into_iter().map(|secret| secret.bytes).collect();
+        if is_pointer && (secrets.is_empty() || columns.is_some()) {
+            let pointed = pointed_values(line, columns);
+            let is_known = |it: &Range<usize>| {
+                secrets.iter().any(|known| known.start < it.end && it.start < known.end)
+            };
+            let unknown: Vec<_> = pointed.into_iter().filter(|it| !is_known(it)).collect();
+            secrets.extend(unknown);
+        }
+        let (context, indent) = (line.trim(), line.len() - line.trim_start().len());
+        for secret in secrets {
+            let Some(value) = line.get(secret.clone()) else { continue };
+            if is_stand_in(value.as_bytes()) || MASK.contains(value) {
+                continue;
+            }
+            let whole = (0, value.len());
+            if is_distinctive(value) {
+                self.values.entry(value.into()).or_default().insert(whole);
+            } else if secret.start >= indent && secret.end <= indent + context.len() {
+                let part = (secret.start - indent, secret.end - indent);
+                self.contexts.entry(context.into()).or_default().insert(part);
+                self.words.entry(value.into()).or_default().insert(whole);
+            }
+        }
+    }
+
+    fn hide_words_in_messages(&mut self, findings: &[&Reported]) {
+        self.words.retain(|word, _| word.len() >= 4 && !names_a_secret(word));
+        let words = Needles::new(std::mem::take(&mut self.words));
+        let texts =
+            findings.iter().flat_map(|it| [&it.title, &it.body].into_iter().chain(&it.quote));
+        for text in texts {
+            let in_word =
+                |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_alphanumeric);
+            let stands_alone =
+                |hit: &Range<usize>| !in_word(hit.start.wrapping_sub(1)) && !in_word(hit.end);
+            let hits = words.find(text).filter(stands_alone).map(|hit| (hit.start, hit.end));
+            let hits: BTreeSet<_> = hits.collect();
+            if !hits.is_empty() {
+                self.contexts.entry(text.clone()).or_default().extend(hits);
+            }
+        }
+    }
+}
+
+fn points_at_secret(finding: &Reported) -> bool {
+    let rule = finding.rule.as_deref().unwrap_or_default();
+    let said = format!("{rule} {}", finding.title).to_ascii_lowercase();
+    let holds = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
+    let rule_words = ["secret", "credential", "api-key", "private-key", "access-token"];
+    SECRET_RULES.contains(&rule)
+        || holds(&rule.to_ascii_lowercase(), &rule_words)
+        || holds(&said, SUBJECTS) && holds(&said, PRESENCE)
+}
+
+/// The string literals among the columns or on the line, or else a value without quotes.
+fn pointed_values(line: &str, columns: Option<(u32, u32)>) -> Vec<Range<usize>> {
+    let offset = |column: u32| {
+        let nth = line.char_indices().nth(column.saturating_sub(1) as usize);
+        nth.map_or(line.len(), |(offset, _)| offset)
+    };
+    let pointed = columns.map(|(start, end)| offset(start)..offset(end));
+    let values = |pattern: &Pattern| -> Vec<Range<usize>> {
+        let matches = pattern.regex().captures_iter(line.as_bytes());
+        matches.filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.range())).collect()
+    };
+    let mut literals = values(&QUOTED);
+    // The key of `"user": "x"` or `["user"] = "x"` is not the secret.
+    let is_key =
+        |it: &Range<usize>| line.as_bytes().get(it.end + 1).is_some_and(|c| b":]".contains(c));
+    literals.retain(|literal| !is_key(literal));
+    let touches =
+        |it: &Range<usize>| pointed.as_ref().is_some_and(|p| it.start < p.end && p.start <= it.end);
+    if literals.iter().any(touches) {
+        literals.retain(touches);
+    }
+    if literals.is_empty() {
+        literals = values(&BARE_VALUE);
+    }
+    if literals.is_empty() {
+        literals.extend(pointed.filter(|it| line.get(it.clone()).is_some_and(is_distinctive)));
+    }
+    literals
+}
+
+fn is_distinctive(value: &str) -> bool {
+    let has = |is: fn(char) -> bool| value.contains(is);
+    let is_mixed = has(|c| c.is_ascii_digit()) && has(char::is_alphabetic);
+    let is_phrase = value.contains(['_', ' ', '.']);
+    value.len() >= 6 && is_mixed || value.len() >= 12 && !is_phrase || value.len() >= 24
+}
+
+/// Hiding the word in "hard-coded password" would only tell what the password is.
+fn names_a_secret(word: &str) -> bool {
+    ["password", "secret", "token"].iter().any(|name| name.eq_ignore_ascii_case(word))
+}
+
+#[derive(Default)]
+struct Needles {
+    searcher: Option<AhoCorasick>,
+    parts: Vec<BTreeSet<(usize, usize)>>,
+}
+
+impl Needles {
+    fn new(hidden: Hidden) -> Self {
+        let mut builder = AhoCorasick::builder();
+        builder
+            .match_kind(MatchKind::LeftmostLongest)
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA));
+        let build = || builder.build(hidden.keys()).expect("a report is far under 2 GiB");
+        Self { searcher: (!hidden.is_empty()).then(build), parts: hidden.into_values().collect() }
+    }
+
+    fn find(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        self.searcher.iter().flat_map(move |searcher| searcher.find_iter(text)).flat_map(|hit| {
+            let parts = self.parts[hit.pattern()].iter();
+            parts.map(move |(start, end)| hit.start() + start..hit.start() + end)
+        })
+    }
+}
