@@ -1,0 +1,134 @@
+//! Cargo's `--message-format json`: rustc's and clippy's diagnostics, one event a line.
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::collector::Collector;
+use super::values::{self, Item, List, Number, Str};
+use crate::model::{Reported, Severity};
+
+#[derive(Deserialize)]
+pub struct Event<'a> {
+    #[serde(borrow)]
+    reason: Str<'a>,
+    message: Option<Diagnostic<'a>>,
+    success: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Diagnostic<'a> {
+    #[serde(borrow)]
+    message: Str<'a>,
+    level: Str<'a>,
+    code: Option<Code<'a>>,
+    #[serde(default)]
+    spans: List<Place<'a>>,
+    #[serde(default)]
+    children: List<Remark<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Remark<'a> {
+    #[serde(borrow)]
+    message: Str<'a>,
+    level: Str<'a>,
+}
+
+#[derive(Deserialize)]
+struct Code<'a> {
+    #[serde(borrow)]
+    code: Str<'a>,
+}
+
+#[derive(Deserialize)]
+struct Place<'a> {
+    #[serde(borrow)]
+    file_name: Str<'a>,
+    #[serde(default)]
+    is_primary: bool,
+    line_start: Number,
+    #[serde(default)]
+    line_end: Number,
+    #[serde(default)]
+    column_start: Number,
+    #[serde(default)]
+    column_end: Number,
+    label: Option<Str<'a>>,
+    expansion: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Expansion<'a> {
+    #[serde(borrow)]
+    span: Place<'a>,
+}
+
+impl Item for Place<'_> {}
+impl Item for Remark<'_> {}
+
+/// What has to be remembered from one event to the next.
+#[derive(Default)]
+pub struct Build<'a> {
+    is_running: bool,
+    /// Each target that includes a file repeats its diagnostics.
+    seen: FxHashSet<(Str<'a>, Option<(Str<'a>, Number, Number)>)>,
+}
+
+impl<'a> Build<'a> {
+    pub fn collect(&mut self, event: Event<'a>, collector: &mut Collector) -> Result<()> {
+        collector.begin(Some("cargo"), None, None);
+        self.is_running = &*event.reason != "build-finished";
+        if event.success == Some(false) {
+            collector.fail("the build failed, so some code was not checked");
+        }
+        event.message.map_or(Ok(()), |diagnostic| self.add(diagnostic, collector))
+    }
+
+    pub fn finish(self, collector: &mut Collector) {
+        if self.is_running {
+            collector.fail("cargo's output ends before the build did");
+        }
+    }
+
+    fn add(&mut self, diagnostic: Diagnostic<'a>, collector: &mut Collector) -> Result<()> {
+        let primary = diagnostic.spans.0.into_iter().find(|place| place.is_primary);
+        let label = primary.as_ref().and_then(|place| place.label.as_deref().map(String::from));
+        let place = primary.map(call_site);
+        let is_summary = place.is_none() && diagnostic.code.is_none();
+        let start = place.as_ref().map(|it| (it.file_name.clone(), it.line_start, it.column_start));
+        if is_summary || !self.seen.insert((diagnostic.message.clone(), start)) {
+            return Ok(());
+        }
+        // Only a lint's first diagnostic says where it was switched on.
+        let remarks = diagnostic.children.iter().filter(|it| !it.message.contains("`#["));
+        let remarks = remarks.map(|remark| format!("{}: {}", &*remark.level, &*remark.message));
+        let severity = values::severity(&diagnostic.level).unwrap_or(Severity::High);
+        let finding = Reported {
+            body: label.into_iter().chain(remarks).join("\n"),
+            path: place.as_ref().and_then(|place| collector.paths.note(&place.file_name)),
+            span: place.and_then(|it| {
+                values::span((it.line_start, it.column_start), (it.line_end, it.column_end))
+            }),
+            rule: diagnostic.code.map(|code| code.code.0.into()),
+            ..Reported::new(diagnostic.message.0, severity)
+        };
+        collector.add("cargo", finding)
+    }
+}
+
+/// Follows a diagnostic out of other crates' macros, to the workspace's code that used them.
+fn call_site(mut place: Place) -> Place {
+    const DEEPEST_MACRO: usize = 128;
+    for _ in 0..DEEPEST_MACRO {
+        let is_outside = place.file_name.starts_with(['/', '<']) || place.file_name.contains(":\\");
+        let expansion = place.expansion.filter(|_| is_outside);
+        match expansion.and_then(|raw| serde_json::from_str::<Expansion>(raw.get()).ok()) {
+            Some(expansion) => place = expansion.span,
+            None => break,
+        }
+    }
+    place
+}

@@ -1,0 +1,76 @@
+//! GitLab Code Quality, which is a subset of Code Climate's format.
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::collector::Collector;
+use super::values::{self, Item, List, Number, Str};
+use crate::model::{Mark, Reported, Severity};
+
+#[derive(Deserialize)]
+pub struct Issue<'a> {
+    description: String,
+    check_name: Option<String>,
+    #[serde(borrow)]
+    fingerprint: Option<Str<'a>>,
+    severity: Option<Str<'a>>,
+    location: Option<Location<'a>>,
+    content: Option<Content>,
+}
+
+#[derive(Default, Deserialize)]
+struct Location<'a> {
+    #[serde(borrow)]
+    path: Option<Str<'a>>,
+    lines: Option<Ends<Number>>,
+    positions: Option<Ends<Position>>,
+}
+
+#[derive(Deserialize)]
+struct Ends<T> {
+    begin: Option<T>,
+    end: Option<T>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Position {
+    line: Number,
+    column: Number,
+}
+
+#[derive(Deserialize)]
+struct Content {
+    body: Option<String>,
+}
+
+impl Item for Issue<'_> {}
+
+pub fn collect(issues: List<Issue>, collector: &mut Collector) -> Result<()> {
+    collector.begin(Some("code-quality"), None, None);
+    for issue in issues.0 {
+        let location = issue.location.unwrap_or_default();
+        let at = |it: Option<Position>| it.map(|it| (it.line, it.column)).unwrap_or_default();
+        let on = |line: Option<Number>| (line.unwrap_or_default(), Number::default());
+        let positions = location.positions.and_then(|it| values::span(at(it.begin), at(it.end)));
+        let lines = location.lines.and_then(|it| values::span(on(it.begin), on(it.end)));
+        let finding = Reported {
+            body: issue.content.and_then(|content| content.body).unwrap_or_default(),
+            path: location.path.and_then(|path| collector.paths.note(&path)),
+            span: positions.or(lines),
+            rule: issue.check_name,
+            fingerprint: issue.fingerprint.map(|fingerprint| Mark::of([&*fingerprint])),
+            ..Reported::new(issue.description, severity(&issue.severity.unwrap_or_default()))
+        };
+        collector.add("", finding)?;
+    }
+    Ok(())
+}
+
+/// GitLab's five steps are ours, and its `critical` is only the fourth.
+fn severity(word: &str) -> Severity {
+    match word.eq_ignore_ascii_case("critical") {
+        true => Severity::High,
+        false => values::severity(word).unwrap_or(Severity::Medium),
+    }
+}

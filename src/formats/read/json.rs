@@ -1,0 +1,200 @@
+//! Finds the JSON documents in a tool's output, and hands each to the parser of its format.
+//!
+//! There may be one, or one a line, or one in a code fence with prose around it.
+
+use std::fmt;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, Visitor};
+use serde_json::error::Category;
+
+use super::collector::Collector;
+use super::values::Str;
+use super::{cargo, gitlab, native, not_a_review, rdjson, sarif, shellcheck, unreadable};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Sarif,
+    Native,
+    Rdjson,
+    RdjsonLine,
+    ShellCheck,
+    Cargo,
+    GitLab,
+    ErrorEvent,
+    Unknown,
+}
+
+/// Returns whether the text holds a report in JSON.
+pub fn read(text: &str, collector: &mut Collector) -> Result<bool> {
+    let mut reader = Reader { text, at: 0, found: None, build: cargo::Build::default() };
+    let starts_with_json = opens_document(text.trim_start());
+    while reader.find_document() {
+        reader.read_document(collector, starts_with_json)?;
+    }
+    reader.build.finish(collector);
+    if reader.found.is_none() && starts_with_json {
+        return Err(unreadable("this JSON is not a report in any format that can be read"));
+    }
+    Ok(reader.found.is_some())
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    at: usize,
+    /// The format of the latest document that had one.
+    found: Option<Format>,
+    build: cargo::Build<'a>,
+}
+
+impl<'a> Reader<'a> {
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    fn skip_lines(&mut self, count: usize) {
+        self.at += self.rest().split_inclusive('\n').take(count).map(str::len).sum::<usize>();
+    }
+
+    fn find_document(&mut self) -> bool {
+        while !self.rest().is_empty() {
+            let rest = self.rest().trim_start();
+            let rest = rest.strip_prefix("```json").map_or(rest, str::trim_start);
+            self.at = self.text.len() - rest.len();
+            if opens_document(rest) {
+                return true;
+            }
+            self.skip_lines(1);
+        }
+        false
+    }
+
+    fn read_document(&mut self, collector: &mut Collector, is_strict: bool) -> Result<()> {
+        let is_first = self.text[..self.at].trim().is_empty();
+        let format = match self.rest().starts_with('[') {
+            true if is_first || self.found == Some(Format::GitLab) => Format::GitLab,
+            true => Format::Unknown,
+            false => recognise(self.rest(), self.found),
+        };
+        match format {
+            Format::Sarif => sarif::collect(self.parse("SARIF log")?, collector)?,
+            Format::Native => native::collect(self.parse("report")?, collector)?,
+            Format::Rdjson => rdjson::collect(self.parse("rdjson report")?, collector)?,
+            Format::RdjsonLine => rdjson::collect_line(self.parse("rdjsonl line")?, collector)?,
+            Format::ShellCheck => shellcheck::collect(self.parse("ShellCheck report")?, collector)?,
+            Format::GitLab => gitlab::collect(self.parse("Code Quality report")?, collector)?,
+            Format::Cargo => {
+                let event = self.parse("cargo message")?;
+                self.build.collect(event, collector)?;
+            }
+            Format::ErrorEvent => {
+                let event: &serde_json::value::RawValue = self.parse("error event")?;
+                collector.fail(&format!("it reported an error: {event}"));
+            }
+            Format::Unknown if is_strict || self.found.is_some() => {
+                return self.parse("JSON").map(|IgnoredAny| ());
+            }
+            Format::Unknown => {
+                // Prose and quoted source code may hold what only looks like JSON.
+                if let Err(error) = self.next_value::<IgnoredAny>() {
+                    self.skip_lines(error.line().saturating_sub(1).max(1));
+                }
+                return Ok(());
+            }
+        }
+        self.found = Some(format);
+        Ok(())
+    }
+
+    fn next_value<T: Deserialize<'a>>(&mut self) -> serde_json::Result<T> {
+        let mut values = serde_json::Deserializer::from_str(self.rest()).into_iter();
+        let value = values.next().unwrap_or_else(|| Err(Error::custom("no value")))?;
+        self.at += values.byte_offset();
+        Ok(value)
+    }
+
+    fn parse<T: Deserialize<'a>>(&mut self, what: &str) -> Result<T> {
+        self.next_value().map_err(|error| {
+            let line = self.text[..self.at].matches('\n').count() + error.line();
+            let message = error.to_string();
+            let why = message.rsplit_once(" at line ").map_or(message.as_str(), |(why, _)| why);
+            let is_last_line = self.rest().trim_end().lines().count() < error.line();
+            if error.classify() == Category::Eof || is_last_line {
+                return not_a_review(&format!("the {what} is cut off at line {line}"));
+            }
+            let column = error.column();
+            unreadable(&format!("cannot read the {what} at line {line}, column {column}: {why}"))
+        })
+    }
+}
+
+fn opens_document(text: &str) -> bool {
+    let mut tokens = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    matches!(
+        (tokens.next(), tokens.next()),
+        (Some(b'{'), Some(b'"' | b'}') | None) | (Some(b'['), Some(b'{' | b']') | None)
+    )
+}
+
+/// Goes by the object's keys, and stops at the first that tells, so that a large report is
+/// parsed only once.
+fn recognise(text: &str, previous: Option<Format>) -> Format {
+    let mut clues = Clues::default();
+    let _ = serde_json::Deserializer::from_str(text).deserialize_map(&mut clues);
+    let has = |key| clues.keys.contains(&key);
+    match clues.certain {
+        Some(format) => format,
+        None if has("reason") && (has("package_id") || has("success")) => Format::Cargo,
+        None if has("message") && has("location") => Format::RdjsonLine,
+        None if has("error") => Format::ErrorEvent,
+        None if has("message") && previous == Some(Format::RdjsonLine) => Format::RdjsonLine,
+        None if has("sarif") => Format::Sarif,
+        None => Format::Unknown,
+    }
+}
+
+#[derive(Default)]
+struct Clues {
+    certain: Option<Format>,
+    keys: Vec<&'static str>,
+}
+
+impl Clues {
+    fn note(&mut self, key: &str) {
+        let telling = ["reason", "package_id", "success", "message", "location", "error", "sarif"];
+        let new = telling.into_iter().find(|known| *known == key && !self.keys.contains(known));
+        self.keys.extend(new);
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Clues {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        while let Some(key) = entries.next_key::<Str>()? {
+            self.certain = match &*key {
+                "runs" => Some(Format::Sarif),
+                "findings" => Some(Format::Native),
+                "diagnostics" => Some(Format::Rdjson),
+                "comments" => Some(Format::ShellCheck),
+                _ => None,
+            };
+            if self.certain.is_some() {
+                break;
+            }
+            let value = entries.next_value::<&serde_json::value::RawValue>()?.get();
+            match (&*key, value) {
+                (_, "null") | ("error", "false") => {}
+                ("type" | "status", "\"error\"") | ("is_error", "true") => self.note("error"),
+                ("version", "\"2.1.0\"") => self.note("sarif"),
+                _ => self.note(&key),
+            }
+        }
+        Ok(())
+    }
+}

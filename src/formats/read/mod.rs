@@ -1,0 +1,87 @@
+//! Reads a report of any known format, which it recognises from the content.
+
+mod cargo;
+mod checkstyle;
+mod collector;
+mod gitlab;
+mod json;
+mod linters;
+mod native;
+mod paths;
+mod plain;
+mod rdjson;
+mod sarif;
+mod schema;
+mod shellcheck;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use anyhow::Result;
+
+use crate::model::{Report, ReviewerKind, hinted};
+use crate::policy::secrets::redact;
+use collector::Collector;
+pub use paths::Root;
+pub use schema::{answer_schema, report_schema};
+
+/// The largest report, in bytes.
+pub const REPORT_LIMIT: usize = 1 << 30;
+/// The most findings in a report, and the most items in any other list of it.
+pub const FINDING_LIMIT: usize = 1_000_000;
+
+const FORMATS_HINT: &str = "give SARIF 2.1.0, rdjson, cargo's or ShellCheck's JSON, GitLab Code \
+    Quality, Checkstyle XML, `path:line: message` lines, or {\"findings\": [{\"title\": \"...\"}]}";
+
+/// Output that shows that no review took place, as opposed to a report that we cannot read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+pub struct NotAReview {
+    pub cause: String,
+}
+
+fn not_a_review(cause: &str) -> anyhow::Error {
+    NotAReview { cause: collector::clipped(&redact(cause), 400).into_owned() }.into()
+}
+
+fn unreadable(why: &str) -> anyhow::Error {
+    hinted(collector::clipped(&redact(why), 400), FORMATS_HINT)
+}
+
+fn past_limit(what: &str) -> anyhow::Error {
+    hinted(format!("the report has more than {what}"), "review fewer files or rules at a time")
+}
+
+pub fn read(bytes: &[u8], root: &Root) -> Result<Report> {
+    if bytes.len() > REPORT_LIMIT {
+        return Err(past_limit("1 GiB"));
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let mut collector = Collector::default();
+    if text.trim_start().starts_with('<') && checkstyle::read(&text, &mut collector)?
+        || json::read(&text, &mut collector)?
+        || plain::read(&text, root, &mut collector)?
+    {
+        return collector.finish(root);
+    }
+    Err(no_report(&text))
+}
+
+/// Reads a model's answer, which has to hold the native report.
+pub fn read_answer(text: &str, root: &Root) -> Result<Report> {
+    let mut collector = Collector::default();
+    if json::read(text, &mut collector)? && collector.kind == ReviewerKind::Sampled {
+        return collector.finish(root);
+    }
+    Err(no_report(text))
+}
+
+fn no_report(text: &str) -> anyhow::Error {
+    let start = text.trim();
+    let start = &start[..start.floor_char_boundary(4096)];
+    match start.lines().next() {
+        None => not_a_review("the output is empty"),
+        Some(_) if start.contains('\0') => unreadable("this is a binary file, not a report"),
+        Some(line) => not_a_review(&format!("the output holds no report: {line}")),
+    }
+}

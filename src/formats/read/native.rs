@@ -1,0 +1,148 @@
+//! Our own report, which scripts and models write.
+
+use anyhow::Result;
+use serde::{Deserialize, Deserializer};
+
+use super::collector::{Collector, clipped};
+use super::values::{self, Item, List, Number, Str};
+use super::{not_a_review, unreadable};
+use crate::model::{Reported, ReviewerKind, Severity, Verdict, VerdictKind};
+
+#[derive(Deserialize)]
+pub struct Document<'a> {
+    #[serde(borrow)]
+    findings: Option<List<Finding<'a>>>,
+    #[serde(default)]
+    verdicts: List<Said<'a>>,
+    covered: Option<List<Str<'a>>>,
+    complete: Option<bool>,
+    usage: Option<Spent>,
+    error: Option<&'a serde_json::value::RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Finding<'a> {
+    title: Option<String>,
+    body: Option<String>,
+    #[serde(default, deserialize_with = "severity")]
+    severity: Option<Severity>,
+    #[serde(borrow)]
+    path: Option<Str<'a>>,
+    #[serde(default)]
+    line: Number,
+    #[serde(default)]
+    end_line: Number,
+    rule: Option<String>,
+    quote: Option<String>,
+    same_as: Option<String>,
+    #[serde(default, deserialize_with = "suppression")]
+    suppressed: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Said<'a> {
+    thread: String,
+    #[serde(borrow)]
+    verdict: Str<'a>,
+    reason: Option<Str<'a>>,
+    path: Option<Str<'a>>,
+    quote: Option<Str<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Spent {
+    #[serde(default)]
+    input_tokens: Number,
+    #[serde(default)]
+    output_tokens: Number,
+    cost_usd: Option<f64>,
+}
+
+impl Item for Finding<'_> {}
+impl Item for Said<'_> {}
+
+/// An unknown word is refused, since a guess could let a grave finding through the gate.
+fn severity<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Severity>, D::Error> {
+    let word = Option::<Str>::deserialize(from)?.filter(|word| !word.trim().is_empty());
+    let parsed = word.map(|word| values::severity(&word).map_or_else(|| word.parse(), Ok));
+    parsed.transpose().map_err(serde::de::Error::custom)
+}
+
+fn suppression<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "\"suppressed\" is a reason in words")]
+    enum Written {
+        Reason(String),
+        Flag(bool),
+    }
+
+    Ok(match Option::deserialize(from)? {
+        Some(Written::Reason(reason)) => Some(reason),
+        Some(Written::Flag(true)) => Some("filtered by the reviewer".into()),
+        Some(Written::Flag(false)) | None => None,
+    })
+}
+
+pub fn collect(document: Document, collector: &mut Collector) -> Result<()> {
+    let findings = document.findings.ok_or_else(|| not_a_review("its \"findings\" is null"))?;
+    collector.kind = ReviewerKind::Sampled;
+    let covered =
+        document.covered.map(|all| all.iter().flat_map(|it| collector.paths.note(it)).collect());
+    collector.begin(None, None, covered);
+    for (index, finding) in findings.0.into_iter().enumerate() {
+        let finding = reported(finding, collector);
+        if finding.title.trim().is_empty() && finding.body.trim().is_empty() {
+            return Err(unreadable(&format!("finding {} has no title and no body", index + 1)));
+        }
+        collector.add("", finding)?;
+    }
+    for said in document.verdicts.0 {
+        let verdict = verdict(said, collector);
+        collector.verdicts.push(verdict);
+    }
+    if let Some(error) = document.error.filter(|error| !["false", "\"\""].contains(&error.get())) {
+        collector.fail(&format!("it reported an error: {error}"));
+    }
+    if document.complete == Some(false) {
+        collector.gap(None, "the reviewer says that it did not finish");
+    }
+    if let Some(spent) = document.usage {
+        let micros = spent.cost_usd.filter(|usd| *usd >= 0.0).map(|usd| (usd * 1e6).round() as u64);
+        let usage = &mut collector.usage;
+        for (total, more) in [
+            (&mut usage.cost_micros, micros),
+            (&mut usage.input_tokens, spent.input_tokens.0.map(u64::from)),
+            (&mut usage.output_tokens, spent.output_tokens.0.map(u64::from)),
+        ] {
+            *total = total.iter().copied().chain(more).reduce(u64::saturating_add);
+        }
+    }
+    Ok(())
+}
+
+fn reported(finding: Finding, collector: &mut Collector) -> Reported {
+    let unknown = Number::default();
+    Reported {
+        title: finding.title.unwrap_or_default(),
+        body: finding.body.unwrap_or_default(),
+        severity: finding.severity.unwrap_or(Severity::Medium),
+        path: finding.path.and_then(|path| collector.paths.note(&path)),
+        span: values::span((finding.line, unknown), (finding.end_line, unknown)),
+        rule: finding.rule,
+        quote: finding.quote,
+        fingerprint: None,
+        same_as: finding.same_as,
+        suppressed: finding.suppressed,
+    }
+}
+
+fn verdict(said: Said, collector: &mut Collector) -> Verdict {
+    let short = |text: Str| clipped(&text, 4096).into_owned();
+    Verdict {
+        thread: said.thread.trim().into(),
+        verdict: said.verdict.trim().parse().unwrap_or(VerdictKind::Unsure),
+        reason: said.reason.map(short).unwrap_or_default(),
+        path: said.path.and_then(|path| collector.paths.note(&path)),
+        quote: said.quote.filter(|quote| !quote.trim().is_empty()).map(short),
+    }
+}

@@ -1,0 +1,105 @@
+//! Reviewdog's diagnostics: one document, or one diagnostic a line.
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::collector::Collector;
+use super::values::{self, Item, List, Number, Str};
+use crate::model::{Reported, Severity};
+
+#[derive(Deserialize)]
+pub struct Document<'a> {
+    #[serde(borrow)]
+    source: Option<Source<'a>>,
+    severity: Option<&'a RawValue>,
+    diagnostics: List<Diagnostic<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Source<'a> {
+    #[serde(borrow)]
+    name: Option<Str<'a>>,
+}
+
+#[derive(Deserialize)]
+pub struct Diagnostic<'a> {
+    message: String,
+    #[serde(borrow)]
+    location: Option<Location<'a>>,
+    severity: Option<&'a RawValue>,
+    source: Option<Source<'a>>,
+    code: Option<Code>,
+}
+
+#[derive(Default, Deserialize)]
+struct Location<'a> {
+    #[serde(borrow)]
+    path: Option<Str<'a>>,
+    range: Option<Range>,
+}
+
+#[derive(Deserialize)]
+struct Range {
+    start: Option<Position>,
+    end: Option<Position>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Position {
+    line: Number,
+    column: Number,
+}
+
+#[derive(Deserialize)]
+struct Code {
+    value: Option<String>,
+}
+
+impl Item for Diagnostic<'_> {}
+
+pub fn collect(document: Document, collector: &mut Collector) -> Result<()> {
+    let tool = document.source.and_then(|source| source.name);
+    collector.begin(tool.as_deref(), None, None);
+    // Ruff states one severity for all, which says no more than its "error" in SARIF does.
+    let is_ruff = tool.as_deref() == Some("ruff");
+    let default = if is_ruff { Some(Severity::High) } else { document.severity.and_then(severity) };
+    let tool = tool.unwrap_or_default();
+    document.diagnostics.0.into_iter().try_for_each(|it| add(it, &tool, default, collector))
+}
+
+pub fn collect_line(mut diagnostic: Diagnostic, collector: &mut Collector) -> Result<()> {
+    let tool = diagnostic.source.take().and_then(|source| source.name);
+    collector.begin(tool.as_deref(), None, None);
+    add(diagnostic, &tool.unwrap_or_default(), None, collector)
+}
+
+fn add(
+    diagnostic: Diagnostic,
+    tool: &str,
+    default: Option<Severity>,
+    collector: &mut Collector,
+) -> Result<()> {
+    let severity = diagnostic.severity.and_then(severity).or(default).unwrap_or(Severity::Medium);
+    let location = diagnostic.location.unwrap_or_default();
+    let pair =
+        |position: Option<Position>| position.map(|it| (it.line, it.column)).unwrap_or_default();
+    let finding = Reported {
+        path: location.path.and_then(|path| collector.paths.note(&path)),
+        span: location.range.and_then(|range| values::span(pair(range.start), pair(range.end))),
+        rule: diagnostic.code.and_then(|code| code.value),
+        ..Reported::new(diagnostic.message, severity)
+    };
+    collector.add(tool, finding)
+}
+
+/// Protocol buffers write an enum as its name or as its number.
+fn severity(written: &RawValue) -> Option<Severity> {
+    match written.get() {
+        "1" => Some(Severity::High),
+        "2" => Some(Severity::Medium),
+        "3" => Some(Severity::Info),
+        name => values::severity(name.trim_matches('"')),
+    }
+}

@@ -1,0 +1,194 @@
+//! SARIF 2.1.0, as the standard has it and as real tools write it.
+
+mod log;
+mod lookup;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use rustc_hash::FxHashSet;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::collector::Collector;
+use super::values::{self, Str};
+use super::{not_a_review, unreadable};
+use crate::model::{Mark, RepoPath, Reported, Severity};
+use log::{BaselineState, Invocation, Kind, Level, Location, Log, Outcome, Reference, Run};
+use log::{Scored, Suppression};
+use lookup::Lookup;
+
+pub fn collect(log: Log, collector: &mut Collector) -> Result<()> {
+    if let Some(version) = log.version.filter(|version| !version.starts_with("2.1")) {
+        return Err(unreadable(&format!("this is SARIF {}, not 2.1.0", &*version)));
+    }
+    if log.runs.is_empty() {
+        return Err(not_a_review("the SARIF log has no runs, so nothing was analysed"));
+    }
+    log.runs.0.into_iter().try_for_each(|run| collect_run(run, collector))
+}
+
+fn collect_run(mut run: Run, collector: &mut Collector) -> Result<()> {
+    let results = run.results.take();
+    let lookup = Lookup::new(&run);
+    let driver = &run.tool.driver;
+    let tool = driver.name.as_deref().unwrap_or("the tool");
+    run.invocations.iter().for_each(|it| collect_trouble(it, tool, &lookup, collector));
+    if run.external_property_file_references.as_ref().is_some_and(|it| it.results.is_some()) {
+        collector.fail(&format!("{tool} keeps results in other files, which were not read"));
+    } else if results.is_none() {
+        collector.fail(&format!("{tool} gave no list of results, so it did not analyse"));
+    }
+    let mut reported_on = FxHashSet::default();
+    for result in results.unwrap_or_default().0.into_iter().filter(is_problem) {
+        let finding = finding(result, &lookup, collector);
+        if !run.artifacts.is_empty() {
+            reported_on.extend(finding.path.clone());
+        }
+        collector.add(tool, finding)?;
+    }
+    let covered = covered(&lookup, &reported_on, collector);
+    let version = driver.semantic_version.as_deref().or(driver.version.as_deref());
+    collector.begin(driver.name.as_deref(), version, covered);
+    Ok(())
+}
+
+fn is_problem(result: &Outcome) -> bool {
+    let is_fine =
+        matches!(result.kind, Some(Kind::Pass | Kind::NotApplicable | Kind::Informational));
+    !is_fine && result.baseline_state != Some(BaselineState::Absent)
+}
+
+fn finding(result: Outcome, lookup: &Lookup, collector: &mut Collector) -> Reported {
+    let stated = result.rule.map(|reference| *reference).unwrap_or_default();
+    let reference = Reference {
+        id: result.rule_id.or(stated.id),
+        index: values::Number(result.rule_index.0.or(stated.index.0)),
+        tool_component: stated.tool_component,
+    };
+    let rule = lookup.rule(&reference);
+    let id = reference.id.as_deref().or_else(|| rule?.id.as_deref());
+    let is_undecided = matches!(result.kind, Some(Kind::Open | Kind::Review));
+    let level =
+        result.level.or(is_undecided.then_some(Level::Note)).or_else(|| lookup.level(id, rule));
+    let scored = scored(result.properties.as_ref()).or_else(|| scored(rule?.properties.as_ref()));
+    let path = path(result.location.as_ref(), lookup, collector);
+    let region = result.location.and_then(|it| it.physical_location?.region).unwrap_or_default();
+    Reported {
+        title: lookup.text(&result.message, rule),
+        body: String::new(),
+        severity: scored.unwrap_or(severity(level)),
+        path,
+        span: values::span(
+            (region.start_line, region.start_column),
+            (region.end_line, region.end_column),
+        ),
+        rule: id.map(String::from),
+        quote: region.snippet.and_then(|snippet| Some(snippet.text?.trim_end().into())),
+        fingerprint: fingerprint(result.fingerprints).or(fingerprint(result.partial_fingerprints)),
+        same_as: None,
+        suppressed: result.suppressions.iter().find_map(accepted),
+    }
+}
+
+fn path(
+    location: Option<&Location>,
+    lookup: &Lookup,
+    collector: &mut Collector,
+) -> Option<RepoPath> {
+    let artifact = location?.physical_location.as_ref()?.artifact_location.as_ref()?;
+    collector.paths.note(&lookup.uri(artifact)?)
+}
+
+fn severity(level: Option<Level>) -> Severity {
+    match level {
+        Some(Level::Error) => Severity::High,
+        Some(Level::Warning) | None => Severity::Medium,
+        Some(Level::Note) => Severity::Low,
+        Some(Level::None) => Severity::Info,
+    }
+}
+
+/// The bands of CVSS, as code scanning uses them.
+fn scored(properties: Option<&Scored>) -> Option<Severity> {
+    let score: f64 = properties?.security_severity?.get().trim_matches('"').parse().ok()?;
+    let bands = [
+        (9.0, Severity::Critical),
+        (7.0, Severity::High),
+        (4.0, Severity::Medium),
+        (0.1, Severity::Low),
+    ];
+    bands.into_iter().find(|(least, _)| score >= *least).map(|(_, severity)| severity)
+}
+
+fn fingerprint(written: Option<&RawValue>) -> Option<Mark> {
+    let parts: BTreeMap<Str, Str> = serde_json::from_str(written?.get()).ok()?;
+    (!parts.is_empty()).then(|| Mark::of(parts.iter().flat_map(|(key, it)| [&**key, &**it])))
+}
+
+fn accepted(suppression: &Suppression) -> Option<String> {
+    let place = match suppression.kind.as_deref() {
+        Some("inSource") => "suppressed in the source",
+        _ => "suppressed by the tool",
+    };
+    let reason = suppression.justification.as_deref().filter(|it| !it.trim().is_empty());
+    matches!(suppression.status.as_deref(), None | Some("accepted"))
+        .then(|| reason.unwrap_or(place).into())
+}
+
+/// An error about one file is a gap. Any other means that the tool broke down.
+fn collect_trouble(
+    invocation: &Invocation,
+    tool: &str,
+    lookup: &Lookup,
+    collector: &mut Collector,
+) {
+    let mut is_explained = false;
+    let execution = invocation.tool_execution_notifications.iter();
+    for notification in execution.chain(&*invocation.tool_configuration_notifications) {
+        let rule = lookup.notification(&notification.descriptor);
+        let is_error = notification.level.or(lookup.level(None, rule)) == Some(Level::Error);
+        // Semgrep only warns of a file that it gave up on, and names it in the message.
+        let id = notification.descriptor.id.as_deref().unwrap_or_default();
+        let gave_up = ["Syntax error", "Lexical error", "Timeout", "Out of memory"].contains(&id);
+        if !is_error && !gave_up {
+            continue;
+        }
+        is_explained = true;
+        let why = lookup.text(&notification.message, rule);
+        let named = why.split_once(" at line ").and_then(|(_, rest)| rest.split_once(':'));
+        let path = path(notification.location.as_ref(), lookup, collector)
+            .or_else(|| collector.paths.note(named.filter(|_| gave_up)?.0));
+        match path {
+            None if !gave_up => collector.fail(&format!("{tool} failed: {why}")),
+            path => collector.gap(path, &why),
+        }
+    }
+    if invocation.execution_successful == Some(false) && !is_explained {
+        collector.fail(&format!("{tool} says that it did not succeed"));
+    }
+}
+
+/// Many tools list only the files that have results, and that says nothing of the others.
+fn covered(
+    lookup: &Lookup,
+    reported_on: &FxHashSet<RepoPath>,
+    collector: &mut Collector,
+) -> Option<Vec<RepoPath>> {
+    let run = lookup.run;
+    let is_tool =
+        |name: &str| run.tool.driver.name.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(name));
+    if is_tool("bandit") {
+        let metrics = run.properties.as_ref()?.metrics?.get();
+        let files: BTreeMap<Str, IgnoredAny> = serde_json::from_str(metrics).ok()?;
+        let files = files.keys().filter(|file| &***file != "_totals");
+        return Some(files.filter_map(|file| collector.paths.note(file)).collect());
+    }
+    let has_role = |it: &log::Artifact| it.roles.iter().any(|role| &**role == "analysisTarget");
+    let has_targets = run.artifacts.iter().any(has_role);
+    let listed = run.artifacts.iter().filter(|it| !has_targets || has_role(it));
+    let files: Vec<_> =
+        listed.filter_map(|it| collector.paths.note(&lookup.uri(it.location.as_ref()?)?)).collect();
+    let lists_clean_files = files.iter().any(|file| !reported_on.contains(file));
+    (has_targets || lists_clean_files || is_tool("eslint") && !files.is_empty()).then_some(files)
+}
