@@ -1,0 +1,153 @@
+//! Aligns two sequences: by a diff when they are long, and exactly when they are short.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use gix::diff::blob::{Algorithm, Diff, InternedInput, Interner};
+
+use crate::reconcile::source::Tokens;
+
+/// The exact alignment fills a table of at most this many cells.
+const LARGEST_TABLE: usize = 1 << 16;
+/// What it costs to start a run of equal tokens, so that stray signs do not match.
+const RUN_COST: i32 = 5;
+/// What it earns when two equal tokens both begin a line.
+const LINE_START: i32 = 2;
+/// A diff's runs of equal tokens that are shorter than this are taken for chance.
+const LEAST_RUN: usize = 4;
+
+/// Items that were removed, and those that were added in their place.
+pub type Hunk = (Range<usize>, Range<usize>);
+
+pub fn differences<T: Eq + Hash>(
+    old: impl Iterator<Item = T>,
+    new: impl Iterator<Item = T>,
+) -> Vec<Hunk> {
+    diff(Algorithm::Histogram, old, new)
+}
+
+fn diff<T: Eq + Hash>(
+    algorithm: Algorithm,
+    old: impl Iterator<Item = T>,
+    new: impl Iterator<Item = T>,
+) -> Vec<Hunk> {
+    let mut input = InternedInput { before: vec![], after: vec![], interner: Interner::new(0) };
+    input.update_before(old);
+    input.update_after(new);
+    let wide = |range: Range<u32>| range.start as usize..range.end as usize;
+    let diff = Diff::compute(algorithm, &input);
+    diff.hunks().map(|hunk| (wide(hunk.before), wide(hunk.after))).collect()
+}
+
+/// The pairs of equal items around the hunks.
+pub fn between(hunks: &[Hunk], old_length: usize) -> impl Iterator<Item = (usize, usize)> {
+    let starts = hunks.iter().map(|(old, new)| (old.end, new.end));
+    let ends = hunks.iter().map(|(old, _)| old.start).chain([old_length]);
+    let runs = std::iter::once((0, 0)).chain(starts).zip(ends);
+    runs.flat_map(|((old, new), end)| (old..end).zip(new..))
+}
+
+/// Pairs two stretches of tokens if they differ in nothing but layout.
+pub fn relaid(
+    before: &Tokens,
+    old: impl Iterator<Item = usize>,
+    after: &Tokens,
+    new: impl Iterator<Item = usize>,
+) -> Option<Vec<(usize, usize)>> {
+    let (mut old, mut new, mut pairs) = (old.peekable(), new.peekable(), Vec::new());
+    loop {
+        match (old.peek().copied(), new.peek().copied()) {
+            (None, None) => return Some(pairs),
+            (Some(from), Some(to)) if before[from].hash == after[to].hash => {
+                pairs.push((from, to));
+                old.next();
+                new.next()
+            }
+            (Some(from), _) if before[from].is_layout() => old.next(),
+            (_, Some(to)) if after[to].is_layout() => new.next(),
+            _ => return None,
+        };
+    }
+}
+
+/// Pairs equal tokens of two stretches, in order, favouring words and long runs.
+pub fn align_tokens(
+    before: &Tokens,
+    old: &[usize],
+    after: &Tokens,
+    new: &[usize],
+) -> Vec<(usize, usize)> {
+    let fits = |old: &[usize], new: &[usize]| old.len().saturating_mul(new.len()) <= LARGEST_TABLE;
+    if let Some(pairs) = relaid(before, old.iter().copied(), after, new.iter().copied()) {
+        return pairs;
+    }
+    if fits(old, new) {
+        return align_exactly(before, old, after, new);
+    }
+    let old_hashes = old.iter().map(|&at| before[at].hash);
+    let mut hunks = diff(Algorithm::Myers, old_hashes, new.iter().map(|&at| after[at].hash));
+    hunks.dedup_by(|next, hunk| {
+        let is_chance = next.0.start - hunk.0.end < LEAST_RUN;
+        if is_chance {
+            (hunk.0.end, hunk.1.end) = (next.0.end, next.1.end);
+        }
+        is_chance
+    });
+    let mut pairs: Vec<_> = between(&hunks, old.len()).map(|(a, b)| (old[a], new[b])).collect();
+    for (from, to) in hunks {
+        if fits(&old[from.clone()], &new[to.clone()]) {
+            pairs.extend(align_exactly(before, &old[from], after, &new[to]));
+        }
+    }
+    pairs.sort_unstable();
+    pairs
+}
+
+/// Gotoh's alignment, in which only the start of a run has a cost.
+fn align_exactly(
+    before: &Tokens,
+    old: &[usize],
+    after: &Tokens,
+    new: &[usize],
+) -> Vec<(usize, usize)> {
+    const NEVER: i32 = i32::MIN / 2;
+    let describe = |tokens: &Tokens, at: usize| {
+        (tokens[at].hash, tokens.on_line(tokens.line_of(at)).start == at)
+    };
+    let columns: Vec<_> = new.iter().map(|&at| describe(after, at)).collect();
+    let width = new.len() + 1;
+    // The best score of two prefixes, and the best among those that end with a pair.
+    let mut best = vec![0; (old.len() + 1) * width];
+    let mut paired = vec![NEVER; best.len()];
+    paired[0] = 0;
+    for (row, &token) in old.iter().enumerate() {
+        let (hash, starts_line) = describe(before, token);
+        let worth = 2 * before[token].weight() as i32;
+        for (column, &(other, other_starts_line)) in columns.iter().enumerate() {
+            let (diagonal, cell) = (row * width + column, (row + 1) * width + column + 1);
+            if hash == other {
+                let gain = worth + if starts_line && other_starts_line { LINE_START } else { 0 };
+                paired[cell] = gain + paired[diagonal].max(best[diagonal] - RUN_COST);
+            }
+            best[cell] = paired[cell].max(best[cell - 1]).max(best[cell - width]);
+        }
+    }
+    let (mut row, mut column, mut pairs) = (old.len(), new.len(), Vec::new());
+    // A run that reaches the end goes on into the equal lines after it, so it is free.
+    let mut in_run = paired[row * width + column] + RUN_COST > best[row * width + column];
+    while row > 0 && column > 0 {
+        let cell = row * width + column;
+        if in_run || paired[cell] == best[cell] {
+            pairs.push((old[row - 1], new[column - 1]));
+            let diagonal = cell - width - 1;
+            in_run = paired[diagonal] >= best[diagonal] - RUN_COST;
+            (row, column) = (row - 1, column - 1);
+        } else if best[cell] == best[cell - 1] {
+            column -= 1;
+        } else {
+            row -= 1;
+        }
+    }
+    pairs.reverse();
+    pairs
+}

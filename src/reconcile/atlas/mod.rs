@@ -1,0 +1,186 @@
+//! The way from old code to the snapshot being judged. Each file is read and aligned once.
+
+mod renames;
+mod tracing;
+
+use std::borrow::Cow;
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::align::{Alignment, Arrivals};
+use super::source::{Document, Language};
+use super::{Changed, Code, map_files};
+use crate::model::{BlobId, Place, RepoPath, Source};
+use crate::policy::secrets::redact;
+
+/// One version of one file.
+type Version = (RepoPath, BlobId);
+
+pub struct Atlas<'a> {
+    pub code: &'a dyn Code,
+    /// The position of each path among the changes.
+    changed: OnceLock<FxHashMap<RepoPath, usize>>,
+    renames: OnceLock<FxHashMap<RepoPath, RepoPath>>,
+    added_languages: OnceLock<FxHashSet<&'static str>>,
+    documents: Memo<Version, Option<Arc<Document>>>,
+    redacted: Memo<Version, Option<Arc<Document>>>,
+    alignments: Memo<Version, Option<Arc<Alignment>>>,
+    /// With the version before this change, instead of the new one.
+    earlier: Memo<Version, Option<Arc<Alignment>>>,
+    /// By language, since code moves within one.
+    arrivals: Memo<&'static str, Arc<Arrivals>>,
+}
+
+struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
+
+impl<K: Hash + Eq, V: Clone> Memo<K, V> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    /// The lock is not held during the work, which may use other threads.
+    fn get_or(&self, key: K, work: impl FnOnce() -> V) -> V {
+        let known = self.0.lock().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
+        known.unwrap_or_else(|| {
+            let value = work();
+            self.0
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(key)
+                .or_insert(value)
+                .clone()
+        })
+    }
+}
+
+impl<'a> Atlas<'a> {
+    pub fn new(code: &'a dyn Code) -> Self {
+        Self {
+            code,
+            changed: OnceLock::new(),
+            renames: OnceLock::new(),
+            added_languages: OnceLock::new(),
+            documents: Memo::new(),
+            redacted: Memo::new(),
+            alignments: Memo::new(),
+            earlier: Memo::new(),
+            arrivals: Memo::new(),
+        }
+    }
+
+    pub fn change(&self, path: &RepoPath) -> Option<&'a Changed> {
+        let changes = self.code.changed();
+        let index = || changes.iter().map(|change| change.path.clone()).zip(0..).collect();
+        changes.get(*self.changed.get_or_init(index).get(path)?)
+    }
+
+    pub fn document(&self, path: &RepoPath, blob: BlobId) -> Option<Arc<Document>> {
+        let read = || Some(Arc::new(Document::new(path, self.code.text(blob)?)));
+        self.documents.get_or((path.clone(), blob), read)
+    }
+
+    pub fn current(&self, path: &RepoPath) -> Option<Arc<Document>> {
+        self.document(path, self.code.blob_at(path)?)
+    }
+
+    /// A version without its secrets. It is the very same document if it has none.
+    pub fn redacted(&self, path: &RepoPath, blob: BlobId) -> Option<Arc<Document>> {
+        self.redacted.get_or((path.clone(), blob), || {
+            let document = self.document(path, blob)?;
+            Some(match redact(document.text()) {
+                Cow::Owned(text) => Arc::new(Document::new(path, text.into())),
+                Cow::Borrowed(_) => document.clone(),
+            })
+        })
+    }
+
+    /// A traced place as it may be stored: its file may have gained a secret.
+    pub fn storable(&self, mut place: Place) -> Place {
+        if let Source::Blob(blob) = place.source
+            && let Some(redacted) = self.redacted(&place.path, blob)
+            && self.document(&place.path, blob).is_some_and(|it| !Arc::ptr_eq(&it, &redacted))
+        {
+            place.source = Source::Withheld;
+        }
+        place
+    }
+
+    /// Where a file is now, under its own name or a new one.
+    pub fn home(&self, path: &RepoPath) -> Option<Version> {
+        let at = |path: &RepoPath| Some((path.clone(), self.code.blob_at(path)?));
+        at(path).or_else(|| at(self.renames().get(path)?))
+    }
+
+    /// The old name of a file that this change renamed.
+    pub fn origin(&self, path: &RepoPath) -> Option<&RepoPath> {
+        self.renames().iter().find(|(_, new)| *new == path).map(|(old, _)| old)
+    }
+
+    fn renames(&self) -> &FxHashMap<RepoPath, RepoPath> {
+        self.renames.get_or_init(|| renames::find(self))
+    }
+
+    /// Whether the change adds a file in the same language as this one.
+    fn adds_file_like(&self, path: &RepoPath) -> bool {
+        let language = |path| Language::of(path, "").name();
+        let added = self.code.changed().iter().filter(|change| change.before.is_none());
+        let languages = || added.map(|change| language(&change.path)).collect();
+        self.added_languages.get_or_init(languages).contains(language(path))
+    }
+
+    /// The blob that a place's lines count in. A withheld place is always kept up to date, so
+    /// its blob is the one before this change.
+    pub fn blob_of(&self, place: &Place) -> Option<BlobId> {
+        match place.source {
+            Source::Blob(blob) => Some(blob),
+            Source::Missing => None,
+            Source::Withheld => match self.change(&place.path) {
+                Some(change) => change.before,
+                None => self.code.blob_at(&place.path),
+            },
+        }
+    }
+
+    /// `None` if the old version, or the new one that exists, cannot be read.
+    pub fn alignment(&self, path: &RepoPath, blob: BlobId) -> Option<Arc<Alignment>> {
+        self.alignments.get_or((path.clone(), blob), || {
+            let home = match self.home(path) {
+                Some((path, blob)) => Some(self.document(&path, blob)?),
+                None => None,
+            };
+            Some(Arc::new(Alignment::new(self.document(path, blob)?, home)))
+        })
+    }
+
+    /// The changed files that code in this language may have moved to.
+    fn destinations(&self, language: &Language) -> Vec<Arc<Document>> {
+        let may_be = |change: &&Changed| {
+            let by_name = Language::of(&change.path, "");
+            by_name.name() == language.name() || !change.path.file_name().contains('.')
+        };
+        let changed = self.code.changed().iter().filter(may_be).collect();
+        let documents = map_files(changed, |change| self.document(&change.path, change.after?));
+        documents.into_iter().flatten().filter(|it| it.language.name() == language.name()).collect()
+    }
+
+    fn arrivals(&self, language: &'static Language) -> Arc<Arrivals> {
+        self.arrivals.get_or(language.name(), || {
+            let origins: FxHashMap<_, _> =
+                self.renames().iter().map(|(old, new)| (new, old)).collect();
+            let newcomers = map_files(self.destinations(language), |document| {
+                let origin = origins.get(&document.path).copied().unwrap_or(&document.path);
+                let before = self.change(origin)?.before;
+                if before.is_some() && before == self.change(&document.path)?.after {
+                    return None;
+                }
+                match before.and_then(|before| self.alignment(origin, before)) {
+                    Some(alignment) => Arrivals::in_changed_file(&alignment),
+                    None => Some(Arrivals::in_new_file(&document)),
+                }
+            });
+            Arc::new(newcomers.into_iter().flatten().collect())
+        })
+    }
+}

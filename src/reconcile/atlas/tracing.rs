@@ -1,0 +1,227 @@
+//! Follows the code of many threads at once, a file at a time.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Atlas, Version};
+use crate::model::{BlobId, Place, RepoPath, Source, Span, Text, Thread};
+use crate::policy::secrets::MASK;
+use crate::reconcile::align::{Alignment, Arrivals, Shingles};
+use crate::reconcile::source::{Language, lines_of};
+use crate::reconcile::trace::{Course, Finder, Trace, flagged_tokens, follow};
+use crate::reconcile::{excerpt, map_files};
+
+/// Code that is less alike than this at home is also looked for in other files.
+const CONVINCING: f32 = 0.6;
+
+/// The threads whose places count in one version of one file.
+struct Group<'a> {
+    path: &'a RepoPath,
+    /// `None` if it is not known which version that was.
+    blob: Option<BlobId>,
+    home: Option<Version>,
+    members: Vec<(usize, &'a Thread, &'a Place)>,
+    traces: Vec<Trace>,
+}
+
+impl Atlas<'_> {
+    pub fn trace(&self, thread: &Thread) -> Trace {
+        self.trace_all(&[thread]).remove(0)
+    }
+
+    /// One trace for each thread, in order.
+    pub fn trace_all(&self, threads: &[&Thread]) -> Vec<Trace> {
+        let stay = |thread: &&Thread| Trace::new(Course::Untouched, thread.place.clone());
+        let mut traces: Vec<Trace> = threads.iter().map(stay).collect();
+        let groups = map_files(self.disturbed(threads), |mut group| {
+            group.traces = self.trace_at_home(&group);
+            group
+        });
+        // What is shared between files is built here, so that no worker waits on another.
+        let (mut finders, mut work) = (FxHashMap::default(), Vec::new());
+        for group in groups {
+            let is_unconvincing = |trace: &Trace| trace.likeness < CONVINCING;
+            let search =
+                group.traces.iter().any(is_unconvincing).then(|| match self.aligned(&group) {
+                    Some(alignment) => {
+                        Search::Aligned(self.arrivals(alignment.old.language), alignment)
+                    }
+                    None => {
+                        let language = Language::of(group.path, "");
+                        let finder = || Arc::new(Finder::new(self.destinations(language)));
+                        Search::Remembered(
+                            finders.entry(language.name()).or_insert_with(finder).clone(),
+                        )
+                    }
+                });
+            work.push((group, search));
+        }
+        let groups = map_files(work, |(mut group, search)| {
+            match search {
+                Some(Search::Aligned(arrivals, at_home)) => {
+                    self.search(&mut group, &at_home, &arrivals)
+                }
+                Some(Search::Remembered(finder)) => self.recall(&mut group, &finder),
+                None => {}
+            }
+            group
+        });
+        for mut group in groups {
+            for (at, trace) in std::mem::take(&mut group.traces).into_iter().enumerate() {
+                let (index, thread, place) = group.members[at];
+                traces[index] = self.finish(&group, thread, place, trace);
+            }
+        }
+        traces
+    }
+
+    /// Groups the threads whose files are no longer as they were.
+    fn disturbed<'t>(&self, threads: &[&'t Thread]) -> Vec<Group<'t>> {
+        let mut files = FxHashMap::<(&RepoPath, Option<BlobId>), Vec<_>>::default();
+        for (index, &thread) in threads.iter().enumerate() {
+            if let Some(place) = thread.place.as_ref().filter(|it| it.source != Source::Missing) {
+                let blob =
+                    self.blob_of(place).filter(|&blob| self.is_version_of(thread, place, blob));
+                files.entry((&place.path, blob)).or_default().push((index, thread, place));
+            }
+        }
+        let groups = files.into_iter().filter_map(|((path, blob), members)| {
+            let home = self.home(path);
+            let is_untouched = home.as_ref().is_some_and(|it| (&it.0, Some(it.1)) == (path, blob));
+            (!is_untouched).then(|| Group { path, blob, home, members, traces: Vec::new() })
+        });
+        groups.collect()
+    }
+
+    /// Checks the guess at a withheld blob against the excerpt.
+    fn is_version_of(&self, thread: &Thread, place: &Place, blob: BlobId) -> bool {
+        let is_checkable =
+            place.source == Source::Withheld && !matches!(thread.text, Text::Unread(_));
+        place.span.filter(|_| is_checkable).is_none_or(|span| {
+            let shown = excerpt::flagged(thread.text.claim(), place.span);
+            let document = self.document(&place.path, blob);
+            document.is_some_and(|it| excerpt::shows(shown, it.line(lines_of(span).start)))
+        })
+    }
+
+    fn aligned(&self, group: &Group) -> Option<Arc<Alignment>> {
+        self.alignment(group.path, group.blob?)
+    }
+
+    fn trace_at_home(&self, group: &Group) -> Vec<Trace> {
+        let is_same_blob = group.home.as_ref().is_some_and(|home| Some(home.1) == group.blob);
+        let has_lines = !is_same_blob && group.members.iter().any(|it| it.2.span.is_some());
+        let alignment = has_lines.then(|| self.aligned(group)).flatten();
+        let home = group.home.as_ref().filter(|_| has_lines && alignment.is_none());
+        let finder = home.and_then(|(path, blob)| self.redacted(path, *blob));
+        let finder = finder.map(|document| Finder::new(vec![document]));
+        let trace = |&(_, thread, place): &(usize, &Thread, &Place)| {
+            let claim = thread.text.claim();
+            let by_lines = place.span.filter(|_| !is_same_blob).map(|span| match &alignment {
+                Some(alignment) => Some(follow(alignment, span)),
+                None => finder
+                    .as_ref()
+                    .and_then(|it| it.find(claim, span).or_else(|| it.guess(claim, span))),
+            });
+            match (by_lines, &group.home) {
+                (Some(trace), _) => trace.unwrap_or(Trace::new(Course::Lost, None)),
+                (None, Some((path, _))) => Trace {
+                    surroundings_changed: !is_same_blob,
+                    ..Trace::new(
+                        Course::Intact,
+                        Some(Place { path: path.clone(), ..place.clone() }),
+                    )
+                },
+                (None, None) => Trace::new(Course::Lost, None),
+            }
+        };
+        group.members.iter().map(trace).collect()
+    }
+
+    fn search(&self, group: &mut Group, at_home: &Alignment, arrivals: &Arrivals) {
+        let mut alignment = at_home.clone();
+        alignment.follow_into(arrivals);
+        for ((_, _, place), trace) in group.members.iter().zip(&mut group.traces) {
+            let Some(span) = place.span.filter(|_| trace.likeness < CONVINCING) else { continue };
+            *trace = follow(&alignment, span);
+            let code =
+                || Shingles::of(&alignment.old.tokens()[flagged_tokens(&alignment.old, span)]);
+            if trace.course == Course::Deleted && arrivals.echoes(&code()) {
+                trace.course = Course::Strayed;
+            }
+        }
+    }
+
+    fn recall(&self, group: &mut Group, finder: &Finder) {
+        for ((_, thread, place), trace) in group.members.iter().zip(&mut group.traces) {
+            let span = place.span.filter(|_| !trace.course.is_followed());
+            let found = span.and_then(|span| finder.find(thread.text.claim(), span));
+            if let Some(found) = found {
+                *trace = found;
+            }
+        }
+    }
+
+    /// Gives the place its source, and claims no more than is known of a file that is gone.
+    fn finish(&self, group: &Group, thread: &Thread, was: &Place, mut trace: Trace) -> Trace {
+        if let Some(place) = &mut trace.place {
+            let blob = match &group.home {
+                Some((path, blob)) if *path == place.path => Some(*blob),
+                _ => self.code.blob_at(&place.path),
+            };
+            trace.moved |= place.path != was.path;
+            place.source = match was.source {
+                Source::Withheld => Source::Withheld,
+                _ => blob.map_or(Source::Missing, Source::Blob),
+            };
+        }
+        if group.home.is_none() && matches!(trace.course, Course::Deleted | Course::Lost) {
+            let is_traceable = was.span.is_some() && self.aligned(group).is_some();
+            trace.course = match self.change(group.path) {
+                None => Course::Lost,
+                Some(_) if is_traceable || !self.adds_file_like(group.path) => Course::Deleted,
+                Some(_) => Course::Strayed,
+            };
+        }
+        let holds_secret = excerpt::flagged(thread.text.claim(), was.span).contains(MASK);
+        if holds_secret
+            && trace.course.is_same_in_substance()
+            && !self.reads_the_same(group, was, &trace)
+        {
+            trace.course = Course::Edited;
+        }
+        trace
+    }
+
+    /// Whether a thread's lines are the same to the letter, secrets and comments included.
+    fn reads_the_same(&self, group: &Group, was: &Place, trace: &Trace) -> bool {
+        let old = group.blob.and_then(|blob| self.document(group.path, blob));
+        let new =
+            trace.place.as_ref().and_then(|place| Some((self.current(&place.path)?, place.span?)));
+        old.zip(was.span).zip(new).is_some_and(|((old, from), (new, to))| {
+            let (from, to) = (old.lines(lines_of(from)), new.lines(lines_of(to)));
+            from.lines().map(str::trim).eq(to.lines().map(str::trim))
+        })
+    }
+
+    /// Whether a thread's code was already gone before this change, when it was not called deleted.
+    pub fn was_already_gone(&self, place: &Place, span: Span) -> bool {
+        let Some(change) = self.change(&place.path) else { return true };
+        let versions = self.blob_of(place).zip(change.before).filter(|(old, before)| old != before);
+        versions.is_some_and(|(old, before)| {
+            let alignment = self.earlier.get_or((place.path.clone(), old), || {
+                let (old, before) =
+                    (self.document(&place.path, old)?, self.document(&place.path, before)?);
+                Some(Arc::new(Alignment::new(old, Some(before))))
+            });
+            alignment.is_some_and(|it| follow(&it, span).course > Course::Replaced)
+        })
+    }
+}
+
+/// Where to look for code that is not at home.
+enum Search {
+    Aligned(Arc<Arrivals>, Arc<Alignment>),
+    Remembered(Arc<Finder>),
+}

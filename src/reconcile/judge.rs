@@ -1,0 +1,359 @@
+//! Relates one run's findings to the threads before it.
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::absence::{Absence, Fate};
+use super::atlas::Atlas;
+use super::coverage::Coverage;
+use super::pairing::{Directory, Doubt, Link, Pairing};
+use super::sighting::{self, Sighting};
+use super::trace::Trace;
+use super::{Code, Review, entry, excerpt, resolution};
+use crate::model::{
+    Detail, Entry, Evidence, Finding, FindingRef, Place, RecordId, Relation, ReviewerKind, Ruling,
+    Standing, Text, Thread, ThreadId, Verdict, VerdictKind,
+};
+
+/// Every active thread and every finding is in exactly one entry of the ruling.
+pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling {
+    let atlas = Atlas::new(code);
+    let findings = std::mem::take(&mut review.findings);
+    let decisions = review.decisions.iter().map(|it| (it.thread, it.id)).into_group_map();
+    let is_decided = |thread: &Thread| {
+        !decisions.is_empty() && thread.ids().any(|id| decisions.contains_key(&id))
+    };
+    let (traces, links, doubts) = pair(&atlas, &prior, &findings, review.kind, is_decided);
+    let is_all_seen = links.len() == prior.len();
+    let has_coverage = review.kind == ReviewerKind::Exhaustive && !is_all_seen;
+    let coverage = has_coverage.then(|| Coverage::new(&atlas, &review, &findings));
+    let mut court = Court {
+        absence: Absence { atlas: &atlas, setup: review.setup, coverage },
+        kind: review.kind,
+        verdicts: verdicts_by_thread(review.verdicts, &prior),
+        is_settled: vec![false; prior.len()],
+        entries: Vec::with_capacity(findings.len()),
+        findings: findings.into_iter().map(Some).collect(),
+        threads: prior,
+        traces,
+    };
+    court.continue_threads(links);
+    let seen = court.is_settled.clone();
+    court.raise_doubts(&doubts);
+    court.weigh_absent(&seen);
+    court.settle_old_doubts(&seen, &doubts);
+    court.start_threads();
+
+    let Court { mut entries, threads, .. } = court;
+    if !decisions.is_empty() {
+        note_decisions(&mut entries, &threads, &decisions);
+    }
+    entries.sort_by_key(|it| {
+        (it.relation.current().is_none(), it.relation.current().or(it.relation.prior()))
+    });
+    Ruling { entries, threads }
+}
+
+/// The trace of each thread that was followed, and the links and doubts by thread and finding.
+fn pair(
+    atlas: &Atlas,
+    threads: &[Thread],
+    findings: &[Finding],
+    kind: ReviewerKind,
+    is_decided: impl Fn(&Thread) -> bool,
+) -> (Vec<Option<Trace>>, Vec<Link>, Vec<Doubt>) {
+    let is_closed = |thread: &Thread| matches!(thread.standing, Standing::Resolved(_));
+    let (closed, live): (Vec<usize>, Vec<usize>) =
+        (0..threads.len()).partition(|&at| is_closed(&threads[at]));
+    let pick = |indices: &[usize]| indices.iter().map(|&at| &threads[at]).collect::<Vec<_>>();
+    let mut pairing = Pairing::new(atlas, findings);
+    pairing.add(&pick(&live), &is_decided);
+    let closed = may_return(atlas, threads, closed, &pairing, kind);
+    pairing.add(&pick(&closed), &is_decided);
+    pairing.weigh(kind);
+
+    let order: Vec<usize> = live.into_iter().chain(closed).collect();
+    let Pairing { priors, mut links, mut doubts, .. } = pairing;
+    let mut traces = vec![None; threads.len()];
+    for (prior, &at) in priors.into_iter().zip(&order) {
+        traces[at] = Some(prior.trace);
+    }
+    let pairs =
+        links.iter_mut().map(|it| &mut it.pair).chain(doubts.iter_mut().map(|it| &mut it.pair));
+    pairs.for_each(|pair| pair.prior = order[pair.prior]);
+    (traces, links, doubts)
+}
+
+/// The closed threads that are worth tracing: each has an old version of its file to align.
+fn may_return(
+    atlas: &Atlas,
+    threads: &[Thread],
+    mut closed: Vec<usize>,
+    pairing: &Pairing,
+    kind: ReviewerKind,
+) -> Vec<usize> {
+    fn signs<'a>(text: &'a Text, place: &Option<Place>) -> [(Option<&'a str>, &'a str); 2] {
+        let claim = text.claim();
+        let code = excerpt::flagged(claim, place.as_ref().and_then(|place| place.span));
+        [claim.title.as_str(), code.trim()].map(|sign| (claim.rule.as_deref(), sign))
+    }
+    if closed.is_empty() {
+        return closed;
+    }
+    let wanted: FxHashSet<_> =
+        pairing.free_findings().flat_map(|(_, it)| signs(&it.text, &it.place)).collect();
+    closed.retain(|&at| {
+        let thread = &threads[at];
+        match kind {
+            ReviewerKind::Exhaustive => {
+                signs(&thread.text, &thread.place).iter().any(|it| wanted.contains(it))
+            }
+            ReviewerKind::Sampled => !wanted.is_empty() || !atlas.code.changed().is_empty(),
+        }
+    });
+    closed
+}
+
+/// Of several verdicts on one thread, the one that keeps it open counts.
+fn verdicts_by_thread<'a>(
+    verdicts: &'a [Verdict],
+    threads: &[Thread],
+) -> FxHashMap<usize, &'a Verdict> {
+    if verdicts.is_empty() {
+        return FxHashMap::default();
+    }
+    let directory = Directory::of(threads.iter());
+    let rank = |it: &&'a Verdict| {
+        (
+            it.verdict == VerdictKind::Present,
+            it.verdict == VerdictKind::Unsure,
+            &it.quote,
+            &it.reason,
+        )
+    };
+    verdicts
+        .iter()
+        .sorted_by_key(rank)
+        .filter_map(|it| Some((directory.find(&it.thread)?, it)))
+        .collect()
+}
+
+/// A judgment in the making. Threads and traces share their positions.
+struct Court<'a> {
+    absence: Absence<'a>,
+    kind: ReviewerKind,
+    verdicts: FxHashMap<usize, &'a Verdict>,
+    threads: Vec<Thread>,
+    traces: Vec<Option<Trace>>,
+    /// For each prior thread, whether it has its entry.
+    is_settled: Vec<bool>,
+    /// Each is taken when it gets its entry.
+    findings: Vec<Option<Finding>>,
+    entries: Vec<Entry>,
+}
+
+impl Court<'_> {
+    fn continue_threads(&mut self, links: Vec<Link>) {
+        let Absence { atlas, setup, .. } = self.absence;
+        for Link { pair, signal } in links {
+            if let Some((trace, finding)) =
+                self.traces[pair.prior].as_ref().zip(self.findings[pair.finding].take())
+            {
+                let sighting = Sighting { atlas, kind: self.kind, setup, trace, signal };
+                self.entries.push(sighting.apply(&mut self.threads[pair.prior], finding));
+                self.is_settled[pair.prior] = true;
+            }
+        }
+    }
+
+    /// An uncertain finding starts a thread of its own, so it inherits nothing.
+    fn raise_doubts(&mut self, doubts: &[Doubt]) {
+        let reason = |doubts: &[&Doubt]| match doubts.iter().any(|doubt| doubt.is_rivalled) {
+            true => vec![Evidence::RivalPartners],
+            false => vec![Evidence::WeakPartner],
+        };
+        let mut addresses = FxHashMap::<usize, FindingRef>::default();
+        for (at, doubts) in doubts
+            .iter()
+            .into_group_map_by(|it| it.pair.finding)
+            .into_iter()
+            .sorted_by_key(|it| it.0)
+        {
+            let Some(finding) =
+                self.findings[at].take_if(|it| it.text.claim().suppressed.is_none())
+            else {
+                continue;
+            };
+            let mut thread = sighting::start(finding, self.absence.setup);
+            let rivals =
+                || doubts.iter().map(|doubt| (&self.threads[doubt.pair.prior], doubt.pair.score));
+            thread.standing =
+                Standing::Uncertain { rivals: rivals().map(|it| it.0.id()).sorted().collect() };
+            let detail = Detail {
+                before: rivals().next().and_then(|(best, _)| entry::view_of(best)),
+                after: entry::view_of(&thread),
+                candidates: rivals()
+                    .map(|(rival, score)| entry::candidate(rival.seen, score))
+                    .collect(),
+                ..Detail::default()
+            };
+            let relation = Relation::UncertainCurrent { current: thread.seen };
+            self.entries.push(entry::notable(&thread, relation, reason(&doubts), detail));
+            addresses.insert(at, thread.seen);
+            self.threads.push(thread);
+        }
+        let raised = doubts.iter().filter(|doubt| addresses.contains_key(&doubt.pair.finding));
+        for (at, doubts) in raised.into_group_map_by(|doubt| doubt.pair.prior) {
+            let (thread, Some(trace)) = (&mut self.threads[at], &self.traces[at]) else { continue };
+            let candidates = doubts
+                .iter()
+                .map(|it| entry::candidate(addresses[&it.pair.finding], it.pair.score));
+            let detail = Detail { candidates: candidates.collect(), ..entry::about(thread) };
+            let known = rivals_of(thread).iter().copied();
+            let rivals = detail.candidates.iter().map(|it| it.finding.thread_id()).chain(known);
+            if thread.standing.is_active() {
+                thread.standing = Standing::Uncertain { rivals: rivals.sorted().collect() };
+                let relation = Relation::UncertainPrior { prior: thread.seen };
+                self.entries.push(entry::notable(thread, relation, reason(&doubts), detail));
+            }
+            self.absence.relocate(thread, trace);
+            self.is_settled[at] = true;
+        }
+    }
+
+    fn weigh_absent(&mut self, seen: &[bool]) {
+        let atlas = self.absence.atlas;
+        let mut fates = Vec::new();
+        for at in (0..seen.len()).filter(|&at| !self.is_settled[at]) {
+            let (thread, trace) = (&mut self.threads[at], self.traces[at].as_ref());
+            match (&thread.standing, trace) {
+                (Standing::Resolved(_), Some(trace))
+                    if self.kind == ReviewerKind::Sampled
+                        && resolution::is_undone(atlas, thread, trace) =>
+                {
+                    self.entries.push(resolution::revive(atlas, thread, trace));
+                    self.absence.relocate(thread, trace);
+                }
+                (Standing::Resolved(_), _) | (_, None) => resolution::follow_rename(atlas, thread),
+                (_, Some(trace)) => {
+                    fates.push((
+                        at,
+                        self.absence.fate(thread, trace, self.verdicts.get(&at).copied()),
+                    ));
+                }
+            }
+        }
+        self.await_rivals(&mut fates, seen);
+        for (at, fate) in fates {
+            let (thread, verdict) = (&mut self.threads[at], self.verdicts.get(&at).copied());
+            let entry = self.traces[at]
+                .as_ref()
+                .and_then(|it| self.absence.apply(thread, it, fate, verdict));
+            self.entries.extend(entry);
+        }
+    }
+
+    /// A thread is not resolved by its absence while a thread that it may be is still there.
+    fn await_rivals(&self, fates: &mut [(usize, Fate)], seen: &[bool]) {
+        let by_absence = Fate::Resolved(Evidence::NoLongerReported);
+        let waits = |at: usize, fate: &Fate| {
+            *fate == by_absence && !rivals_of(&self.threads[at]).is_empty()
+        };
+        if !fates.iter().any(|(at, fate)| waits(*at, fate)) {
+            return;
+        }
+        let ids = |at: usize| self.threads[at].ids();
+        let is_there = |&at: &usize| seen.get(at) != Some(&false) || self.is_settled[at];
+        let reported: FxHashSet<ThreadId> =
+            (0..self.threads.len()).filter(is_there).flat_map(ids).collect();
+        let unseen =
+            fates.iter().filter(|(_, fate)| matches!(fate, Fate::Carried(_) | Fate::Silenced(_)));
+        let unseen: FxHashSet<ThreadId> = unseen.flat_map(|(at, _)| ids(*at)).collect();
+        for (at, fate) in fates.iter_mut().filter(|(at, fate)| waits(*at, fate)) {
+            let mut rivals = rivals_of(&self.threads[*at]).iter();
+            if rivals.any(|rival| reported.contains(rival) || unseen.contains(rival)) {
+                *fate = Fate::Uncertain(Evidence::Unsettled);
+            }
+        }
+    }
+
+    /// Two threads are not one if a run reports both, and a rival that is resolved is none.
+    fn settle_old_doubts(&mut self, seen: &[bool], doubts: &[Doubt]) {
+        let doubted: FxHashSet<usize> = doubts.iter().map(|doubt| doubt.pair.prior).collect();
+        let is_waiting =
+            |at: &usize| !rivals_of(&self.threads[*at]).is_empty() && !doubted.contains(at);
+        let waiting: Vec<usize> = (0..seen.len()).filter(is_waiting).collect();
+        if waiting.is_empty() {
+            return;
+        }
+        let live = self
+            .threads
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| !matches!(it.standing, Standing::Resolved(_)));
+        let is_seen: FxHashMap<ThreadId, bool> = live
+            .flat_map(|(at, it)| it.ids().map(move |id| (id, seen.get(at) == Some(&true))))
+            .collect();
+        for at in waiting {
+            let thread = &mut self.threads[at];
+            let remains =
+                |rival: &ThreadId| is_seen.get(rival).is_some_and(|&it| !(it && seen[at]));
+            let rivals: Vec<ThreadId> = rivals_of(thread).iter().copied().filter(remains).collect();
+            let is_intact =
+                self.traces[at].as_ref().is_some_and(|it| it.course.is_same_in_substance());
+            let is_there = seen[at] || is_intact && self.kind == ReviewerKind::Sampled;
+            thread.standing = if rivals.is_empty() && is_there {
+                Standing::Open
+            } else {
+                Standing::Uncertain { rivals }
+            };
+        }
+    }
+
+    fn start_threads(&mut self) {
+        for finding in std::mem::take(&mut self.findings).into_iter().flatten() {
+            let thread = sighting::start(finding, self.absence.setup);
+            let current = thread.seen;
+            self.entries.push(if thread.standing == Standing::Suppressed {
+                let detail = Detail { after: entry::view_of(&thread), ..Detail::default() };
+                entry::notable(
+                    &thread,
+                    Relation::Filtered { current, prior: None },
+                    vec![Evidence::Filtered],
+                    detail,
+                )
+            } else {
+                entry::routine(&thread, Relation::New { current }, vec![Evidence::NoPartner])
+            });
+            self.threads.push(thread);
+        }
+    }
+}
+
+fn rivals_of(thread: &Thread) -> &[ThreadId] {
+    match &thread.standing {
+        Standing::Uncertain { rivals } => rivals,
+        _ => &[],
+    }
+}
+
+/// A notable entry lists the decisions on its thread, and on the threads that it may be.
+fn note_decisions(
+    entries: &mut [Entry],
+    threads: &[Thread],
+    decisions: &std::collections::HashMap<ThreadId, Vec<RecordId>>,
+) {
+    if entries.iter().all(|entry| entry.detail.is_none()) {
+        return;
+    }
+    let by_id: FxHashMap<ThreadId, &Thread> = threads.iter().map(|it| (it.id(), it)).collect();
+    for entry in entries {
+        let Some((detail, thread)) = entry.detail.as_mut().zip(by_id.get(&entry.thread)) else {
+            continue;
+        };
+        let rivals = rivals_of(thread).iter().filter_map(|rival| by_id.get(rival));
+        let ids = [thread].into_iter().chain(rivals).flat_map(|thread| thread.ids());
+        detail.decisions =
+            ids.filter_map(|id| decisions.get(&id)).flatten().copied().sorted().collect();
+    }
+}

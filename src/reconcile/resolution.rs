@@ -1,0 +1,116 @@
+//! Closes a thread with the hashes of its code, and tells when that code has come back.
+
+use super::atlas::Atlas;
+use super::source::lines_of;
+use super::trace::{Course, Trace};
+use super::{entry, excerpt};
+use crate::model::{
+    Claim, Detail, Entry, Evidence, Mark, Place, Relation, RepoPath, Resolution, Source, Standing,
+    Thread,
+};
+
+/// Of longer code, only this many bytes are hashed.
+const MARKED_BYTES: usize = 16_000;
+
+impl Atlas<'_> {
+    /// The mark of the code at a place, or of its surroundings. None is taken of a withheld file,
+    /// which may hold a secret that only its reviewer knew of.
+    pub fn mark(&self, place: &Place, with_surroundings: bool) -> Option<Mark> {
+        let Source::Blob(blob) = place.source else { return None };
+        let document = self.redacted(&place.path, blob)?;
+        let lines = match place.span.map(lines_of) {
+            Some(lines) if with_surroundings => document.surroundings(lines),
+            Some(lines) => lines,
+            None => return Some(Mark::of([excerpt::mark(document.text())])),
+        };
+        Some(excerpt::mark(&excerpt::clip(document.lines(lines), MARKED_BYTES)))
+    }
+}
+
+/// The mark of a thread's own lines as they were.
+fn flagged_mark(atlas: &Atlas, thread: &Thread) -> Option<Mark> {
+    let place = thread.place.as_ref()?;
+    atlas.mark(place, false).or_else(|| {
+        let code = excerpt::flagged(thread.text.claim(), place.span);
+        (!code.is_empty()).then(|| excerpt::mark(code))
+    })
+}
+
+/// The marks are of the thread's own lines if those changed, and else of their surroundings.
+fn marks(atlas: &Atlas, thread: &Thread, trace: &Trace) -> (Option<Mark>, Option<Mark>) {
+    let now = |wide| trace.place.as_ref().and_then(|place| atlas.mark(place, wide));
+    if !trace.course.is_same_in_substance() {
+        return (flagged_mark(atlas, thread), now(false));
+    }
+    match thread.place.as_ref().and_then(|place| atlas.mark(place, true)) {
+        Some(before) if trace.surroundings_changed => (Some(before), now(true)),
+        Some(before) => (Some(before), Some(before)),
+        None => (flagged_mark(atlas, thread), flagged_mark(atlas, thread)),
+    }
+}
+
+/// The thread keeps its old place, so that its code is recognised if it returns.
+pub fn resolve(atlas: &Atlas, thread: &mut Thread, trace: &Trace, evidence: Evidence) -> Entry {
+    let (before, after) = marks(atlas, thread, trace);
+    let reasons = vec![evidence.clone(), Evidence::CodeHashes { before, after }];
+    let detail = Detail { after: present_view(atlas, thread, trace), ..entry::about(thread) };
+    let entry = entry::notable(thread, Relation::Resolved { prior: thread.seen }, reasons, detail);
+    thread.standing = Standing::Resolved(Box::new(Resolution { before, after, evidence }));
+    follow_rename(atlas, thread);
+    entry
+}
+
+/// The code that is now where a thread's was.
+pub fn present_view(atlas: &Atlas, thread: &Thread, trace: &Trace) -> Option<crate::model::View> {
+    let place = trace.place.as_ref().filter(|_| trace.course != Course::Untouched)?;
+    let Source::Blob(blob) = atlas.storable(place.clone()).source else { return None };
+    let excerpt = excerpt::cut(&*atlas.redacted(&place.path, blob)?, place.span?);
+    let claim = Claim { title: thread.text.claim().title.clone(), excerpt, ..Claim::default() };
+    entry::view(Some(place), &claim.into())
+}
+
+/// Closed threads are looked up by path, so they go along when their file is renamed.
+pub fn follow_rename(atlas: &Atlas, thread: &mut Thread) {
+    if let Some(place) = &mut thread.place
+        && atlas.change(&place.path).is_some_and(|change| change.after.is_none())
+        && let Some((path, _)) = atlas.home(&place.path)
+    {
+        place.path = path;
+    }
+}
+
+/// Whether what resolved a thread has been undone in this snapshot.
+pub fn is_undone(atlas: &Atlas, thread: &Thread, trace: &Trace) -> bool {
+    let Standing::Resolved(resolution) = &thread.standing else { return false };
+    let Some(place) = trace.place.as_ref().filter(|_| trace.course.is_same_in_substance()) else {
+        return false;
+    };
+    let is_about_own_lines = resolution.before != resolution.after
+        && (resolution.before == flagged_mark(atlas, thread) || resolution.after.is_none());
+    let surroundings_are_back = || !trace.surroundings_changed && place.span.is_some();
+    match &resolution.evidence {
+        Evidence::CodeDeleted => true,
+        _ if is_about_own_lines && place.span.is_some() => true,
+        Evidence::VerdictFixed { path, code: Some(fix), .. } => {
+            (surroundings_are_back() || *path != place.path) && !holds_line(atlas, path, *fix)
+        }
+        _ => {
+            let is_back = surroundings_are_back() || atlas.mark(place, true) == resolution.before;
+            resolution.before != resolution.after && is_back
+        }
+    }
+}
+
+fn holds_line(atlas: &Atlas, path: &RepoPath, line: Mark) -> bool {
+    let document = atlas.home(path).and_then(|(path, blob)| atlas.redacted(&path, blob));
+    document.is_some_and(|it| (0..it.line_count()).any(|at| excerpt::mark(it.line(at)) == line))
+}
+
+/// Brings a resolved thread back, as uncertain until it is seen again.
+pub fn revive(atlas: &Atlas, thread: &mut Thread, trace: &Trace) -> Entry {
+    let detail = Detail { after: present_view(atlas, thread, trace), ..entry::about(thread) };
+    let relation = Relation::UncertainPrior { prior: thread.seen };
+    thread.standing = Standing::Uncertain { rivals: Vec::new() };
+    thread.returns = thread.returns.saturating_add(1);
+    entry::notable(thread, relation, vec![Evidence::CodeReturned], detail)
+}

@@ -1,0 +1,198 @@
+//! What a finding does to its thread: starts it, continues it, or brings it back.
+
+use super::atlas::Atlas;
+use super::source::{lines_of, squeezed};
+use super::trace::{Course, Trace};
+use super::{entry, excerpt, per_mille};
+use crate::model::{
+    Detail, Entry, Evidence, Finding, Mark, Place, Relation, ReviewerKind, Standing, Thread,
+};
+use crate::policy::secrets::MASK;
+
+/// The set-up of a thread that no run has reported, or whose absence can no longer be trusted.
+pub const NO_SETUP: Mark = Mark([0; 8]);
+
+/// Starts the thread of a finding that was added by hand. No run's silence resolves it.
+pub fn start_thread(finding: Finding) -> Thread {
+    start(finding, NO_SETUP)
+}
+
+pub fn start(finding: Finding, setup: Mark) -> Thread {
+    let claim = finding.text.claim();
+    let code = excerpt::flagged(claim, finding.place.as_ref().and_then(|place| place.span));
+    Thread {
+        first: finding.address,
+        aliases: Vec::new(),
+        seen: finding.address,
+        // Of the first line only, so that clones agree even if their reviewers' ranges do not.
+        substance: excerpt::mark(code.lines().next().unwrap_or_default()),
+        standing: if claim.suppressed.is_some() { Standing::Suppressed } else { Standing::Open },
+        text: finding.text,
+        severity: finding.severity,
+        place: finding.place,
+        inherited: false,
+        setup,
+        returns: 0,
+        event: None,
+    }
+}
+
+/// A thread and the finding that continues it.
+pub struct Sighting<'a> {
+    pub atlas: &'a Atlas<'a>,
+    pub kind: ReviewerKind,
+    pub setup: Mark,
+    pub trace: &'a Trace,
+    pub signal: Option<Evidence>,
+}
+
+impl Sighting<'_> {
+    pub fn apply(self, thread: &mut Thread, finding: Finding) -> Entry {
+        let (was, now) = (thread.text.claim(), finding.text.claim());
+        let is_reworded = (&was.title, &was.body) != (&now.title, &now.body);
+        let is_same_claim = was == now;
+        let (current, prior) = (finding.address, thread.seen);
+        let (relation, standing) = match (&thread.standing, now.suppressed.is_some()) {
+            (_, true) => (Relation::Filtered { current, prior: Some(prior) }, Standing::Suppressed),
+            (Standing::Resolved(_) | Standing::Suppressed, false) => {
+                (Relation::Recurred { current, prior }, Standing::Open)
+            }
+            (Standing::Uncertain { rivals }, false) if !rivals.is_empty() => {
+                (Relation::Continuing { current, prior }, thread.standing.clone())
+            }
+            (_, false) => (Relation::Continuing { current, prior }, Standing::Open),
+        };
+        let mut evidence = self.reasons(thread, &finding);
+        evidence.extend(self.grounds(thread, &finding));
+        evidence.extend((standing == Standing::Suppressed).then_some(Evidence::Filtered));
+
+        let is_plain =
+            !is_reworded && standing == thread.standing && evidence.iter().all(is_routine);
+        let entry = if is_plain {
+            entry::routine(thread, relation, evidence)
+        } else {
+            let after = entry::view(
+                finding.place.as_ref(),
+                if is_same_claim { &thread.text } else { &finding.text },
+            );
+            entry::notable(thread, relation, evidence, Detail { after, ..entry::about(thread) })
+        };
+        if matches!(thread.standing, Standing::Resolved(_))
+            || matches!(relation, Relation::Recurred { .. })
+        {
+            thread.returns = thread.returns.saturating_add(1);
+        }
+        if !is_same_claim {
+            thread.text = finding.text;
+        }
+        (thread.seen, thread.severity, thread.place) = (current, finding.severity, finding.place);
+        (thread.standing, thread.setup) = (standing, self.setup);
+        entry
+    }
+
+    /// Why the two are one thread.
+    fn reasons(&self, thread: &Thread, finding: &Finding) -> Vec<Evidence> {
+        let trace = self.trace;
+        let has_code = thread.line().is_some();
+        let by_code = match trace.course {
+            course if course.is_same_in_substance() && has_code => Some(Evidence::SameCode),
+            Course::Edited | Course::Replaced => {
+                Some(Evidence::SimilarCode { score: per_mille(trace.likeness) })
+            }
+            _ => self.signal.is_none().then_some(Evidence::SameClaim),
+        };
+        let is_named = || {
+            let name = finding.same_as.as_deref().filter(|name| !name.is_empty());
+            name.is_some_and(|name| thread.ids().any(|id| id.to_string().starts_with(name)))
+        };
+        let moved = trace.moved || thread.path() != finding.place.as_ref().map(|place| &place.path);
+        let reasons = [
+            self.signal.clone(),
+            by_code,
+            moved.then_some(Evidence::Moved),
+            trace.by_excerpt.then_some(Evidence::FoundByExcerpt),
+            is_named().then_some(Evidence::NamedByReviewer),
+        ];
+        reasons.into_iter().flatten().collect()
+    }
+
+    /// What would contest a dismissal. It changes the thread's substance.
+    fn grounds(&self, thread: &mut Thread, finding: &Finding) -> Vec<Evidence> {
+        let mut grounds = Vec::new();
+        let span = |place: &Option<Place>| place.as_ref().and_then(|place| place.span);
+        let was = excerpt::flagged(thread.text.claim(), span(&thread.place));
+        let now = excerpt::flagged(finding.text.claim(), span(&finding.place));
+        let reads_the_same = || !was.contains(MASK) && excerpt::mark(was) == excerpt::mark(now);
+        let is_changed = match self.trace.course {
+            course if course.is_same_in_substance() => false,
+            Course::Edited => true,
+            _ => !reads_the_same(),
+        };
+        if is_changed {
+            let place = self.trace.place.as_ref().or(finding.place.as_ref());
+            grounds.extend(note_changed_code(self.atlas, thread, place));
+        }
+        if let Some(quote) = self.new_quotation(thread, finding) {
+            grounds.extend(note_new_evidence(thread, excerpt::mark(quote)));
+        }
+        if finding.severity > thread.severity {
+            grounds.push(Evidence::SeverityRose { from: thread.severity, to: finding.severity });
+        }
+        grounds
+    }
+
+    /// Code that a sampled reviewer now quotes, which is real and which it had not pointed at.
+    fn new_quotation<'f>(&self, thread: &Thread, finding: &'f Finding) -> Option<&'f str> {
+        let quote =
+            finding.text.claim().quote.as_deref().filter(|_| self.kind == ReviewerKind::Sampled)?;
+        let (was, here, there) =
+            (thread.text.claim(), self.trace.place.as_ref()?, finding.place.as_ref()?);
+        let bare = |text: &str| squeezed(text).map(|(_, byte)| byte).collect::<Vec<u8>>();
+        let known = was.excerpt.iter().map(|excerpt| &excerpt.lines).chain(&was.quote);
+        if known.map(|text| bare(text)).any(|it| memchr::memmem::find(&it, &bare(quote)).is_some())
+        {
+            return None;
+        }
+        let (document, old) = (self.atlas.current(&there.path)?, lines_of(here.span?));
+        let lines =
+            document.lines_holding(document.find_quotation(quote, lines_of(there.span?).start)?);
+        // Another line of the same function is only another way to point at the same thing,
+        // unless the function changed, or the reviewer knowingly sets it against the old quotation.
+        let is_pointed =
+            self.trace.surroundings_changed || was.quote.is_some() && finding.same_as.is_some();
+        let known = if is_pointed { old } else { document.surroundings(old) };
+        let is_known =
+            here.path == there.path && lines.start < known.end && known.start < lines.end;
+        (!is_known).then_some(quote)
+    }
+}
+
+fn is_routine(evidence: &Evidence) -> bool {
+    use Evidence::{Filtered, FoundByExcerpt, NamedByReviewer, SameClaim, SameCode};
+    matches!(evidence, SameCode | SameClaim | FoundByExcerpt | NamedByReviewer | Filtered)
+}
+
+/// Gives a thread the substance of the code that is now at its place, unless it has it already.
+pub fn note_changed_code(
+    atlas: &Atlas,
+    thread: &mut Thread,
+    place: Option<&Place>,
+) -> Option<Evidence> {
+    let old_span = thread.place.as_ref().and_then(|place| place.span);
+    let is_redacted = excerpt::flagged(thread.text.claim(), old_span).contains(MASK);
+    let code = place.filter(|_| !is_redacted).and_then(|place| atlas.mark(place, false));
+    // A secret may not be hashed, so such a thread's substance just moves on.
+    let substance = match code {
+        Some(code) => Mark::of([b"edited", code.as_ref()]),
+        None => Mark::of([thread.substance]),
+    };
+    let ground = if is_redacted { Evidence::RedactedLineChanged } else { Evidence::CodeChanged };
+    (std::mem::replace(&mut thread.substance, substance) != substance).then_some(ground)
+}
+
+/// Gives a thread the substance of newly quoted code, unless it has it already.
+pub fn note_new_evidence(thread: &mut Thread, quoted: Mark) -> Option<Evidence> {
+    let substance = Mark::of([b"quoted", quoted.as_ref()]);
+    (std::mem::replace(&mut thread.substance, substance) != substance)
+        .then_some(Evidence::NewEvidence)
+}

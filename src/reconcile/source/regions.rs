@@ -1,0 +1,90 @@
+//! Finds the comments and strings of a file.
+
+use std::ops::Range;
+
+use super::Language;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Context {
+    Code,
+    String,
+    Comment,
+}
+
+/// A comment or a string, with its delimiters.
+pub struct Region {
+    pub bytes: Range<usize>,
+    pub context: Context,
+}
+
+pub fn scan(text: &str, language: &Language) -> Vec<Region> {
+    let mut may_open = [false; 256];
+    let blocks = language.block_comments.iter().map(|(open, _)| open);
+    let others = [language.line_comments, language.long_quotes, language.quotes];
+    for opener in blocks.chain(others.into_iter().flatten()) {
+        may_open[usize::from(opener.trim_start().as_bytes()[0])] = true;
+    }
+    let (text, mut regions, mut at) = (text.as_bytes(), Vec::new(), 0);
+    while let Some(skipped) = text[at..].iter().position(|&byte| may_open[usize::from(byte)]) {
+        at += skipped;
+        match region_at(text, at, language) {
+            Some((context, end)) => {
+                regions.push(Region { bytes: at..end, context });
+                at = end;
+            }
+            None => at += 1,
+        }
+    }
+    regions
+}
+
+/// What opens at this byte, and where it ends.
+fn region_at(text: &[u8], at: usize, language: &Language) -> Option<(Context, usize)> {
+    let (before, rest) = text.split_at(at);
+    let opens = |opener: &str| rest.starts_with(opener.as_bytes());
+    // An opener written with a leading space counts only at the start of a word, as in a shell.
+    let opens_comment = |opener: &&str| match opener.strip_prefix(' ') {
+        Some(opener) => opens(opener) && before.last().is_none_or(u8::is_ascii_whitespace),
+        None => opens(opener),
+    };
+    if before.ends_with(b"\\") {
+        return None;
+    }
+    if language.line_comments.iter().any(opens_comment) {
+        return Some((Context::Comment, at + memchr::memchr(b'\n', rest).unwrap_or(rest.len())));
+    }
+    if let Some((open, close)) = language.block_comments.iter().find(|(open, _)| opens(open)) {
+        let inside = memchr::memmem::find(&rest[open.len()..], close.as_bytes());
+        let length = inside.map_or(rest.len(), |inside| open.len() + inside + close.len());
+        return Some((Context::Comment, at + length));
+    }
+    // A quote between apostrophes is a character, where an apostrophe opens no string.
+    if before.ends_with(b"'") && rest.get(1) == Some(&b'\'') && language.quotes.is_empty() {
+        return None;
+    }
+    let long = language.long_quotes.iter().find(|quote| opens(quote));
+    let quote = long.or_else(|| language.quotes.iter().find(|quote| opens(quote)))?;
+    Some((Context::String, at + string_length(rest, quote.as_bytes(), long.is_some())))
+}
+
+fn string_length(text: &[u8], quote: &[u8], spans_lines: bool) -> usize {
+    let mut at = quote.len();
+    while let Some(found) =
+        text.get(at..).and_then(|it| memchr::memchr3(quote[0], b'\\', b'\n', it))
+    {
+        at += found;
+        match text[at] {
+            b'\\' => at += if text[at..].starts_with(b"\\\r\n") { 3 } else { 2 },
+            b'\n' if !spans_lines => return at,
+            _ if text[at..].starts_with(quote) => return at + quote.len(),
+            _ => at += 1,
+        }
+    }
+    text.len()
+}
+
+/// The comment or string that holds this byte.
+pub fn holding(regions: &[Region], offset: usize) -> Option<&Region> {
+    let next = regions.get(regions.partition_point(|region| region.bytes.end <= offset));
+    next.filter(|region| region.bytes.start <= offset)
+}

@@ -1,0 +1,70 @@
+//! What became of the code that a thread is about.
+
+mod aligned;
+mod remembered;
+mod trivia;
+
+pub use aligned::{flagged_tokens, follow};
+pub use remembered::Finder;
+
+use crate::model::Place;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Course {
+    /// Its file is the same, byte for byte, or it has none.
+    Untouched,
+    /// The same tokens, wherever they are now and however they are laid out.
+    Intact,
+    /// Only names or a version number changed.
+    Retouched,
+    Edited,
+    /// Other code is in its place.
+    Replaced,
+    /// Gone from its place, but something like it arrived elsewhere.
+    Strayed,
+    Deleted,
+    /// The old version is gone, and what is stored of it does not tell.
+    Lost,
+}
+
+impl Course {
+    pub fn is_same_in_substance(self) -> bool {
+        self <= Self::Retouched
+    }
+
+    pub fn is_followed(self) -> bool {
+        self <= Self::Edited
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub course: Course,
+    /// Where it is in the new snapshot, or else what replaced it.
+    pub place: Option<Place>,
+    /// From 0 to 1: how much of its lines is the same.
+    pub likeness: f32,
+    /// Whether its first token is still there.
+    pub keeps_start: bool,
+    /// Whether it is in another file or scope.
+    pub moved: bool,
+    /// Whether code changed in its function or, outside any, near it.
+    pub surroundings_changed: bool,
+    /// Whether it was found without the old version of its file.
+    pub by_excerpt: bool,
+}
+
+impl Trace {
+    pub fn new(course: Course, place: Option<Place>) -> Self {
+        let is_same = course.is_same_in_substance();
+        Self {
+            course,
+            place,
+            likeness: f32::from(u8::from(is_same)),
+            keeps_start: is_same,
+            moved: false,
+            surroundings_changed: !is_same,
+            by_excerpt: false,
+        }
+    }
+}

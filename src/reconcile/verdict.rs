@@ -1,0 +1,178 @@
+//! Checks a reviewer's verdict against the code: it counts only if it quotes a change that matters.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::align::Alignment;
+use super::atlas::Atlas;
+use super::excerpt;
+use super::pairing::Vocabulary;
+use super::source::{Document, lines_of};
+use super::trace::{Course, Trace};
+use crate::model::{Claim, Evidence, RepoPath, Source, Text, Thread, Verdict, VerdictFlaw};
+use crate::policy::secrets::redact;
+
+const REMARK_BYTES: usize = 2000;
+/// A quotation without a path is looked for in this many changed files.
+const MOST_FILES: usize = 200;
+
+/// A quotation, found in the new snapshot.
+struct Passage {
+    document: Arc<Document>,
+    tokens: Range<usize>,
+    lines: Range<usize>,
+}
+
+/// The verdict as it is stored.
+pub fn remark(verdict: &Verdict, thread: &Thread) -> Text {
+    let stored = |text: &str| excerpt::clip(&redact(text), REMARK_BYTES).into_owned();
+    // The verdict on a secret may quote it, and only the run that found it knew it for one.
+    let is_redacted = thread.text.claim().excerpt.as_ref().is_some_and(|it| it.redacted);
+    let title = if is_redacted { verdict.verdict.to_string() } else { stored(&verdict.reason) };
+    let quote = verdict.quote.as_deref().filter(|_| !is_redacted).map(stored);
+    Claim { title, quote, ..Claim::default() }.into()
+}
+
+/// The evidence that a verdict's quotation gives, or its flaw.
+pub fn check(
+    atlas: &Atlas,
+    verdict: &Verdict,
+    thread: &Thread,
+    trace: &Trace,
+) -> Result<Evidence, VerdictFlaw> {
+    let quote =
+        verdict.quote.as_deref().filter(|it| !it.trim().is_empty()).ok_or(VerdictFlaw::NoQuote)?;
+    let own = trace.place.as_ref().or(thread.place.as_ref());
+    let near = own.and_then(|place| place.span).map_or(0, |span| lines_of(span).start);
+    let changed = atlas.code.changed().iter().map(|change| &change.path).take(MOST_FILES);
+    let paths = verdict.path.iter().chain(own.map(|place| &place.path));
+    let paths = paths.chain(changed.filter(|_| verdict.path.is_none())).unique();
+    let mut flaw = VerdictFlaw::NotInCode;
+    for passage in paths.filter_map(|path| find(atlas, path, quote, near)) {
+        match weigh(atlas, &passage, thread, trace) {
+            Ok(evidence) => return Ok(evidence),
+            Err(found) => flaw = flaw.max(found),
+        }
+    }
+    Err(flaw)
+}
+
+fn find(atlas: &Atlas, path: &RepoPath, quote: &str, near: usize) -> Option<Passage> {
+    let document = atlas.current(path)?;
+    let bytes = document.find_quotation(quote, near)?;
+    let all = document.tokens();
+    let tokens = all.partition_point(|it| it.bytes().end <= bytes.start)
+        ..all.partition_point(|it| it.bytes().start < bytes.end);
+    Some(Passage { tokens, lines: document.lines_holding(bytes), document })
+}
+
+fn weigh(
+    atlas: &Atlas,
+    passage: &Passage,
+    thread: &Thread,
+    trace: &Trace,
+) -> Result<Evidence, VerdictFlaw> {
+    let (document, tokens) = (&passage.document, passage.document.tokens());
+    let code: Vec<usize> = passage.tokens.clone().filter(|&at| !tokens[at].is_comment()).collect();
+    let first = *code.first().ok_or(VerdictFlaw::OnlyComment)?;
+    let own = trace.place.as_ref().filter(|place| place.path == document.path);
+    let is_own_file = own.is_some() || thread.path() == Some(&document.path);
+    let changed = match baseline(atlas, thread, &document.path, is_own_file) {
+        Baseline::Aligned(alignment) => alignment.first_change(&code),
+        Baseline::Absent => Some(first),
+        Baseline::Same => None,
+        Baseline::Gone => {
+            differs_from_excerpt(passage, thread, trace, is_own_file).then_some(first)
+        }
+    };
+    let line = tokens.line_of(changed.ok_or(VerdictFlaw::Unchanged)?);
+    let around = own.and_then(|place| place.span).map(|span| document.surroundings(lines_of(span)));
+    let is_near = around.map_or(is_own_file, |lines| lines.contains(&line));
+    if !is_near && !shares_a_term(atlas, passage, thread, trace) {
+        return Err(VerdictFlaw::Unrelated);
+    }
+    let blob = atlas.code.blob_at(&document.path);
+    let is_withheld = thread.place.as_ref().is_some_and(|place| place.source == Source::Withheld);
+    let redacted =
+        blob.filter(|_| !is_withheld).and_then(|blob| atlas.redacted(&document.path, blob));
+    Ok(Evidence::VerdictFixed {
+        path: document.path.clone(),
+        line: line as u32 + 1,
+        code: redacted.map(|it| excerpt::mark(it.line(line))),
+    })
+}
+
+/// What a quoted file is compared with, to tell whether the quoted code changed.
+enum Baseline {
+    Aligned(Arc<Alignment>),
+    Same,
+    /// The file is new.
+    Absent,
+    Gone,
+}
+
+fn baseline(atlas: &Atlas, thread: &Thread, path: &RepoPath, is_own_file: bool) -> Baseline {
+    let now = atlas.code.blob_at(path);
+    let own = thread.place.as_ref().filter(|it| is_own_file && it.source != Source::Missing);
+    let at_home = own.filter(|place| atlas.home(&place.path).is_some_and(|home| home.0 == *path));
+    let (old_path, before) = match (at_home, atlas.change(path)) {
+        (Some(place), _) => (&place.path, atlas.blob_of(place)),
+        (None, None) => return Baseline::Same,
+        (None, Some(change)) => match change.before {
+            Some(before) => (path, Some(before)),
+            None => match atlas.origin(path) {
+                Some(origin) => (origin, atlas.change(origin).and_then(|change| change.before)),
+                None => return Baseline::Absent,
+            },
+        },
+    };
+    match before {
+        Some(_) if before == now => Baseline::Same,
+        _ => before
+            .and_then(|it| atlas.alignment(old_path, it))
+            .map_or(Baseline::Gone, Baseline::Aligned),
+    }
+}
+
+/// Without the old file, a change shows only on the few lines that the excerpt remembers.
+fn differs_from_excerpt(
+    passage: &Passage,
+    thread: &Thread,
+    trace: &Trace,
+    is_own_file: bool,
+) -> bool {
+    let (claim, document) = (thread.text.claim(), &passage.document);
+    let Some(excerpt) = claim.excerpt.as_ref().filter(|_| is_own_file) else { return false };
+    let known: FxHashSet<_> = excerpt.lines.lines().map(excerpt::mark).collect();
+    let is_remembered = |line: usize| match trace.place.as_ref().and_then(|place| place.span) {
+        Some(span) => {
+            let first = lines_of(span).start.saturating_sub(excerpt.lead as usize);
+            (first..first + excerpt.lines.lines().count()).contains(&line)
+        }
+        None => document.scopes().at(line).name == claim.scope.as_deref().unwrap_or_default(),
+    };
+    let is_new = |line| is_remembered(line) && !known.contains(&excerpt::mark(document.line(line)));
+    (trace.surroundings_changed || trace.course > Course::Retouched)
+        && passage.lines.clone().any(is_new)
+}
+
+/// Whether the quoted code, or the name of its function, shows in the finding or in its code.
+fn shares_a_term(atlas: &Atlas, passage: &Passage, thread: &Thread, trace: &Trace) -> bool {
+    let (claim, document) = (thread.text.claim(), &passage.document);
+    let mut vocabulary = Vocabulary::new();
+    let around = trace.place.as_ref().and_then(|place| {
+        let own = atlas.current(&place.path)?;
+        Some(own.lines(own.surroundings(lines_of(place.span?))).to_owned())
+    });
+    let excerpt = claim.excerpt.as_ref().map(|excerpt| &excerpt.lines);
+    let texts = [&claim.title, &claim.body].into_iter().chain(excerpt).chain(&around);
+    let known: FxHashSet<u32> = texts.flat_map(|text| vocabulary.terms(text)).collect();
+    let stem = document.path.file_name().split('.').next().unwrap_or_default();
+    let stem = if thread.path() == Some(&document.path) { "" } else { stem };
+    let scope = &document.scopes().at(passage.lines.start).name;
+    let quoted = [document.lines(passage.lines.clone()), scope, stem];
+    quoted.into_iter().flat_map(|text| vocabulary.terms(text)).any(|term| known.contains(&term))
+}
