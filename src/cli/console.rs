@@ -51,14 +51,24 @@ impl Console {
         value: &impl Serialize,
         render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
-        if self.json {
-            let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-            serde_json::to_writer(&mut out, value).map_err(io::Error::from)?;
-            writeln!(out)?;
-            return Ok(out.flush()?);
-        }
-        let text = rendered(render)?;
-        Ok(io::stdout().write_all(&text)?)
+        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+        let written = match self.json {
+            true => serde_json::to_writer(&mut out, value)
+                .map_err(io::Error::from)
+                .and_then(|()| writeln!(out)),
+            false => out.write_all(&rendered(render)?),
+        };
+        unless_closed(written.and_then(|()| out.flush()))
+    }
+
+    /// Prints a result that decides the exit code.
+    pub fn conclude(
+        &self,
+        value: &impl Serialize,
+        exit: Exit,
+        render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Exit> {
+        self.print(value, render).map(|()| exit)
     }
 
     /// Like `print`, through git's pager when there is a terminal.
@@ -75,7 +85,7 @@ impl Console {
         let mut pager = pager.stdin(Stdio::piped()).spawn()?;
         let written = pager.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(&text));
         pager.wait()?;
-        Ok(written?)
+        unless_closed(written)
     }
 
     /// A remark beside the result, on stderr.
@@ -100,10 +110,6 @@ impl Console {
     }
 
     pub fn fail(&self, error: &anyhow::Error) -> Exit {
-        let closed = |cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe;
-        if error.chain().count() == 1 && error.downcast_ref().is_some_and(closed) {
-            return Exit::Done;
-        }
         let message = format!("{error:#}");
         let hint = error.downcast_ref::<Hinted>().map(|hinted| hinted.hint.as_str());
         let mut stderr = anstream::stderr();
@@ -115,6 +121,14 @@ impl Console {
             let _ = self.print(&serde_json::json!({"error": message, "hint": hint}), |_| Ok(()));
         }
         Exit::Error
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no error, and must not change the exit code.
+pub fn unless_closed(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Threads and entries as every face and export shows them. Their JSON is part of the contract.
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -56,6 +57,17 @@ impl ListedThread {
     pub fn address(&self) -> FindingRef {
         FindingRef { run: self.run, finding: self.finding }
     }
+
+    /// Each line of the excerpt: its number, whether the finding is about it, and its code.
+    pub fn numbered_excerpt(&self) -> impl Iterator<Item = (u32, bool, &str)> {
+        let (line, end) = (self.line.unwrap_or(1), self.end_line.unwrap_or(0));
+        self.excerpt.iter().flat_map(move |excerpt| {
+            let numbers = line.saturating_sub(excerpt.lead).max(1)..=u32::MAX;
+            numbers
+                .zip(excerpt.lines.lines())
+                .map(move |(n, code)| (n, (line..=end).contains(&n), code))
+        })
+    }
 }
 
 /// One entry of a judgment.
@@ -79,6 +91,28 @@ pub struct ListedEntry {
     /// The decisions that it weighed.
     #[serde(skip_serializing_if = "is_default")]
     pub decisions: Vec<RecordId>,
+}
+
+impl ListedEntry {
+    /// Its evidence and candidates, in a line for people.
+    pub fn reasons(&self) -> String {
+        let mut candidates =
+            self.candidates.iter().flatten().map(|it| it.finding.short()).peekable();
+        let candidates =
+            candidates.peek().is_some().then(|| format!("could be {}", candidates.join(" or ")));
+        self.evidence.iter().map(ToString::to_string).chain(candidates).join("; ")
+    }
+
+    /// The title and the code, before and after, where they differ.
+    pub fn differences(&self) -> impl Iterator<Item = (&str, &str)> {
+        let sides = self.before.as_ref().zip(self.after.as_ref());
+        let pairs = sides.into_iter().flat_map(|(before, after)| {
+            let code = before.excerpt.as_ref().zip(after.excerpt.as_ref());
+            let code = code.map(|(before, after)| (before.lines.as_str(), after.lines.as_str()));
+            [(before.title.as_str(), after.title.as_str())].into_iter().chain(code)
+        });
+        pairs.filter(|(before, after)| before != after)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use similar::{Algorithm, ChangeTag};
+
 /// An error, with the next step to take. Faces find it with `anyhow`'s `downcast_ref`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -43,6 +45,12 @@ fn escape_controls<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
         }
     }
     Cow::Owned(safe)
+}
+
+/// The stretches of words that two texts share, and those that only one has.
+pub fn word_diff(before: &str, after: &str) -> Vec<(ChangeTag, String)> {
+    let stretches = similar::utils::diff_words(Algorithm::Myers, before, after);
+    stretches.into_iter().map(|(tag, words)| (tag, words.to_owned())).collect()
 }
 
 /// `8,012 findings`, `1 finding`.

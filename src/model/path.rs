@@ -37,6 +37,14 @@ impl RepoPath {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
+    /// The way to this path from `folder`.
+    pub fn relative_to(&self, folder: &Self) -> String {
+        let folders: Vec<&str> = folder.0.split('/').filter(|part| !part.is_empty()).collect();
+        let parts: Vec<&str> = self.0.split('/').collect();
+        let shared = folders.iter().zip(&parts).take_while(|(a, b)| a == b).count();
+        "../".repeat(folders.len() - shared) + &parts[shared..].join("/")
+    }
+
     /// Whether this is `folder` itself or lies under it. The empty path holds everything.
     pub fn is_within(&self, folder: &Self) -> bool {
         let rest = self.0.strip_prefix(folder.as_str());
@@ -94,5 +102,6 @@ mod tests {
         let path = RepoPath::from("src/api/a.rs");
         assert!(path.is_within(&"src/api".into()) && path.is_within(&"".into()));
         assert!(!path.is_within(&"src/ap".into()));
+        assert_eq!(path.relative_to(&"src/db".into()), "../api/a.rs");
     }
 }

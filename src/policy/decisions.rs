@@ -1,1 +1,199 @@
+//! How decisions bear on a thread.
 
+use std::collections::BTreeSet;
+use std::fmt;
+
+use crate::model::{
+    Decision, DecisionKind, RecordId, Role, Severity, Standing, State, Stored, Thread,
+};
+
+/// Why a dismissal no longer holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grounds {
+    Disagreement,
+    SeverityRose { from: Severity },
+    SubstanceChanged,
+}
+
+impl fmt::Display for Grounds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Disagreement => f.write_str("its decisions disagree"),
+            Self::SeverityRose { from } => write!(f, "it was decided as {from}, and is now worse"),
+            Self::SubstanceChanged => {
+                f.write_str("its code or evidence changed after the decision")
+            }
+        }
+    }
+}
+
+/// A thread's state once its decisions are weighed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Weight {
+    pub state: State,
+    /// Present exactly when the state is contested.
+    pub grounds: Option<Grounds>,
+    pub needs_person: bool,
+}
+
+/// Splits decisions into those that still stand and those that another one names as replaced.
+pub fn split_superseded(
+    decisions: Vec<Stored<Decision>>,
+) -> (Vec<Stored<Decision>>, Vec<Stored<Decision>>) {
+    let replaced: BTreeSet<RecordId> =
+        decisions.iter().flat_map(|decision| decision.supersedes.iter().copied()).collect();
+    decisions.into_iter().partition(|decision| !replaced.contains(&decision.id))
+}
+
+/// An agent may propose to unblock a serious finding, but only a person can do it.
+pub fn waits_for_person(decision: &Decision) -> bool {
+    decision.actor.role == Role::Agent
+        && decision.severity >= Severity::High
+        && asks_for(decision.decision) != State::Open
+}
+
+/// The standing decisions that a new one replaces. A proposal replaces only other proposals.
+pub fn replaced_by(new: &Decision, standing: &[Stored<Decision>]) -> Vec<RecordId> {
+    let replaced = standing.iter().filter(|old| !waits_for_person(new) || waits_for_person(old));
+    replaced.map(|old| old.id).collect()
+}
+
+/// `standing` holds the thread's decisions that nothing supersedes.
+pub fn weigh(thread: &Thread, standing: &[Stored<Decision>]) -> Weight {
+    let undecided = match thread.standing {
+        Standing::Open => State::Open,
+        Standing::Uncertain { .. } => State::Uncertain,
+        Standing::Suppressed => State::Suppressed,
+        Standing::Resolved(_) => State::Resolved,
+    };
+    // `fixed` acts through the judgment that it causes, and so only on successors of that snapshot.
+    let binding: Vec<&Decision> = standing
+        .iter()
+        .map(|decision| &decision.record)
+        .filter(|decision| !waits_for_person(decision) && decision.decision != DecisionKind::Fixed)
+        .collect();
+    let asked: BTreeSet<State> = binding.iter().map(|it| asks_for(it.decision)).collect();
+    let (state, grounds) = match asked.first() {
+        _ if !thread.standing.is_active() => (undecided, None),
+        Some(_) if asked.len() > 1 => (State::Contested, Some(Grounds::Disagreement)),
+        None | Some(State::Open) => (undecided, None),
+        Some(&asked) => match challenge(thread, &binding) {
+            Some(grounds) => (State::Contested, Some(grounds)),
+            None => (asked, None),
+        },
+    };
+    let needs_person = state.is_active() && standing.iter().any(|it| waits_for_person(it));
+    Weight { state, grounds, needs_person }
+}
+
+/// Whether a thread that a decision closed must come back, because another decision keeps it open.
+pub fn fix_is_disputed(standing: &[Stored<Decision>]) -> Option<RecordId> {
+    standing.iter().find(|it| asks_for(it.decision) == State::Open).map(|it| it.id)
+}
+
+/// Grounds against agreeing decisions. One that was made on the thread as it is now is enough.
+fn challenge(thread: &Thread, decisions: &[&Decision]) -> Option<Grounds> {
+    let against = |decision: &&Decision| {
+        if thread.severity > decision.severity {
+            Some(Grounds::SeverityRose { from: decision.severity })
+        } else {
+            (thread.substance != decision.substance).then_some(Grounds::SubstanceChanged)
+        }
+    };
+    decisions.iter().map(against).collect::<Option<Vec<_>>>()?.first().copied()
+}
+
+fn asks_for(kind: DecisionKind) -> State {
+    match kind {
+        DecisionKind::Confirmed | DecisionKind::Reopened => State::Open,
+        DecisionKind::FalsePositive | DecisionKind::AcceptedRisk | DecisionKind::Duplicate => {
+            State::Dismissed
+        }
+        DecisionKind::Deferred => State::Deferred,
+        DecisionKind::Fixed => State::Resolved,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Actor, Claim, FindingId, FindingRef, Mark, RunId};
+    use DecisionKind::*;
+
+    fn thread(severity: Severity) -> Thread {
+        let first = FindingRef { run: RunId::of(["run"]), finding: FindingId::Reported(1) };
+        Thread {
+            first,
+            aliases: Vec::new(),
+            seen: first,
+            text: Claim::default().into(),
+            severity,
+            place: None,
+            standing: Standing::Open,
+            inherited: false,
+            substance: Mark::of(["code"]),
+            setup: Mark::of(["setup"]),
+            returns: 0,
+            event: None,
+        }
+    }
+
+    fn decided(thread: &Thread, decision: DecisionKind, role: Role) -> Stored<Decision> {
+        let record = Decision {
+            actor: Actor { name: "Test".into(), role },
+            at: jiff::Timestamp::UNIX_EPOCH,
+            decision,
+            duplicate_of: None,
+            finding: thread.seen,
+            reason: "why".into(),
+            severity: thread.severity,
+            substance: thread.substance,
+            supersedes: Vec::new(),
+            thread: thread.id(),
+        };
+        Stored { id: RecordId::of([decision.as_str(), role.as_str()]), record }
+    }
+
+    #[test]
+    fn a_dismissal_holds_until_there_are_grounds() {
+        let low = thread(Severity::Low);
+        let dismissal = [decided(&low, FalsePositive, Role::Person)];
+        assert_eq!(weigh(&low, &dismissal).state, State::Dismissed);
+        assert_eq!(weigh(&thread(Severity::Info), &dismissal).state, State::Dismissed);
+        let worse = weigh(&thread(Severity::High), &dismissal);
+        assert_eq!(worse.grounds, Some(Grounds::SeverityRose { from: Severity::Low }));
+        let rewritten = Thread { substance: Mark::of(["other code"]), ..low };
+        assert_eq!(weigh(&rewritten, &dismissal).state, State::Contested);
+    }
+
+    #[test]
+    fn decisions_that_ask_for_different_states_contest_the_thread() {
+        let thread = thread(Severity::Low);
+        let both = |a, b| [a, b].map(|kind| decided(&thread, kind, Role::Person));
+        assert_eq!(weigh(&thread, &both(Confirmed, FalsePositive)).state, State::Contested);
+        assert_eq!(weigh(&thread, &both(AcceptedRisk, FalsePositive)).state, State::Dismissed);
+    }
+
+    #[test]
+    fn an_agent_cannot_unblock_a_serious_finding_or_undo_a_person_by_trying() {
+        let high = thread(Severity::High);
+        for kind in [FalsePositive, AcceptedRisk, Deferred, Duplicate, Fixed] {
+            let proposal = decided(&high, kind, Role::Agent);
+            assert!(replaced_by(&proposal, &[decided(&high, Confirmed, Role::Person)]).is_empty());
+            let weight = weigh(&high, &[proposal]);
+            assert_eq!((weight.state, weight.needs_person), (State::Open, true));
+        }
+        let medium = thread(Severity::Medium);
+        let weight = weigh(&medium, &[decided(&medium, Deferred, Role::Agent)]);
+        assert_eq!((weight.state, weight.needs_person), (State::Deferred, false));
+    }
+
+    #[test]
+    fn only_naming_a_decision_supersedes_it() {
+        let thread = thread(Severity::Low);
+        let old = decided(&thread, FalsePositive, Role::Person);
+        let mut new = decided(&thread, Reopened, Role::Person);
+        new.record.supersedes = replaced_by(&new, std::slice::from_ref(&old));
+        assert_eq!(split_superseded(vec![new.clone(), old.clone()]), (vec![new], vec![old]));
+    }
+}

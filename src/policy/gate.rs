@@ -1,1 +1,54 @@
+//! Whether a change may pass. Authorship plays no part.
 
+use crate::model::{Severity, State, words};
+
+words! {
+    GateVerdict, "a verdict of the gate" {
+        Passed = "passed",
+        Blocked = "blocked",
+        NotReviewed = "not-reviewed",
+    }
+}
+
+/// For a thread that was not already active at the base.
+pub fn blocks(state: State, severity: Severity, threshold: Severity) -> bool {
+    state.is_active() && severity >= threshold
+}
+
+/// A known blocker outranks a missing review, and only the absence of both passes.
+pub fn verdict(blockers: usize, shortfalls: usize) -> GateVerdict {
+    match (blockers, shortfalls) {
+        (0, 0) => GateVerdict::Passed,
+        (0, _) => GateVerdict::NotReviewed,
+        _ => GateVerdict::Blocked,
+    }
+}
+
+/// Whether any of the lines `first..=last` was written by a change. An empty range among the
+/// `written` ones marks a deletion, which touches the line on either side of it.
+pub fn touches(written: &[std::ops::Range<u32>], first: u32, last: u32) -> bool {
+    let from = written.partition_point(|range| range.end < first);
+    let mut near = written.iter().skip(from).take_while(|it| it.start <= last.saturating_add(1));
+    near.any(|range| range.is_empty() || (range.start <= last && first < range.end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_active_threads_at_the_threshold_block() {
+        let blocking = |state: &&State| blocks(**state, Severity::High, Severity::High);
+        let states: Vec<_> = State::ALL.iter().filter(blocking).copied().collect();
+        assert_eq!(states, [State::Open, State::Uncertain, State::Contested]);
+        assert!(!blocks(State::Open, Severity::Medium, Severity::High));
+    }
+
+    #[test]
+    fn a_deletion_touches_its_neighbours_and_an_insertion_does_not() {
+        let written = [3..5, 9..9];
+        let touched: Vec<u32> = (1..12).filter(|&line| touches(&written, line, line)).collect();
+        assert_eq!(touched, [3, 4, 8, 9]);
+        assert!(touches(&written, 1, 3) && !touches(&written, 5, 7));
+    }
+}

@@ -7,7 +7,6 @@ pub mod runs;
 pub mod setup;
 pub mod sharing;
 pub mod threads;
+mod workspace;
 
-pub fn pager() -> Option<std::process::Command> {
-    None
-}
+pub use workspace::{Workspace, pager};

@@ -1,0 +1,100 @@
+//! A repository with its ledger and settings: what every use case starts from.
+
+use std::path::{Component, Path};
+use std::process::Command;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use crate::config::Settings;
+use crate::ledger::{Ledger, Problem};
+use crate::model::{RepoPath, hinted};
+use crate::repo::Repo;
+
+/// The ledger and the settings are read on first use. A face that lives long opens a workspace for
+/// each request, and so sees what has arrived since the last.
+pub struct Workspace {
+    pub repo: Arc<Repo>,
+    ledger: OnceLock<Ledger>,
+    settings: OnceLock<Settings>,
+    met_problems: Mutex<Vec<Problem>>,
+}
+
+impl Workspace {
+    pub fn discover() -> Result<Self> {
+        Self::at(&std::env::current_dir()?)
+    }
+
+    pub fn at(folder: &Path) -> Result<Self> {
+        let repo = Arc::new(Repo::discover(folder)?);
+        Ok(Self {
+            repo,
+            ledger: OnceLock::new(),
+            settings: OnceLock::new(),
+            met_problems: Mutex::default(),
+        })
+    }
+
+    /// Puts these settings in the place of those that would be loaded.
+    pub fn with_settings(self, settings: Settings) -> Self {
+        Self { settings: settings.into(), ..self }
+    }
+
+    pub fn ledger(&self) -> Result<&Ledger> {
+        get_or_load(&self.ledger, || Ledger::open(self.repo.clone()))
+    }
+
+    pub fn settings(&self) -> Result<&Settings> {
+        get_or_load(&self.settings, || Settings::load(&self.repo))
+    }
+
+    /// The records that were skipped, by the index or by the reads made so far.
+    pub fn problems(&self) -> Result<Vec<Problem>> {
+        let mut problems = self.met_problems.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        problems.extend(self.ledger()?.problems()?);
+        Ok(problems.into_iter().unique_by(|problem| problem.record.clone()).collect())
+    }
+
+    pub(super) fn note_problem(&self, problem: Problem) {
+        self.met_problems.lock().unwrap_or_else(PoisonError::into_inner).push(problem);
+    }
+
+    /// A path as the user typed it: from the current folder, or absolute.
+    pub fn path(&self, typed: &Path) -> Result<RepoPath> {
+        let outside = || {
+            let message = format!("{} is outside this repository", typed.display());
+            hinted(message, "give a path inside the work tree")
+        };
+        let prefix = self.repo.prefix().to_bytes().into_owned();
+        let (start, rest) = match self.repo.work_dir().and_then(|top| typed.strip_prefix(top).ok())
+        {
+            Some(rest) => (&[][..], rest),
+            None => (prefix.as_slice(), typed),
+        };
+        let mut parts: Vec<&[u8]> =
+            start.split(|&b| b == b'/').filter(|it| !it.is_empty()).collect();
+        for component in rest.components() {
+            match component {
+                Component::Normal(part) => parts.push(part.as_encoded_bytes()),
+                Component::CurDir => {}
+                Component::ParentDir => drop(parts.pop().ok_or_else(outside)?),
+                Component::RootDir | Component::Prefix(_) => return Err(outside()),
+            }
+        }
+        Ok(RepoPath::from_bytes(&parts.join(&b'/')))
+    }
+}
+
+fn get_or_load<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(loaded) = cell.get() {
+        return Ok(loaded);
+    }
+    let loaded = load()?;
+    Ok(cell.get_or_init(|| loaded))
+}
+
+/// The pager that git would start here.
+pub fn pager() -> Option<Command> {
+    Workspace::discover().ok()?.repo.shell_command("GIT_PAGER")
+}
