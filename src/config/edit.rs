@@ -101,7 +101,9 @@ pub fn rename_reviewer(repo: &Repo, from: &ReviewerName, to: &ReviewerName) -> R
             return Ok(());
         }
         if is_configured(to) {
-            let hint = format!("git review reviewers remove {from} --keep-threads, then rename it");
+            let hint = format!(
+                "git review reviewers remove {from}, which keeps its threads; then run this again"
+            );
             return Err(hinted(format!("{from} and {to} are both configured"), hint));
         }
         if is_defined_elsewhere(layers, from) {

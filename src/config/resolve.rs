@@ -5,7 +5,8 @@ use anyhow::{Result, bail, ensure};
 use super::file::{Entry, Limits, suggestion};
 use super::shared::Shared;
 use crate::model::{
-    BlobId, Budget, Key, PROMPT_VERSION, Program, Reviewer, ReviewerKind, ReviewerName, hinted,
+    BlobId, Budget, DEFAULT_RETRIES, Key, PROMPT_VERSION, Program, Reviewer, ReviewerKind,
+    ReviewerName, hinted, micros,
 };
 
 const QUIET_SECONDS: u32 = 10;
@@ -49,6 +50,7 @@ pub(super) fn reviewer(
         exclude: [generated.unwrap_or_default(), common.exclude.clone(), entry.exclude].concat(),
         severity: entry.severity,
         part_bytes: part_bytes(entry.part_bytes, &program)?,
+        retries: entry.retries.map_or(DEFAULT_RETRIES, u32::from),
         optional: entry.optional.unwrap_or(false),
         paid,
         budget: budget(entry.budget, paid, &program)?,
@@ -144,7 +146,7 @@ fn budget(limits: Limits, paid: bool, program: &Program) -> Result<Budget> {
     Ok(Budget {
         runs: limits.runs.or(paid.then_some(DAILY_RUNS)),
         tokens: limits.tokens.or(paid.then_some(DAILY_TOKENS)),
-        cost_micros: limits.usd.or(paid.then_some(usd)).map(|usd| (usd * 1e6).round() as u64),
+        cost_micros: limits.usd.or(paid.then_some(usd)).map(micros),
     })
 }
 

@@ -7,10 +7,11 @@ use gix::glob::wildmatch::Mode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Key, RepoPath, ReviewerKind, ReviewerName, Severity, TreeId, words};
+use super::{Key, RepoPath, ReviewerKind, ReviewerName, Severity, TreeId, Usage, words};
 
 /// Raised when the prompt changes enough that earlier answers should not be reused.
 pub const PROMPT_VERSION: u32 = 1;
+pub const DEFAULT_RETRIES: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reviewer {
@@ -29,6 +30,8 @@ pub struct Reviewer {
     pub severity: BTreeMap<String, Severity>,
     /// The most bytes of diff that a model gets in one call.
     pub part_bytes: usize,
+    /// How often a failed call to a model is tried again.
+    pub retries: u32,
     /// Whether `check` passes without it.
     pub optional: bool,
     /// Whether it waits out a quiet period, and pauses after a failure.
@@ -264,6 +267,23 @@ fn is_machine_written(path: &RepoPath) -> bool {
     ];
     let name = path.file_name();
     NAMES.contains(&name) || ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+impl Usage {
+    /// Each sum is unknown only if both of its parts are.
+    pub fn plus(self, more: Self) -> Self {
+        let add = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
+        Self {
+            cost_micros: add(self.cost_micros, more.cost_micros),
+            input_tokens: add(self.input_tokens, more.input_tokens),
+            output_tokens: add(self.output_tokens, more.output_tokens),
+        }
+    }
+}
+
+/// US dollars in millionths.
+pub fn micros(usd: f64) -> u64 {
+    (usd * 1e6).round() as u64
 }
 
 /// Whether a variable holds a token for a code host.

@@ -1,1 +1,226 @@
+//! Starting reviewers, and turning what they do into a report or a cause of failure.
 
+mod agents;
+pub mod builtin;
+mod checkout;
+mod command;
+mod environment;
+mod fix;
+mod installed;
+mod linters;
+mod models;
+mod process;
+mod tree;
+
+use std::path::Path;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+pub use environment::RUN_VARIABLE;
+pub use fix::{FixRequest, Fixer, fix};
+pub use installed::{Detected, detect, diagnose};
+pub use tree::end_processes;
+
+use crate::formats::Root;
+use crate::model::{
+    CancelReason, ListedThread, Program, RepoPath, Report, Reviewer, RunId, Scope, Tool, Usage,
+    printable,
+};
+use crate::policy::secrets::redact;
+use crate::repo::{FileChange, Repo};
+use environment::Secrets;
+use process::{Stopped, Supervisor};
+
+const CAUSE_CHARACTERS: usize = 500;
+
+pub struct Request<'a> {
+    pub run: RunId,
+    pub scope: &'a Scope,
+    /// All of the scope's changes. For a whole tree, every file is an addition.
+    pub changes: &'a [FileChange],
+    pub open: &'a [ListedThread],
+    pub decided: &'a [ListedThread],
+    /// Where the snapshot is checked out, if the reviewer needs its files.
+    pub checkout: &'a Path,
+    /// The local file that takes its raw output.
+    pub log: &'a Path,
+}
+
+#[derive(Debug)]
+pub struct Attempt {
+    /// After a failure or a stop, the findings so far.
+    pub report: Option<Report>,
+    pub usage: Usage,
+    /// Changed files that it was not meant to examine.
+    pub excluded: Vec<RepoPath>,
+    pub end: End,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    Finished,
+    /// Every changed file was excluded, and nothing was started.
+    NothingToReview,
+    /// With its cause, redacted and on one line.
+    Failed(String),
+    Stopped(CancelReason),
+}
+
+/// The runner's side of an attempt.
+pub trait Watch: Sync {
+    /// Output or CPU time was seen. This may be called often.
+    fn active(&self);
+    /// The attempt's total so far.
+    fn spent(&self, usage: Usage);
+    fn should_stop(&self) -> Option<CancelReason>;
+    /// The money that the budget still allows, for a reviewer that can keep to a limit itself.
+    fn cost_left(&self) -> Option<u64> {
+        None
+    }
+}
+
+pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn Watch) -> Attempt {
+    let secrets = Secrets::of(reviewer.variables());
+    let (changes, excluded): (Vec<_>, Vec<_>) =
+        request.changes.iter().partition(|change| reviewer.wants(&change.path));
+    let excluded = excluded.into_iter().map(|change| change.path.clone()).collect();
+    let supervisor = match Supervisor::new(request.run, request.log, watch) {
+        Ok(supervisor) => supervisor,
+        Err(error) => {
+            let end = ending(&error, &secrets);
+            return Attempt { report: None, usage: Usage::default(), excluded, end };
+        }
+    };
+    let mut job = Job {
+        repo,
+        reviewer,
+        request,
+        supervisor,
+        secrets,
+        changes,
+        excluded,
+        tool: None,
+        report: None,
+    };
+    let end = match job.perform() {
+        Err(error) => ending(&error, &job.secrets),
+        Ok(()) if job.report.is_none() => End::NothingToReview,
+        Ok(()) => End::Finished,
+    };
+    let usage = job.supervisor.usage();
+    if let Some(report) = &mut job.report {
+        (report.tool, report.usage) = (job.tool.or(report.tool.take()), usage);
+        apply_settings(reviewer, report);
+        job.secrets.remove_from_report(report);
+    }
+    job.excluded.sort();
+    Attempt { report: job.report, usage, excluded: job.excluded, end }
+}
+
+/// One attempt under way. What it has found and spent outlives an error.
+struct Job<'a> {
+    repo: &'a Repo,
+    reviewer: &'a Reviewer,
+    request: &'a Request<'a>,
+    supervisor: Supervisor<'a>,
+    secrets: Secrets,
+    /// The changes that the reviewer wants.
+    changes: Vec<&'a FileChange>,
+    excluded: Vec<RepoPath>,
+    /// Which program it is, where we know better than its report.
+    tool: Option<Tool>,
+    report: Option<Report>,
+}
+
+impl Job<'_> {
+    fn perform(&mut self) -> Result<()> {
+        match &self.reviewer.program {
+            _ if self.changes.is_empty() => Ok(()),
+            Program::Builtin => self.run_builtin(),
+            Program::Command { words, exit_codes } => command::review(self, words, exit_codes),
+            Program::Linter(linter) => linters::review(self, *linter),
+            Program::Agent(agent) => agents::review(self, *agent),
+            Program::Endpoint { url, key_env } => {
+                models::endpoint::review(self, url, key_env.as_deref())
+            }
+        }
+    }
+
+    fn run_builtin(&mut self) -> Result<()> {
+        let files = self.changes.iter().filter_map(|change| Some((&change.path, change.after?)));
+        let files: Vec<_> = files.filter(|(_, entry)| entry.mode.is_file()).collect();
+        self.repo.fetch_missing(&files.iter().map(|(_, entry)| entry.blob).collect_vec())?;
+        let read = files.into_iter().map(|(path, entry)| {
+            self.supervisor.watch.active();
+            let absent = || anyhow::anyhow!("{path} is not in this clone");
+            anyhow::Ok((path.clone(), self.repo.blob(entry.blob)?.ok_or_else(absent)?))
+        });
+        self.report = Some(read.process_results(|files| builtin::review(files))?);
+        Ok(())
+    }
+
+    fn check_out(&self) -> Result<()> {
+        self.repo.check_out(&self.request.scope.head, self.request.checkout)
+    }
+
+    fn fetch_changes(&self) -> Result<()> {
+        self.repo
+            .fetch_missing(&self.changes.iter().flat_map(|change| change.blobs()).collect_vec())
+    }
+
+    /// Why a file's diff shows no lines, if the file is or was text all the same.
+    fn hidden_text(&self, change: &FileChange, diff: &str) -> Result<Option<String>> {
+        let Some(after) = change.after.filter(|_| is_binary(diff)) else { return Ok(None) };
+        let bytes = self.repo.blob(after.blob)?.unwrap_or_default();
+        let was_text = change.before.map(|it| self.repo.text_blob(it.blob)).transpose()?.flatten();
+        let why = if !bytes.contains(&0) {
+            Some("it is too large to compare, or was binary before")
+        } else if encoding_rs::Encoding::for_bom(&bytes).is_some()
+            || was_text.is_some_and(|it| !it.is_empty())
+        {
+            Some("it holds NUL bytes, so its diff shows no lines")
+        } else {
+            None
+        };
+        Ok(why.map(str::to_owned))
+    }
+
+    /// Lends what a reader of reports needs to find the files that they name.
+    fn with_root<T>(&self, read: impl FnOnce(&Root) -> T) -> T {
+        let tree = self.request.scope.head.tree;
+        let exists = |path: &RepoPath| self.repo.blob_at(tree, path).is_ok_and(|it| it.is_some());
+        let dir = dunce::canonicalize(self.request.checkout);
+        read(&Root {
+            dir: dir.as_deref().unwrap_or(self.request.checkout),
+            prefix: "".into(),
+            exists: &exists,
+        })
+    }
+}
+
+fn is_binary(diff: &str) -> bool {
+    diff.lines().next_back().is_some_and(|line| line.starts_with("Binary files "))
+}
+
+fn apply_settings(reviewer: &Reviewer, report: &mut Report) {
+    report.kind = reviewer.kind;
+    let is_excluded = |path: &RepoPath| reviewer.exclusion(path) == Some(true);
+    report.gaps.retain(|gap| !gap.path.as_ref().is_some_and(is_excluded));
+    for finding in &mut report.findings {
+        let severity = finding.rule.as_deref().and_then(|rule| reviewer.severity_of(rule));
+        finding.severity = severity.unwrap_or(finding.severity);
+        if finding.path.as_ref().is_some_and(is_excluded) {
+            finding.suppressed.get_or_insert_with(|| "the settings exclude this file".into());
+        }
+    }
+}
+
+fn ending(error: &anyhow::Error, secrets: &Secrets) -> End {
+    if let Some(Stopped(reason)) = error.downcast_ref() {
+        return End::Stopped(*reason);
+    }
+    let mut cause = format!("{error:#}");
+    secrets.remove_from(&mut cause);
+    End::Failed(printable(&redact(&cause)).chars().take(CAUSE_CHARACTERS).collect())
+}

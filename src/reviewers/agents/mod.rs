@@ -1,0 +1,213 @@
+//! Agent CLIs. An adapter gives the flags and reads the events; all else is shared.
+
+mod claude;
+mod codex;
+mod gemini;
+mod opencode;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+
+use super::models::{self, Fault};
+use super::process::{Line, Supervisor};
+use super::{Job, checkout, environment};
+use crate::model::{Agent, CancelReason, RepoPath, Tool, TreeId, Usage};
+use crate::repo::{FileChange, FileMode, Repo};
+
+/// Files and folders through which a repository instructs or configures an agent. No flag makes
+/// every agent ignore them, so they are taken out of the checkout.
+const AGENT_FILES: &[&str] = &[
+    ".agents",
+    ".claude",
+    ".codex",
+    ".gemini",
+    ".opencode",
+    ".env",
+    ".geminiignore",
+    ".mcp.json",
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "CONTEXT.md",
+    "GEMINI.md",
+    "opencode.json",
+    "opencode.jsonc",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Read,
+    /// It may also edit files in the checkout.
+    Edit,
+}
+
+/// How to start an agent.
+pub(super) struct Session<'a> {
+    pub agent: Agent,
+    pub access: Access,
+    pub checkout: &'a Path,
+    pub model: Option<&'a str>,
+    pub args: &'a [String],
+    pub env: &'a [String],
+    pub retries: u32,
+    pub max_cost_micros: Option<u64>,
+}
+
+struct Adapter {
+    /// The variables with which it finds its provider and its login.
+    variables: &'static [&'static str],
+    /// Adds its flags. Files that they name go in the scratch folder.
+    configure: fn(&mut Command, &Session, &Path) -> Result<()>,
+    quote: fn(&str) -> String,
+    read_event: fn(&Value, &mut Transcript),
+    /// The failed request that a line of stderr tells of, for those that retry in silence.
+    read_stderr: fn(&str) -> Option<Fault>,
+}
+
+/// What an agent has said so far.
+#[derive(Default)]
+struct Transcript {
+    answer: String,
+    /// Whether it said that it was done.
+    finished: bool,
+    usage: Usage,
+    /// The latest failure, and how many requests in a row have failed.
+    fault: Option<Fault>,
+    failures: u32,
+}
+
+impl Transcript {
+    fn fail(&mut self, fault: Fault) {
+        (self.fault, self.finished) = (Some(fault), false);
+        self.failures += 1;
+    }
+
+    fn recover(&mut self) {
+        (self.fault, self.failures) = (None, 0);
+    }
+
+    fn finish(&mut self) {
+        self.recover();
+        self.finished = true;
+    }
+}
+
+pub(super) fn review(job: &mut Job, agent: Agent) -> Result<()> {
+    let (reviewer, request) = (job.reviewer, job.request);
+    job.tool = Some(Tool { name: agent.to_string(), version: reviewer.model.clone() });
+    let mut is_prepared = false;
+    models::review(job, |job, prompt| {
+        if !std::mem::replace(&mut is_prepared, true) {
+            job.check_out()?;
+            disarm(job.repo, request.checkout, request.scope.head.tree)?;
+        }
+        let session = Session {
+            agent,
+            access: Access::Read,
+            checkout: request.checkout,
+            model: reviewer.model.as_deref(),
+            args: &reviewer.args,
+            env: &reviewer.env,
+            retries: reviewer.retries,
+            max_cost_micros: job.supervisor.watch.cost_left().or(reviewer.budget.cost_micros),
+        };
+        session.ask(&job.supervisor, prompt)
+    })
+}
+
+/// Removes the agents' own files and the links that lead out of the checkout, and returns them.
+pub(super) fn disarm(repo: &Repo, checkout: &Path, tree: TreeId) -> Result<Vec<FileChange>> {
+    let top = dunce::canonicalize(checkout)?;
+    let mut files = repo.changes(None, tree)?;
+    files.retain(|file| {
+        let is_link = file.after.is_some_and(|entry| entry.mode == FileMode::Link);
+        let stays_inside = || {
+            dunce::canonicalize(top.join(file.path.as_str())).is_ok_and(|it| it.starts_with(&top))
+        };
+        is_agent_file(&file.path) || is_link && !stays_inside()
+    });
+    for file in &files {
+        checkout::replace(repo, checkout, &file.path, None)?;
+    }
+    Ok(files)
+}
+
+/// Case is ignored, as some file systems ignore it.
+fn is_agent_file(path: &RepoPath) -> bool {
+    let mut parts = path.as_str().trim_matches('"').split('/');
+    parts.any(|part| AGENT_FILES.iter().any(|name| name.eq_ignore_ascii_case(part)))
+}
+
+impl Session<'_> {
+    pub fn ask(&self, supervisor: &Supervisor, prompt: &str) -> Result<String> {
+        let adapter = match self.agent {
+            Agent::Claude => claude::ADAPTER,
+            Agent::Codex => codex::ADAPTER,
+            Agent::Gemini => gemini::ADAPTER,
+            Agent::Opencode => opencode::ADAPTER,
+        };
+        let scratch = tempfile::tempdir()?;
+        let command = self.command(&adapter, scratch.path())?;
+        let mut transcript = Transcript::default();
+        let before = supervisor.usage();
+        let mut listen = |line: Line| {
+            match line {
+                Line::Stdout(line) => (adapter.read_event)(
+                    &serde_json::from_slice(line).unwrap_or_default(),
+                    &mut transcript,
+                ),
+                Line::Stderr(line) => (adapter.read_stderr)(&String::from_utf8_lossy(line))
+                    .into_iter()
+                    .for_each(|fault| transcript.fail(fault)),
+            }
+            supervisor.set_usage(before.plus(transcript.usage));
+            match &transcript.fault {
+                Some(fault) if fault.is_final() || transcript.failures > self.retries => {
+                    Err(fault.clone().into())
+                }
+                _ => Ok(()),
+            }
+        };
+        let output =
+            supervisor.listen(command, (adapter.quote)(prompt).as_bytes(), Some(&mut listen))?;
+        // The answer that used up the budget is paid for.
+        if transcript.finished && output.status == Err(CancelReason::BudgetExhausted) {
+            return Ok(transcript.answer);
+        }
+        match (output.code()?, transcript.fault) {
+            (_, Some(fault)) => Err(fault.into()),
+            (0, None) if transcript.finished => Ok(transcript.answer),
+            (0, None) => bail!("{} ended without finishing its answer", self.agent),
+            _ => Err(Fault::new(None, &output.failure().to_string()).into()),
+        }
+    }
+
+    fn command(&self, adapter: &Adapter, scratch: &Path) -> Result<Command> {
+        let name = self.agent.as_str();
+        let program = environment::find(name).with_context(|| format!("{name} is not on PATH"))?;
+        let variables =
+            adapter.variables.iter().copied().chain(self.env.iter().map(String::as_str));
+        let mut command = environment::command(program, self.checkout, variables);
+        (adapter.configure)(&mut command, self, scratch)?;
+        command.args(self.model.into_iter().flat_map(|model| ["--model", model])).args(self.args);
+        Ok(command)
+    }
+}
+
+/// An agent's own folder: the one that `variable` names, or else `name` in the home folder.
+fn own_folder(variable: &str, name: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(name)))
+}
+
+/// The sum of those of the counts that are there.
+fn total<const N: usize>(counts: [&Value; N]) -> Option<u64> {
+    counts.into_iter().filter_map(Value::as_u64).reduce(u64::saturating_add)
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

@@ -1,0 +1,116 @@
+//! The variables that a reviewer gets, and keeping their values out of what it says.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+
+use crate::model::{Report, names_a_secret};
+
+/// Set for every reviewer, to the id of its run. It marks the processes that belong to the run.
+pub const RUN_VARIABLE: &str = "GIT_REVIEW_RUN";
+
+/// A name that ends in `*` is a prefix.
+const BASIC: &[&str] = &[
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TMPDIR",
+    "TZ",
+    "LANG",
+    "LC_*",
+    "XDG_*",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_*",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "SYSTEMROOT",
+    "COMSPEC",
+    "PATHEXT",
+    "USERPROFILE",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "TEMP",
+    "TMP",
+];
+/// Shorter values are too likely to be ordinary words.
+const SHORTEST_SECRET: usize = 8;
+
+/// A command in `folder` with the basic variables and those that `wanted` names, and no others.
+pub(super) fn command<'a>(
+    program: impl AsRef<OsStr>,
+    folder: &Path,
+    wanted: impl IntoIterator<Item = &'a str>,
+) -> Command {
+    let wanted: Vec<_> = BASIC.iter().copied().chain(wanted).collect();
+    let is_wanted = |name: &str| {
+        wanted.iter().any(|it| match it.strip_suffix('*') {
+            Some(prefix) => name.starts_with(prefix),
+            None => name.eq_ignore_ascii_case(it),
+        })
+    };
+    let mut command = Command::new(program);
+    command.current_dir(folder).env_clear();
+    command.envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_wanted)));
+    command.env("PATH", search_path()).env("PWD", folder).env("NO_COLOR", "1");
+    command
+}
+
+pub(super) fn find(program: &str) -> Option<std::path::PathBuf> {
+    which::which_in(program, Some(search_path()), "/").ok()
+}
+
+/// `PATH` without its relative folders, through which the reviewed code could supply a program.
+fn search_path() -> std::ffi::OsString {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    std::env::join_paths(folders).unwrap_or_default()
+}
+
+/// The values of our own variables that must not reach the ledger, whatever they look like.
+pub(super) struct Secrets(Vec<String>);
+
+impl Secrets {
+    /// Those that were handed over by name, and those whose names say that they are secret.
+    pub fn of<'a>(handed_over: impl IntoIterator<Item = &'a String>) -> Self {
+        let handed_over: Vec<_> = handed_over.into_iter().collect();
+        let is_secret = |name: &str| {
+            let is_proxy = name.to_ascii_uppercase().ends_with("_PROXY");
+            // Git passes `-c` settings as GIT_CONFIG_KEY_0 and so on.
+            let is_gits = name.starts_with("GIT_CONFIG_KEY_");
+            handed_over.iter().any(|it| it.eq_ignore_ascii_case(name))
+                || is_proxy && !name.eq_ignore_ascii_case("NO_PROXY")
+                || names_a_secret(name) && !is_gits
+        };
+        let secrets = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_secret));
+        let values = secrets.filter_map(|(_, value)| Some(value.to_str()?.trim().to_owned()));
+        let mut values: Vec<_> = values.filter(|it| it.len() >= SHORTEST_SECRET).collect();
+        // One value may hold another.
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        Self(values)
+    }
+
+    pub fn remove_from(&self, text: &mut String) {
+        for value in &self.0 {
+            if text.contains(value) {
+                *text = text.replace(value, "[redacted]");
+            }
+        }
+    }
+
+    pub fn remove_from_report(&self, report: &mut Report) {
+        let findings = report.findings.iter_mut().flat_map(|it| {
+            let optional = [&mut it.rule, &mut it.quote, &mut it.suppressed, &mut it.same_as];
+            [&mut it.title, &mut it.body].into_iter().chain(optional.into_iter().flatten())
+        });
+        let verdicts =
+            report.verdicts.iter_mut().flat_map(|it| it.quote.iter_mut().chain([&mut it.reason]));
+        let gaps = report.gaps.iter_mut().map(|gap| &mut gap.why);
+        let tool =
+            report.tool.iter_mut().flat_map(|it| it.version.iter_mut().chain([&mut it.name]));
+        findings.chain(verdicts).chain(gaps).chain(tool).for_each(|text| self.remove_from(text));
+    }
+}

@@ -1,0 +1,98 @@
+//! Having an agent or a command edit a checkout, for the fix loop.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::agents::{self, Access, Session};
+use super::environment::Secrets;
+use super::models::prompt;
+use super::process::Supervisor;
+use super::{Attempt, End, Watch, checkout, command, ending};
+use crate::model::{
+    Agent, DEFAULT_RETRIES, ListedThread, Reviewer, RunId, Snapshot, Usage, micros,
+};
+use crate::repo::Repo;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fixer {
+    Agent(Agent),
+    /// It reads `{"head", "open"}` on stdin, exits 0 when it is done, and may print `{"usage"}`.
+    Command(Vec<String>),
+}
+
+pub struct FixRequest<'a> {
+    /// Marks its processes, for `end_processes`. No run need have this id.
+    pub id: RunId,
+    /// What `checkout` holds already.
+    pub head: &'a Snapshot,
+    pub checkout: &'a Path,
+    pub threads: &'a [ListedThread],
+    /// The reviewer whose model, arguments, variables and guidelines it shares, if any.
+    pub like: Option<&'a Reviewer>,
+    pub log: &'a Path,
+    pub max_cost_micros: Option<u64>,
+}
+
+/// Lets the fixer edit the checkout. The attempt has no report.
+pub fn fix(repo: &Repo, fixer: &Fixer, request: &FixRequest, watch: &dyn Watch) -> Attempt {
+    let secrets = Secrets::of(request.env());
+    let mut usage = Usage::default();
+    let done = Supervisor::new(request.id, request.log, watch).and_then(|supervisor| {
+        let done = match fixer {
+            Fixer::Agent(agent) => by_agent(repo, *agent, request, &supervisor),
+            Fixer::Command(words) => by_command(words, request, &supervisor),
+        };
+        usage = supervisor.usage();
+        done
+    });
+    let end = done.map_or_else(|error| ending(&error, &secrets), |()| End::Finished);
+    Attempt { report: None, usage, excluded: Vec::new(), end }
+}
+
+impl FixRequest<'_> {
+    fn env(&self) -> &[String] {
+        self.like.map_or(&[], |reviewer| &reviewer.env)
+    }
+}
+
+fn by_agent(
+    repo: &Repo,
+    agent: Agent,
+    request: &FixRequest,
+    supervisor: &Supervisor,
+) -> Result<()> {
+    let like = request.like;
+    let session = Session {
+        agent,
+        access: Access::Edit,
+        checkout: request.checkout,
+        model: like.and_then(|it| it.model.as_deref()),
+        args: like.map_or(&[], |it| &it.args),
+        env: request.env(),
+        retries: like.map_or(DEFAULT_RETRIES, |it| it.retries),
+        max_cost_micros: request.max_cost_micros,
+    };
+    let prompt = prompt::fix(request.id, request.threads, like.map_or("", |it| &it.guidelines));
+    let removed = agents::disarm(repo, request.checkout, request.head.tree)?;
+    let answer = session.ask(supervisor, &prompt);
+    for file in removed {
+        checkout::replace(repo, request.checkout, &file.path, file.after)?;
+    }
+    answer.map(drop)
+}
+
+fn by_command(words: &[String], request: &FixRequest, supervisor: &Supervisor) -> Result<()> {
+    let input = json!({"head": request.head.commit, "open": request.threads});
+    let command = command::prepare(words, request.checkout, request.env())?;
+    let output = supervisor.run(command, input.to_string().as_bytes())?;
+    let printed: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    let usage = &printed["usage"];
+    supervisor.spend(Usage {
+        cost_micros: usage["cost_usd"].as_f64().map(micros),
+        input_tokens: usage["input_tokens"].as_u64(),
+        output_tokens: usage["output_tokens"].as_u64(),
+    });
+    if output.code()? == 0 { Ok(()) } else { Err(output.failure()) }
+}

@@ -1,0 +1,104 @@
+//! Clippy, on each workspace of the repository.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::{Lint, Linted};
+use crate::formats::{self, Root};
+use crate::model::{RepoPath, Report, ReviewerKind, Severity};
+
+const VARIABLES: &[&str] = &["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+
+pub(super) fn run(lint: &Lint) -> Result<Linted> {
+    let mut whole = Report::empty(ReviewerKind::Exhaustive);
+    for folder in workspaces(lint) {
+        let mut report = check(lint, folder)?;
+        whole.findings.append(&mut report.findings);
+        whole.gaps.append(&mut report.gaps);
+        whole.covered.get_or_insert_default().extend(report.covered.into_iter().flatten());
+    }
+    let mut command = lint.command(VARIABLES);
+    command.arg("clippy");
+    Ok((lint.version(command)?, whole))
+}
+
+/// The outermost folders that hold a manifest, each with its closing slash.
+fn workspaces<'a>(lint: &'a Lint) -> Vec<&'a str> {
+    let manifests = lint
+        .paths()
+        .filter(|path| path.file_name() == "Cargo.toml" && lint.job.reviewer.wants(path));
+    let folders: BTreeSet<_> =
+        manifests.filter_map(|it| it.as_str().strip_suffix("Cargo.toml")).collect();
+    let mut folders = Vec::from_iter(folders);
+    folders.dedup_by(|inner, outer| inner.starts_with(*outer));
+    folders
+}
+
+fn check(lint: &Lint, folder: &str) -> Result<Report> {
+    let dir = lint.top.join(folder);
+    let mut command = lint.command(VARIABLES);
+    // Beside the checkout, which is cleaned before each run.
+    command.current_dir(&dir).env("CARGO_TARGET_DIR", lint.top.with_added_extension("target"));
+    command.args([
+        "clippy",
+        "--workspace",
+        "--all-targets",
+        "--keep-going",
+        "--message-format=json",
+    ]);
+    command.args(lint.args()).args((!lint.args().iter().any(|it| it == "--")).then_some("--"));
+    // A denied lint would stop the build, and leave the crates after it unexamined.
+    command.args(["--cap-lints", "warn"]);
+    let output = lint.run(command, &[0, 101])?;
+    let exists = |path: &RepoPath| lint.top.join(path.as_str()).is_file();
+    let root =
+        Root { dir: &lint.top, prefix: folder.trim_end_matches('/').into(), exists: &exists };
+    let read = formats::read(&output.stdout, &root);
+    let mut report = match (output.code()?, read) {
+        (0, read) => read?,
+        (_, Ok(report)) if !report.findings.is_empty() => report,
+        _ => return Err(output.failure()),
+    };
+    let events = output.stdout.split(|&byte| byte == b'\n');
+    let events: Vec<Value> = events.filter_map(|line| serde_json::from_slice(line).ok()).collect();
+    let denied: BTreeSet<_> = events.iter().filter_map(denied_lint).collect();
+    for finding in &mut report.findings {
+        if finding.rule.as_deref().is_some_and(|rule| denied.contains(rule)) {
+            finding.severity = Severity::High;
+        }
+    }
+    let own = events.iter().filter(|event| {
+        event["manifest_path"].as_str().is_some_and(|it| Path::new(it).starts_with(&dir))
+    });
+    let sources = own
+        .filter_map(sources)
+        .flatten()
+        .unique()
+        .map(|it| format!("{folder}{it}").as_str().into());
+    report.covered = Some(sources.filter(exists).collect());
+    Ok(report)
+}
+
+/// The first use of a lint in a crate has a note with its level before the cap.
+fn denied_lint(event: &Value) -> Option<&str> {
+    let mut notes =
+        event["message"]["children"].as_array()?.iter().filter_map(|it| it["message"].as_str());
+    let is_denied = notes.any(|note| note.starts_with("`#[deny(") || note.starts_with("`-D "));
+    event["message"]["code"]["code"].as_str().filter(|_| is_denied)
+}
+
+/// The files that went into an artifact, from the list that the compiler leaves beside it.
+fn sources(event: &Value) -> Option<Vec<String>> {
+    let artifact = Path::new(event["filenames"][0].as_str()?);
+    let name = artifact.file_stem()?.to_str()?.strip_prefix("lib")?;
+    let list = std::fs::read_to_string(artifact.with_file_name(format!("{name}.d"))).ok()?;
+    let files = list
+        .lines()
+        .filter_map(|line| line.strip_suffix(':'))
+        .filter(|it| Path::new(it).is_relative());
+    Some(files.map(|file| file.replace("\\ ", " ")).collect())
+}

@@ -1,0 +1,193 @@
+//! Ready-made linters. Each examines the whole tree, under the default branch's settings for it.
+
+mod clippy;
+mod eslint;
+mod ruff;
+mod semgrep;
+mod shellcheck;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use rustc_hash::FxHashSet;
+use serde::de::DeserializeOwned;
+
+use super::process::Output;
+use super::{Job, checkout, environment};
+use crate::model::{Linter, Mark, RepoPath, Report, Reported, Severity, Span, Tool};
+use crate::repo::{FileChange, Repo};
+
+/// One run of a linter.
+struct Lint<'a> {
+    job: &'a Job<'a>,
+    program: PathBuf,
+    /// The checkout, as programs that resolve links name it.
+    top: PathBuf,
+    /// Every file of the snapshot.
+    files: Vec<FileChange>,
+}
+
+pub(super) fn review(job: &mut Job, linter: Linter) -> Result<()> {
+    let program = find(job.repo, linter).with_context(|| format!("{linter} is not installed"))?;
+    job.check_out()?;
+    let files = job.repo.changes(None, job.request.scope.head.tree)?;
+    let lint = Lint { job, program, top: dunce::canonicalize(job.request.checkout)?, files };
+    let settings = lint.restore_settings(linter)?;
+    let (version, mut report) = match linter {
+        Linter::Ruff => ruff::run(&lint),
+        Linter::Clippy => clippy::run(&lint),
+        Linter::Eslint => eslint::run(&lint),
+        Linter::Semgrep => semgrep::run(&lint),
+        Linter::Shellcheck => shellcheck::run(&lint),
+    }?;
+    // A finding that goes when the settings change was not fixed, so they count as the version.
+    let version = Some(format!("{version}, settings {}", settings.short()));
+    job.tool = Some(Tool { name: linter.to_string(), version });
+    let unexamined: FxHashSet<_> = report.gaps.iter().filter_map(|gap| gap.path.as_ref()).collect();
+    let covered = report.covered.get_or_insert_default();
+    covered.retain(|path| !unexamined.contains(path));
+    let known: FxHashSet<_> = covered.iter().chain(unexamined).collect();
+    let passed_over =
+        job.changes.iter().filter(|it| it.after.is_some() && !known.contains(&it.path));
+    job.excluded.extend(passed_over.map(|change| change.path.clone()));
+    job.report = Some(report);
+    Ok(())
+}
+
+/// The project's own installed copy, or else the one on `PATH`.
+pub(super) fn find(repo: &Repo, linter: Linter) -> Option<PathBuf> {
+    let folder = match linter {
+        Linter::Clippy => return environment::find("cargo-clippy").and(environment::find("cargo")),
+        Linter::Eslint => "node_modules/.bin",
+        Linter::Ruff | Linter::Semgrep | Linter::Shellcheck => ".venv/bin",
+    };
+    let own = installed(repo, &format!("{folder}/{linter}"));
+    own.or_else(|| environment::find(linter.as_str()))
+}
+
+/// Something that was installed in a work tree. What is committed there is reviewed code instead.
+fn installed(repo: &Repo, path: &str) -> Option<PathBuf> {
+    let tops = repo
+        .work_dir()
+        .map(Path::to_owned)
+        .into_iter()
+        .chain(repo.work_trees().ok()?.into_iter().take(1));
+    tops.filter(|top| top.join(path).exists()).find_map(|top| {
+        let tree =
+            Repo::discover(&top).ok().and_then(|there| there.snapshot(there.head().ok()??).ok());
+        let is_committed = |path: &Path| {
+            let entry =
+                tree.map(|it| repo.entry_at(it.tree, &path.to_string_lossy().as_ref().into()));
+            !matches!(entry, None | Some(Ok(None)))
+        };
+        (!Path::new(path).ancestors().any(is_committed)).then(|| top.join(path))
+    })
+}
+
+/// Whether a file shows that a project could use this linter.
+pub(super) fn is_sign_of(linter: Linter, path: &RepoPath) -> bool {
+    match linter {
+        Linter::Eslint | Linter::Semgrep => linter.is_configured_by(path),
+        Linter::Clippy => path.file_name() == "Cargo.toml",
+        Linter::Ruff | Linter::Shellcheck => linter.reads(path) && path.file_name().contains('.'),
+    }
+}
+
+impl Lint<'_> {
+    /// Puts the default branch's settings for the linter in the checkout, and returns their mark.
+    fn restore_settings(&self, linter: Linter) -> Result<Mark> {
+        let (repo, head) = (self.job.repo, self.job.request.scope.head.tree);
+        let trusted = self.job.reviewer.trusted_tree.unwrap_or(head);
+        let mut differing = repo.changes(Some(head), trusted)?;
+        differing.retain(|file| linter.is_configured_by(&file.path));
+        // Removals first, since a file may take the place of a folder.
+        differing.sort_by_key(|file| file.after.is_some());
+        for file in &differing {
+            checkout::replace(repo, &self.top, &file.path, file.after)?;
+        }
+        let paths = self.paths().chain(differing.iter().map(|file| &file.path));
+        let paths: std::collections::BTreeSet<_> = paths.collect();
+        let settings = paths.into_iter().filter_map(|path| self.settings_in(linter, path));
+        Ok(Mark::of(settings))
+    }
+
+    /// The part of a file that configures the linter, so that a new dependency is no change.
+    fn settings_in(&self, linter: Linter, path: &RepoPath) -> Option<String> {
+        let tables: &[&str] = match (linter, path.file_name()) {
+            (Linter::Ruff, "pyproject.toml") => &["tool.ruff", "project.requires-python"],
+            (Linter::Clippy, "Cargo.toml") => &["lints", "workspace.lints"],
+            _ if linter.is_configured_by(path) => &[],
+            _ => return None,
+        };
+        let text = std::fs::read_to_string(self.top.join(path.as_str())).ok()?;
+        if tables.is_empty() {
+            return Some(format!("{path}\n{text}"));
+        }
+        let whole = toml::Value::Table(text.parse().ok()?);
+        let found = tables
+            .iter()
+            .filter_map(|table| table.split('.').try_fold(&whole, |value, key| value.get(key)));
+        found.map(|value| format!("{path}\n{value}")).reduce(|a, b| a + &b)
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.files.iter().map(|file| &file.path)
+    }
+
+    fn command(&self, variables: &[&str]) -> Command {
+        let own = self.job.reviewer.env.iter().map(String::as_str);
+        environment::command(&self.program, &self.top, variables.iter().copied().chain(own))
+    }
+
+    /// The arguments that the settings add.
+    fn args(&self) -> &[String] {
+        &self.job.reviewer.args
+    }
+
+    /// Runs the linter, which must exit with one of `codes`.
+    fn run(&self, command: Command, codes: &[i32]) -> Result<Output> {
+        let output = self.job.supervisor.run(command, &[])?;
+        if codes.contains(&output.code()?) { Ok(output) } else { Err(output.failure()) }
+    }
+
+    fn json<T: DeserializeOwned>(&self, command: Command, codes: &[i32]) -> Result<T> {
+        let output = self.run(command, codes)?;
+        serde_json::from_slice(&output.stdout)
+            .map_err(|error| output.failure().context(format!("no report ({error})")))
+    }
+
+    /// The first number that the command prints when it is asked for its version.
+    fn version(&self, mut command: Command) -> Result<String> {
+        command.arg("--version");
+        let text = String::from_utf8_lossy(&self.run(command, &[0])?.stdout).into_owned();
+        let mut words = text.split_whitespace().map(|word| word.trim_start_matches('v'));
+        let number = words.find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+        Ok(number.context("it does not tell its version")?.to_owned())
+    }
+
+    /// A path that a linter printed, from the top.
+    fn relative(&self, printed: &str) -> RepoPath {
+        let path = Path::new(printed);
+        let inside = path.strip_prefix(&self.top).or(path.strip_prefix(".")).unwrap_or(path);
+        inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").as_str().into()
+    }
+}
+
+/// What a linter's run gives: its version, and its report.
+type Linted = (String, Report);
+
+fn finding(
+    path: &RepoPath,
+    span: Option<Span>,
+    rule: Option<String>,
+    severity: Severity,
+    message: &str,
+) -> Reported {
+    let (title, body) = message.trim().split_once('\n').unwrap_or((message.trim(), ""));
+    let title =
+        Some(title).filter(|it| !it.is_empty()).or(rule.as_deref()).unwrap_or("(no message)");
+    let (body, path) = (body.trim().to_owned(), Some(path.clone()));
+    let finding = Reported::new(title, severity);
+    Reported { body, path, span, rule, ..finding }
+}

@@ -1,0 +1,169 @@
+//! A change as a model sees it: numbered lines, with secrets taken out.
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use crate::model::{RepoPath, counted, printable};
+use crate::policy::secrets::redact;
+use crate::repo::{FileChange, FileEntry, Repo};
+use crate::reviewers::{Job, is_binary};
+
+const CONTEXT_LINES: u32 = 10;
+const LONGEST_LINE: usize = 20_000;
+/// The start of a deleted file is enough to tell what went.
+const DELETED_LINES: usize = 200;
+/// Generators put their notice in a file's first lines.
+const NOTICE_LINES: usize = 5;
+
+pub struct FileDiff {
+    pub path: RepoPath,
+    pub heading: String,
+    pub lines: Vec<String>,
+    /// Why some of the change is not in `lines`.
+    pub gap: Option<String>,
+}
+
+/// Renders the wanted changes, and moves binary and generated files to the excluded ones.
+pub fn render(job: &mut Job) -> Result<Vec<FileDiff>> {
+    job.fetch_changes()?;
+    let partners = renames(&job.changes);
+    let longest = LONGEST_LINE.min(job.reviewer.part_bytes / 2);
+    let mut files = Vec::new();
+    for change in &job.changes {
+        job.supervisor.check_stop()?;
+        let mut file = FileDiff {
+            path: change.path.clone(),
+            heading: heading(change, partners.get(&change.path).copied()),
+            lines: Vec::new(),
+            gap: None,
+        };
+        if !partners.contains_key(&change.path) {
+            let diff = job.repo.unified_diff(change, CONTEXT_LINES)?;
+            file.gap = job.hidden_text(change, &diff)?;
+            if file.gap.is_none() && is_binary(&diff) || is_generated(job, &change.path)? {
+                job.excluded.push(change.path.clone());
+                continue;
+            }
+            let sides = [redacted(job.repo, change.before)?, redacted(job.repo, change.after)?];
+            file.add_lines(&diff, &sides, longest);
+        }
+        if change.after.is_none() && file.lines.len() > DELETED_LINES {
+            let rest = counted(file.lines.split_off(DELETED_LINES).len(), "more deleted line");
+            file.lines.push(format!("[{rest}]"));
+        }
+        files.push(file);
+    }
+    Ok(files)
+}
+
+/// The other path of each file that moved without a change.
+fn renames<'a>(changes: &[&'a FileChange]) -> FxHashMap<&'a RepoPath, &'a RepoPath> {
+    let deleted = changes.iter().filter(|change| change.after.is_none());
+    let mut deleted: FxHashMap<_, _> =
+        deleted.filter_map(|it| Some((it.before?.blob, &it.path))).collect();
+    let added = changes.iter().filter(|change| change.before.is_none());
+    let pairs = added.filter_map(|it| Some((&it.path, deleted.remove(&it.after?.blob)?)));
+    pairs.flat_map(|(to, from)| [(to, from), (from, to)]).collect()
+}
+
+fn heading(change: &FileChange, partner: Option<&RepoPath>) -> String {
+    let what = match (change.before, change.after, partner) {
+        (None, _, Some(from)) => format!("moved unchanged from {from}"),
+        (_, _, Some(to)) => format!("moved unchanged to {to}"),
+        (None, Some(after), _) => format!("new, mode {}", after.mode.octal()),
+        (Some(before), Some(after), _) if before.mode != after.mode => {
+            format!("mode {} to {}", before.mode.octal(), after.mode.octal())
+        }
+        (_, Some(_), _) => "changed".into(),
+        (_, None, _) => "deleted".into(),
+    };
+    printable(&format!("File {} ({what})", change.path)).into_owned()
+}
+
+/// Only the default branch's version counts, or a change could exempt itself with a comment.
+fn is_generated(job: &Job, path: &RepoPath) -> Result<bool> {
+    let Some(tree) = job.reviewer.trusted_tree.filter(|_| job.reviewer.exclusion(path).is_none())
+    else {
+        return Ok(false);
+    };
+    let has_notice = |tree| -> Result<bool> {
+        let blob = job.repo.blob_at(tree, path)?;
+        let text =
+            blob.map(|blob| job.repo.text_blob(blob)).transpose()?.flatten().unwrap_or_default();
+        Ok(String::from_utf8_lossy(&text).lines().take(NOTICE_LINES).any(|line| {
+            line.contains("@generated")
+                || line.contains("DO NOT EDIT") && line.to_lowercase().contains("generated")
+        }))
+    };
+    let before = job.request.scope.base.map_or(tree, |base| base.tree);
+    Ok(has_notice(tree)? && has_notice(before)?)
+}
+
+/// A whole file is redacted at once, since a hunk may start in the middle of a private key.
+fn redacted(repo: &Repo, side: Option<FileEntry>) -> Result<String> {
+    let text = side.map(|it| repo.text_blob(it.blob)).transpose()?.flatten().unwrap_or_default();
+    Ok(redact(&String::from_utf8_lossy(&text)).into_owned())
+}
+
+impl FileDiff {
+    fn add_lines(&mut self, diff: &str, sides: &[String; 2], longest: usize) {
+        let [before, after] = sides.each_ref().map(|side| side.lines().collect::<Vec<_>>());
+        let (mut old, mut new) = (0, 0);
+        for line in diff.lines().skip_while(|line| !line.starts_with("@@ ")) {
+            let (gutter, text) = match line.split_at_checked(1) {
+                Some(("@", _)) => {
+                    [old, new] = hunk_starts(line);
+                    self.lines.extend((new > 0).then(|| "...".to_owned()));
+                    continue;
+                }
+                Some(("-", raw)) => {
+                    old += 1;
+                    ("-".to_owned(), before.get(old - 1).copied().unwrap_or(raw))
+                }
+                Some((sign @ ("+" | " "), raw)) => {
+                    (old, new) = (old + usize::from(sign == " "), new + 1);
+                    (format!("{sign}{new}"), after.get(new - 1).copied().unwrap_or(raw))
+                }
+                _ => continue,
+            };
+            if text.len() <= longest {
+                self.lines.push(format!("{gutter}|{text}"));
+                continue;
+            }
+            self.lines.push(format!("{gutter}|[a line of {} bytes is left out]", text.len()));
+            if gutter.starts_with('+') {
+                let why =
+                    format!("line {new} is too long for a model; exclude the file if it is data");
+                self.gap.get_or_insert(why);
+            }
+        }
+    }
+}
+
+/// How many lines of each side come before a hunk such as `@@ -3,7 +3,8 @@`.
+fn hunk_starts(header: &str) -> [usize; 2] {
+    ['-', '+'].map(|sign| {
+        let range = header.split(' ').find_map(|word| word.strip_prefix(sign)).unwrap_or_default();
+        let start: usize = range.split(',').next().and_then(|it| it.parse().ok()).unwrap_or(0);
+        start.saturating_sub(usize::from(!range.ends_with(",0")))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_numbered_and_taken_from_the_redacted_files() {
+        let mut file =
+            FileDiff { path: "a".into(), heading: String::new(), lines: Vec::new(), gap: None };
+        let diff =
+            "--- a/a\n+++ b/a\n@@ -2,2 +2,3 @@\n b\n-secret\n+c\n+a long line\n\\ No newline\n";
+        file.add_lines(diff, &["a\nb\n[x]\n".into(), "a\nb\nc\na long line".into()], 5);
+        assert_eq!(
+            file.lines,
+            ["...", " 2|b", "-|[x]", "+3|c", "+4|[a line of 11 bytes is left out]"]
+        );
+        assert!(file.gap.is_some_and(|why| why.starts_with("line 4 ")));
+    }
+}

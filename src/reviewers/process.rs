@@ -1,0 +1,274 @@
+//! Starting a program and watching it until it ends or is stopped.
+
+use std::cell::Cell;
+use std::fs::{self, File};
+use std::io::{Read, Seek, Write};
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use process_wrap::std::{ChildWrapper, CommandWrap};
+
+use super::Watch;
+use super::environment::RUN_VARIABLE;
+use super::tree::ProcessTree;
+
+use crate::model::{CancelReason, RunId, Usage};
+
+pub(super) const POLL: Duration = Duration::from_millis(50);
+const CPU_POLL: Duration = Duration::from_secs(1);
+/// How long output may trail the program's exit, from a filter that it left running.
+const TRAILING_OUTPUT: Duration = Duration::from_millis(500);
+const STDOUT_LIMIT: usize = 256 << 20;
+const STDERR_KEPT: usize = 64 << 10;
+const LOG_LIMIT: u64 = 1 << 20;
+const CAUSE_LINES: usize = 3;
+
+/// The error by which a stop unwinds an attempt.
+#[derive(Debug, thiserror::Error)]
+#[error("stopped: {0}")]
+pub(super) struct Stopped(pub CancelReason);
+
+/// Runs the programs of one attempt.
+pub(super) struct Supervisor<'a> {
+    pub run: RunId,
+    pub watch: &'a dyn Watch,
+    log: File,
+    usage: Cell<Usage>,
+}
+
+pub(super) struct Output {
+    /// `Err` if it was stopped.
+    pub status: Result<ExitStatus, CancelReason>,
+    pub stdout: Vec<u8>,
+    /// Only its end.
+    pub stderr: Vec<u8>,
+}
+
+/// Sees each whole line as it comes. An error ends the program.
+pub(super) type Listener<'a> = &'a mut dyn FnMut(Line) -> Result<()>;
+
+pub(super) enum Line<'a> {
+    Stdout(&'a [u8]),
+    Stderr(&'a [u8]),
+}
+
+enum Chunk {
+    Stdout(Vec<u8>),
+    Stderr(Vec<u8>),
+}
+
+impl<'a> Supervisor<'a> {
+    pub fn new(run: RunId, log: &Path, watch: &'a dyn Watch) -> Result<Self> {
+        log.parent().map(fs::create_dir_all).transpose()?;
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let log =
+            options.create(true).append(true).open(log).context("cannot write the run's log")?;
+        Ok(Self { run, watch, log, usage: Cell::default() })
+    }
+
+    /// Keeps raw output for a person to read, up to a limit. A full disk does not fail the review.
+    pub fn log(&self, bytes: &[u8]) {
+        let room = LOG_LIMIT.saturating_sub(self.log.metadata().map_or(LOG_LIMIT, |it| it.len()));
+        let _ = std::io::copy(&mut bytes.take(room), &mut &self.log);
+    }
+
+    /// What the attempt has spent so far.
+    pub fn usage(&self) -> Usage {
+        self.usage.get()
+    }
+
+    pub fn set_usage(&self, total: Usage) {
+        if self.usage.replace(total) != total {
+            self.watch.spent(total);
+        }
+    }
+
+    pub fn spend(&self, more: Usage) {
+        self.set_usage(self.usage().plus(more));
+    }
+
+    pub fn check_stop(&self) -> Result<()> {
+        self.watch.should_stop().map_or(Ok(()), |reason| Err(Stopped(reason).into()))
+    }
+
+    pub fn run(&self, command: Command, input: &[u8]) -> Result<Output> {
+        self.listen(command, input, None)
+    }
+
+    pub fn listen(
+        &self,
+        mut command: Command,
+        input: &[u8],
+        listener: Option<Listener>,
+    ) -> Result<Output> {
+        self.check_stop()?;
+        // A file, unlike a pipe, cannot block us if the program never reads it.
+        let mut stdin = tempfile::tempfile()?;
+        stdin.write_all(input)?;
+        stdin.rewind()?;
+        command.env(RUN_VARIABLE, self.run.to_string());
+        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = spawn(command)?;
+
+        let (sender, chunks) = sync_channel(64);
+        forward(child.stdout().take(), sender.clone(), Chunk::Stdout);
+        forward(child.stderr().take(), sender, Chunk::Stderr);
+        let tree = ProcessTree::new(self.run, Some(child.id()));
+        let (stdout, stderr) = (Vec::new(), Vec::new());
+        let listener = listener.map(|listener| listener as Listener);
+        let mut running =
+            Running { supervisor: self, listener, child, tree, chunks, stdout, stderr };
+        let status = running.follow();
+        if !matches!(status, Ok(Ok(_))) {
+            running.tree.end();
+        }
+        // Also after a normal exit, for what it left in the background.
+        let _ = running.child.kill();
+        Ok(Output { status: status?, stdout: running.stdout, stderr: running.stderr })
+    }
+}
+
+fn spawn(command: Command) -> Result<Box<dyn ChildWrapper>> {
+    let program = Path::new(command.get_program()).file_name().unwrap_or_default().to_owned();
+    let mut command = CommandWrap::from(command);
+    #[cfg(unix)]
+    command.wrap(process_wrap::std::ProcessSession);
+    #[cfg(windows)]
+    command.wrap(process_wrap::std::JobObject);
+    command.spawn().with_context(|| format!("cannot start {}", program.display()))
+}
+
+/// The thread is never joined, since a daemon that the program started may hold the pipe for ever.
+fn forward(
+    pipe: Option<impl Read + Send + 'static>,
+    to: SyncSender<Chunk>,
+    chunk: fn(Vec<u8>) -> Chunk,
+) {
+    let Some(mut pipe) = pipe else { return };
+    std::thread::spawn(move || {
+        let mut buffer = vec![0; 64 << 10];
+        while let Ok(count @ 1..) = pipe.read(&mut buffer) {
+            if to.send(chunk(buffer[..count].to_vec())).is_err() {
+                break;
+            }
+        }
+    });
+}
+
+struct Running<'a> {
+    supervisor: &'a Supervisor<'a>,
+    listener: Option<Listener<'a>>,
+    child: Box<dyn ChildWrapper>,
+    tree: ProcessTree,
+    chunks: Receiver<Chunk>,
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+}
+
+impl Running<'_> {
+    fn follow(&mut self) -> Result<Result<ExitStatus, CancelReason>> {
+        let watch = self.supervisor.watch;
+        let (mut polled, mut sampled) = (Instant::now(), Instant::now());
+        let (mut activity, mut pause) = (0, Duration::from_micros(200));
+        loop {
+            let is_open = self.receive(POLL)? != Err(RecvTimeoutError::Disconnected);
+            if let Some(status) = self.child.try_wait()? {
+                return self.drain().map(|()| Ok(status));
+            }
+            if !is_open {
+                std::thread::sleep(pause);
+                pause = POLL.min(pause * 2);
+            }
+            if let Some(reason) = is_due(&mut polled, POLL).then(|| watch.should_stop()).flatten() {
+                return Ok(Err(reason));
+            }
+            if is_due(&mut sampled, CPU_POLL)
+                && std::mem::replace(&mut activity, self.tree.activity()) != activity
+            {
+                watch.active();
+            }
+        }
+    }
+
+    /// Takes what is left in the pipes after the exit, and ends whatever holds them open too long.
+    fn drain(&mut self) -> Result<()> {
+        let exited = Instant::now();
+        while exited.elapsed() < TRAILING_OUTPUT {
+            if self.receive(POLL)? == Err(RecvTimeoutError::Disconnected) {
+                return Ok(());
+            }
+        }
+        self.tree.end();
+        while self.receive(TRAILING_OUTPUT)?.is_ok() {
+            self.supervisor.check_stop()?;
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self, patience: Duration) -> Result<Result<(), RecvTimeoutError>> {
+        let (kept, bytes, line): (_, _, fn(&[u8]) -> Line) =
+            match self.chunks.recv_timeout(patience) {
+                Ok(Chunk::Stdout(bytes)) => (&mut self.stdout, bytes, |it| Line::Stdout(it)),
+                Ok(Chunk::Stderr(bytes)) => (&mut self.stderr, bytes, |it| Line::Stderr(it)),
+                Err(silence) => return Ok(Err(silence)),
+            };
+        self.supervisor.watch.active();
+        self.supervisor.log(&bytes);
+        let old = kept.len();
+        kept.extend(&bytes);
+        if let Some((listener, end)) = self.listener.as_mut().zip(memchr::memrchr(b'\n', &bytes)) {
+            let start = memchr::memrchr(b'\n', &kept[..old]).map_or(0, |at| at + 1);
+            kept[start..old + end].split(|&byte| byte == b'\n').map(line).try_for_each(listener)?;
+        }
+        self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_KEPT));
+        ensure!(
+            self.stdout.len() <= STDOUT_LIMIT,
+            "it printed more than {} MiB",
+            STDOUT_LIMIT >> 20
+        );
+        Ok(Ok(()))
+    }
+}
+
+fn is_due(last: &mut Instant, every: Duration) -> bool {
+    let is_due = last.elapsed() >= every;
+    if is_due {
+        *last = Instant::now();
+    }
+    is_due
+}
+
+impl Output {
+    /// Its exit code. A stop or a signal is an error.
+    pub fn code(&self) -> Result<i32> {
+        self.status.map_err(Stopped)?.code().ok_or_else(|| self.failure())
+    }
+
+    /// How it ended, with its last words.
+    pub fn failure(&self) -> anyhow::Error {
+        let status = match self.status {
+            Ok(status) => status,
+            Err(reason) => return Stopped(reason).into(),
+        };
+        let ending = status
+            .code()
+            .map_or_else(|| format!("was killed ({status})"), |code| format!("exited with {code}"));
+        let words = last_lines(&self.stderr).or_else(|| last_lines(&self.stdout));
+        anyhow::anyhow!("it {ending}{}", words.map(|it| format!(": {it}")).unwrap_or_default())
+    }
+}
+
+/// Redacted first, while a secret of several lines can still be told.
+pub(super) fn last_lines(bytes: &[u8]) -> Option<String> {
+    let text = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(STDERR_KEPT)..]);
+    let text = crate::policy::secrets::redact(&text);
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let mut lines: Vec<_> = lines.rev().take(CAUSE_LINES).collect();
+    lines.reverse();
+    (!lines.is_empty()).then(|| lines.join(" | "))
+}
