@@ -41,12 +41,14 @@ pub struct Settings {
 }
 
 /// What `.reviews.toml` asks to do in one reviewer's name.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Approval {
     pub reviewer: ReviewerName,
     /// The keys that start, send or spend something, as TOML.
     pub powers: String,
+    pub caution: Option<String>,
     /// Changes with those keys, and with the script that they name.
+    #[serde(skip)]
     key: Key,
 }
 
@@ -78,7 +80,7 @@ impl Settings {
         self.reviewers.iter().find(|it| it.name == *name).ok_or_else(|| self.unknown(name))
     }
 
-    pub fn unknown(&self, name: &ReviewerName) -> anyhow::Error {
+    fn unknown(&self, name: &ReviewerName) -> anyhow::Error {
         let hint = if Program::ready_made(name.as_str()).is_some() {
             format!("git review reviewers add {name}")
         } else if self.all().next().is_some() {
@@ -214,7 +216,12 @@ impl<'a> Layers<'a> {
         let powers = entry.powers()?;
         let script = resolve::script_blob(&reviewer.program, self.shared.as_ref())?;
         let key = Key::of([powers.as_bytes(), script.as_ref().map_or(&[], AsRef::as_ref)]);
-        Ok(Approval { reviewer: reviewer.name.clone(), powers, key })
+        Ok(Approval {
+            reviewer: reviewer.name.clone(),
+            powers,
+            caution: reviewer.program.caution(),
+            key,
+        })
     }
 
     /// The files that bear on a reviewer.

@@ -1,1 +1,4 @@
+//! Ready-made reviewers against the real programs.
 
+pub mod harness;
+pub mod mock;

@@ -83,7 +83,11 @@ impl Request {
             value.as_array().into_iter().flatten().collect()
         }
         let tools = list(&self.body["tools"]).into_iter().flat_map(|tool| {
-            [list(&tool["functionDeclarations"]), list(&tool["tools"]), vec![tool, &tool["function"]]]
+            [
+                list(&tool["functionDeclarations"]),
+                list(&tool["tools"]),
+                vec![tool, &tool["function"]],
+            ]
         });
         let names = tools.flatten().filter_map(|tool| Some(tool["name"].as_str()?.to_owned()));
         let mut names: Vec<_> = names.collect();

@@ -37,8 +37,17 @@ impl Protocol {
         }
     }
 
-    pub fn respond(self, reply: &Reply, request: &Request, turn: usize) -> (u16, &'static str, String) {
-        let tool = |name, input: &Value| Content::Tool { name, id: format!("call_{turn}"), input: input.clone() };
+    pub fn respond(
+        self,
+        reply: &Reply,
+        request: &Request,
+        turn: usize,
+    ) -> (u16, &'static str, String) {
+        let tool = |name, input: &Value| Content::Tool {
+            name,
+            id: format!("call_{turn}"),
+            input: input.clone(),
+        };
         let has_schema = request.tools().iter().any(|name| name == "StructuredOutput");
         let (content, stop) = match reply {
             Reply::Answer(answer) if has_schema => (tool("StructuredOutput", answer), Stop::Done),
@@ -50,7 +59,11 @@ impl Protocol {
             Reply::Refusal => (Content::Text(String::new()), Stop::Refusal),
             Reply::BadKey | Reply::RateLimit | Reply::QuotaSpent => {
                 let (status, error) = self.error(reply);
-                return (status, "application/json", json!({"type": "error", "error": error}).to_string());
+                return (
+                    status,
+                    "application/json",
+                    json!({"type": "error", "error": error}).to_string(),
+                );
             }
         };
         let events = match self {
@@ -93,7 +106,11 @@ impl Protocol {
 
 fn messages(content: Content, stop: Stop, turn: usize) -> Vec<Value> {
     let (block, delta, done) = match content {
-        Content::Text(text) => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn"),
+        Content::Text(text) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
         Content::Tool { name, id, input } => (
             json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
@@ -179,7 +196,9 @@ fn chat(content: Content, stop: Stop) -> Vec<Value> {
         Stop::Refusal => "content_filter",
         Stop::Cut => return events,
     };
-    events.push(json!({"id": "chat_1", "choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}));
+    events.push(
+        json!({"id": "chat_1", "choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}),
+    );
     events.push(json!({"id": "chat_1", "choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 20}}));
     events
 }
