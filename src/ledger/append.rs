@@ -12,7 +12,7 @@ use super::tips::{LOCAL, SHARED, Tips};
 use super::{Ledger, Problem, locked};
 use crate::model::{Hinted, printable};
 use crate::repo::Repo;
-use crate::repo::storage::{Batch, CommitParts, RefChange};
+use crate::repo::storage::{Batch, CommitParts, RefChange, is_background};
 
 /// About one write in a hundred fails beside `git gc`, and a ref may be locked for a moment.
 const ATTEMPTS: usize = 5;
@@ -88,8 +88,27 @@ impl Ledger {
         })
     }
 
+    /// The changes that leave one anchor and one head above `frontier`, with a merge if it takes one.
+    pub(super) fn merge(
+        &self,
+        batch: &mut Batch,
+        tips: &Tips,
+        mut frontier: Vec<ObjectId>,
+    ) -> Result<Vec<RefChange>> {
+        frontier.sort();
+        frontier.dedup();
+        match frontier[..] {
+            [] => Ok(Vec::new()),
+            [only] => self.advance(tips, only),
+            _ => {
+                let draft = Draft::new(batch, &[], "", true)?;
+                self.advance(tips, self.add_commit(batch, &draft, frontier)?)
+            }
+        }
+    }
+
     /// The changes that make `commit`, which reaches all that is indexed, the anchor and the head.
-    pub(super) fn advance(&self, tips: &Tips, commit: ObjectId) -> Result<Vec<RefChange>> {
+    fn advance(&self, tips: &Tips, commit: ObjectId) -> Result<Vec<RefChange>> {
         let state = self.state();
         let is_unread = |id: &ObjectId| state.problems.iter().any(|it| it.record == id.to_string());
         let unread: Vec<_> = tips.commits().into_iter().filter(is_unread).collect();
@@ -112,12 +131,13 @@ impl Ledger {
         let borrowed =
             parents.iter().filter(|_| draft.is_deterministic).filter_map(author_of).max();
         let author = borrowed.unwrap_or_else(|| self.repo.author());
-        batch.add_commit(&CommitParts {
-            tree: draft.tree,
-            parents,
-            author,
-            message: draft.message.clone(),
-        })
+        let commit =
+            CommitParts { tree: draft.tree, parents, author, message: draft.message.clone() };
+        if self.repo.signs_ledger() && !is_background() {
+            self.repo.store(batch)?;
+            return self.repo.store_signed(&commit);
+        }
+        batch.add_commit(&commit)
     }
 
     /// Stores `batch` with what `plan` adds to it, and then makes the changes that `plan` returns.

@@ -46,7 +46,7 @@ impl Ledger {
         let wanted = paths.filter(|_| matches!(closed, Closed::Drawer(_))).map(all_digits);
         let is_wanted = |prefix: &str| wanted.as_ref().is_none_or(|it| any_starts_with(it, prefix));
         let mut visited = FxHashSet::default();
-        let slots = self.search_drawers(closed, is_wanted, &mut |id| visited.insert(id))?;
+        let slots = self.search_drawers(closed, is_wanted, &mut |id| Ok(visited.insert(id)))?;
         let mut threads = self.threads_in(&slots)?;
         threads.retain(|thread| paths.is_none_or(|paths| is_on(thread, paths)));
         threads.sort_by(shelf_order);
@@ -57,7 +57,7 @@ impl Ledger {
     pub(super) fn closed_slots(
         &self,
         closed: &Closed,
-        is_new: &mut dyn FnMut(RecordId) -> bool,
+        is_new: &mut dyn FnMut(RecordId) -> Result<bool>,
     ) -> Result<Vec<Slot>> {
         self.search_drawers(closed, |_| true, is_new)
     }
@@ -66,14 +66,18 @@ impl Ledger {
         &self,
         closed: &Closed,
         is_wanted: impl Fn(&str) -> bool,
-        is_new: &mut dyn FnMut(RecordId) -> bool,
+        is_new: &mut dyn FnMut(RecordId) -> Result<bool>,
     ) -> Result<Vec<Slot>> {
         let mut leaves = Vec::new();
         let mut pending = vec![(String::new(), closed.clone())];
         while let Some((prefix, part)) = pending.pop() {
             match part {
-                Closed::Leaves(ids) => leaves.extend(ids.into_iter().filter(|id| is_new(*id))),
-                Closed::Drawer(id) if is_new(id) => {
+                Closed::Leaves(ids) => {
+                    for id in ids {
+                        leaves.extend(is_new(id)?.then_some(id));
+                    }
+                }
+                Closed::Drawer(id) if is_new(id)? => {
                     let parts = self.part::<Drawer>(id)?.parts.into_iter();
                     let parts = parts.map(|(digit, part)| (format!("{prefix}{digit}"), part));
                     pending.extend(parts.filter(|(prefix, _)| is_wanted(prefix)));

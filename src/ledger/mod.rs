@@ -10,10 +10,14 @@ mod filing;
 mod format;
 mod index;
 mod problem;
+mod purge;
 mod queries;
 mod records;
+mod rewrite;
+mod sync;
 mod threads;
 mod tips;
+mod verify;
 mod writer;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -24,10 +28,12 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use format::schema;
+pub use format::{Purge, schema};
 pub use problem::Problem;
 pub use queries::By;
+pub use sync::{Counts, Exchange, Peer};
 pub use threads::History;
+pub use verify::{Damage, Harm};
 pub use writer::Writer;
 
 use crate::model::RecordId;
@@ -90,16 +96,20 @@ impl Ledger {
         self.refresh()
     }
 
-    /// Asks the index. Damage to it shows only when it is read, and it is then built again.
     fn ask<T: Default>(&self, query: impl Fn(Tables) -> Result<T>) -> Result<T> {
-        let attempt =
-            || locked(&self.index).tables().map_or(Ok(T::default()), |it| it.read(&query));
-        attempt().or_else(|_| {
-            self.rebuild()?;
-            attempt().or_else(|_| {
-                *locked(&self.index) = Index::in_memory(&self.repo, &mut self.repo.objects())?;
-                attempt()
-            })
+        self.with_index(|tables| tables.read(&query))
+    }
+
+    fn tell<T: Default>(&self, change: impl Fn(Tables) -> Result<T>) -> Result<T> {
+        self.with_index(|tables| tables.write(&change))
+    }
+
+    /// Damage to the index shows only when it is used, and it is then built again.
+    fn with_index<T: Default>(&self, work: impl Fn(Tables) -> Result<T>) -> Result<T> {
+        let attempt = || locked(&self.index).tables().map_or(Ok(T::default()), &work);
+        attempt().or_else(|_| self.rebuild().and_then(|()| attempt())).or_else(|_| {
+            *locked(&self.index) = Index::in_memory(&self.repo, &mut self.repo.objects())?;
+            attempt()
         })
     }
 

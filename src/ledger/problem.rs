@@ -25,6 +25,11 @@ impl Problem {
         Self { record: record.to_string(), why: printable(&why).into_owned(), blocks: true }
     }
 
+    pub(super) fn misnamed(name: &str) -> Self {
+        let why = "it does not point at the commit that it is named after";
+        Self { blocks: false, ..Self::new(name, why) }
+    }
+
     pub(super) fn into_error(self) -> anyhow::Error {
         anyhow::Error::new(self).context(Hinted {
             message: "the ledger is damaged".into(),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::format::{Abridged, Body, Kind, Listing, Purge, decode};
-use super::index::keys::List;
+
 use super::index::{Row, Tables};
 use super::{Ledger, Problem, locked};
 use crate::model::{RecordId, Stored};
@@ -84,10 +84,7 @@ impl Ledger {
 
     fn sources(&self, ids: &[RecordId]) -> Result<Vec<Sources>> {
         let find = |tables: Tables, id: RecordId| {
-            let mut rows = tables.named(id)?;
-            if rows.is_empty() {
-                rows = tables.at(List::Copies.at(id))?;
-            }
+            let rows = tables.versions(id)?;
             Ok(Sources {
                 staged: None,
                 listings: rows.into_iter().map(|row| row.listing).collect(),

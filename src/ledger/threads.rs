@@ -65,7 +65,7 @@ impl Ledger {
         let records = self.read_versions(&ids, |_, versions: Vec<Texts>| Ok(versions))?;
         for (text, at @ TextRef(_, claim), position) in unread {
             let mut versions = records[position].iter();
-            if let Some(claim) = versions.find_map(|it| it.claims.get(claim as usize)?.clone()) {
+            if let Some(claim) = versions.find_map(|it| it.claim(claim).cloned()) {
                 *text = Text::Stored(at, claim);
             }
         }
@@ -146,7 +146,7 @@ impl Ledger {
         for filed in judgments {
             let mut slots = self.slots(filed.id, &filed)?;
             slots.retain(|slot| visited.insert(slot.leaf));
-            slots.extend(self.closed_slots(&filed.closed, &mut |id| visited.insert(id))?);
+            slots.extend(self.closed_slots(&filed.closed, &mut |id| Ok(visited.insert(id)))?);
             let is_meant = |it: &Thread| it.ids().any(|id| id.to_string().starts_with(&digits));
             found.extend(
                 self.threads_in(&slots)?.into_iter().filter(is_meant).map(|it| (filed.id, it)),

@@ -105,9 +105,12 @@ impl<'a> Writer<'a> {
     }
 
     /// Keeps those records that the ledger does not hold yet.
-    fn stage(&mut self, records: Vec<Encoded>) -> Result<()> {
+    pub(super) fn stage(&mut self, records: Vec<Encoded>) -> Result<()> {
         let held: Vec<bool> = self.ledger.ask(|tables| {
-            records.iter().map(|record| Ok(tables.find(&record.listing)?.is_some())).collect()
+            records
+                .iter()
+                .map(|record| Ok(tables.find(&record.listing.identity())?.is_some()))
+                .collect()
         })?;
         let mut staged = locked(&self.ledger.staged);
         for (position, record) in records.into_iter().enumerate() {

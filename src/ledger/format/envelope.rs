@@ -11,10 +11,12 @@ use super::table::Sorted;
 use super::{
     Abridged, Abridgement, Account, Drawer, Filed, Kind, Leaf, Listing, Purge, Shelf, Texts,
 };
-use crate::model::{Correction, Decision, FixLoop, RecordId, Rename, Run, hinted};
+use crate::model::{Correction, Decision, FixLoop, RecordId, Rename, Run, Snapshot, hinted};
 use crate::repo::storage::Objects;
 
-pub const VERSION: u64 = 1;
+const VERSION: u64 = 1;
+/// The version sorts last, so a record of this version need not be parsed twice.
+const ENDING: &[u8] = br#","version":1}"#;
 
 pub trait Body: Serialize + DeserializeOwned + JsonSchema + Send + Sync {
     const KIND: Kind;
@@ -157,14 +159,13 @@ pub fn decode<T: Body>(id: RecordId, bytes: &[u8]) -> Result<T> {
     Ok(record.body)
 }
 
-fn check_header(id: RecordId, bytes: &[u8]) -> Result<()> {
+pub fn check_header(id: RecordId, bytes: &[u8]) -> Result<()> {
     #[derive(Deserialize)]
     struct Header {
         version: u64,
     }
     ensure!(RecordId::of_record(bytes) == id, "its content does not match its id");
-    // The version sorts last, so a record of this version need not be parsed twice.
-    if bytes.ends_with(br#","version":1}"#) {
+    if bytes.ends_with(ENDING) {
         return Ok(());
     }
     match serde_json::from_slice(bytes) {
@@ -173,4 +174,34 @@ fn check_header(id: RecordId, bytes: &[u8]) -> Result<()> {
         }
         _ => bail!("it is not a record in canonical form"),
     }
+}
+
+/// All that this version may assume about a record of a later one.
+#[derive(Deserialize)]
+pub struct Later {
+    version: u64,
+    /// If it is there, the record stays in clones that have this snapshot.
+    pub snapshot: Option<Snapshot>,
+}
+
+/// `Some` for an undamaged record of a later version, or of a kind that a later version added.
+pub fn later(listing: &Listing, bytes: &[u8]) -> Option<Later> {
+    if listing.kind().is_some() && bytes.ends_with(ENDING)
+        || RecordId::of_record(bytes) != listing.id
+    {
+        return None;
+    }
+    let later: Later = serde_json::from_slice(bytes).ok()?;
+    (later.version > VERSION || listing.kind().is_none()).then_some(later)
+}
+
+/// The record that a blob is, when no tree says so any more.
+pub fn recognise(bytes: Vec<u8>, blob: gix::ObjectId) -> Option<Encoded> {
+    #[derive(Deserialize)]
+    struct Header {
+        kind: Kind,
+    }
+    let header: Header = serde_json::from_slice(&bytes).ok()?;
+    let listing = Listing::new(RecordId::of_record(&bytes), header.kind, "", blob);
+    validate(&listing, &bytes).ok().map(|()| Encoded { listing, bytes: bytes.into() })
 }

@@ -158,7 +158,7 @@ impl Leaf {
     }
 }
 
-pub(super) fn stored_at(text: &Text) -> Result<TextRef> {
+pub fn stored_at(text: &Text) -> Result<TextRef> {
     match text {
         Text::Stored(at, _) | Text::Unread(at) => Ok(*at),
         Text::Fresh(_) => bail!("a claim must be stored before what refers to it"),

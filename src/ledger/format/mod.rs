@@ -12,9 +12,11 @@ mod table;
 mod text;
 
 pub use account::{Account, Notable};
-pub use envelope::{Body, Encoded, Salt, decode, encode, schema, validate};
-pub use leaf::Leaf;
-pub use name::{Kind, Listing};
+pub use envelope::{
+    Body, Encoded, Salt, check_header, decode, encode, later, recognise, schema, validate,
+};
+pub use leaf::{Leaf, stored_at};
+pub use name::{Identity, Kind, Listing};
 pub use shelf::{Closed, Drawer, Live, Shelf, Slot};
 pub use text::{Abridged, Abridgement, Purge, Texts};
 

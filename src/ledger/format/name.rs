@@ -1,9 +1,11 @@
 //! How a commit's tree names a record: `ID.KIND.HINT`.
 
 use gix::ObjectId;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::model::{Mark, RecordId, words};
+use crate::model::{BlobId, Mark, RecordId, words};
 
 words! {
     Kind, "a kind of record" {
@@ -38,6 +40,17 @@ pub struct Listing {
     /// `KIND.HINT`, or empty for a file that is not named like a record.
     pub suffix: SmolStr,
     pub blob: ObjectId,
+}
+
+/// A listing without its hint: what tells it from any other, a false one with its id included.
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+pub struct Identity {
+    pub blob: BlobId,
+    pub id: RecordId,
+    #[schemars(with = "String")]
+    pub kind: SmolStr,
 }
 
 impl Listing {
@@ -76,7 +89,15 @@ impl Listing {
 
     /// `None` for a stray file, or a kind that a later version added.
     pub fn kind(&self) -> Option<Kind> {
-        let word = self.suffix.split('.').next()?;
+        let word = self.kind_word();
         Kind::ALL.iter().copied().find(|kind| kind.as_str() == word)
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity { blob: BlobId(self.blob), id: self.id, kind: self.kind_word().into() }
+    }
+
+    fn kind_word(&self) -> &str {
+        self.suffix.split('.').next().unwrap_or_default()
     }
 }

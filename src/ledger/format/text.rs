@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Identity, Kind, Listing, decode};
 use crate::model::{
     Claim, Correction, Decision, Ending, RecordId, Run, Snapshot, TextRef, is_default,
 };
@@ -25,6 +27,18 @@ pub struct Texts {
 }
 
 impl Texts {
+    pub fn claim(&self, position: u32) -> Option<&Arc<Claim>> {
+        self.claims.get(position as usize)?.as_ref()
+    }
+
+    /// The claims of two copies of one record.
+    pub fn union(mut self, other: Self) -> Self {
+        for (claim, other) in self.claims.iter_mut().zip(other.claims) {
+            *claim = claim.take().or(other);
+        }
+        self
+    }
+
     pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
         let claims = (0..).zip(&mut self.claims);
         claims.filter(|(position, _)| !keep(*position)).for_each(|(_, claim)| *claim = None);
@@ -48,6 +62,20 @@ pub enum Abridgement {
 }
 
 impl Abridged {
+    /// A record as a copy of itself with nothing left out. `None` if its kind holds no free text.
+    pub fn read(listing: &Listing, bytes: &[u8]) -> Result<Option<Self>> {
+        let of = listing.id;
+        let copy = match listing.kind() {
+            Some(Kind::Abridged) => return decode(of, bytes).map(Some),
+            Some(Kind::Correction) => Abridgement::Correction(Box::new(decode(of, bytes)?)),
+            Some(Kind::Decision) => Abridgement::Decision(Box::new(decode(of, bytes)?)),
+            Some(Kind::Run) => Abridgement::Run(Box::new(decode(of, bytes)?)),
+            Some(Kind::Text) => Abridgement::Text(Box::new(decode(of, bytes)?)),
+            _ => return Ok(None),
+        };
+        Ok(Some(Self { copy, of }))
+    }
+
     pub fn scrub(&mut self, purged: &Purge) {
         match &mut self.copy {
             Abridgement::Correction(body) => body.scrub(self.of, purged),
@@ -64,7 +92,10 @@ impl Abridged {
 pub struct Purge {
     #[serde(skip_serializing_if = "is_default")]
     pub claims: BTreeSet<TextRef>,
-    /// These lose all of their free text. One that cannot be read is dropped whole.
+    /// These are dropped whole, since they cannot be read.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dropped: BTreeSet<Identity>,
+    /// These lose all of their free text.
     #[serde(skip_serializing_if = "is_default")]
     pub records: BTreeSet<RecordId>,
 }
@@ -72,12 +103,27 @@ pub struct Purge {
 impl Purge {
     pub fn extend(&mut self, other: Self) {
         self.claims.extend(other.claims);
+        self.dropped.extend(other.dropped);
         self.records.extend(other.records);
+    }
+
+    pub fn covers(&self, claim: TextRef) -> bool {
+        self.records.contains(&claim.0) || self.claims.contains(&claim)
     }
 
     /// Every record that it touches.
     pub fn targets(&self) -> BTreeSet<RecordId> {
-        self.records.iter().copied().chain(self.claims.iter().map(|claim| claim.0)).collect()
+        let (claims, dropped) =
+            (self.claims.iter().map(|it| it.0), self.dropped.iter().map(|it| it.id));
+        self.records.iter().copied().chain(claims).chain(dropped).collect()
+    }
+}
+
+impl FromIterator<Self> for Purge {
+    fn from_iter<I: IntoIterator<Item = Self>>(purges: I) -> Self {
+        let mut all = Self::default();
+        purges.into_iter().for_each(|purge| all.extend(purge));
+        all
     }
 }
 
@@ -88,8 +134,7 @@ pub(super) trait Wordy {
 
 impl Wordy for Texts {
     fn scrub(&mut self, id: RecordId, purged: &Purge) {
-        let whole = purged.records.contains(&id);
-        self.retain(|position| !whole && !purged.claims.contains(&TextRef(id, position)));
+        self.retain(|position| !purged.covers(TextRef(id, position)));
     }
 }
 

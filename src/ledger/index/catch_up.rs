@@ -103,8 +103,9 @@ impl<'a> Update<'a> {
                 self.note_fault(commit, tree, fault);
                 Vec::new()
             }) {
-                let is_first = seen.insert((listing.id, listing.blob, listing.kind()));
-                if is_first && (self.was_empty || self.tables.find(&listing)?.is_none()) {
+                let is_first = seen.insert(listing.identity());
+                if is_first && (self.was_empty || self.tables.find(&listing.identity())?.is_none())
+                {
                     new.push(listing);
                 }
             }
@@ -170,8 +171,7 @@ impl<'a> Update<'a> {
             self.note_fault(commit, *commit, fault.clone());
         }
         for name in &tips.misnamed {
-            let why = "it does not point at the commit that it is named after";
-            self.note(Problem { blocks: false, ..Problem::new(name, why) });
+            self.note(Problem::misnamed(name));
         }
     }
 

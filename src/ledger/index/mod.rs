@@ -5,6 +5,7 @@
 mod catch_up;
 pub mod keys;
 mod tables;
+mod unsent;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use rusqlite::{Connection, ErrorCode};
 use serde::{Deserialize, Serialize};
 
 pub use tables::{Row, Tables};
+pub use unsent::{Survey, Unsent, Waits};
 
 use super::Problem;
 use super::format::Purge;

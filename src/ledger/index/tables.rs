@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 
 use super::keys::{Link, List};
 use super::{PATIENCE, State};
-use crate::ledger::format::Listing;
+use crate::ledger::format::{Identity, Listing};
 use crate::model::RecordId;
 
 const SCHEMA: &str = "
@@ -25,7 +25,8 @@ const SCHEMA: &str = "
     CREATE TABLE memo(key TEXT UNIQUE, value);
     CREATE TABLE record(n INTEGER PRIMARY KEY, id, suffix, blob);
     CREATE TABLE link(list, place, n, PRIMARY KEY(list, place, n)) WITHOUT ROWID;
-    CREATE TABLE unsent(remote, n, waits, PRIMARY KEY(remote, n)) WITHOUT ROWID;";
+    CREATE TABLE unsent(remote, n, waits, PRIMARY KEY(remote, n)) WITHOUT ROWID;
+    CREATE INDEX unsent_waits ON unsent(remote, waits);";
 
 const MEMOS_KEPT: i64 = 2000;
 const LINKS_PER_STATEMENT: usize = 64;
@@ -142,10 +143,30 @@ impl Tables<'_> {
         Ok(rows)
     }
 
-    pub fn find(self, listing: &Listing) -> Result<Option<Row>> {
-        let is_same =
-            |row: &Row| row.listing.blob == listing.blob && row.listing.kind() == listing.kind();
-        Ok(self.named(listing.id)?.into_iter().find(is_same))
+    /// The record itself, or else its abridged copies.
+    pub fn versions(self, id: RecordId) -> Result<Vec<Row>> {
+        let rows = self.named(id)?;
+        if rows.is_empty() { self.at(List::Copies.at(id)) } else { Ok(rows) }
+    }
+
+    pub fn is_intact(self) -> bool {
+        self.0.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)) == Ok("ok".to_owned())
+    }
+
+    /// Is equal for two indexes of the same records, in whatever order those arrived.
+    pub fn digest(self) -> Result<u64> {
+        // Lists of arrivals have the arrival number as the place.
+        let sql = "SELECT list, iif(place = n, 0, place), id, blob FROM link JOIN record USING (n)";
+        let hash = |row: &rusqlite::Row| {
+            let link: (i64, i64, Vec<u8>, Vec<u8>) = row.try_into()?;
+            Ok(std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, link))
+        };
+        let mut select = self.0.prepare(sql)?;
+        select.query_map([], hash)?.try_fold(0, |sum: u64, hash| Ok(sum.wrapping_add(hash?)))
+    }
+
+    pub fn find(self, identity: &Identity) -> Result<Option<Row>> {
+        Ok(self.named(identity.id)?.into_iter().find(|row| row.listing.identity() == *identity))
     }
 
     pub fn arrived_after(self, n: i64) -> Result<Vec<Row>> {

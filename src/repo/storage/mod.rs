@@ -3,12 +3,18 @@
 mod batch;
 mod commits;
 mod objects;
+mod remote;
+mod salvage;
 mod transaction;
+mod transport;
+mod watch;
 
 pub use batch::Batch;
 pub use commits::{Author, CommitParts};
 pub use objects::{Fault, Objects, TreeEntry};
+pub use remote::Remote;
 pub use transaction::RefChange;
+pub use transport::{Fetch, Refused, Transport};
 
 use std::io::{Seek, Write};
 
@@ -18,4 +24,11 @@ fn input_file(bytes: &[u8]) -> std::io::Result<std::fs::File> {
     file.write_all(bytes)?;
     file.rewind()?;
     Ok(file)
+}
+
+/// Is set in a process that nobody waits for, and that must therefore never prompt.
+pub const BACKGROUND_VARIABLE: &str = "GIT_REVIEW_BACKGROUND";
+
+pub fn is_background() -> bool {
+    std::env::var_os(BACKGROUND_VARIABLE).is_some()
 }

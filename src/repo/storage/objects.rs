@@ -58,6 +58,12 @@ impl Objects {
         Self { handle }
     }
 
+    /// For many look-ups that may miss, each of which would list the packs again.
+    pub fn without_rescans(mut self) -> Self {
+        self.handle.refresh_never();
+        self
+    }
+
     pub fn hash(&self) -> gix::hash::Kind {
         self.handle.store_ref().object_hash()
     }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Seek, Write};
-use std::os::unix::process::CommandExt;
+
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use gix::ObjectId;
 
 use crate::repo::Repo;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum RefChange {
     /// Fails unless the ref is at `from`, or is absent if that is `None`.
     Move {
@@ -51,7 +51,9 @@ impl Repo {
         git.args(["-c", "core.logAllRefUpdates=false", "-c", "core.filesRefLockTimeout=1000"]);
         git.args(["-c", "reftable.lockTimeout=1000", "update-ref", "--no-deref", "--stdin"]);
         // A signal to our process group must not stop git while it holds `packed-refs.lock`.
-        git.process_group(0).stdin(Stdio::piped()).stdout(lock.try_clone()?).stderr(Stdio::piped());
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut git, 0);
+        git.stdin(Stdio::piped()).stdout(lock.try_clone()?).stderr(Stdio::piped());
         let mut child = git.spawn()?;
         // Without the last line git abandons the transaction, so half of it is never applied.
         let script = format!("start\n{commands}commit\n");

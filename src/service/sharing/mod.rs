@@ -1,1 +1,10 @@
+//! Sharing the ledger with a remote, checking it, and purging from it.
 
+mod purge;
+mod remote;
+mod sync;
+mod verify;
+
+pub use purge::{PurgeReport, PurgeRequest, purge};
+pub use sync::{SyncReport, SyncRequest, last_failure, sync, sync_in_background, unsynced};
+pub use verify::{Flaw, verify};

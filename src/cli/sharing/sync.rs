@@ -1,0 +1,66 @@
+//! `git review sync`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+
+use crate::cli::{Console, Exit};
+use crate::ledger::Counts;
+use crate::model::{counted, printable};
+use crate::service::Workspace;
+use crate::service::sharing::{self, SyncReport, SyncRequest};
+
+/// Fetch reviews from a remote, and publish those of the commits that it has
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The remote [default: the one set up or first synced with, else origin]
+    remote: Option<String>,
+    /// Publish nothing
+    #[arg(long, conflicts_with = "everything")]
+    fetch_only: bool,
+    /// Also publish the reviews of unpushed commits and uncommitted work
+    #[arg(long)]
+    everything: bool,
+}
+
+impl Arguments {
+    pub fn run(self, console: &Console) -> Result<Exit> {
+        let Self { remote, fetch_only, everything } = self;
+        let request = SyncRequest { remote, fetch_only, everything };
+        let spinner = console.progress("Syncing");
+        let progress = |line: &str| spinner.set_message(printable(line).into_owned());
+        let report = sharing::sync(&Workspace::discover()?, &request, &progress);
+        drop(spinner);
+        let report = report?;
+        for problem in &report.problems {
+            console.warn(&format!("{problem} (git review doctor)"));
+        }
+        console.print(&report, |out| render(out, &report))?;
+        Ok(Exit::Done)
+    }
+}
+
+fn render(out: &mut dyn Write, report: &SyncReport) -> io::Result<()> {
+    let remote = printable(&report.remote);
+    let moved = [("fetched", report.fetched), ("published", report.published)];
+    let moved =
+        moved.iter().filter_map(|(verb, counts)| Some(format!("{verb} {}", describe(*counts)?)));
+    match itertools::join(moved, "; ").as_str() {
+        "" => writeln!(out, "{remote}: up to date")?,
+        moved => writeln!(out, "{remote}: {moved}")?,
+    }
+    if let Some(withheld) = describe(report.withheld) {
+        writeln!(
+            out,
+            "Kept here: {withheld} on code that {remote} lacks (push it, or use --everything)"
+        )?;
+    }
+    Ok(())
+}
+
+fn describe(counts: Counts) -> Option<String> {
+    let parts = [(counts.runs, "run"), (counts.decisions, "decision")];
+    let parts =
+        parts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun));
+    Some(itertools::join(parts, " and ")).filter(|text| !text.is_empty())
+}

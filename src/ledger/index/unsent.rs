@@ -1,0 +1,182 @@
+//! For each remote, the records that it lacks. Kept in the index so that a sync looks only at those.
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use super::keys::{List, place};
+use super::{Row, Tables};
+use crate::ledger::commits::{Walk, listings};
+use crate::ledger::format::Kind;
+use crate::ledger::read_each;
+use crate::model::{CommitId, Mark};
+use crate::repo::storage::Objects;
+
+/// What a record that was held back is waiting for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waits {
+    /// For the remote to have this commit.
+    Commit(CommitId),
+    /// For a record that is published to need it.
+    Need,
+    /// For its thread to be published.
+    Thread,
+}
+
+impl Waits {
+    fn stored(self) -> String {
+        match self {
+            Self::Commit(commit) => commit.to_string(),
+            Self::Need => "need".into(),
+            Self::Thread => "thread".into(),
+        }
+    }
+}
+
+/// What this clone knows of one remote.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Survey {
+    /// The commits that reach every commit of the ledger that was seen there.
+    pub frontier: Vec<CommitId>,
+    /// Where its branches have been, newest first.
+    pub former_tips: Vec<CommitId>,
+    /// The arrival number of the last record that was looked at.
+    through: i64,
+    /// How many of the runs and decisions up to there are sent or held back.
+    pub settled: u64,
+}
+
+/// The part of the index that is about one remote.
+#[derive(Clone, Copy)]
+pub struct Unsent<'a> {
+    pub tables: Tables<'a>,
+    pub remote: Mark,
+}
+
+impl Unsent<'_> {
+    pub fn survey(self) -> Option<Survey> {
+        self.tables.note(&self.remote.to_string())
+    }
+
+    /// Whether `update` would find nothing new.
+    pub fn is_level(self, survey: &Survey, seen: &[CommitId], records: i64) -> Result<bool> {
+        let all_known: bool =
+            seen.iter().map(|&it| self.has_had(it)).process_results(|mut it| it.all(|it| it))?;
+        Ok(all_known
+            && survey.through == records
+            && survey.frontier.iter().all(|it| seen.contains(it)))
+    }
+
+    pub fn has_had(self, commit: CommitId) -> Result<bool> {
+        self.tables.has(List::Commits(Some(self.remote)).at(commit))
+    }
+
+    /// Takes in the records that have arrived, and strikes off those that `seen` reaches.
+    pub fn update(self, objects: &mut Objects, seen: &[CommitId]) -> Result<Survey> {
+        let mut survey = self.survey().unwrap_or_default();
+        let tips = seen.iter().map(|tip| tip.0).collect_vec();
+        let walk = Walk::from(objects, &tips, |id| self.has_had(CommitId(id)))?;
+        let frontier = walk.frontier(&survey.frontier.iter().map(|it| it.0).collect_vec());
+        if !frontier.iter().all(|id| tips.contains(id)) {
+            self.forget()?;
+            return self.update(objects, seen);
+        }
+        let trees =
+            read_each(objects, &walk.commits, |objects, (_, it)| listings(objects, it.tree));
+        let mut sent: FxHashSet<_> =
+            trees.into_iter().flatten().flatten().map(|it| it.identity()).collect();
+        for row in self.tables.arrived_after(survey.through)? {
+            survey.through = row.n;
+            if !sent.remove(&row.listing.identity()) {
+                self.tables
+                    .execute("INSERT INTO unsent VALUES (?, ?, NULL)", [self.key(), row.n])?;
+            }
+        }
+        for identity in sent {
+            if let Some(row) = self.tables.find(&identity)? {
+                self.tables.execute(
+                    "DELETE FROM unsent WHERE remote = ? AND n = ?",
+                    [self.key(), row.n],
+                )?;
+            }
+        }
+        let commits =
+            walk.commits.iter().map(|(id, _)| List::Commits(Some(self.remote)).at(CommitId(*id)));
+        self.tables.add_links(commits.map(|link| (link, 0)).collect())?;
+        survey.frontier = frontier.into_iter().map(CommitId).collect();
+        self.save(survey)
+    }
+
+    fn forget(self) -> Result<()> {
+        self.tables.execute("DELETE FROM unsent WHERE remote = ?", [self.key()])?;
+        self.tables.execute(
+            "DELETE FROM link WHERE list = ?",
+            [List::Commits(Some(self.remote)).number()],
+        )?;
+        self.tables.set_note(&self.remote.to_string(), &Survey::default())
+    }
+
+    /// Notes why records stay home, and where the remote's branches are.
+    pub fn hold(self, held: &[(Row, Option<Waits>)], former_tips: &[CommitId]) -> Result<()> {
+        let Some(survey) = self.survey() else { return Ok(()) };
+        for (row, waits) in held {
+            // Arrival numbers change if another process rebuilds the index.
+            let Some(row) = self.tables.find(&row.listing.identity())? else { continue };
+            let values = (waits.map(Waits::stored), self.key(), row.n);
+            self.tables
+                .execute("UPDATE unsent SET waits = ? WHERE remote = ? AND n = ?", values)?;
+        }
+        self.save(Survey { former_tips: former_tips.to_vec(), ..survey }).map(drop)
+    }
+
+    fn save(self, mut survey: Survey) -> Result<Survey> {
+        let all = self.tables.state().map_or(0, |state| state.runs_and_decisions);
+        let later = self.tables.arrived_after(survey.through)?;
+        let open = self.waiting_for(None)?.into_iter().chain(later);
+        let open =
+            open.filter(|row| matches!(row.listing.kind(), Some(Kind::Run | Kind::Decision)));
+        survey.settled = all.saturating_sub(open.count() as u64);
+        self.tables.set_note(&self.remote.to_string(), &survey)?;
+        Ok(survey)
+    }
+
+    /// `None` asks for the records that no sync has held back.
+    pub fn waiting_for(self, waits: Option<Waits>) -> Result<Vec<Row>> {
+        let sql = "SELECT n, id, suffix, blob FROM unsent JOIN record USING (n)
+                   WHERE remote = ? AND waits IS ?";
+        self.tables.rows(sql, (self.key(), waits.map(Waits::stored)))
+    }
+
+    pub fn all(self) -> Result<Vec<Row>> {
+        let sql = "SELECT n, id, suffix, blob FROM unsent JOIN record USING (n) WHERE remote = ?";
+        self.tables.rows(sql, [self.key()])
+    }
+
+    /// How many unsent records are of this kind.
+    pub fn count(self, kind: Kind) -> Result<usize> {
+        let sql =
+            "SELECT count(*) FROM unsent JOIN record USING (n) WHERE remote = ? AND suffix GLOB ?";
+        let count: i64 =
+            self.tables.0.query_row(sql, (self.key(), format!("{kind}.*")), |row| row.get(0))?;
+        Ok(count.try_into()?)
+    }
+
+    pub fn awaited_commits(self) -> Result<Vec<CommitId>> {
+        let sql = "SELECT DISTINCT waits FROM unsent WHERE remote = ? AND waits NOT NULL";
+        let mut select = self.tables.0.prepare_cached(sql)?;
+        let words: Vec<String> = select.query_map([self.key()], |row| row.get(0))?.try_collect()?;
+        Ok(words.iter().filter_map(|word| word.parse().ok()).collect())
+    }
+
+    /// A record that arrived after the survey counts as unsent.
+    pub fn is_sent(self, row: &Row, survey: &Survey) -> Result<bool> {
+        let mut select =
+            self.tables.0.prepare_cached("SELECT 1 FROM unsent WHERE remote = ? AND n = ?")?;
+        Ok(row.n <= survey.through && !select.exists([self.key(), row.n])?)
+    }
+
+    fn key(self) -> i64 {
+        place(self.remote)
+    }
+}

@@ -1,0 +1,168 @@
+//! Which text may leave with a judgment that is published. What was written about a snapshot that
+//! the remote lacks goes only for threads that live on in one that it has.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::selection::Selection;
+use crate::ledger::By;
+use crate::ledger::filing::texts_of;
+use crate::ledger::format::{Abridged, Abridgement, Account, Filed, Texts, stored_at};
+use crate::ledger::index::keys::List;
+use crate::model::{Decision, Entry, RecordId, TextRef, Thread, ThreadId};
+
+/// How far a thread is followed from a private run in search of a published sighting.
+const SUCCESSORS_SEARCHED: usize = 256;
+
+#[derive(Default)]
+pub struct Claims {
+    /// By text record.
+    needed: BTreeMap<RecordId, BTreeSet<u32>>,
+    /// The threads that are live in the judgments now published.
+    live: FxHashSet<ThreadId>,
+}
+
+impl Claims {
+    /// Notes the claims of these judgments' live threads, and then those of their entries.
+    pub fn gather(&mut self, selection: &Selection, judgments: &[RecordId]) -> Result<()> {
+        let ledger = selection.ledger;
+        let filed = ledger.parts(judgments, |_, filed: Filed| Ok(filed))?;
+        let mut leaves = FxHashSet::default();
+        for (id, filed) in judgments.iter().zip(&filed) {
+            let mut slots = ledger.slots(*id, filed)?;
+            slots.retain(|slot| leaves.insert(slot.leaf));
+            for thread in ledger.threads_in(&slots)? {
+                self.live.extend(thread.ids());
+                self.need(stored_at(&thread.text)?);
+            }
+        }
+        filed.iter().try_for_each(|filed| self.gather_entries(selection, filed))
+    }
+
+    /// An entry that resolves a thread quotes it, so it goes only if the thread was published.
+    fn gather_entries(&mut self, selection: &Selection, filed: &Filed) -> Result<()> {
+        let notable = selection.ledger.parts(&filed.accounts, |_, it: Account| it.notable())?;
+        let entries = notable.into_iter().flatten().map(|notable| notable.entry);
+        let (mut shown, ended): (Vec<Entry>, Vec<_>) =
+            entries.partition(|it| self.live.contains(&it.thread));
+        if !ended.is_empty() {
+            let details = ended.iter().filter_map(|entry| entry.detail.as_ref());
+            let views = details.flat_map(|detail| detail.before.iter().chain(&detail.after));
+            let paths = views.filter_map(|view| view.path.clone()).collect();
+            let ids: FxHashSet<_> = ended.iter().map(|entry| entry.thread).collect();
+            let mut threads = selection.ledger.closed_in(&filed.closed, Some(&paths))?;
+            threads.retain(|thread| thread.ids().any(|id| ids.contains(&id)));
+            let published: FxHashSet<_> =
+                self.published(selection, threads)?.iter().flat_map(Thread::ids).collect();
+            shown.extend(ended.into_iter().filter(|entry| published.contains(&entry.thread)));
+        }
+        for text in shown.iter_mut().flat_map(texts_of) {
+            self.need(stored_at(text)?);
+        }
+        Ok(())
+    }
+
+    fn need(&mut self, TextRef(record, position): TextRef) {
+        self.needed.entry(record).or_default().insert(position);
+    }
+
+    /// Those of `threads` whose claims the remote has, is about to have, or had before a purge.
+    fn published(&self, selection: &Selection, threads: Vec<Thread>) -> Result<Vec<Thread>> {
+        let state = selection.ledger.state();
+        let placed: Vec<_> =
+            threads.into_iter().map(|it| anyhow::Ok((stored_at(&it.text)?, it))).try_collect()?;
+        let mut published = Vec::new();
+        for (record, threads) in placed.into_iter().into_group_map_by(|(at, _)| at.0) {
+            let there = OnRemote::of(selection, record)?;
+            let is_needed =
+                |at: &TextRef| self.needed.get(&record).is_some_and(|it| it.contains(&at.1));
+            let was_there = |at: &TextRef| there.has_copy() && state.purged.covers(*at);
+            let is_published = |at: &TextRef| there.has(at.1) || is_needed(at) || was_there(at);
+            published.extend(threads.into_iter().filter(|(at, _)| is_published(at)).map(|it| it.1));
+        }
+        Ok(published)
+    }
+
+    /// Whether the remote knows the thread that a decision is about. Its reason may quote that.
+    pub fn shows_thread_of(&self, selection: &Selection, decision: &Decision) -> Result<bool> {
+        if self.live.contains(&decision.thread) {
+            return Ok(true);
+        }
+        let ledger = selection.ledger;
+        let mut pending = ledger.judgments(By::Run(decision.finding.run))?;
+        let mut visited = FxHashSet::default();
+        while let Some(judgment) = pending.pop().filter(|_| visited.len() < SUCCESSORS_SEARCHED) {
+            if !visited.insert(judgment.id) || !selection.shares(judgment.id)? {
+                continue;
+            }
+            let mut threads = ledger.live(judgment.id)?;
+            threads.retain(|it| it.seen == decision.finding || it.ids().contains(&decision.thread));
+            if !threads.is_empty() {
+                if !self.published(selection, threads)?.is_empty() {
+                    return Ok(true);
+                }
+                pending.extend(ledger.judgments(By::Superseding(judgment.id))?);
+                pending.extend(ledger.judgments(By::Following(judgment.id))?);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Sends each text record whose claims are all needed, and abridged copies of the others.
+    pub fn send(self, selection: &mut Selection) -> Result<()> {
+        for (record, mut positions) in self.needed {
+            let there = OnRemote::of(selection, record)?;
+            positions.retain(|position| !there.has(*position));
+            if positions.is_empty() {
+                continue;
+            }
+            let versions = selection.ledger.read_versions(&[record], |_, it: Vec<Texts>| Ok(it))?;
+            let Some(mut texts) = versions.into_iter().flatten().reduce(Texts::union) else {
+                continue;
+            };
+            let whole = texts.clone();
+            texts.retain(|position| positions.contains(&position));
+            if texts == whole {
+                selection.send_id(record)?;
+            } else if texts.claims.iter().any(Option::is_some) {
+                selection.send_copy(record, Abridgement::Text(Box::new(texts)))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How much of a text record the remote has, or is about to.
+enum OnRemote {
+    Whole,
+    Copies(Vec<Texts>),
+}
+
+impl OnRemote {
+    fn of(selection: &Selection, record: RecordId) -> Result<Self> {
+        if selection.shares(record)? {
+            return Ok(Self::Whole);
+        }
+        let rows = selection.ledger.ask(|tables| tables.at(List::Copies.at(record)))?;
+        let ids = selection.shared_among(&rows)?.iter().map(|row| row.listing.id).collect_vec();
+        let copies = selection.ledger.parts(&ids, |_, abridged: Abridged| match abridged.copy {
+            Abridgement::Text(texts) if abridged.of == record => Ok(Some(*texts)),
+            _ => Ok(None),
+        })?;
+        Ok(Self::Copies(copies.into_iter().flatten().collect()))
+    }
+
+    fn has(&self, position: u32) -> bool {
+        match self {
+            Self::Whole => true,
+            Self::Copies(copies) => copies.iter().any(|copy| copy.claim(position).is_some()),
+        }
+    }
+
+    fn has_copy(&self) -> bool {
+        !matches!(self, Self::Copies(copies) if copies.is_empty())
+    }
+}

@@ -1,0 +1,324 @@
+//! Exchanging records with one remote: fetch, publish one commit, and delete the heads below it.
+
+mod audience;
+mod claims;
+mod selection;
+mod terms;
+
+use std::fs::File;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use gix::ObjectId;
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::append::{AppendLock, Draft, lock_file};
+use super::format::{Kind, Listing};
+use super::index::keys::List;
+use super::index::{Survey, Unsent};
+use super::tips::{SEEN, SHARED, Tips, is_named_after};
+use super::{Ledger, Problem, locked};
+use crate::model::{CommitId, Mark, hinted, printable};
+use crate::repo::Repo;
+use crate::repo::storage::{Batch, Fetch, RefChange, Refused, Remote, Transport};
+use audience::Audience;
+use selection::Selection;
+
+/// More deletions than this go in pushes of their own, to keep within a command line.
+const DELETIONS_PER_PUSH: usize = 500;
+
+/// The place on a remote where the ledger is kept.
+pub struct Peer {
+    remote: Remote,
+    /// What the names of its heads start with.
+    heads: String,
+    /// Changes with the address, so that what one place has seen says nothing about another.
+    key: Mark,
+}
+
+impl Peer {
+    pub fn new(repo: &Repo, name: &str) -> Result<Self> {
+        let remote = repo.remote(name)?;
+        let prefix = repo.config("review.refPrefix").unwrap_or_else(|| SHARED.into());
+        let heads = format!("{}/heads/", prefix.trim_end_matches('/'));
+        let is_valid = gix::refs::FullName::try_from(format!("{heads}0")).is_ok();
+        if !is_valid || !heads.starts_with("refs/") || heads == "refs/heads/" {
+            let message =
+                format!("review.refPrefix is `{}`, which is no place for refs", printable(&prefix));
+            return Err(hinted(message, "git config review.refPrefix refs/heads/reviews/"));
+        }
+        Ok(Self { key: Mark::of([&remote.address, &heads]), remote, heads })
+    }
+
+    fn seen_prefix(&self) -> String {
+        format!("{SEEN}{}/", self.key)
+    }
+
+    fn seen(&self, tips: &Tips) -> Vec<CommitId> {
+        let prefix = self.seen_prefix();
+        tips.seen
+            .iter()
+            .filter(|(name, _)| name.starts_with(&prefix))
+            .map(|(_, id)| CommitId(*id))
+            .collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Counts {
+    pub runs: usize,
+    pub decisions: usize,
+}
+
+impl Counts {
+    fn of<'a>(listings: impl IntoIterator<Item = &'a Listing>) -> Self {
+        let kinds = listings.into_iter().map(Listing::kind).counts();
+        let count = |kind| kinds.get(&Some(kind)).copied().unwrap_or(0);
+        Self { runs: count(Kind::Run), decisions: count(Kind::Decision) }
+    }
+}
+
+/// One sync. A clone runs one at a time, and appends go on meanwhile.
+pub struct Exchange<'a> {
+    ledger: &'a Ledger,
+    peer: &'a Peer,
+    transport: Transport<'a>,
+    /// The remote's refs, apart from the ledger's heads.
+    refs: Vec<(String, ObjectId)>,
+    /// The remote's heads whose records this clone now has.
+    heads: Vec<CommitId>,
+    /// Whether some of those reach what has been purged.
+    is_tainted: bool,
+    /// A head that was pushed, with its parents.
+    pushed: Option<(CommitId, Vec<CommitId>)>,
+    /// What is wrong with the remote's refs, or with the records that came from there.
+    pub problems: Vec<Problem>,
+    _lock: File,
+}
+
+impl Ledger {
+    pub fn exchange<'a>(
+        &'a self,
+        peer: &'a Peer,
+        progress: &'a dyn Fn(&str),
+    ) -> Result<Exchange<'a>> {
+        let lock = lock_file(&self.repo, "sync.lock")?;
+        self.refresh()?;
+        Ok(Exchange {
+            ledger: self,
+            peer,
+            transport: Transport { repo: &self.repo, remote: peer.remote.clone(), progress },
+            refs: Vec::new(),
+            heads: Vec::new(),
+            is_tainted: false,
+            pushed: None,
+            problems: Vec::new(),
+            _lock: lock,
+        })
+    }
+
+    /// How many runs and decisions the remote lacks, apart from those that a sync has held back.
+    pub fn unsynced(&self, peer: &Peer) -> Result<u64> {
+        let stored = self.ask(|tables| Ok(Unsent { tables, remote: peer.key }.survey()))?;
+        let survey = stored.map_or_else(|| self.survey(peer), Ok)?;
+        Ok(self.state().runs_and_decisions.saturating_sub(survey.settled))
+    }
+
+    fn survey(&self, peer: &Peer) -> Result<Survey> {
+        let (seen, records) = (peer.seen(&locked(&self.index).tips), self.state().records);
+        let level = self.ask(|tables| {
+            let unsent = Unsent { tables, remote: peer.key };
+            let Some(survey) = unsent.survey() else { return Ok(None) };
+            Ok(unsent.is_level(&survey, &seen, records)?.then_some(survey))
+        })?;
+        let update = |tables: super::Tables| {
+            Unsent { tables, remote: peer.key }.update(&mut self.repo.objects(), &seen)
+        };
+        level.map_or_else(|| self.tell(update), Ok)
+    }
+}
+
+impl Exchange<'_> {
+    /// Brings in what the remote has, and returns how much of it was new here.
+    pub fn fetch(&mut self) -> Result<Counts> {
+        let ledger = self.ledger;
+        let mut heads = self.list_heads()?;
+        let before = ledger.state().records;
+        let known = ledger.survey(self.peer)?.frontier.iter().map(|it| it.0).collect_vec();
+        let is_incomplete = !ledger.state().wanted.is_empty() && !heads.is_empty();
+        if is_incomplete || self.had(&heads)?.len() < heads.len() {
+            let old = self.peer.seen(&locked(&ledger.index).tips);
+            self.transfer(if is_incomplete { Fetch::Again } else { Fetch::Beyond(&known) })?;
+            let new = self.peer.seen(&locked(&ledger.index).tips);
+            heads.extend(new.into_iter().filter(|head| !old.contains(head)));
+            ledger.survey(self.peer)?;
+        }
+        self.heads = self.had(&heads)?;
+        let arrived = ledger.ask(|tables| tables.arrived_after(before))?;
+        let mut arrived = arrived.into_iter().map(|row| row.listing).collect_vec();
+        let purged = ledger.drop_purged()?;
+        arrived.retain(|listing| !purged.contains(&listing.identity()));
+        self.is_tainted = !purged.is_empty();
+        let parts = arrived.iter().filter(|it| it.kind().is_some_and(Kind::is_part)).collect_vec();
+        self.problems.extend(ledger.check_hashes(&parts));
+        Ok(Counts::of(&arrived))
+    }
+
+    /// Fetches the remote's whole ledger again, for the sake of objects that were lost here.
+    pub fn refetch(&mut self) -> Result<()> {
+        self.transfer(Fetch::Again)
+    }
+
+    fn transfer(&self, how: Fetch) -> Result<()> {
+        let (repo, seen) = (&self.ledger.repo, self.peer.seen_prefix());
+        repo.clear_ref_locks(&seen, Duration::ZERO);
+        let fetched = self.transport.fetch(&self.peer.heads, &seen, how);
+        fetched.with_context(|| format!("cannot fetch from {}", self.peer.remote.name))?;
+        (self.transport.progress)("Indexing");
+        self.ledger.refresh()
+    }
+
+    fn list_heads(&mut self) -> Result<Vec<CommitId>> {
+        let advertised = self.transport.advertised();
+        let advertised =
+            advertised.with_context(|| format!("cannot reach {}", self.peer.remote.name))?;
+        let mut heads = Vec::new();
+        for (name, id) in advertised {
+            match name.strip_prefix(&self.peer.heads) {
+                Some(rest) if !rest.contains('/') && is_named_after(rest, id) => {
+                    heads.push(CommitId(id))
+                }
+                Some(_) => self.problems.push(Problem::misnamed(&name)),
+                None => self.refs.push((name, id)),
+            }
+        }
+        Ok(heads)
+    }
+
+    /// Those of `heads` that are known to have been on the remote, each once.
+    fn had(&self, heads: &[CommitId]) -> Result<Vec<CommitId>> {
+        self.ledger.ask(|tables| {
+            let unsent = Unsent { tables, remote: self.peer.key };
+            let had = heads.iter().unique().map(|&head| Ok(unsent.has_had(head)?.then_some(head)));
+            had.flatten_ok().collect()
+        })
+    }
+
+    /// Publishes what the remote may have, or else `everything`. Returns what went and what stayed.
+    pub fn publish(&mut self, everything: bool) -> Result<(Counts, Counts)> {
+        let ledger = self.ledger;
+        let survey = ledger.survey(self.peer)?;
+        let audience =
+            Audience::new(&ledger.repo, &self.peer.remote, &self.refs, &survey.former_tips);
+        let outgoing =
+            Selection::new(ledger, self.peer.key, &survey).choose(&audience, everything)?;
+        let former_tips = audience.tips_to_remember();
+        if !outgoing.held.is_empty() || former_tips != survey.former_tips {
+            ledger.tell(|tables| {
+                Unsent { tables, remote: self.peer.key }.hold(&outgoing.held, &former_tips)
+            })?;
+        }
+        let counts = Counts::of(&outgoing.listings);
+        let head = match survey.frontier[..] {
+            [] if outgoing.listings.is_empty() => return Ok((counts, outgoing.staying)),
+            [head] if outgoing.listings.is_empty() => head,
+            _ => {
+                let mut batch = outgoing.batch;
+                let draft = Draft::new(
+                    &mut batch,
+                    &outgoing.listings,
+                    "Publish review records",
+                    outgoing.only_joins,
+                )?;
+                let head = ledger.add_commit(
+                    &mut batch,
+                    &draft,
+                    survey.frontier.iter().map(|it| it.0).collect(),
+                )?;
+                ledger.repo.store(&batch).or_else(|_| ledger.repo.store(&batch))?;
+                CommitId(head)
+            }
+        };
+        self.replace_heads(head)
+            .with_context(|| format!("cannot publish to {}", self.peer.remote.name))?;
+        self.pushed = Some((head, survey.frontier));
+        Ok((counts, outgoing.staying))
+    }
+
+    /// No head is deleted before the one that contains it has arrived.
+    fn replace_heads(&self, head: CommitId) -> Result<()> {
+        let prefix = &self.peer.heads;
+        let creation = [format!("{head}:{prefix}{head}")];
+        let deletions = self
+            .heads
+            .iter()
+            .filter(|it| **it != head)
+            .map(|it| format!(":{prefix}{it}"))
+            .collect_vec();
+        let is_refusal = |result: &Result<()>| result.as_ref().is_err_and(|it| it.is::<Refused>());
+        if !self.heads.contains(&head) {
+            if (1..=DELETIONS_PER_PUSH).contains(&deletions.len()) {
+                let both = self.transport.push(&[&creation[..], &deletions].concat(), true);
+                if !is_refusal(&both) {
+                    return both;
+                }
+            }
+            // Another clone may be creating the very same head.
+            let created = self.transport.push(&creation, false);
+            if is_refusal(&created) { self.transport.push(&creation, false)? } else { created? }
+        }
+        // Others race to delete the same heads, and one that stays does no harm unless it is tainted.
+        let pushes =
+            deletions.chunks(DELETIONS_PER_PUSH).map(|some| self.transport.push(some, false));
+        if pushes.filter(Result::is_err).count() > 0 && self.is_tainted {
+            let left = self.transport.advertised()?.into_iter().map(|(name, _)| format!(":{name}"));
+            let left =
+                left.filter(|it| deletions.contains(it)).map(|it| it[1..].to_owned()).join(" ");
+            ensure!(
+                left.is_empty(),
+                hinted(
+                    "it refuses to delete the heads that hold purged text",
+                    format!("ask its administrator to delete {left}"),
+                )
+            );
+        }
+        Ok(())
+    }
+
+    /// Leaves one anchor and one head that reach all that was fetched or pushed.
+    pub fn settle(&self) -> Result<()> {
+        let ledger = self.ledger;
+        let lock = AppendLock::take(&ledger.repo)?;
+        ledger.refresh()?;
+        let mut seen = ledger.survey(self.peer)?.frontier;
+        let mut unindexed = None;
+        if let Some((head, parents)) = &self.pushed {
+            seen = vec![*head];
+            let is_indexed = ledger.ask(|tables| tables.has(List::Commits(None).at(head)))?;
+            unindexed = (!is_indexed).then_some((head.0, parents));
+        }
+        ledger.transact(&lock, &mut Batch::new(ledger.hash()), |batch, tips| {
+            let mut frontier = ledger.state().frontier();
+            if let Some((head, parents)) = unindexed {
+                frontier.retain(|id| !parents.contains(&CommitId(*id)));
+                frontier.push(head);
+            }
+            let mut changes = ledger.merge(batch, tips, frontier)?;
+            changes.extend(self.keep_only(&seen, tips));
+            Ok(changes)
+        })?;
+        ledger.survey(self.peer).map(drop)
+    }
+
+    fn keep_only(&self, seen: &[CommitId], tips: &Tips) -> Vec<RefChange> {
+        let prefix = self.peer.seen_prefix();
+        let wanted = seen.iter().map(|id| (format!("{prefix}{id}"), id.0)).collect_vec();
+        let present = tips.seen.iter().filter(|it| !wanted.contains(it)).map(|(name, _)| name);
+        let spare = present.chain(&tips.misnamed).filter(|name| name.starts_with(&prefix));
+        let missing = wanted.iter().filter(|it| !tips.seen.contains(it));
+        let set = missing.map(|(name, to)| RefChange::Set { name: name.clone(), to: *to });
+        set.chain(spare.map(|name| RefChange::Delete { name: name.clone() })).collect()
+    }
+}

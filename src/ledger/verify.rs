@@ -1,0 +1,200 @@
+//! Reading the whole ledger to find damage, and mending what can be mended.
+
+use anyhow::Result;
+use gix::ObjectId;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::commits::{Walk, listings};
+use super::format::{self, Filed, Identity, Kind, Listing, Live, Purge};
+use super::index::Index;
+use super::rewrite::{Replacements, Unreadable};
+use super::tips::Tips;
+use super::{Ledger, Problem};
+use crate::repo::storage::{Batch, Fault, Objects};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Damage {
+    pub problem: Problem,
+    pub harm: Harm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Harm {
+    /// A commit or tree is lost or corrupt here. The records behind it may well be whole.
+    History(ObjectId),
+    /// A record's object is lost or corrupt here. Another clone may have it.
+    Object(ObjectId),
+    /// A record is not what it claims to be, or lacks a part.
+    Content,
+    /// A record was written by a later version.
+    Later,
+    Ref,
+    Index,
+    /// An older clone has brought purged text back.
+    Purged,
+}
+
+pub(super) struct Unread {
+    pub listing: Listing,
+    damage: Damage,
+}
+
+impl Ledger {
+    /// Reads every commit and record, and changes nothing.
+    pub fn verify(&self) -> Result<Vec<Damage>> {
+        let tips = Tips::list(&self.repo)?;
+        let mut found = history_damage(&mut self.repo.objects(), &tips)?;
+        found.extend(
+            tips.misnamed
+                .iter()
+                .map(|name| Damage { problem: Problem::misnamed(name), harm: Harm::Ref }),
+        );
+        if found.is_empty() && !self.is_index_whole()? {
+            let problem = Problem::new("the index", "it does not agree with the records");
+            found.push(Damage { problem, harm: Harm::Index });
+        }
+        let listings = self.listings()?;
+        let unread = self.unreadable_among(&listings);
+        let lost = unread.iter().map(|it| it.listing.identity()).collect();
+        found.extend(unread.into_iter().map(|it| it.damage));
+        let broken = self.broken_judgments(&listings, &lost)?.into_iter();
+        found.extend(broken.map(|(_, problem)| Damage { problem, harm: Harm::Content }));
+        if self.reach_of(&self.state().purged)? > 0 {
+            let problem = Problem::new("the history", "it holds text that was purged");
+            found.push(Damage { problem, harm: Harm::Purged });
+        }
+        Ok(found)
+    }
+
+    /// A purge of all that is damaged. Records of a later version are not.
+    pub fn damaged(&self) -> Result<Purge> {
+        let unread = self.unreadable_among(&self.listings()?).into_iter();
+        self.dropping(unread.filter(|it| it.damage.harm != Harm::Later).map(|it| it.listing))
+    }
+
+    fn is_index_whole(&self) -> Result<bool> {
+        let fresh = Index::in_memory(&self.repo, &mut self.repo.objects())?;
+        self.refresh()?;
+        let state = self.state();
+        // Beside a writer, or with records that went bad after they were indexed, the two differ.
+        let is_comparable =
+            state.frontier() == fresh.state.frontier() && state.problems == fresh.state.problems;
+        let expected = fresh.tables().map(|tables| tables.digest()).transpose()?;
+        let found = self.ask(|tables| Ok(Some(tables.digest()?).filter(|_| tables.is_intact())))?;
+        Ok(!is_comparable || state.records == 0 || found == expected)
+    }
+
+    pub(super) fn unreadable_among(&self, listings: &[Listing]) -> Vec<Unread> {
+        let read = self.read_each(listings, |objects, listing| {
+            let (problem, harm) = match objects.blob(listing.blob) {
+                Err(fault) if fault.is_local() => {
+                    (Problem::new(listing.id, fault), Harm::Object(listing.blob))
+                }
+                Err(fault) => (Problem::new(listing.id, fault), Harm::Content),
+                Ok(bytes) => {
+                    let why = format::validate(listing, &bytes).err()?;
+                    let harm =
+                        format::later(listing, &bytes).map_or(Harm::Content, |_| Harm::Later);
+                    (Problem::new(listing.id, why), harm)
+                }
+            };
+            Some(Unread { listing: listing.clone(), damage: Damage { problem, harm } })
+        });
+        read.into_iter().flatten().collect()
+    }
+
+    /// Names the records whose bytes are not those that their ids promise.
+    pub(super) fn check_hashes(&self, listings: &[&Listing]) -> Vec<Problem> {
+        let checked = self.read_each(listings, |objects, listing| {
+            let checked = objects.blob(listing.blob).map_err(anyhow::Error::new);
+            let why = checked.and_then(|bytes| format::check_header(listing.id, &bytes)).err()?;
+            Some(Problem::new(listing.id, why))
+        });
+        checked.into_iter().flatten().collect()
+    }
+
+    /// The judgments that lack a part, if the records in `lost` count as gone.
+    pub(super) fn broken_judgments(
+        &self,
+        listings: &[Listing],
+        lost: &FxHashSet<Identity>,
+    ) -> Result<Vec<(Listing, Problem)>> {
+        let whole = listings.iter().filter(|it| !lost.contains(&it.identity())).collect_vec();
+        let present: FxHashSet<_> = whole.iter().map(|listing| listing.id).collect();
+        let latest: FxHashSet<_> = self.latest(None)?.iter().map(|judgment| judgment.id).collect();
+        let mut sound = FxHashSet::default();
+        let mut check = |judgment: &Listing| -> Result<()> {
+            let filed: Filed = self.part(judgment.id)?;
+            let mut parts = filed.accounts.clone();
+            parts.extend(if let Live::Shelf(shelf) = filed.live { Some(shelf) } else { None });
+            parts.extend(self.slots(judgment.id, &filed)?.iter().map(|slot| slot.leaf));
+            let mut closed = FxHashSet::default();
+            self.closed_slots(&filed.closed, &mut |part| {
+                Ok(!sound.contains(&part) && closed.insert(part))
+            })?;
+            if let Some(part) = parts.iter().chain(&closed).find(|part| !present.contains(part)) {
+                anyhow::bail!("its part {} is missing or damaged", part.short());
+            }
+            sound.extend(closed);
+            if latest.contains(&judgment.id) {
+                self.live(judgment.id)?;
+                self.entries(judgment.id)?;
+            }
+            Ok(())
+        };
+        let state = self.state();
+        let is_read = |it: &Listing| {
+            !state.problems.iter().any(|problem| problem.record.parse() == Ok(it.id))
+        };
+        let judgments =
+            whole.into_iter().filter(|it| it.kind() == Some(Kind::Judgment) && is_read(it));
+        Ok(judgments
+            .filter_map(|it| Some((it.clone(), Problem::new(it.id, check(it).err()?))))
+            .collect())
+    }
+
+    /// Mends what needs no remote. Damaged objects are set aside, so that a fetch can replace them.
+    pub fn repair(&self, damage: &[Damage]) -> Result<()> {
+        for damage in damage {
+            if let Harm::History(object) | Harm::Object(object) = damage.harm {
+                self.repo.set_aside(object)?;
+            }
+        }
+        self.rebuild()?;
+        if !damage.iter().any(|it| matches!(it.harm, Harm::History(_))) {
+            self.drop_purged()?;
+        }
+        Ok(())
+    }
+
+    /// Rewrites the history around lost commits and trees, and lists the records behind them anew.
+    pub fn salvage(&self) -> Result<()> {
+        let mut writer = self.lock()?;
+        let blobs = self.repo.unreachable_blobs()?;
+        let records = self
+            .read_each(&blobs, |objects, &blob| format::recognise(objects.blob(blob).ok()?, blob));
+        self.rewrite(&writer.lock, &Replacements::default(), Unreadable::LeaveOut)?;
+        writer.only_joins = false;
+        writer.stage(records.into_iter().flatten().collect())?;
+        writer.flush("Recover review records")?;
+        self.transact(&writer.lock, &mut Batch::new(self.hash()), |batch, tips| {
+            self.merge(batch, tips, self.state().frontier())
+        })?;
+        drop(writer);
+        self.drop_purged().map(drop)
+    }
+}
+
+fn history_damage(objects: &mut Objects, tips: &Tips) -> Result<Vec<Damage>> {
+    let walk = Walk::from(objects, &tips.commits(), |_| Ok(false))?;
+    let trees = super::read_each(objects, &walk.commits, |objects, (id, commit)| {
+        listings(objects, commit.tree).err().map(|(tree, fault)| (*id, tree, fault))
+    });
+    let commits = walk.unreadable.into_iter().map(|(id, fault)| (id, id, fault));
+    let damage = |(commit, object, fault): (ObjectId, ObjectId, Fault)| Damage {
+        harm: if fault.is_local() { Harm::History(object) } else { Harm::Ref },
+        problem: Problem::new(commit, fault),
+    };
+    Ok(commits.chain(trees.into_iter().flatten()).map(damage).collect())
+}

@@ -1,0 +1,87 @@
+//! The ledger's part of `git review doctor`.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::remote;
+use crate::ledger::{Damage, Harm, Peer};
+use crate::service::Workspace;
+
+/// Each round can uncover damage that was hidden behind what it mended.
+const ROUNDS: usize = 8;
+const REPAIR: &str = "git review doctor --repair";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Flaw {
+    pub what: String,
+    pub remedy: Option<String>,
+    pub repaired: bool,
+}
+
+/// Reads the whole ledger. With `repair`, mends what can be mended without dropping a record.
+pub fn verify(ws: &Workspace, repair: bool) -> Result<Vec<Flaw>> {
+    let found = ws.ledger()?.verify()?;
+    let left = if repair { mend(ws, found.clone())? } else { found.clone() };
+    let is_left = |it: &Damage| left.iter().any(|left| left.problem.record == it.problem.record);
+    let mended = found.iter().filter(|it| !is_left(it));
+    let mended = mended.map(|it| Flaw { what: describe(it), remedy: None, repaired: true });
+    let left = left.iter().map(|it| Flaw {
+        what: describe(it),
+        remedy: Some(remedy(it, repair)),
+        repaired: false,
+    });
+    Ok(mended.chain(left).collect())
+}
+
+/// Returns the damage that is left.
+pub(super) fn mend(ws: &Workspace, mut damage: Vec<Damage>) -> Result<Vec<Damage>> {
+    let ledger = ws.ledger()?;
+    let has = |damage: &[Damage], test: fn(Harm) -> bool| damage.iter().any(|it| test(it.harm));
+    for _ in 0..ROUNDS {
+        if damage.is_empty() {
+            break;
+        }
+        ledger.repair(&damage)?;
+        if has(&damage, |harm| matches!(harm, Harm::History(_) | Harm::Object(_))) {
+            refetch(ws)?;
+        }
+        let mut left = ledger.verify()?;
+        // What a shallow clone lacks is not here to be salvaged.
+        if has(&left, |harm| matches!(harm, Harm::History(_))) && !ws.repo.is_shallow() {
+            ledger.repair(&left)?;
+            ledger.salvage()?;
+            left = ledger.verify()?;
+        }
+        if std::mem::replace(&mut damage, left) == damage {
+            break;
+        }
+    }
+    Ok(damage)
+}
+
+fn refetch(ws: &Workspace) -> Result<()> {
+    let Some((name, _)) = remote::usual(&ws.repo) else { return Ok(()) };
+    let peer = Peer::new(&ws.repo, &name)?;
+    ws.ledger()?.exchange(&peer, &|_| {})?.refetch()
+}
+
+fn describe(Damage { problem, harm }: &Damage) -> String {
+    match harm {
+        Harm::Index | Harm::Purged => format!("{} is wrong: {}", problem.record, problem.why),
+        _ => problem.to_string(),
+    }
+}
+
+fn remedy(damage: &Damage, was_tried: bool) -> String {
+    match damage.harm {
+        Harm::History(_) if was_tried => "git review sync --fetch-only".into(),
+        Harm::Object(_) if !was_tried => REPAIR.into(),
+        Harm::History(_) | Harm::Index | Harm::Purged => REPAIR.into(),
+        Harm::Object(_) | Harm::Content => "git review purge --damaged".into(),
+        Harm::Later => "install a newer git review".into(),
+        Harm::Ref => {
+            "delete that ref with `git update-ref -d`, and on the remote with `git push -d`".into()
+        }
+    }
+}
