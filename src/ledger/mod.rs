@@ -28,7 +28,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use format::{Purge, schema};
+pub use format::{Kind, Purge, check_record, schema};
 pub use problem::Problem;
 pub use queries::By;
 pub use sync::{Counts, Exchange, Peer};

@@ -13,8 +13,9 @@ use crate::model::{
     CommitId, Correction, Decision, FixLoop, Judgment, Key, RecordId, Rename, ReviewerName, Run,
     RunId, Stored, ThreadId, TreeId,
 };
+use crate::policy::decisions::split_superseded;
 
-pub(super) const EVERYWHERE: RangeInclusive<i64> = i64::MIN..=i64::MAX;
+const EVERYWHERE: RangeInclusive<i64> = i64::MIN..=i64::MAX;
 /// Enough to show that an abbreviated id is ambiguous.
 const CANDIDATES: usize = 10;
 
@@ -150,6 +151,20 @@ impl Ledger {
         Ok(decisions)
     }
 
+    /// The unsuperseded decisions of every thread that has more than one.
+    pub fn rival_decisions(&self) -> Result<Vec<Stored<Decision>>> {
+        let decisions = self.select(|tables| {
+            let at = |place| tables.at(Link { list: List::DecisionsByThread.number(), place });
+            tables
+                .places(List::Disputed, u32::MAX as usize)?
+                .into_iter()
+                .map(at)
+                .flatten_ok()
+                .collect()
+        })?;
+        Ok(unsuperseded(decisions))
+    }
+
     /// `None` also if it is among the `problems`.
     pub fn judgment(&self, id: RecordId) -> Result<Option<Stored<Judgment>>> {
         match self.record::<Filed>(id) {
@@ -197,4 +212,10 @@ impl Ledger {
 fn newest_first(runs: Vec<Stored<Run>>) -> Vec<Run> {
     let runs = runs.into_iter().map(|run| run.record).unique_by(|run| run.id);
     runs.sorted_by_key(|run| std::cmp::Reverse((run.started, run.id))).collect()
+}
+
+/// Each once, in the order of their ids.
+pub(super) fn unsuperseded(decisions: Vec<Stored<Decision>>) -> Vec<Stored<Decision>> {
+    let (standing, _) = split_superseded(decisions);
+    standing.into_iter().sorted_by_key(|it| it.id).dedup_by(|a, b| a.id == b.id).collect()
 }

@@ -116,7 +116,7 @@ impl Sources {
 }
 
 /// Purged text is left out even while an older clone's history has brought it back.
-fn read_listed<T: Body>(
+pub fn read_listed<T: Body>(
     objects: &mut Objects,
     listing: &Listing,
     purged: &Purge,

@@ -26,7 +26,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
         let Self { remote, fetch_only, everything } = self;
-        let request = SyncRequest { remote, fetch_only, everything };
+        let request = SyncRequest { remote, fetch_only, everything, also: Vec::new() };
         let spinner = console.progress("Syncing");
         let progress = |line: &str| spinner.set_message(printable(line).into_owned());
         let report = sharing::sync(&Workspace::discover()?, &request, &progress);

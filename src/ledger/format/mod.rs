@@ -20,10 +20,25 @@ pub use name::{Identity, Kind, Listing};
 pub use shelf::{Closed, Drawer, Live, Shelf, Slot};
 pub use text::{Abridged, Abridgement, Purge, Texts};
 
+use anyhow::Context;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Judgment, RecordId, is_default};
+
+/// Decodes one record of any kind as far as it can be by itself. For fuzzing.
+pub fn check_record(bytes: &[u8]) -> anyhow::Result<Kind> {
+    let unstored = gix::hash::Kind::Sha1.null();
+    let record = recognise(bytes.to_vec(), unstored).map(|record| record.listing);
+    let (id, kind) = record.and_then(|it| Some((it.id, it.kind()?))).context("not a record")?;
+    match kind {
+        Kind::Account => drop(decode::<Account>(id, bytes)?.notable()?),
+        Kind::Leaf => drop(decode::<Leaf>(id, bytes)?.threads(std::iter::empty())?),
+        Kind::Shelf => drop(decode::<Shelf>(id, bytes)?.slots()?),
+        _ => {}
+    }
+    Ok(kind)
+}
 
 /// A judgment, and where its entries and threads are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

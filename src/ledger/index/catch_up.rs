@@ -5,9 +5,11 @@ use gix::ObjectId;
 use rustc_hash::FxHashSet;
 
 use super::keys::{self, Currency, Link, List};
-use super::{State, Tables};
+use super::{Row, State, Tables};
 use crate::ledger::commits::{Walk, listings};
 use crate::ledger::format::{self, Abridged, Abridgement, Filed, Kind, Listing, Purge, decode};
+use crate::ledger::queries::unsuperseded;
+use crate::ledger::records::read_listed;
 use crate::ledger::tips::Tips;
 use crate::ledger::{Problem, read_each};
 use crate::model::{BlobId, CommitId, Decision, ReviewerName, Run};
@@ -85,7 +87,11 @@ impl<'a> Update<'a> {
         let commits = walk.commits.iter().map(|(id, _)| (List::Commits(None).at(CommitId(*id)), 0));
         self.links.extend(commits);
         self.note_refs(&tips, &walk);
+        let decided = self.links.iter().map(|(link, _)| *link);
+        let decided =
+            decided.filter(|link| link.list == List::DecisionsByThread.number()).collect();
         self.tables.add_links(self.links)?;
+        note_disputes(self.tables, objects, decided)?;
         self.state.frontier =
             walk.frontier(&self.state.frontier()).into_iter().map(CommitId).collect();
         self.state.tips = Some(tips.fingerprint());
@@ -191,6 +197,23 @@ impl<'a> Update<'a> {
             problems.push(problem);
         }
     }
+}
+
+/// Brings the list of disputed threads up to date for the threads with new decisions.
+fn note_disputes(tables: Tables, objects: &mut Objects, decided: FxHashSet<Link>) -> Result<()> {
+    let mut disputed = Vec::new();
+    for thread in decided {
+        let rows = tables.at(thread)?;
+        if rows.len() > 1 {
+            let read = |row: &Row| read_listed(objects, &row.listing, &Purge::default()).ok();
+            let link = Link { list: List::Disputed.number(), ..thread };
+            match unsuperseded(rows.iter().filter_map(read).collect()).len() {
+                0 | 1 => tables.remove_link(link)?,
+                _ => disputed.push((link, 0)),
+            }
+        }
+    }
+    tables.add_links(disputed)
 }
 
 fn facts(objects: &mut Objects, listing: &Listing) -> Result<Option<Box<Facts>>, Flaw> {

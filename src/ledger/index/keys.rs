@@ -21,6 +21,8 @@ pub enum List<'a> {
     RunsByTree(&'a ReviewerName),
     RunsByStart(Option<&'a ReviewerName>),
     DecisionsByThread,
+    /// The threads that have more than one unsuperseded decision.
+    Disputed,
     JudgmentsByAccount,
     JudgmentsByCause,
     JudgmentsByChangePatch,
@@ -63,6 +65,7 @@ impl List<'_> {
             Self::JudgmentsByTree => 14,
             Self::Latest(None) => 15,
             Self::Successors(None) => 16,
+            Self::Disputed => 17,
             Self::Arrivals(kind) => 32 + kind as i64,
             Self::Commits(Some(remote)) => place(remote),
             Self::RunsByTree(reviewer) => named("tree", reviewer.as_str()),

@@ -206,6 +206,11 @@ impl Exchange<'_> {
         })
     }
 
+    /// Takes it that the remote has `commit`, whatever its refs say.
+    pub fn vouch_for(&mut self, commit: CommitId) {
+        self.refs.push((String::new(), commit.0));
+    }
+
     /// Publishes what the remote may have, or else `everything`. Returns what went and what stayed.
     pub fn publish(&mut self, everything: bool) -> Result<(Counts, Counts)> {
         let ledger = self.ledger;

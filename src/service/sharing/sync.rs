@@ -9,11 +9,11 @@ use serde::Serialize;
 
 use super::remote;
 use crate::ledger::{Counts, Exchange, Peer, Problem};
-use crate::model::{Hinted, hinted};
+use crate::model::{CommitId, Hinted, hinted};
 use crate::policy::secrets::redact;
 use crate::repo::storage::{Refused, is_background};
 use crate::runner;
-use crate::service::{Workspace, threads};
+use crate::service::Workspace;
 
 #[derive(Clone, Debug, Default)]
 pub struct SyncRequest {
@@ -21,6 +21,8 @@ pub struct SyncRequest {
     pub fetch_only: bool,
     /// Also publish what is about commits that the remote lacks.
     pub everything: bool,
+    /// Commits that came from the remote, though it may no longer have a ref to them.
+    pub also: Vec<CommitId>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -68,15 +70,10 @@ fn join_and_publish(
     exchange: &mut Exchange,
     report: &mut SyncReport,
 ) -> Result<()> {
-    match threads::store_joins(ws).map_err(anyhow::Error::downcast::<Problem>) {
-        Ok(joins) => report.joins = joins,
-        // A damaged line of review must not keep the others from being shared.
-        Err(Ok(problem)) => exchange.problems.push(problem),
-        Err(Err(error)) => return Err(error),
-    }
     // Signing could prompt for a key, and the user has asked not to publish unsigned.
     let cannot_sign = is_background() && ws.repo.signs_ledger();
     if !request.fetch_only && !cannot_sign {
+        request.also.iter().for_each(|commit| exchange.vouch_for(*commit));
         (report.published, report.withheld) = exchange.publish(request.everything)?;
     }
     Ok(())
