@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::atlas::Atlas;
 use super::corrections::{share_a_run, unite};
-use super::pairing::Pairing;
+use super::pairing::{Pairing, Said};
 use super::trace::Trace;
 use super::{Code, entry, resolution};
 use crate::model::{
@@ -255,7 +255,7 @@ fn twins(atlas: &Atlas, older: &[&Thread], newer: &[&Thread]) -> Vec<(usize, usi
     };
     let findings: Vec<Finding> = newer.iter().zip(&traces).map(as_finding).collect();
     let mut pairing = Pairing::new(atlas, &findings);
-    pairing.add(older, |_| false);
+    pairing.add(older, &Said::default());
     let plain = pairing.links.len();
     pairing.weigh(ReviewerKind::Sampled);
     let is_sure = |&(index, link): &(usize, &super::pairing::Link)| {

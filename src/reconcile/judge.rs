@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::absence::{Absence, Fate};
 use super::atlas::Atlas;
 use super::coverage::Coverage;
-use super::pairing::{Directory, Doubt, Link, Pairing};
+use super::pairing::{Directory, Doubt, Link, Pairing, Said};
 use super::sighting::{self, Sighting};
 use super::trace::Trace;
 use super::{Code, Review, entry, excerpt, resolution};
@@ -20,17 +20,20 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
     let atlas = Atlas::new(code);
     let findings = std::mem::take(&mut review.findings);
     let decisions = review.decisions.iter().map(|it| (it.thread, it.id)).into_group_map();
-    let is_decided = |thread: &Thread| {
-        !decisions.is_empty() && thread.ids().any(|id| decisions.contains_key(&id))
+    let verdicts = verdicts_by_thread(review.verdicts, &prior);
+    let called_fixed = verdicts.iter().filter(|(_, it)| it.verdict == VerdictKind::Fixed);
+    let said = Said {
+        decided: decisions.keys().copied().collect(),
+        called_fixed: called_fixed.map(|(&at, _)| prior[at].id()).collect(),
     };
-    let (traces, links, doubts) = pair(&atlas, &prior, &findings, review.kind, is_decided);
+    let (traces, links, doubts) = pair(&atlas, &prior, &findings, review.kind, &said);
     let is_all_seen = links.len() == prior.len();
     let has_coverage = review.kind == ReviewerKind::Exhaustive && !is_all_seen;
     let coverage = has_coverage.then(|| Coverage::new(&atlas, &review, &findings));
     let mut court = Court {
         absence: Absence { atlas: &atlas, setup: review.setup, coverage },
         kind: review.kind,
-        verdicts: verdicts_by_thread(review.verdicts, &prior),
+        verdicts,
         is_settled: vec![false; prior.len()],
         entries: Vec::with_capacity(findings.len()),
         findings: findings.into_iter().map(Some).collect(),
@@ -60,16 +63,16 @@ fn pair(
     threads: &[Thread],
     findings: &[Finding],
     kind: ReviewerKind,
-    is_decided: impl Fn(&Thread) -> bool,
+    said: &Said,
 ) -> (Vec<Option<Trace>>, Vec<Link>, Vec<Doubt>) {
     let is_closed = |thread: &Thread| matches!(thread.standing, Standing::Resolved(_));
     let (closed, live): (Vec<usize>, Vec<usize>) =
         (0..threads.len()).partition(|&at| is_closed(&threads[at]));
     let pick = |indices: &[usize]| indices.iter().map(|&at| &threads[at]).collect::<Vec<_>>();
     let mut pairing = Pairing::new(atlas, findings);
-    pairing.add(&pick(&live), &is_decided);
+    pairing.add(&pick(&live), said);
     let closed = may_return(atlas, threads, closed, &pairing, kind);
-    pairing.add(&pick(&closed), &is_decided);
+    pairing.add(&pick(&closed), said);
     pairing.weigh(kind);
 
     let order: Vec<usize> = live.into_iter().chain(closed).collect();

@@ -169,10 +169,10 @@ fn shares_a_term(atlas: &Atlas, passage: &Passage, thread: &Thread, trace: &Trac
     });
     let excerpt = claim.excerpt.as_ref().map(|excerpt| &excerpt.lines);
     let texts = [&claim.title, &claim.body].into_iter().chain(excerpt).chain(&around);
-    let known: FxHashSet<u32> = texts.flat_map(|text| vocabulary.terms(text)).collect();
+    let known: FxHashSet<u32> = texts.flat_map(|text| vocabulary.numbers(text)).collect();
     let stem = document.path.file_name().split('.').next().unwrap_or_default();
     let stem = if thread.path() == Some(&document.path) { "" } else { stem };
     let scope = &document.scopes().at(passage.lines.start).name;
     let quoted = [document.lines(passage.lines.clone()), scope, stem];
-    quoted.into_iter().flat_map(|text| vocabulary.terms(text)).any(|term| known.contains(&term))
+    quoted.into_iter().flat_map(|text| vocabulary.numbers(text)).any(|term| known.contains(&term))
 }

@@ -1,10 +1,10 @@
 //! Pairs an exhaustive reviewer's findings. Its words are a template, so the code must decide.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::by_key::{Face, Key, Several, key};
 use super::settle::Bar;
+use super::shelf::Shelf;
 use super::{Pair, Pairing, Prior, wording_likeness};
 use crate::model::{Evidence, Span, Text};
 use crate::reconcile::excerpt;
@@ -13,32 +13,8 @@ use crate::reconcile::trace::Course;
 const BAR: Bar = Bar { link: 0.6, margin: 0.1, doubt: 0.3 };
 /// The score of a pair that is possible, but never enough for a link.
 const POSSIBLE: f32 = 0.4;
-/// How many findings on each side of a thread's line are weighed.
-const NEIGHBOURS: usize = 6;
 /// A replacement of up to this many lines is taken for a rewrite of the same statement.
 const SHORT_REWRITE: u32 = 4;
-
-/// Free findings by some key, in order of their lines.
-struct Shelf(FxHashMap<Key, Vec<(u32, usize)>>);
-
-impl Shelf {
-    fn new(pairing: &Pairing, key: impl Fn(Face) -> Key) -> Self {
-        let faces = pairing.free_findings().map(|(at, finding)| (Face::of_finding(finding), at));
-        let mut shelf = FxHashMap::<Key, Vec<_>>::default();
-        for (face, at) in faces.sorted_by_cached_key(|(face, _)| (face.span, face.rank())) {
-            shelf.entry(key(face)).or_default().push((face.span.map_or(0, |span| span.line), at));
-        }
-        Self(shelf)
-    }
-
-    fn near(&self, key: Key, line: u32) -> impl Iterator<Item = usize> {
-        let findings = self.0.get(&key).map_or(&[][..], Vec::as_slice);
-        let at = findings.partition_point(|&(other, _)| other < line);
-        findings[at.saturating_sub(NEIGHBOURS)..findings.len().min(at + NEIGHBOURS)]
-            .iter()
-            .map(|it| it.1)
-    }
-}
 
 impl Pairing<'_> {
     pub(super) fn link_by_code(&mut self) {
@@ -58,7 +34,7 @@ impl Pairing<'_> {
         let mut pairs = Vec::new();
         for (at, prior) in self.free_priors() {
             let was = Face::of_prior(prior);
-            let line = was.span.map_or(0, |span| span.line);
+            let line = was.line();
             let here = match is_unread(prior) {
                 true => shelves[2].near(by_path(was), line),
                 false => shelves[0].near(in_file(was), line),

@@ -46,6 +46,11 @@ impl<'a> Face<'a> {
         (self.claim.rule.as_deref(), &self.claim.title, &self.claim.body)
     }
 
+    /// 0 if it has none.
+    pub fn line(self) -> u32 {
+        self.span.map_or(0, |span| span.line)
+    }
+
     pub fn code(self) -> &'a str {
         excerpt::flagged(self.claim, self.reported)
     }

@@ -5,10 +5,12 @@
 mod by_code;
 mod by_key;
 mod by_text;
+mod prose;
 mod settle;
+mod shelf;
 mod terms;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use terms::{Vocabulary, wording_likeness};
 
@@ -18,12 +20,21 @@ use crate::model::{
     Claim, Evidence, Finding, Place, ReviewerKind, Span, Standing, Thread, ThreadId,
 };
 
+/// What has been said of the threads, besides findings.
+#[derive(Default)]
+pub struct Said {
+    pub decided: FxHashSet<ThreadId>,
+    pub called_fixed: FxHashSet<ThreadId>,
+}
+
 /// A thread that a finding may continue.
 pub struct Prior<'a> {
     pub thread: &'a Thread,
     pub trace: Trace,
     /// Whether somebody has made a decision on it, which a partner would inherit.
     pub is_decided: bool,
+    /// Whether the reviewer's verdict on it is `fixed`.
+    pub is_called_fixed: bool,
 }
 
 impl Prior<'_> {
@@ -92,10 +103,17 @@ impl<'a> Pairing<'a> {
     }
 
     /// Adds threads, and links those that a free finding plainly repeats.
-    pub fn add(&mut self, threads: &[&'a Thread], is_decided: impl Fn(&Thread) -> bool) {
+    pub fn add(&mut self, threads: &[&'a Thread], said: &Said) {
         let traces = self.atlas.trace_all(threads);
-        let prior = |(&thread, trace)| Prior { thread, trace, is_decided: is_decided(thread) };
-        self.priors.extend(threads.iter().zip(traces).map(prior));
+        let is_in = |ids: &FxHashSet<ThreadId>, thread: &Thread| {
+            !ids.is_empty() && thread.ids().any(|id| ids.contains(&id))
+        };
+        self.priors.extend(threads.iter().zip(traces).map(|(&thread, trace)| Prior {
+            thread,
+            trace,
+            is_decided: is_in(&said.decided, thread),
+            is_called_fixed: is_in(&said.called_fixed, thread),
+        }));
         self.prior_is_linked.resize(self.priors.len(), false);
         if !threads.is_empty() {
             self.read_names();

@@ -17,6 +17,45 @@ const FILLERS: &[&str] = &[
     "they", "this", "to", "was", "when", "where", "which", "while", "will", "with", "would",
 ];
 
+/// Abbreviations and synonyms, in order, each with the words that stand for it.
+#[rustfmt::skip]
+const GLOSSARY: &[(&str, &str)] = &[
+    ("arg", "argument"), ("args", "argument"), ("asynchronous", "async"),
+    ("auth", "authentication"), ("concurrency", "concurrent"), ("concurrently", "concurrent"),
+    ("config", "configuration"), ("csrf", "cross site request forgery"), ("db", "database"),
+    ("dos", "denial service"), ("env", "environment"), ("func", "function"),
+    ("idor", "insecure direct object reference"), ("init", "initialize"), ("lack", "missing"),
+    ("lacks", "missing"), ("lfi", "local file inclusion"), ("misspelled", "typo"),
+    ("misspelling", "typo"), ("nil", "null"), ("none", "null"),
+    ("npe", "null pointer exception"), ("oom", "out memory"), ("param", "parameter"),
+    ("params", "parameter"), ("rce", "remote code execution"), ("sqli", "sql injection"),
+    ("ssrf", "server side request forgery"), ("ssti", "server side template injection"),
+    ("throw", "raise"), ("thrown", "raise"), ("throws", "raise"), ("toctou", "race condition"),
+    ("unawaited", "await"), ("undefined", "null"), ("unused", "never used"),
+    ("validation", "validate"), ("without", "missing"), ("wrong", "incorrect"),
+    ("xss", "cross site scripting"), ("xxe", "xml external entity"),
+];
+
+/// The stems that reviewers use most in any project, the commonest first.
+const COMMON_STEMS: &str = include_str!("common_stems.txt");
+
+/// One use of a term in a text.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Term {
+    pub number: u32,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// A plain word of the sentence.
+    Prose,
+    /// A word between backticks, or a part of a name such as `userId`.
+    Code,
+    /// Such a name as a whole.
+    Name,
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
     words.filter(|word| !word.is_empty()).take(MOST_WORDS)
@@ -32,42 +71,65 @@ pub fn wording_likeness(a: &str, b: &str) -> f32 {
 pub struct Vocabulary {
     stemmer: Stemmer,
     numbers: FxHashMap<String, u32>,
-    terms_of_word: FxHashMap<String, Vec<u32>>,
+    common: usize,
+    terms_of_word: FxHashMap<String, Vec<Term>>,
 }
 
 impl Vocabulary {
     pub fn new() -> Self {
+        let stems = COMMON_STEMS.split_whitespace().map(str::to_owned);
+        let numbers: FxHashMap<String, u32> = stems.zip(0..).collect();
         let stemmer = Stemmer::create(Algorithm::English);
-        Self { stemmer, numbers: FxHashMap::default(), terms_of_word: FxHashMap::default() }
+        Self { stemmer, common: numbers.len(), numbers, terms_of_word: FxHashMap::default() }
     }
 
     pub fn count(&self) -> usize {
         self.numbers.len()
     }
 
-    /// A name such as `userId` gives its parts, and itself as a whole.
-    pub fn terms(&mut self, text: &str) -> Vec<u32> {
+    /// Up to 1: how much a term says, going by how often reviewers use it elsewhere.
+    pub fn rarity(&self, number: u32) -> f32 {
+        let scale = |rank: usize| (rank as f32 + 8.0).ln();
+        (scale(self.common.min(number as usize)) / scale(self.common)).powi(2)
+    }
+
+    pub fn terms(&mut self, text: &str) -> Vec<Term> {
+        let pieces = text.split('`').zip([Role::Prose, Role::Code].into_iter().cycle());
+        let words = pieces.flat_map(|(piece, role)| words(piece).map(move |word| (word, role)));
         let mut terms = Vec::new();
-        for word in words(text) {
+        for (word, role) in words.take(MOST_WORDS) {
             if !self.terms_of_word.contains_key(word) {
                 let found = self.spell_out(word);
                 self.terms_of_word.insert(word.to_owned(), found);
             }
-            terms.extend(&self.terms_of_word[word]);
+            let in_role = |term: &Term| Term { role: term.role.max(role), ..*term };
+            terms.extend(self.terms_of_word[word].iter().map(in_role));
         }
         terms
     }
 
-    fn spell_out(&mut self, word: &str) -> Vec<u32> {
-        let parts = parts(word);
-        let whole = (parts.len() > 1).then(|| parts.concat());
-        let telling = parts.iter().filter(|part| FILLERS.binary_search(&part.as_str()).is_err());
-        let stems: Vec<String> = telling.map(|part| self.stemmer.stem(part).into_owned()).collect();
-        let number = |term: String| {
-            let next = self.numbers.len() as u32;
-            *self.numbers.entry(term).or_insert(next)
+    pub fn numbers(&mut self, text: &str) -> Vec<u32> {
+        self.terms(text).into_iter().map(|term| term.number).collect()
+    }
+
+    fn spell_out(&mut self, word: &str) -> Vec<Term> {
+        let lowered = word.to_lowercase();
+        let (parts, role) = match GLOSSARY.binary_search_by_key(&lowered.as_str(), |it| it.0) {
+            Ok(at) => (GLOSSARY[at].1.split(' ').map(str::to_owned).collect(), Role::Prose),
+            Err(_) => {
+                let parts = parts(word);
+                let is_name = parts.len() > 1 && word.is_ascii();
+                (parts, if is_name { Role::Code } else { Role::Prose })
+            }
         };
-        stems.into_iter().chain(whole).map(number).collect()
+        let name = (role == Role::Code).then(|| (format!("#{}", parts.concat()), Role::Name));
+        let telling = parts.iter().filter(|part| FILLERS.binary_search(&part.as_str()).is_err());
+        let stems: Vec<_> = telling.map(|it| (self.stemmer.stem(it).into_owned(), role)).collect();
+        let number = |(term, role)| {
+            let next = self.numbers.len() as u32;
+            Term { number: *self.numbers.entry(term).or_insert(next), role }
+        };
+        stems.into_iter().chain(name).map(number).collect()
     }
 }
 

@@ -1,0 +1,31 @@
+//! Looks up the free findings near a line, so that no pass compares each thread with each finding.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Pairing;
+use super::by_key::{Face, Key};
+
+/// How many findings on each side of a line are weighed.
+const NEIGHBOURS: usize = 6;
+
+/// Free findings by some key, each with its line, in order.
+pub struct Shelf(FxHashMap<Key, Vec<(u32, usize)>>);
+
+impl Shelf {
+    pub fn new(pairing: &Pairing, key: impl Fn(Face) -> Key) -> Self {
+        let faces = pairing.free_findings().map(|(at, finding)| (Face::of_finding(finding), at));
+        let mut shelf = FxHashMap::<Key, Vec<_>>::default();
+        for (face, at) in faces.sorted_by_cached_key(|(face, _)| face.rank()) {
+            shelf.entry(key(face)).or_default().push((face.line(), at));
+        }
+        Self(shelf)
+    }
+
+    pub fn near(&self, key: Key, line: u32) -> impl Iterator<Item = usize> {
+        let findings = self.0.get(&key).map_or(&[][..], Vec::as_slice);
+        let at = findings.partition_point(|&(other, _)| other < line);
+        let near = at.saturating_sub(NEIGHBOURS)..findings.len().min(at + NEIGHBOURS);
+        findings[near].iter().map(|&(_, finding)| finding)
+    }
+}
