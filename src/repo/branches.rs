@@ -62,14 +62,15 @@ impl Repo {
         Ok(local.iter().find(|it| it.message.starts_with("clone: ")).map(|it| it.to))
     }
 
-    /// The commits that local branches and work trees are at.
-    pub fn local_tips(&self) -> Result<Vec<CommitId>> {
+    /// The commits that work trees, local branches and remote-tracking branches are at.
+    pub fn branch_tips(&self) -> Result<Vec<CommitId>> {
         let mut heads = vec!["main-worktree/HEAD".to_owned(), "HEAD".to_owned()];
         for tree in self.gix().worktrees()? {
             heads.push(format!("worktrees/{}/HEAD", tree.id()?));
         }
         let heads = heads.iter().filter_map(|name| self.tip(name).ok().flatten());
-        let branches = self.refs("refs/heads/")?.into_iter().map(|(_, id)| CommitId(id));
+        let branches = [self.refs("refs/heads/")?, self.refs("refs/remotes/")?];
+        let branches = branches.into_iter().flatten().map(|(_, id)| CommitId(id));
         Ok(heads.chain(branches).unique().collect())
     }
 

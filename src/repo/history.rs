@@ -27,7 +27,7 @@ impl Repo {
     pub fn commit(&self, id: CommitId) -> Result<Option<Commit>> {
         let Some(data) = self.object_data(id.0, gix::objs::Kind::Commit)? else { return Ok(None) };
         let commit = gix::objs::CommitRef::from_bytes(&data, id.0.kind())?;
-        let parents = match self.is_shallow_edge(id)? {
+        let parents = match self.is_listed_shallow(id)? {
             true => Vec::new(),
             false => commit.parents().map(CommitId).collect(),
         };
@@ -54,6 +54,10 @@ impl Repo {
 
     /// Whether this commit's parents were left out of a shallow clone.
     pub fn is_shallow_edge(&self, id: CommitId) -> Result<bool> {
+        Ok(self.is_listed_shallow(id)? && self.gix().find_commit(id.0)?.parent_ids().count() > 0)
+    }
+
+    fn is_listed_shallow(&self, id: CommitId) -> Result<bool> {
         Ok(self.gix().shallow_commits()?.is_some_and(|edge| edge.iter().any(|it| *it == id.0)))
     }
 

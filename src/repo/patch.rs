@@ -36,11 +36,12 @@ impl Repo {
         Ok(Key::of(files))
     }
 
-    /// The lines of `after` that the change adds or rewrites, counted from 1.
+    /// The lines of `after` that the change adds or rewrites, counted from 1. An empty range
+    /// marks where it only deletes.
     pub fn added_lines(&self, change: &FileChange) -> Result<Vec<Range<u32>>> {
         let Some(texts) = self.texts(change)? else { return Ok(Vec::new()) };
         let added = LineDiff::of(&texts).hunks.into_iter().map(|hunk| hunk.after);
-        Ok(added.filter(|it| !it.is_empty()).map(|it| it.start + 1..it.end + 1).collect())
+        Ok(added.map(|it| it.start + 1..it.end + 1).collect())
     }
 
     /// A mark for each line that the changes add or remove, and for each change that has no

@@ -8,12 +8,13 @@ use anyhow::{Context, Result};
 use process_wrap::std::CommandWrap;
 
 use crate::repo::clear_git_variables;
+use crate::repo::storage::BACKGROUND_VARIABLE;
 
 /// Runs `git review ARGS` in `dir`, in a session of its own, with no pipes and none of the
-/// variables that git gives a hook.
+/// variables that git gives a hook. One of our own tells it that nobody can be asked.
 pub fn detach(dir: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
-    clear_git_variables(&mut command).args(args).current_dir(dir);
+    clear_git_variables(&mut command).args(args).current_dir(dir).env(BACKGROUND_VARIABLE, "1");
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     let mut child = in_own_session(command).spawn().context("cannot start a background process")?;
     // A long-lived caller would otherwise collect zombies.

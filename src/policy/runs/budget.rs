@@ -1,0 +1,97 @@
+//! What has been spent, and whether more may be.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::model::{Budget, Usage, words};
+
+/// With no cap on runs, one of unknown cost counts as at least this fraction of the budget.
+const ASSUMED_RUNS: u64 = 20;
+
+words! {
+    Limit, "a limit" {
+        Runs = "runs",
+        Tokens = "tokens",
+        Money = "money",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Spend {
+    pub runs: u64,
+    pub tokens: Amount,
+    /// Millionths of a US dollar.
+    pub cost_micros: Amount,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Amount {
+    /// The sum over the runs that reported it. `None` if there were runs, and none did.
+    pub known: Option<u64>,
+    /// How many runs did not report it.
+    pub unknown_runs: u64,
+    #[serde(skip)]
+    largest: u64,
+}
+
+impl Amount {
+    fn of(amounts: impl Iterator<Item = Option<u64>>) -> Self {
+        let mut total = Self::default();
+        for amount in amounts {
+            match amount {
+                Some(amount) => {
+                    total.known = Some(total.known.unwrap_or(0).saturating_add(amount));
+                    total.largest = total.largest.max(amount);
+                }
+                None => total.unknown_runs += 1,
+            }
+        }
+        Self { known: total.known.or((total.unknown_runs == 0).then_some(0)), ..total }
+    }
+
+    /// A run that did not say counts as the dearest that did, and at least as its fair share.
+    fn may_reach(&self, cap: u64, runs: Option<u64>) -> bool {
+        let share = cap / runs.unwrap_or(ASSUMED_RUNS).max(1);
+        let assumed = self.unknown_runs.saturating_mul(self.largest.max(share));
+        self.known.unwrap_or(0).saturating_add(assumed) >= cap
+    }
+}
+
+impl Spend {
+    pub fn of(usages: &[Usage]) -> Self {
+        let tokens = |usage: &Usage| {
+            [usage.input_tokens, usage.output_tokens]
+                .into_iter()
+                .flatten()
+                .reduce(u64::saturating_add)
+        };
+        Self {
+            runs: usages.len() as u64,
+            tokens: Amount::of(usages.iter().map(tokens)),
+            cost_micros: Amount::of(usages.iter().map(|usage| usage.cost_micros)),
+        }
+    }
+
+    /// The limit that forbids starting another run.
+    pub fn forbids_start(&self, budget: &Budget) -> Option<Limit> {
+        if budget.runs.is_some_and(|cap| self.runs >= cap) {
+            return Some(Limit::Runs);
+        }
+        self.first_limit(budget, |amount, cap| amount.may_reach(cap, budget.runs))
+    }
+
+    /// The limit that stops a run under way. Only what is known to be spent does.
+    pub fn forbids_going_on(&self, budget: &Budget) -> Option<Limit> {
+        self.first_limit(budget, |amount, cap| amount.known.is_some_and(|known| known >= cap))
+    }
+
+    fn first_limit(&self, budget: &Budget, hit: impl Fn(&Amount, u64) -> bool) -> Option<Limit> {
+        let limits = [
+            (Limit::Tokens, self.tokens, budget.tokens),
+            (Limit::Money, self.cost_micros, budget.cost_micros),
+        ];
+        let is_hit =
+            |(_, amount, cap): &(_, Amount, Option<u64>)| cap.is_some_and(|cap| hit(amount, cap));
+        limits.into_iter().find(is_hit).map(|(limit, ..)| limit)
+    }
+}

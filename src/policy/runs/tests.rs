@@ -1,0 +1,1 @@
+//! Edge cases of the rules, on plain values.

@@ -1,0 +1,57 @@
+//! Small JSON files that readers see whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// Survives a power cut.
+    Synced,
+    Cached,
+}
+
+pub fn write(path: &Path, value: &impl Serialize, durability: Durability) -> Result<()> {
+    let draft = path.with_extension("draft");
+    let write = || -> io::Result<()> {
+        let mut file = create(&draft)?;
+        file.set_len(0)?;
+        file.write_all(&serde_json::to_vec(value)?)?;
+        if durability == Durability::Synced {
+            file.sync_data()?;
+        }
+        fs::rename(&draft, path)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// `None` if the file has gone, or is not what this version writes.
+pub fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+/// The JSON files in a folder, by name.
+pub fn list(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths: Vec<_> =
+        paths.filter(|it| it.extension().is_some_and(|it| it == "json")).collect();
+    paths.sort();
+    paths
+}
+
+/// Opens a file for writing, and makes it and its folder if need be.
+pub fn create(path: &Path) -> io::Result<File> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+pub fn remove(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}

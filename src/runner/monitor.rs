@@ -1,0 +1,161 @@
+//! Watches one review, and says when it should stop.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Lease, Queue};
+use crate::model::{Budget, CancelReason, ReviewerName, RunId, Usage};
+use crate::policy::runs::is_hung;
+use crate::reviewers::Watch;
+
+/// How often readers are told of activity, and the run's relevance is checked.
+const TICK: Duration = Duration::from_secs(1);
+
+pub struct Monitor<'a> {
+    pub queue: &'a Queue,
+    pub lease: &'a Lease,
+    pub run: RunId,
+    pub reviewer: &'a ReviewerName,
+    pub budget: Budget,
+    /// How long the reviewer may give no sign of life.
+    pub patience: Duration,
+    /// The time since the start. It stands still while the machine sleeps.
+    pub clock: &'a (dyn Fn() -> Duration + Sync),
+    /// Why nobody needs the run any more, if that is so.
+    pub needless: &'a (dyn Fn() -> Option<CancelReason> + Sync),
+    pub seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+pub struct Seen {
+    active: Duration,
+    checked: Duration,
+    over_budget: bool,
+    needless: Option<CancelReason>,
+}
+
+impl Monitor<'_> {
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A reason counts once two checks in a row give it, since refs pass through odd states.
+    fn confirmed_needless(&self, now: Duration) -> Option<CancelReason> {
+        if now.saturating_sub(self.seen().checked) < TICK {
+            return None;
+        }
+        let reason = (self.needless)();
+        let mut seen = self.seen();
+        seen.checked = now;
+        std::mem::replace(&mut seen.needless, reason).filter(|&before| Some(before) == reason)
+    }
+}
+
+impl Watch for Monitor<'_> {
+    fn active(&self) {
+        let now = (self.clock)();
+        let before = std::mem::replace(&mut self.seen().active, now);
+        if now.as_secs() != before.as_secs() {
+            self.lease.touch();
+        }
+    }
+
+    fn spent(&self, total: Usage) {
+        let now = Timestamp::now();
+        let note = |book: &mut super::Book| book.note(self.run, total, now);
+        let book = self.queue.lock().and_then(|desk| desk.edit_book(self.reviewer, note));
+        // Spending that cannot be written down cannot be capped.
+        self.seen().over_budget =
+            !book.is_ok_and(|book| book.spent_today(now).forbids_going_on(&self.budget).is_none());
+    }
+
+    fn cost_left(&self) -> Option<u64> {
+        let spent = self.queue.book(self.reviewer).spent_today(Timestamp::now());
+        Some(self.budget.cost_micros?.saturating_sub(spent.cost_micros.known.unwrap_or(0)))
+    }
+
+    fn should_stop(&self) -> Option<CancelReason> {
+        let now = (self.clock)();
+        if self.queue.stop_request(self.run).is_some() {
+            Some(CancelReason::UserStop)
+        } else if self.seen().over_budget {
+            Some(CancelReason::BudgetExhausted)
+        } else if is_hung(now.saturating_sub(self.seen().active), self.patience) {
+            Some(CancelReason::Inactive)
+        } else {
+            self.confirmed_needless(now)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+    use super::*;
+
+    const MINUTE: u64 = 60;
+
+    /// Calls `test` with a monitor, and with a way to move its clock on by some seconds.
+    fn watch(
+        needless: &(dyn Fn() -> Option<CancelReason> + Sync),
+        test: impl FnOnce(&Monitor, &dyn Fn(u64)),
+    ) {
+        let folder = tempfile::tempdir().unwrap();
+        let queue = Queue::in_folder(folder.path().into());
+        let run = RunId::of(["run"]);
+        let lease = queue.lock().unwrap().lease(run).unwrap().unwrap();
+        let seconds = AtomicU64::new(0);
+        let monitor = Monitor {
+            queue: &queue,
+            lease: &lease,
+            run,
+            reviewer: &"model".parse().unwrap(),
+            budget: Budget { cost_micros: Some(100), ..Budget::default() },
+            patience: Duration::from_secs(30 * MINUTE),
+            clock: &|| Duration::from_secs(seconds.load(Relaxed)),
+            needless,
+            seen: Mutex::default(),
+        };
+        test(&monitor, &|more| _ = seconds.fetch_add(more, Relaxed));
+    }
+
+    #[test]
+    fn l4_a_review_that_talks_for_ten_hours_is_left_alone() {
+        watch(&|| None, |monitor, pass| {
+            for _ in 0..30 {
+                pass(20 * MINUTE);
+                assert_eq!(monitor.should_stop(), None);
+                monitor.active();
+            }
+            pass(30 * MINUTE);
+            assert_eq!(monitor.should_stop(), Some(CancelReason::Inactive));
+        });
+    }
+
+    #[test]
+    fn spending_is_written_down_and_stops_the_run_at_the_cap() {
+        watch(&|| None, |monitor, _| {
+            let cost = |micros| Usage { cost_micros: Some(micros), ..Usage::default() };
+            monitor.spent(cost(99));
+            assert_eq!(monitor.should_stop(), None);
+            monitor.spent(cost(100));
+            assert_eq!(monitor.should_stop(), Some(CancelReason::BudgetExhausted));
+            assert_eq!(monitor.queue.book(monitor.reviewer).usage(monitor.run), cost(100));
+        });
+    }
+
+    #[test]
+    fn a_run_that_looks_obsolete_for_a_moment_goes_on() {
+        let obsolete = Some(CancelReason::Obsolete);
+        let answers = Mutex::new([obsolete, None, obsolete, obsolete].into_iter());
+        watch(&|| answers.lock().unwrap().next().unwrap(), |monitor, pass| {
+            for expected in [None, None, None, obsolete] {
+                pass(1);
+                assert_eq!(monitor.should_stop(), expected);
+            }
+        });
+    }
+}

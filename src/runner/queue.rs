@@ -1,0 +1,183 @@
+//! The jobs of one clone, shared by all of its work trees.
+
+use std::cmp::Reverse;
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::files::{self, Durability};
+use super::{Book, Job, Stage};
+use crate::model::{ReviewerName, RunId, hinted};
+use crate::repo::Repo;
+
+const LOGS_KEPT: usize = 50;
+
+/// Reads the queue. Reading takes no lock and writes nothing.
+pub struct Queue {
+    dir: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Liveness {
+    Alive,
+    /// No worker holds the job's lock.
+    Free,
+    /// The lock cannot be tested from here.
+    Unknown,
+}
+
+/// A worker's proof of life for one job. The system frees it however the worker ends.
+pub struct Lease(File);
+
+impl Lease {
+    /// Tells readers that the reviewer has shown a sign of life.
+    pub fn touch(&self) {
+        // If this fails the run only shows as inactive. Its worker keeps its own time.
+        let _ = self.0.set_modified(SystemTime::now());
+    }
+}
+
+impl Queue {
+    pub fn of(repo: &Repo) -> Self {
+        Self::in_folder(repo.state_dir())
+    }
+
+    pub(super) fn in_folder(dir: PathBuf) -> Self {
+        Self { dir }
+    }
+
+    /// Newest first.
+    pub fn jobs(&self) -> Vec<Job> {
+        let paths = files::list(&self.dir.join("jobs"));
+        let jobs = paths.iter().filter_map(|path| files::read::<Job>(path));
+        jobs.sorted_by_key(|job| Reverse(job.run.started)).collect()
+    }
+
+    pub fn job(&self, id: RunId) -> Option<Job> {
+        files::read(&self.job_file(id, "json"))
+    }
+
+    /// A lock is seen across containers and sandboxes, where a process id means nothing.
+    pub fn liveness(&self, id: RunId) -> Liveness {
+        match File::open(self.job_file(id, "lock")).map(|file| file.try_lock_shared()) {
+            Ok(Ok(())) => Liveness::Free,
+            Ok(Err(TryLockError::WouldBlock)) => Liveness::Alive,
+            Err(error) if error.kind() == ErrorKind::NotFound => Liveness::Free,
+            Ok(Err(TryLockError::Error(_))) | Err(_) => Liveness::Unknown,
+        }
+    }
+
+    /// Whether a job has started, and has no worker any more.
+    pub fn is_abandoned(&self, job: &Job) -> bool {
+        job.stage == Stage::Reviewing && self.liveness(job.run.id) == Liveness::Free
+    }
+
+    /// How long ago the job's reviewer last showed a sign of life.
+    pub fn silence(&self, id: RunId) -> Duration {
+        let touched = self.job_file(id, "lock").metadata().and_then(|it| it.modified());
+        touched.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    }
+
+    /// `Some` if the user has asked the job to stop, with their note if they left one.
+    pub fn stop_request(&self, id: RunId) -> Option<Option<String>> {
+        files::read(&self.job_file(id, "stop"))
+    }
+
+    pub fn book(&self, reviewer: &ReviewerName) -> Book {
+        files::read(&self.book_file(reviewer)).unwrap_or_default()
+    }
+
+    /// Where a reviewer's raw output is kept. It never enters the ledger.
+    pub fn log_file(&self, id: RunId) -> PathBuf {
+        self.dir.join("logs").join(format!("{id}.log"))
+    }
+
+    /// Makes room for one more log.
+    pub fn prune_logs(&self) -> Result<()> {
+        let folder = self.dir.join("logs");
+        fs::create_dir_all(&folder)?;
+        let logs = fs::read_dir(folder)?.flatten();
+        let dated =
+            logs.filter_map(|log| Some((log.metadata().ok()?.modified().ok()?, log.path())));
+        Ok(dated.sorted().rev().skip(LOGS_KEPT - 1).try_for_each(|(_, log)| files::remove(&log))?)
+    }
+
+    /// Waits for the one lock under which runs are found, claimed and ended.
+    pub fn lock(&self) -> Result<Desk<'_>> {
+        let path = self.dir.join("queue.lock");
+        let locked = files::create(&path).and_then(|file| file.lock().map(|()| file));
+        let lock = locked.map_err(|error| {
+            let message = format!("cannot lock {}: {error}", path.display());
+            hinted(
+                message,
+                "use a shell that may write to the repository; `git review runs` only reads",
+            )
+        })?;
+        Ok(Desk { queue: self, _lock: lock })
+    }
+
+    fn job_file(&self, id: RunId, extension: &str) -> PathBuf {
+        self.dir.join("jobs").join(format!("{id}.{extension}"))
+    }
+
+    fn book_file(&self, reviewer: &ReviewerName) -> PathBuf {
+        self.dir.join("books").join(format!("{reviewer}.json"))
+    }
+}
+
+/// The queue while its lock is held: the only way to change it.
+pub struct Desk<'a> {
+    queue: &'a Queue,
+    _lock: File,
+}
+
+impl Deref for Desk<'_> {
+    type Target = Queue;
+
+    fn deref(&self) -> &Queue {
+        self.queue
+    }
+}
+
+impl Desk<'_> {
+    pub fn save(&self, job: &Job) -> Result<()> {
+        files::write(&self.job_file(job.run.id, "json"), job, Durability::Synced)
+    }
+
+    /// Every file is named by its run, so a late run cannot remove a newer one's.
+    pub fn remove(&self, id: RunId) -> Result<()> {
+        let paths = ["json", "lock", "stop"].map(|extension| self.job_file(id, extension));
+        Ok(paths.iter().try_for_each(|path| files::remove(path))?)
+    }
+
+    /// `None` if another worker has the job.
+    pub fn lease(&self, id: RunId) -> Result<Option<Lease>> {
+        if self.liveness(id) == Liveness::Alive {
+            return Ok(None);
+        }
+        // Only a reader's brief test can be in the way now.
+        let file = files::create(&self.job_file(id, "lock"))?;
+        file.lock()?;
+        Ok(Some(Lease(file)))
+    }
+
+    pub fn ask_to_stop(&self, id: RunId, note: Option<&str>) -> Result<()> {
+        files::write(&self.job_file(id, "stop"), &note, Durability::Cached)
+    }
+
+    /// Writes only if `edit` changes something.
+    pub fn edit_book(&self, reviewer: &ReviewerName, edit: impl FnOnce(&mut Book)) -> Result<Book> {
+        let before = self.book(reviewer);
+        let mut book = before.clone();
+        edit(&mut book);
+        if book != before {
+            files::write(&self.book_file(reviewer), &book, Durability::Synced)?;
+        }
+        Ok(book)
+    }
+}

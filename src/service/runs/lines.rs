@@ -1,0 +1,229 @@
+//! Finding the commits that are ours to review, and nobody else's.
+
+use anyhow::Result;
+
+use crate::model::{CommitId, Scope, Snapshot, hinted};
+use crate::policy::runs::{Line, Step, Upstream};
+use crate::repo::{Commit, Repo};
+use crate::runner::Book;
+use crate::service::Workspace;
+
+/// The first step of a longer line spans all the rest.
+const STEP_LIMIT: usize = 1000;
+/// A commit that is this much older than another is taken not to descend from it.
+const CLOCK_SKEW_SECONDS: i64 = 24 * 60 * 60;
+
+/// A branch at one commit, and what it stands on.
+pub struct Ground<'a> {
+    repo: &'a Repo,
+    head: CommitId,
+    branch: Option<&'a str>,
+    footing: Footing,
+}
+
+enum Footing {
+    Fork(CommitId),
+    /// The default branch, or one that shares nothing with it. Each reviewer has a floor there.
+    Trunk {
+        fetched: Option<CommitId>,
+    },
+}
+
+/// A reviewer's floor on a trunk.
+pub struct Floor<'a> {
+    pub branch: &'a str,
+    pub snapshot: Option<Snapshot>,
+    /// How many of the floors in its book are still on the branch.
+    pub kept: usize,
+}
+
+impl<'a> Ground<'a> {
+    pub fn of(repo: &'a Repo, head: CommitId, branch: Option<&'a str>) -> Result<Self> {
+        let default = repo.default_branch()?.map(|default| default.name);
+        let is_side = default.is_some() && default.as_deref() != branch;
+        let footing = match if is_side { repo.fork_point(head)? } else { None } {
+            Some(fork) => Footing::Fork(fork),
+            None if is_side && repo.is_shallow() => return Err(too_shallow("the fork point")),
+            None => {
+                let fetched = branch.map(|branch| repo.last_fetched(branch)).transpose()?;
+                Footing::Trunk { fetched: fetched.flatten() }
+            }
+        };
+        Ok(Self { repo, head, branch, footing })
+    }
+
+    pub fn fork(&self) -> Option<CommitId> {
+        match self.footing {
+            Footing::Fork(fork) => Some(fork),
+            Footing::Trunk { .. } => None,
+        }
+    }
+
+    /// The commits that a reviewer answers for. It has no steps after a pull.
+    pub fn line(&self, book: &Book) -> Result<Line> {
+        let fetched = match self.footing {
+            Footing::Fork(fork) => return line_between(self.repo, fork, self.head),
+            Footing::Trunk { fetched } => fetched,
+        };
+        let Some(floor) = self.floor(book)? else { return Ok(Line::default()) };
+        let trusted: Vec<_> =
+            floor.snapshot.map(|it| it.commit).into_iter().chain(fetched).collect();
+        let start = latest_held(self.repo, &trusted, self.head)?;
+        let settled = book.floors(floor.branch).iter().take(floor.kept).flatten().copied();
+        Ok(Line { settled: settled.collect(), ..walk(self.repo, start, &trusted, self.head)? })
+    }
+
+    /// Like `line`, but on the default branch it always holds the head's own step.
+    pub fn line_to_answer_for(&self, book: &Book) -> Result<Line> {
+        let line = self.line(book)?;
+        let is_new_branch = self.fork().is_some() && self.branch.is_some();
+        if !line.steps.is_empty() || is_new_branch {
+            return Ok(line);
+        }
+        own_step(self.repo, self.head)
+    }
+
+    /// `None` off a trunk.
+    pub fn floor(&self, book: &Book) -> Result<Option<Floor<'a>>> {
+        if self.fork().is_some() {
+            return Ok(None);
+        }
+        let branch = self.branch.unwrap_or("HEAD");
+        let floors = book.floors(branch);
+        for (index, &snapshot) in floors.iter().enumerate().rev() {
+            if snapshot.map_or(Ok(true), |it| self.repo.is_ancestor(it.commit, self.head))? {
+                return Ok(Some(Floor { branch, snapshot, kept: index + 1 }));
+            }
+        }
+        let oldest = floors.first().copied().flatten();
+        let shared = oldest.map(|it| self.repo.merge_base(it.commit, self.head)).transpose()?;
+        let commit = match shared.flatten() {
+            Some(shared) => Some(shared),
+            None => parent(self.repo, self.head)?,
+        };
+        let snapshot = commit.map(|commit| self.repo.snapshot(commit)).transpose()?;
+        Ok(Some(Floor { branch, snapshot, kept: 0 }))
+    }
+}
+
+/// A report that was made elsewhere is taken to be of the whole branch, or on the default branch,
+/// of the commit. Unless `change` names it, it belongs to the branch that the commit is on.
+pub fn import_scope(ws: &Workspace, commit: CommitId, change: Option<String>) -> Result<Scope> {
+    let repo = &ws.repo;
+    let branch = repo.branch()?;
+    let on_default = branch.is_some() && repo.default_branch()?.map(|it| it.name) == branch;
+    let is_held = repo.head()?.map_or(Ok(false), |head| repo.is_ancestor(commit, head))?;
+    let fork = if on_default && is_held { None } else { repo.fork_point(commit)? };
+    let is_own = is_held && (fork != Some(commit) || repo.head()? == Some(commit));
+    let found = repo.existing_commit(commit)?;
+    let base = fork.filter(|&fork| fork != commit).or(found.parents.first().copied());
+    Ok(Scope {
+        base: base.map(|base| repo.snapshot(base)).transpose()?,
+        change: change.or(branch.filter(|_| is_own)),
+        head: found.snapshot(),
+        paths: Vec::new(),
+    })
+}
+
+/// The line of `base..head`.
+pub fn line_between(repo: &Repo, base: CommitId, head: CommitId) -> Result<Line> {
+    let floor = repo.merge_base(base, head)?.ok_or_else(|| match repo.is_shallow() {
+        true => too_shallow("the merge base"),
+        false => hinted(
+            format!("{} and {} share no history", base.short(), head.short()),
+            "git review run --tree",
+        ),
+    })?;
+    walk(repo, Some(floor), &[floor], head)
+}
+
+/// The line of one commit, without what it merged from the default branch's upstream.
+pub fn own_step(repo: &Repo, head: CommitId) -> Result<Line> {
+    let parent = parent(repo, head)?;
+    let mut trusted = Vec::from_iter(parent);
+    if repo.existing_commit(head)?.parents.len() > 1
+        && let Some(default) = repo.default_branch()?
+    {
+        trusted.extend(repo.last_fetched(&default.name)?);
+    }
+    walk(repo, parent, &trusted, head)
+}
+
+/// `None` for a first commit. At the edge of a shallow clone it is an error.
+pub fn parent(repo: &Repo, commit: CommitId) -> Result<Option<CommitId>> {
+    if repo.is_shallow_edge(commit)? {
+        return Err(too_shallow(&format!("the parent of {}", commit.short())));
+    }
+    Ok(repo.existing_commit(commit)?.parents.first().copied())
+}
+
+fn too_shallow(missing: &str) -> anyhow::Error {
+    hinted(
+        format!("this clone is too shallow to hold {missing}, so what changed is unknown"),
+        "deepen it with `git fetch --deepen=100` or `git fetch --unshallow`",
+    )
+}
+
+/// Follows first parents from `head` down to the history of the `trusted` commits.
+fn walk(
+    repo: &Repo,
+    mut floor: Option<CommitId>,
+    trusted: &[CommitId],
+    head: CommitId,
+) -> Result<Line> {
+    let mut steps = Vec::new();
+    let mut next = Some(head);
+    while let Some(id) = next.filter(|&id| Some(id) != floor && steps.len() < STEP_LIMIT) {
+        let commit = repo.existing_commit(id)?;
+        let mut upstream = None;
+        next = commit.parents.first().copied();
+        if let [first, _, ..] = commit.parents[..] {
+            upstream = merged_upstream(repo, trusted, &commit, first)?;
+            match latest_held(repo, trusted, first)? {
+                // The first parent is of an unrelated history, so the merge is all there is.
+                None if floor.is_some() => next = None,
+                held => floor = held,
+            }
+        }
+        steps.push(Step { snapshot: commit.snapshot(), upstream });
+    }
+    steps.reverse();
+    Ok(Line { floor: floor.map(|id| repo.snapshot(id)).transpose()?, steps, settled: Vec::new() })
+}
+
+fn merged_upstream(
+    repo: &Repo,
+    trusted: &[CommitId],
+    merge: &Commit,
+    first_parent: CommitId,
+) -> Result<Option<Upstream>> {
+    for &tip in trusted {
+        let bases = (repo.merge_base(merge.id, tip)?, repo.merge_base(first_parent, tip)?);
+        if let (Some(theirs), Some(common)) = bases
+            && theirs != common
+            && theirs != merge.id
+        {
+            return Ok(Some(Upstream {
+                theirs: repo.snapshot(theirs)?,
+                common: repo.snapshot(common)?,
+            }));
+        }
+    }
+    Ok(None)
+}
+
+/// The latest commit of the trusted history that `commit` holds.
+fn latest_held(repo: &Repo, trusted: &[CommitId], commit: CommitId) -> Result<Option<CommitId>> {
+    let time = |id| Ok::<_, anyhow::Error>(repo.commit(id)?.map_or(0, |commit| commit.time));
+    let mut latest = None;
+    for &tip in trusted {
+        // Finding an old tip would mean walking all history since.
+        if let Some(latest) = latest
+            && time(tip)?.saturating_add(CLOCK_SKEW_SECONDS) < time(latest)?
+        {
+            continue;
+        }
+        latest = repo.later(latest, repo.merge_base(tip, commit)?)?;
+    }
+    Ok(latest)
+}
