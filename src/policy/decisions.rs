@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::model::{
-    Decision, DecisionKind, RecordId, Role, Severity, Standing, State, Stored, Thread,
+    Decision, DecisionKind, Evidence, RecordId, Role, Severity, Standing, State, Stored, Thread,
 };
 
 /// Why a dismissal no longer holds.
@@ -74,6 +74,9 @@ pub fn weigh(thread: &Thread, standing: &[Stored<Decision>]) -> Weight {
         .collect();
     let asked: BTreeSet<State> = binding.iter().map(|it| asks_for(it.decision)).collect();
     let (state, grounds) = match asked.first() {
+        _ if is_closed_by_decision(thread) && is_fix_disputed(standing) => {
+            (State::Contested, Some(Grounds::Disagreement))
+        }
         _ if !thread.standing.is_active() => (undecided, None),
         Some(_) if asked.len() > 1 => (State::Contested, Some(Grounds::Disagreement)),
         None | Some(State::Open) => (undecided, None),
@@ -86,9 +89,35 @@ pub fn weigh(thread: &Thread, standing: &[Stored<Decision>]) -> Weight {
     Weight { state, grounds, needs_person }
 }
 
-/// Whether a thread that a decision closed must come back, because another decision keeps it open.
-pub fn fix_is_disputed(standing: &[Stored<Decision>]) -> Option<RecordId> {
-    standing.iter().find(|it| asks_for(it.decision) == State::Open).map(|it| it.id)
+/// Whether one standing decision calls the thread fixed, and another keeps it open.
+pub fn is_fix_disputed(standing: &[Stored<Decision>]) -> bool {
+    let binding = || standing.iter().filter(|it| !waits_for_person(it));
+    [State::Resolved, State::Open]
+        .iter()
+        .all(|&state| binding().any(|it| asks_for(it.decision) == state))
+}
+
+/// What a decision does beside being weighed on reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Move {
+    Close,
+    Reopen,
+}
+
+pub fn move_for(decision: &Decision, thread: &Thread) -> Option<Move> {
+    let is_resolved = matches!(thread.standing, Standing::Resolved(_));
+    match decision.decision {
+        _ if waits_for_person(decision) => None,
+        // A later sighting outweighs the word that an earlier one was fixed.
+        DecisionKind::Fixed if !is_resolved && thread.seen == decision.finding => Some(Move::Close),
+        DecisionKind::Reopened if !thread.standing.is_active() => Some(Move::Reopen),
+        DecisionKind::Confirmed if is_closed_by_decision(thread) => Some(Move::Reopen),
+        _ => None,
+    }
+}
+
+fn is_closed_by_decision(thread: &Thread) -> bool {
+    matches!(&thread.standing, Standing::Resolved(how) if matches!(how.evidence, Evidence::Decision { .. }))
 }
 
 /// Grounds against agreeing decisions. One that was made on the thread as it is now is enough.

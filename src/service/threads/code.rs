@@ -1,0 +1,78 @@
+//! Lets the matcher read a snapshot and the versions before it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use crate::model::{BlobId, RepoPath, TreeId};
+use crate::reconcile::{Changed, Code};
+use crate::repo::{FileChange, Repo};
+
+pub(super) struct SnapshotCode<'a> {
+    repo: &'a Repo,
+    tree: TreeId,
+    changed: Vec<Changed>,
+    texts: Mutex<FxHashMap<BlobId, Option<Arc<str>>>>,
+    failure: OnceLock<String>,
+}
+
+impl<'a> SnapshotCode<'a> {
+    /// Where a path is among `changed` twice, the first counts.
+    pub fn new(repo: &'a Repo, tree: TreeId, changed: impl IntoIterator<Item = Changed>) -> Self {
+        let mut by_path = BTreeMap::new();
+        for change in changed {
+            by_path.entry(change.path.clone()).or_insert(change);
+        }
+        let changed = by_path.into_values().collect();
+        Self { repo, tree, changed, texts: Mutex::default(), failure: OnceLock::new() }
+    }
+
+    /// To the matcher, a file that could not be read looks deleted. So whatever it concluded may be
+    /// used only after this has passed.
+    pub fn was_readable(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |failure| Err(anyhow::anyhow!("{failure}")))
+    }
+
+    fn noting_failure<T>(&self, read: Result<Option<T>>) -> Option<T> {
+        read.unwrap_or_else(|error| {
+            self.failure.get_or_init(|| format!("{error:#}"));
+            None
+        })
+    }
+}
+
+impl Code for SnapshotCode<'_> {
+    fn blob_at(&self, path: &RepoPath) -> Option<BlobId> {
+        self.noting_failure(self.repo.blob_at(self.tree, path))
+    }
+
+    fn text(&self, blob: BlobId) -> Option<Arc<str>> {
+        let texts = || self.texts.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(text) = texts().get(&blob) {
+            return text.clone();
+        }
+        let bytes = self.noting_failure(self.repo.text_blob(blob));
+        let text = bytes.map(|bytes| Arc::from(encoding_rs::UTF_8.decode(&bytes).0));
+        texts().insert(blob, text.clone());
+        text
+    }
+
+    fn changed(&self) -> &[Changed] {
+        &self.changed
+    }
+}
+
+pub(super) fn changed_between(
+    repo: &Repo,
+    from: Option<TreeId>,
+    to: TreeId,
+) -> Result<Vec<Changed>> {
+    let changed = |change: FileChange| {
+        let blob = |entry: crate::repo::FileEntry| entry.mode.is_file().then_some(entry.blob);
+        let (before, after) = (change.before.and_then(blob), change.after.and_then(blob));
+        (before != after).then_some(Changed { path: change.path, before, after })
+    };
+    Ok(repo.changes(from, to)?.into_iter().filter_map(changed).collect())
+}

@@ -1,0 +1,116 @@
+//! Turns the findings of the runs that a duplicate stands on into findings of its own.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::address::judgment_of;
+use super::code::SnapshotCode;
+use super::record::Submission;
+use super::standpoint::Standpoint;
+use super::state::{State, changes_since, restore_withheld};
+use crate::model::{Ending, Finding, FindingId, FindingRef, Run, Source, Standing, Thread};
+use crate::reconcile::{self, Code};
+use crate::service::Workspace;
+
+/// A run that was judged, with its live threads mapped to the duplicate's snapshot.
+pub(super) struct Original {
+    run: Run,
+    pub threads: Vec<Thread>,
+}
+
+/// Empty unless `run` is a duplicate. An original that failed has nothing to give.
+pub(super) fn originals(ws: &Workspace, run: &Run) -> Result<Vec<Original>> {
+    let Ending::Skipped { originals, .. } = &run.ending else { return Ok(Vec::new()) };
+    let (ledger, at) = (ws.ledger()?, Standpoint::of(&run.scope));
+    let mut found = Vec::new();
+    for &id in originals {
+        let (Some(run), Some(judgment)) = (ledger.run(id)?, judgment_of(ws, id)?) else { continue };
+        let mut threads = ledger.live(judgment.id)?;
+        restore_withheld(ws, &mut threads, judgment.snapshot.tree)?;
+        if judgment.snapshot.tree != at.snapshot.tree {
+            let changed = changes_since(ws, judgment.snapshot.tree, &threads, &at)?;
+            let code = SnapshotCode::new(&ws.repo, at.snapshot.tree, changed);
+            threads.retain(|thread| thread.seen.run == id);
+            ledger.read_texts(threads.iter_mut().map(|thread| &mut thread.text))?;
+            reconcile::project(&mut threads, &code);
+            threads.retain(|thread| is_placed(thread, &code));
+            code.was_readable()?;
+        }
+        ledger.read_texts(threads.iter_mut().map(|thread| &mut thread.text))?;
+        found.push(Original { run, threads });
+    }
+    Ok(found)
+}
+
+/// Whether its code is in this snapshot, or it never had any.
+fn is_placed(thread: &Thread, code: &SnapshotCode) -> bool {
+    thread.place.as_ref().is_none_or(|place| match place.source {
+        Source::Missing => true,
+        Source::Withheld => code.blob_at(&place.path).is_some(),
+        Source::Blob(blob) => code.blob_at(&place.path) == Some(blob),
+    })
+}
+
+/// With no originals this is a run that had nothing to review, and it covers nothing.
+pub(super) fn submission(run: &mut Run, originals: &[Original], state: &mut State) -> Submission {
+    let Some(first) = originals.first() else {
+        return Submission { covered: Some(Vec::new()), ..Submission::default() };
+    };
+    run.tool = first.run.tool.clone();
+    let is_resolved = |thread: &Thread| matches!(thread.standing, Standing::Resolved(_));
+    let known: FxHashMap<_, _> =
+        state.threads.iter().flat_map(|it| it.ids().map(move |id| (id, is_resolved(it)))).collect();
+    let mut taken = FxHashSet::default();
+    let mut unexamined = BTreeSet::new();
+    let mut findings = Vec::new();
+    let mut last_ordinal = first.run.findings;
+    for original in originals {
+        let is_same_code = original.run.scope.head.tree == run.scope.head.tree;
+        for thread in &original.threads {
+            let was_resolved = known.get(&thread.id()).copied();
+            let was_seen = thread.seen.run == original.run.id;
+            // What has been fixed since comes back only with the very code that was reviewed.
+            let stands = match was_resolved {
+                Some(true) => is_same_code && (was_seen || thread.standing == Standing::Open),
+                Some(false) | None => was_seen,
+            };
+            if !stands {
+                unexamined.extend(thread.path());
+            } else if taken.insert(thread.id()) {
+                let finding = match thread.seen.finding {
+                    kept @ FindingId::Reported(_) if thread.seen.run == first.run.id => kept,
+                    _ => {
+                        last_ordinal = last_ordinal.saturating_add(1);
+                        FindingId::Reported(last_ordinal)
+                    }
+                };
+                findings.push(as_finding(thread, FindingRef { run: run.id, finding }));
+                // A cherry-pick brings the thread along, so that its decisions follow.
+                state.threads.extend(was_resolved.is_none().then(|| thread.clone()));
+            }
+        }
+    }
+    findings.sort_by_key(|finding| finding.address);
+    let reported_on = findings.iter().filter_map(|it| it.place.as_ref()).map(|place| &place.path);
+    let changed = state.code.changed().iter().map(|change| &change.path);
+    let covered = changed.chain(reported_on).filter(|path| !unexamined.contains(path));
+    Submission {
+        covered: Some(covered.unique().cloned().collect()),
+        gaps: originals.iter().flat_map(|original| original.run.coverage.gaps.clone()).collect(),
+        verdicts: Vec::new(),
+        findings,
+    }
+}
+
+fn as_finding(thread: &Thread, address: FindingRef) -> Finding {
+    Finding {
+        address,
+        text: thread.text.clone(),
+        severity: thread.severity,
+        place: thread.place.clone(),
+        same_as: Some(thread.id().to_string()),
+    }
+}
