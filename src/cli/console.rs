@@ -117,10 +117,13 @@ impl Console {
         if let Some(hint) = hint {
             let _ = writeln!(stderr, "{YELLOW}hint:{YELLOW:#} {}", printable_lines(hint));
         }
-        if self.json {
-            let _ = self.print(&serde_json::json!({"error": message, "hint": hint}), |_| Ok(()));
-        }
+        self.print_failure(&message, hint);
         Exit::Error
+    }
+
+    /// Under `--json`, even a failure prints one value.
+    pub fn print_failure(&self, message: &str, hint: Option<&str>) {
+        let _ = self.print(&serde_json::json!({"error": message, "hint": hint}), |_| Ok(()));
     }
 }
 

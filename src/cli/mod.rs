@@ -53,7 +53,12 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+            Console::new(true, false).print_failure(&error.render().to_string(), None);
+        }
+        error.exit()
+    });
     let console = Console::new(arguments.json, !arguments.no_pager);
     dispatch(arguments, &console).unwrap_or_else(|error| console.fail(&error)).into()
 }
@@ -64,7 +69,7 @@ fn dispatch(arguments: Arguments, console: &Console) -> Result<Exit> {
             .with_context(|| format!("cannot change to {}", folder.display()))?;
     }
     match arguments.command {
-        None => Ok(Exit::Done),
+        None => threads::status(console),
         Some(Command::Threads(command)) => command.run(console),
         Some(Command::Runs(command)) => command.run(console),
         Some(Command::Interchange(command)) => command.run(console),

@@ -1,12 +1,64 @@
+//! The commands that read and write threads.
+
+mod check;
+mod findings;
+mod import;
+mod reconcile;
+mod rows;
+mod show;
+mod status;
+mod write;
+
 use anyhow::Result;
+
+pub(super) use check::{gate_exit, write_gate};
+pub(super) use findings::Filters;
+pub(super) use rows::write_threads;
+pub(super) use status::run as status;
+pub(super) use write::role;
 
 use super::{Console, Exit};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Show what is open at HEAD, what is running and what is unreviewed (the default)
+    Status,
+    /// List the threads at HEAD
+    Findings(findings::Arguments),
+    /// Show a run, a finding or a thread, with its code, history and evidence
+    Show(show::Arguments),
+    /// Go through the open threads in the terminal, and decide each with one key
+    Triage(Filters),
+    /// Record a decision on one or more findings
+    Decide(write::Decide),
+    /// Add a finding to a run by hand
+    Add(write::Add),
+    /// Say that two findings are one defect
+    Link(write::Link),
+    /// Say that a finding is not the defect that it was linked to
+    Unlink(write::Unlink),
+    /// Store every missing judgment, and print a run's
+    Reconcile(reconcile::Arguments),
+    /// Gate a change: exit 1 if it has blockers, and 3 if it is not reviewed
+    Check(check::Arguments),
+    /// Record a report that a tool has already written
+    Import(import::Arguments),
+}
 
 impl Command {
-    pub fn run(self, _console: &Console) -> Result<Exit> {
-        match self {}
+    pub fn run(self, console: &Console) -> Result<Exit> {
+        match self {
+            Self::Status => status(console),
+            Self::Findings(arguments) => arguments.run(console),
+            Self::Show(arguments) => arguments.run(console),
+            Self::Triage(filters) => findings::triage(filters, console),
+            Self::Decide(arguments) => arguments.run(console),
+            Self::Add(arguments) => arguments.run(console),
+            Self::Link(arguments) => arguments.run(console),
+            Self::Unlink(arguments) => arguments.run(console),
+            Self::Reconcile(arguments) => arguments.run(console),
+            Self::Check(arguments) => arguments.run(console),
+            Self::Import(arguments) => arguments.run(console),
+        }
     }
 }

@@ -1,0 +1,102 @@
+//! `git review findings`, and `triage`, which takes the same filters.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::check::write_shortfall;
+use super::rows::write_threads;
+use crate::cli::console::{Console, Exit};
+use crate::model::{ReviewerName, Severity, State, hinted};
+use crate::service::Workspace;
+use crate::service::threads::{self, CheckRequest, Filter};
+
+#[derive(clap::Args)]
+pub struct Filters {
+    /// Only threads in these files or folders
+    paths: Vec<PathBuf>,
+    /// Also the dismissed, deferred, suppressed and resolved ones
+    #[arg(long)]
+    all: bool,
+    /// Only this reviewer's
+    #[arg(long, value_name = "NAME")]
+    reviewer: Option<ReviewerName>,
+    /// Only this rule's
+    #[arg(long)]
+    rule: Option<String>,
+    /// Only this severity and above: info, low, medium, high, critical
+    #[arg(long)]
+    severity: Option<Severity>,
+    /// Only these states: open, uncertain, contested, dismissed, deferred, suppressed, resolved
+    #[arg(long = "state", value_name = "STATE", value_delimiter = ',')]
+    states: Vec<State>,
+    /// Only those in code that was there before its reviewer was
+    #[arg(long)]
+    inherited: bool,
+    /// Leave the inherited ones out
+    #[arg(long, conflicts_with = "inherited")]
+    no_inherited: bool,
+    /// Only those that wait for a person: agents' proposals and contested decisions
+    #[arg(long)]
+    needs_me: bool,
+}
+
+impl Filters {
+    pub fn into_filter(self, ws: &Workspace) -> Result<Filter> {
+        Ok(Filter {
+            paths: self.paths.iter().map(|path| ws.path(path)).collect::<Result<_>>()?,
+            all: self.all,
+            states: self.states,
+            reviewer: self.reviewer,
+            rule: self.rule,
+            severity: self.severity,
+            inherited: (self.inherited || self.no_inherited).then_some(self.inherited),
+            needs_person: self.needs_me,
+            ..Filter::default()
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Arguments {
+    pub fn run(self, console: &Console) -> Result<Exit> {
+        let ws = Workspace::discover()?;
+        let listed = threads::findings(&ws, &self.filters.into_filter(&ws)?)?;
+        // An empty list must not read as clean when nothing was reviewed.
+        let explain = listed.is_empty() && !console.json;
+        let gate = explain.then(|| threads::check(&ws, &CheckRequest::default())).transpose()?;
+        for problem in ws.problems()? {
+            console.warn(&format!("skipped record {}: {}", problem.record, problem.why));
+        }
+        console.page(&listed, |out| match gate {
+            None => write_threads(out, &ws.repo.prefix(), &listed),
+            Some(gate) => {
+                writeln!(out, "No threads to list.")?;
+                gate.shortfalls.iter().try_for_each(|shortfall| write_shortfall(out, shortfall))
+            }
+        })?;
+        Ok(Exit::Done)
+    }
+}
+
+pub fn triage(filters: Filters, console: &Console) -> Result<Exit> {
+    if !console.is_interactive() || !(console.json || std::io::stdout().is_terminal()) {
+        return Err(hinted(
+            "triage needs a terminal",
+            "use git review findings and git review decide",
+        ));
+    }
+    let filter = filters.into_filter(&Workspace::discover()?)?;
+    let written = crate::tui::triage(filter)?;
+    console.print(&written, |out| match written.as_slice() {
+        [] => writeln!(out, "Nothing was decided."),
+        lines => lines.iter().try_for_each(|line| writeln!(out, "{line}")),
+    })?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,63 @@
+//! Threads as the rows of a table.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use rustc_hash::FxHashMap;
+use unicode_width::UnicodeWidthStr;
+
+use crate::cli::console::{BOLD, CYAN, DIM, RED, YELLOW};
+use crate::model::{ListedThread, RepoPath, Severity, State, printable};
+
+/// One long path must not push every title off the screen.
+const WIDEST_PLACE: usize = 44;
+
+/// `path:line` from the folder `here`, so that an editor or a terminal can follow it.
+pub fn place(here: &RepoPath, path: Option<&RepoPath>, line: Option<u32>) -> String {
+    let Some(path) = path else { return "-".into() };
+    let path = printable(&path.relative_to(here)).into_owned();
+    line.map_or_else(|| path.clone(), |line| format!("{path}:{line}"))
+}
+
+pub fn severity_style(severity: Severity) -> Style {
+    match severity {
+        Severity::Critical => RED.bold(),
+        Severity::High => RED,
+        Severity::Medium => YELLOW,
+        Severity::Low | Severity::Info => Style::new(),
+    }
+}
+
+/// One row each. Other reviewers' threads on the same defect go right below the first.
+pub fn write_threads(
+    out: &mut dyn Write,
+    here: &RepoPath,
+    threads: &[ListedThread],
+) -> io::Result<()> {
+    let place = |thread: &ListedThread| place(here, thread.path.as_ref(), thread.line);
+    let width = threads.iter().map(|it| place(it).width()).filter(|&it| it <= WIDEST_PLACE).max();
+    let width = width.unwrap_or_default();
+    let mut unwritten: FxHashMap<_, _> =
+        threads.iter().map(|thread| (thread.thread, thread)).collect();
+    for leader in threads {
+        for id in [&leader.thread].into_iter().chain(&leader.also) {
+            let Some(thread) = unwritten.remove(id) else { continue };
+            let mark = if *id == leader.thread { ' ' } else { '=' };
+            let (style, severity) = (severity_style(thread.severity), thread.severity);
+            write!(out, "{mark} {CYAN}{}{CYAN:#}  {style}{severity:<8}{style:#} ", id.short())?;
+            write!(out, "{:<width$}  {}", place(thread), printable(&thread.title))?;
+            for note in notes(thread) {
+                write!(out, " {BOLD}({note}){BOLD:#}")?;
+            }
+            writeln!(out, "  {DIM}{} {}{DIM:#}", thread.reviewer, thread.address().short())?;
+        }
+    }
+    Ok(())
+}
+
+pub fn notes(thread: &ListedThread) -> impl Iterator<Item = &'static str> {
+    let state = (thread.state != State::Open).then_some(thread.state.as_str());
+    let unanchored = (!thread.anchored).then_some("unanchored");
+    let needs_person = thread.needs_person.then_some("needs you");
+    [state, unanchored, needs_person, thread.inherited.then_some("inherited")].into_iter().flatten()
+}

@@ -1,0 +1,148 @@
+//! `git review show`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use itertools::Itertools;
+use similar::ChangeTag;
+
+use super::reconcile::relation_style;
+use super::rows::{notes, place, severity_style, write_threads};
+use crate::cli::console::{BOLD, CYAN, Console, DIM, Exit, GREEN, RED, YELLOW};
+
+use crate::model::{
+    Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail, printable, printable_lines,
+    word_diff,
+};
+use crate::service::Workspace;
+use crate::service::threads::{self, RunDetail, Shown};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A run, a finding as RUN/F3, or a thread [default: the latest run]
+    id: Option<String>,
+}
+
+impl Arguments {
+    pub fn run(self, console: &Console) -> Result<Exit> {
+        let ws = Workspace::discover()?;
+        let shown = threads::show(&ws, self.id.as_deref())?;
+        let here = ws.repo.prefix();
+        console.page(&shown, |out| match &shown {
+            Shown::Run(run) => write_run_detail(out, &here, run),
+            Shown::Thread(thread) => write_thread(out, &here, thread),
+        })?;
+        Ok(Exit::Done)
+    }
+}
+
+fn write_run_detail(out: &mut dyn Write, here: &RepoPath, detail: &RunDetail) -> io::Result<()> {
+    writeln!(out, "{}", detail.run)?;
+    if !detail.findings.is_empty() {
+        writeln!(out)?;
+    }
+    write_threads(out, here, &detail.findings)
+}
+
+fn write_thread(out: &mut dyn Write, here: &RepoPath, detail: &ThreadDetail) -> io::Result<()> {
+    let thread = &detail.listed;
+    write_claim(out, here, thread)?;
+    writeln!(out)?;
+    for event in &detail.history {
+        write_event(out, event)?;
+    }
+    for decision in &detail.superseded_decisions {
+        writeln!(out, "  {DIM}{} (superseded){DIM:#}", describe(decision))?;
+    }
+    for decision in &thread.decisions {
+        writeln!(out, "  {}", describe(decision))?;
+    }
+    if let Some(grounds) = &thread.grounds {
+        writeln!(out, "  {YELLOW}Contested:{YELLOW:#} {grounds}")?;
+    }
+    for (label, ids) in [("May be", &thread.rivals), ("Also known as", &thread.aliases)] {
+        if !ids.is_empty() {
+            writeln!(out, "  {label}: {}", ids.iter().map(|id| id.short()).join(", "))?;
+        }
+    }
+    writeln!(out, "\n{}", next_step(thread))
+}
+
+fn write_claim(out: &mut dyn Write, here: &RepoPath, thread: &ListedThread) -> io::Result<()> {
+    let style = severity_style(thread.severity);
+    let notes = notes(thread).filter(|&note| note != thread.state.as_str());
+    let state = [thread.state.as_str()].into_iter().chain(notes).join(", ");
+    writeln!(
+        out,
+        "{style}{}{style:#}, {state}: {BOLD}{}{BOLD:#}",
+        thread.severity,
+        printable(&thread.title)
+    )?;
+    if thread.path.is_some() {
+        write!(out, "{}", place(here, thread.path.as_ref(), thread.line))?;
+        thread.scope.iter().try_for_each(|scope| write!(out, " in {}", printable(scope)))?;
+        write!(out, "  ")?;
+    }
+    let source =
+        [Some(thread.reviewer.as_str()), thread.rule.as_deref()].into_iter().flatten().join(" ");
+    writeln!(out, "{DIM}{}, thread {}{DIM:#}", printable(&source), thread.thread.short())?;
+    for (number, is_meant, code) in thread.numbered_excerpt() {
+        let (mark, style) = if is_meant { ('>', BOLD) } else { ('|', DIM) };
+        writeln!(out, "{style}{number:>6} {mark} {}{style:#}", printable_lines(code))?;
+    }
+    if !thread.body.is_empty() && thread.body != thread.title {
+        writeln!(out, "{}", printable_lines(thread.body.trim_end()))?;
+    }
+    Ok(())
+}
+
+fn write_event(
+    out: &mut dyn Write,
+    ListedEvent { commit, entry, .. }: &ListedEvent,
+) -> io::Result<()> {
+    let finding = entry.current.map(|finding| finding.short()).unwrap_or_default();
+    let style = relation_style(entry.relation);
+    write!(out, "  {CYAN}{finding:<12}{CYAN:#} {style}{:<10}{style:#} ", entry.relation)?;
+    writeln!(out, "at {}: {}", commit.short(), printable(&entry.reasons()))?;
+    for line in entry.remark.iter().flat_map(|remark| remark.lines()) {
+        writeln!(out, "      {DIM}\"{}\"{DIM:#}", printable(line))?;
+    }
+    for (before, after) in entry.differences() {
+        let words = word_diff(before, after).into_iter().map(|(tag, text)| match tag {
+            ChangeTag::Equal => printable_lines(&text).into_owned(),
+            ChangeTag::Delete => format!("{RED}[-{}-]{RED:#}", printable_lines(&text)),
+            ChangeTag::Insert => format!("{GREEN}{{+{}+}}{GREEN:#}", printable_lines(&text)),
+        });
+        words.collect::<String>().lines().try_for_each(|line| writeln!(out, "      {line}"))?;
+    }
+    Ok(())
+}
+
+fn describe(Decision { actor, at, decision, finding, reason, .. }: &Decision) -> String {
+    let (day, finding) = (at.strftime("%F"), finding.short());
+    printable(&format!(
+        "{finding:<12} {decision} by {} ({}), {day}: {reason}",
+        actor.name, actor.role
+    ))
+    .into_owned()
+}
+
+fn next_step(thread: &ListedThread) -> String {
+    let decide =
+        |word: &str| format!("git review decide {} {word} -m \"why\"", thread.address().short());
+    match (thread.state, thread.decisions.last()) {
+        (_, Some(proposal)) if thread.needs_person => {
+            format!(
+                "Agree: {}\nRefuse: {}",
+                decide(proposal.decision.as_str()),
+                decide("confirmed")
+            )
+        }
+        (State::Open | State::Uncertain | State::Contested, _) => {
+            format!("Fix and commit, or: {}", decide("false-positive"))
+        }
+        (State::Dismissed | State::Deferred | State::Suppressed | State::Resolved, _) => {
+            format!("To bring it back: {}", decide("reopened"))
+        }
+    }
+}

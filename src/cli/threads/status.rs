@@ -1,0 +1,85 @@
+//! `git review`, with no command.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+
+use super::check::write_shortfall;
+use super::rows::write_threads;
+use crate::cli::console::{BOLD, Console, Exit, GREEN, RED, YELLOW};
+use crate::model::{RepoPath, counted, grouped, printable};
+use crate::service::Workspace;
+use crate::service::runs::ActivityState;
+use crate::service::threads::{self, Overview};
+
+pub fn run(console: &Console) -> Result<Exit> {
+    let ws = Workspace::discover()?;
+    let overview = threads::status(&ws)?;
+    overview.warnings.iter().for_each(|warning| console.warn(warning));
+    console.print(&overview, |out| write_status(out, &ws.repo.prefix(), &overview))?;
+    Ok(Exit::Done)
+}
+
+fn write_status(out: &mut dyn Write, here: &RepoPath, overview: &Overview) -> io::Result<()> {
+    write_headline(out, overview)?;
+    if !overview.threads.is_empty() {
+        writeln!(out)?;
+        write_threads(out, here, &overview.threads)?;
+    }
+    if let more @ 1.. = overview.open.saturating_sub(overview.threads.len()) {
+        writeln!(out, "  and {} more (git review findings)", grouped(more as u64))?;
+    }
+    writeln!(out)?;
+    for (label, count, command) in [
+        ("Open before this branch", overview.from_base, "findings"),
+        ("Inherited", overview.inherited, "findings --inherited"),
+    ] {
+        if count > 0 {
+            writeln!(out, "{label}: {} (git review {command})", grouped(count as u64))?;
+        }
+    }
+    let width = overview.reviewers.iter().map(|it| it.reviewer.as_str().len()).max().unwrap_or(0);
+    for activity in &overview.reviewers {
+        writeln!(out, "{:<width$}  {activity}", activity.reviewer)?;
+    }
+    let has_a_line = |name: &_| {
+        overview
+            .reviewers
+            .iter()
+            .any(|it| it.reviewer == *name && it.state != ActivityState::Current)
+    };
+    for shortfall in
+        overview.shortfalls.iter().filter(|it| !it.reviewer.as_ref().is_some_and(has_a_line))
+    {
+        write_shortfall(out, shortfall)?;
+    }
+    if overview.needs_you > 0 {
+        let threads = counted(overview.needs_you, "thread");
+        writeln!(out, "{YELLOW}Needs you:{YELLOW:#} {threads} (git review triage --needs-me)")?;
+    }
+    if let Some(unsynced @ 1..) = overview.unsynced {
+        writeln!(out, "Unsynced: {} (git review sync)", counted(unsynced, "record"))?;
+    }
+    overview
+        .threads
+        .first()
+        .map_or(Ok(()), |first| writeln!(out, "Next: git review show {}", first.thread.short()))
+}
+
+fn write_headline(out: &mut dyn Write, overview: &Overview) -> io::Result<()> {
+    let branch = printable(overview.branch.as_deref().unwrap_or("HEAD"));
+    let at = overview.commit.map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
+    write!(out, "{BOLD}{branch}{BOLD:#}{at}: ")?;
+    let is_reviewed = overview.shortfalls.is_empty();
+    match overview.open {
+        0 if is_reviewed => {
+            return writeln!(out, "{GREEN}reviewed, nothing open on this branch{GREEN:#}");
+        }
+        0 => return writeln!(out, "{YELLOW}not reviewed{YELLOW:#}"),
+        open => write!(out, "{} open on this branch", grouped(open as u64))?,
+    }
+    if overview.blocking > 0 {
+        write!(out, ", {RED}{} blocking{RED:#}", grouped(overview.blocking as u64))?;
+    }
+    writeln!(out, "{}", if is_reviewed { "" } else { "; not fully reviewed" })
+}

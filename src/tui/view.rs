@@ -1,0 +1,172 @@
+//! Draws the list above, and the selected thread's code and evidence below it.
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Paragraph, Row, Table, Wrap};
+use similar::ChangeTag;
+
+use super::app::{App, Mode};
+use crate::model::{
+    ListedEvent, ListedThread, Severity, ThreadDetail, counted, printable, word_diff,
+};
+
+pub fn draw(frame: &mut Frame, app: &mut App) {
+    let rows = u16::try_from(app.threads.len()).unwrap_or(u16::MAX).saturating_add(2);
+    let list_height = rows.min(frame.area().height / 3).max(3);
+    let heights = [Constraint::Length(list_height), Constraint::Fill(1), Constraint::Length(2)];
+    let [list, panes, footer] = Layout::vertical(heights).areas(frame.area());
+    let [left, right] = Layout::horizontal([Constraint::Fill(1); 2]).areas(panes);
+    draw_list(frame, list, app);
+    if let (Some(thread), Some(detail)) = (app.selected(), &app.detail) {
+        let pane = |title: String, lines| {
+            let block = Block::bordered().title(title).border_style(Style::new().dim());
+            Paragraph::new(lines).block(block).wrap(Wrap { trim: false }).scroll((app.scroll, 0))
+        };
+        frame.render_widget(pane(format!(" {} ", thread.address().short()), code(thread)), left);
+        frame.render_widget(pane(" Evidence ".into(), evidence(app, detail)), right);
+    }
+    frame.render_widget(Paragraph::new(prompt(app)), footer);
+}
+
+fn draw_list(frame: &mut Frame, area: Rect, app: &mut App) {
+    let rows = app.threads.iter().map(|thread| {
+        let state = if thread.needs_person { "needs you" } else { thread.state.as_str() };
+        let file = thread.path.as_ref().map(|path| path.file_name()).unwrap_or_default();
+        let line = thread.line.map(|line| format!(":{line}")).unwrap_or_default();
+        Row::new([
+            thread.severity.as_str().fg(colour(thread.severity)),
+            state.into(),
+            text(&format!("{file}{line}")),
+            text(&thread.title),
+            thread.reviewer.as_str().dim(),
+        ])
+    });
+    let widths = [
+        Constraint::Length(8),
+        Constraint::Length(10),
+        Constraint::Fill(1),
+        Constraint::Fill(3),
+        Constraint::Length(8),
+    ];
+    let title = format!(" {} ", counted(app.threads.len(), "thread"));
+    let block = Block::bordered().title(title).border_style(Style::new().dim());
+    let table = Table::new(rows, widths).block(block).row_highlight_style(Style::new().reversed());
+    frame.render_stateful_widget(table, area, &mut app.table);
+}
+
+fn code(thread: &ListedThread) -> Vec<Line<'static>> {
+    let mut lines = vec![text(&thread.title).bold().into()];
+    if let Some(path) = &thread.path {
+        let scope = thread.scope.as_ref().map(|scope| format!(" in {scope}")).unwrap_or_default();
+        lines.push(text(&format!("{path}{scope}")).dim().into());
+    }
+    lines.push(Line::default());
+    for (number, is_meant, code) in thread.numbered_excerpt() {
+        let line = text(&format!("{number:>4} {} {code}", if is_meant { '>' } else { '|' }));
+        lines.push(if is_meant { line.bold() } else { line.dim() }.into());
+    }
+    lines.push(Line::default());
+    lines.extend(thread.body.lines().map(|line| text(line).into()));
+    lines
+}
+
+fn evidence(app: &App, detail: &ThreadDetail) -> Vec<Line<'static>> {
+    let thread = &detail.listed;
+    let mut lines: Vec<Line> = Vec::new();
+    lines.extend(thread.grounds.iter().map(|it| text(&format!("Contested: {it}")).yellow().into()));
+    for decision in &thread.decisions {
+        let actor = &decision.actor;
+        let who = text(&format!(" by {} ({}): {}", actor.name, actor.role, decision.reason));
+        lines.push(Line::from(vec![decision.decision.as_str().bold(), who]));
+    }
+    for (candidate, key) in app.candidates().into_iter().zip(1..) {
+        let listed = app.threads.iter().find(|thread| thread.address() == candidate);
+        let title = listed.map(|thread| thread.title.as_str()).unwrap_or_default();
+        lines.push(text(&format!("[{key}] link to {} {title}", candidate.short())).cyan().into());
+    }
+    lines.extend(detail.history.iter().rev().flat_map(event));
+    lines
+}
+
+fn event(ListedEvent { commit, entry, .. }: &ListedEvent) -> Vec<Line<'static>> {
+    let reasons = text(&format!(" at {}: {}", commit.short(), entry.reasons()));
+    let mut lines = vec![Line::from(vec![entry.relation.bold(), reasons])];
+    lines.extend(entry.remark.iter().map(|remark| text(remark).italic().into()));
+    for (before, after) in entry.differences() {
+        lines.push(Line::default());
+        for (tag, words) in word_diff(before, after) {
+            let style = match tag {
+                ChangeTag::Equal => Style::new().dim(),
+                ChangeTag::Delete => Style::new().red().crossed_out(),
+                ChangeTag::Insert => Style::new().green().underlined(),
+            };
+            for (index, part) in words.split('\n').enumerate() {
+                lines.extend((index > 0).then(Line::default));
+                lines
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|line| line.push_span(text(part).style(style)));
+            }
+        }
+    }
+    lines
+}
+
+fn prompt(app: &App) -> Vec<Line<'static>> {
+    let (first, second): (Line, Line) = match &app.mode {
+        Mode::Explaining(change, reason) => (
+            text(&format!("{change}. Why? {reason}_")).bold().into(),
+            keys(&[("Enter", "save"), ("Esc", "cancel")]),
+        ),
+        Mode::Linking(from) => (
+            text(&format!("Choose the finding that is the same as {}", from.short())).bold().into(),
+            keys(&[("j/k", "move"), ("Enter", "link"), ("Esc", "cancel")]),
+        ),
+        Mode::Browsing => {
+            let agree =
+                app.selected().is_some_and(|thread| thread.needs_person).then_some(("y", "agree"));
+            let decisions = [
+                ("c", "confirm"),
+                ("f", "false positive"),
+                ("a", "accept"),
+                ("d", "defer"),
+                ("x", "fixed"),
+                ("o", "reopen"),
+            ];
+            let others = [
+                ("j/k", "move"),
+                ("J/K", "scroll"),
+                ("l", "link"),
+                ("u", "unlink"),
+                ("e", "edit"),
+                ("r", "reload"),
+                ("q", "quit"),
+            ];
+            let second = if app.notice.is_empty() {
+                keys(&others)
+            } else {
+                text(&app.notice).yellow().into()
+            };
+            (keys(&agree.into_iter().chain(decisions).collect::<Vec<_>>()), second)
+        }
+    };
+    vec![first, second]
+}
+
+fn keys(keys: &[(&'static str, &'static str)]) -> Line<'static> {
+    keys.iter().flat_map(|&(key, does)| [key.cyan().bold(), format!(" {does}  ").into()]).collect()
+}
+
+fn text(outside: &str) -> Span<'static> {
+    printable(&outside.replace('\t', "    ")).into_owned().into()
+}
+
+fn colour(severity: Severity) -> Color {
+    match severity {
+        Severity::Critical | Severity::High => Color::Red,
+        Severity::Medium => Color::Yellow,
+        Severity::Low | Severity::Info => Color::Reset,
+    }
+}
