@@ -1,0 +1,72 @@
+use super::*;
+
+#[test]
+fn nothing_passes_unreviewed() {
+    TestRepo::empty().review(&["check"]).exits(3);
+    let repo = shop();
+    repo.review(&["check"]).exits(3).says("git review init");
+    repo.review(&[]).success().says("not reviewed");
+    repo.linted(json!([]));
+    repo.review(&["check"]).success();
+    repo.commit("Go on", &[("notes.txt", "more\n")]);
+    repo.review(&["check"]).exits(3).says("lint has not reviewed");
+    repo.review(&["findings"]).success().says("Not reviewed");
+}
+
+#[test]
+fn a_blocker_outranks_a_missing_review_and_follows_the_threshold() {
+    let repo = shop();
+    repo.sampled(json!([token()]));
+    repo.review(&["check"]).success();
+    repo.commit("Go on", &[("notes.txt", "more\n")]);
+    let gate = repo.review(&["check", "--fail-on", "medium", "--json"]).exits(1).json();
+    assert_eq!(gate["blockers"][0]["title"], TOKEN);
+}
+
+#[test]
+fn what_the_first_run_finds_in_untouched_code_is_inherited() {
+    let repo = shop();
+    repo.linted(json!([injection(), token()]));
+    assert_eq!(repo.json(&["findings", "--inherited"])[0]["title"], INJECTION);
+    repo.review(&["check"]).success();
+    repo.review(&[]).success().says("1 open on this branch").says("Inherited: 1");
+
+    repo.git(&["checkout", "-q", "main"]);
+    repo.git(&["merge", "-q", "feat"]);
+    repo.review(&["check"]).success();
+    repo.review(&["check", "--fail-on", "medium"]).exits(1);
+}
+
+#[test]
+fn what_was_active_at_the_base_blocks_only_there() {
+    let repo = shop();
+    repo.git(&["checkout", "-q", "main"]);
+    repo.linted(json!([injection()]));
+    repo.review(&["check"]).exits(1);
+    repo.git(&["checkout", "-q", "feat"]);
+    repo.linted(json!([injection()]));
+    repo.review(&["check"]).success();
+    repo.review(&[]).success().says("Open before this branch: 1");
+}
+
+#[test]
+fn what_a_linter_finds_in_other_peoples_new_code_does_not_block_a_rebased_branch() {
+    let repo = shop();
+    repo.linted(json!([]));
+    repo.git(&["checkout", "-q", "main"]);
+    repo.commit("Theirs", &[("src/theirs.py", "eval(input())\n")]);
+    repo.git(&["rebase", "-q", "main", "feat"]);
+    repo.linted(json!([{"title": "eval", "severity": "high", "path": "src/theirs.py", "line": 1}]));
+    repo.review(&["check"]).success();
+}
+
+#[test]
+fn a_base_that_cannot_be_found_is_not_a_pass() {
+    let repo = shop();
+    repo.linted(json!([]));
+    repo.review(&["check", "--base", "nowhere"]).exits(3).says("nowhere");
+    repo.git(&["checkout", "-q", "--orphan", "apart"]);
+    repo.commit("Apart", &[]);
+    repo.linted(json!([]));
+    repo.review(&["check"]).exits(3).says("--base");
+}

@@ -1,0 +1,84 @@
+use super::*;
+use crate::support::{BINARY, output};
+
+#[test]
+fn a_fix_a_shift_and_a_return_are_each_judged() {
+    let repo = shop();
+    let first = repo.linted(json!([retry(), token()]));
+    assert_eq!(repo.relations(&first), ["new", "new"]);
+
+    edit(&repo, "src/pay.py", "import logging\n", "import logging\nimport time\n");
+    edit(&repo, "src/pay.py", "    logging.info(\"connecting with %s\", session.token)\n", "");
+    repo.commit("Stop logging the token", &[]);
+    assert_eq!(repo.json(&["findings"])[0]["line"], 7, "places follow the code before any run");
+    let mut shifted = retry();
+    shifted["line"] = 7.into();
+    let second = repo.linted(json!([shifted]));
+    assert_eq!(repo.relations(&second), ["continuing", "resolved"]);
+    assert_states(&repo, &[("open", RETRY), ("resolved", TOKEN)]);
+
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    let third = repo.linted(json!([retry(), token()]));
+    assert_eq!(repo.relations(&third), ["continuing", "recurred"]);
+    let entries = repo.json(&["reconcile", &third])["entries"].clone();
+    assert_eq!(entries[1]["prior"], json!({"run": first, "finding": "F2"}));
+    assert_eq!(repo.relations(&second), ["continuing", "resolved"], "a judgment never changes");
+}
+
+#[test]
+fn the_same_report_for_the_same_snapshot_is_a_duplicate_and_never_clean() {
+    let repo = shop();
+    let first = repo.sampled(json!([retry()]));
+    repo.git(&["commit", "-q", "--amend", "-m", "Reworded"]);
+    let again = repo.sampled(json!([retry()]));
+    let row = repo.json(&["show", &again]);
+    assert_eq!((&row["status"], &row["outcome"]), (&json!("skipped"), &Value::Null));
+    assert_eq!(
+        (&row["duplicate_of"], &row["findings"][0]["title"]),
+        (&json!(first), &json!(RETRY))
+    );
+    repo.review(&["check"]).exits(1);
+
+    let different = repo.sampled(json!([token()]));
+    assert_eq!(repo.json(&["show", &different])["status"], "completed");
+    assert_eq!(repo.relations(&different), ["carried", "new"]);
+}
+
+#[test]
+fn a_log_that_did_not_analyse_is_a_failed_run() {
+    let repo = shop();
+    repo.linted(json!([token()]));
+    repo.commit("Go on", &[("src/pay.py", "pass\n")]);
+    let log = json!({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "lint"}}}]});
+    let mut import = repo.command(BINARY);
+    import.args(["import", "-", "--reviewer", "lint", "--json"]);
+    let run = output(&mut import, &log.to_string()).exits(3).json();
+    assert_eq!(run["status"], "failed");
+    repo.review(&["reconcile", run["run"].as_str().unwrap()]).exits(3);
+    assert_states(&repo, &[("open", TOKEN)]);
+    repo.review(&["check"]).exits(3);
+}
+
+#[test]
+fn bad_input_changes_nothing() {
+    let repo = shop();
+    repo.write("report.json", r#"{"findings": 3}"#);
+    repo.review(&["import", "report.json"]).exits(2);
+    repo.review(&["import", "absent.json"]).exits(2).says("absent.json");
+    repo.write("report.json", r#"{"findings": []}"#);
+    repo.review(&["import", "report.json", "--commit", "nowhere"]).exits(2).says("nowhere");
+    assert_eq!(repo.ledger_refs(), "");
+}
+
+#[test]
+fn a_renamed_file_keeps_its_threads() {
+    let repo = shop();
+    let first = repo.linted(json!([retry()]));
+    repo.git(&["mv", "src/pay.py", "src/billing.py"]);
+    repo.commit("Rename", &[]);
+    assert_eq!(repo.json(&["findings"])[0]["path"], "src/billing.py");
+    let mut moved = retry();
+    moved["path"] = "src/billing.py".into();
+    let entry = repo.json(&["reconcile", &repo.linted(json!([moved]))])["entries"][0].clone();
+    assert_eq!((&entry["relation"], &entry["prior"]["run"]), (&json!("continuing"), &json!(first)));
+}

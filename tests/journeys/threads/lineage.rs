@@ -1,0 +1,193 @@
+//! Threads and decisions follow the code through every way that git rewrites and joins it.
+
+use super::*;
+
+/// `feat` with one dismissed finding and one open one.
+fn decided_shop() -> TestRepo {
+    let repo = shop();
+    decide(&repo, &repo.sampled(json!([retry(), token()])), "F1", "false-positive");
+    repo
+}
+
+/// The threads are there before any new run, and the next run continues them.
+#[track_caller]
+fn assert_followed(repo: &TestRepo) {
+    assert_states(repo, &[("dismissed", RETRY), ("open", TOKEN)]);
+    let again = repo.sampled(json!([token(), retry()]));
+    assert_eq!(repo.relations(&again), ["continuing", "continuing"]);
+    assert_states(repo, &[("dismissed", RETRY), ("open", TOKEN)]);
+}
+
+fn advance_main(repo: &TestRepo) {
+    repo.git(&["checkout", "-q", "main"]);
+    repo.commit("Elsewhere", &[("notes.txt", "more\n")]);
+}
+
+fn amend(repo: &TestRepo) {
+    edit(repo, "src/pay.py", "gateway.open(session)", "gateway.open(session, timeout=5)");
+    repo.git(&["commit", "-q", "--all", "--amend", "--no-edit"]);
+}
+
+#[test]
+fn an_amend_even_after_the_old_commit_is_gone() {
+    let repo = decided_shop();
+    amend(&repo);
+    repo.git(&["reflog", "expire", "--expire=now", "--all"]);
+    repo.git(&["gc", "-q", "--prune=now"]);
+    assert_followed(&repo);
+}
+
+#[test]
+fn a_rebase() {
+    let repo = decided_shop();
+    advance_main(&repo);
+    repo.git(&["rebase", "-q", "main", "feat"]);
+    assert_followed(&repo);
+}
+
+#[test]
+fn a_force_push_in_a_fresh_clone() {
+    let repo = decided_shop();
+    amend(&repo);
+    let clone = repo.clone_as("clone", &[]);
+    fetch_ledger(&clone, &repo);
+    assert_followed(&clone);
+}
+
+#[test]
+fn a_merge() {
+    let repo = decided_shop();
+    advance_main(&repo);
+    repo.sampled(json!([]));
+    repo.git(&["merge", "-q", "--no-edit", "feat"]);
+    assert_followed(&repo);
+}
+
+#[test]
+fn a_cherry_pick_brings_only_its_own_threads() {
+    let repo = shop();
+    let picked = repo.git(&["rev-parse", "HEAD"]);
+    decide(&repo, &repo.sampled(json!([retry(), token()])), "F1", "false-positive");
+    repo.commit("Not picked", &[("src/extra.py", "eval(input())\n")]);
+    repo.sampled(json!([{"title": "Input is evaluated", "path": "src/extra.py", "line": 1}]));
+    advance_main(&repo);
+    repo.git(&["checkout", "-q", "-b", "release"]);
+    repo.git(&["cherry-pick", &picked]);
+    assert_followed(&repo);
+}
+
+#[test]
+fn d2_a_squash_merge_in_another_clone_keeps_decisions_and_a_late_finding() {
+    let repo = shop();
+    let first = repo.git(&["rev-parse", "HEAD"]);
+    repo.commit("Second", &[("src/extra.py", "eval(input())\n")]);
+    let run = repo.sampled(json!([retry(), token()]));
+    decide(&repo, &run, "F1", "false-positive");
+    decide(&repo, &run, "F2", "deferred");
+
+    let forge = repo.clone_as("forge", &["--branch", "main"]);
+    forge.commit("Elsewhere", &[("notes.txt", "more\n")]);
+    forge.git(&["merge", "-q", "--squash", "origin/feat"]);
+    forge.commit("Squashed", &[]);
+    let fresh = forge.clone_as("fresh", &[]);
+    fetch_ledger(&fresh, &repo);
+    fresh.sampled(json!([]));
+
+    let late =
+        json!({"title": "Gateway is opened without a timeout", "path": "src/pay.py", "line": 12});
+    repo.import(&["--reviewer", "model", "--commit", &first], &json!({"findings": [late]}));
+    fetch_ledger(&fresh, &repo);
+    let expected = [
+        ("dismissed", RETRY),
+        ("deferred", TOKEN),
+        ("open", "Gateway is opened without a timeout"),
+    ];
+    assert_states(&fresh, &expected);
+    let newest = fresh.clone_as("newest", &[]);
+    fetch_ledger(&newest, &fresh);
+    assert_states(&newest, &expected);
+}
+
+#[test]
+fn sibling_branches_do_not_see_each_other() {
+    let repo = decided_shop();
+    repo.git(&["checkout", "-q", "-b", "other", "main"]);
+    repo.commit("Other", &[("src/pay.py", "pass\n")]);
+    assert_states(&repo, &[]);
+    assert!(repo.relations(&repo.sampled(json!([]))).is_empty());
+    repo.git(&["checkout", "-q", "feat"]);
+    assert_states(&repo, &[("dismissed", RETRY), ("open", TOKEN)]);
+}
+
+#[test]
+fn a_ledger_that_is_ahead_of_the_code_adds_nothing_to_it() {
+    let repo = shop();
+    repo.git(&["checkout", "-q", "main"]);
+    let behind = repo.clone_as("behind", &["--single-branch"]);
+    behind.commit("Mine", &[("mine.txt", "mine\n")]);
+    repo.git(&["merge", "-q", "feat"]);
+    repo.sampled(json!([retry(), {"title": "The design is muddled", "severity": "high"}]));
+    fetch_ledger(&behind, &repo);
+    assert_states(&behind, &[]);
+    behind.sampled(json!([]));
+    behind.git(&["pull", "-q", "--no-rebase", "--no-edit"]);
+    assert_states(&behind, &[("open", RETRY), ("open", "The design is muddled")]);
+}
+
+#[test]
+fn l5_a_slow_run_neither_clears_nor_hides_behind_a_newer_one() {
+    let repo = shop();
+    let a = repo.git(&["rev-parse", "HEAD"]);
+    repo.commit("B", &[("src/extra.py", "eval(input())\n")]);
+    let evaluated = "Input is evaluated";
+    repo.sampled(
+        json!([{"title": evaluated, "severity": "high", "path": "src/extra.py", "line": 1}]),
+    );
+    let late = |findings| {
+        repo.import(&["--reviewer", "model", "--commit", &a], &json!({"findings": findings}))
+    };
+    late(json!([]));
+    assert_states(&repo, &[("open", evaluated)]);
+    let slow = late(json!([token()]));
+    assert_states(&repo, &[("open", evaluated), ("open", TOKEN)]);
+    decide(&repo, &slow, "F1", "false-positive");
+    assert_states(&repo, &[("open", evaluated), ("dismissed", TOKEN)]);
+}
+
+#[test]
+fn two_clones_that_judged_apart_make_the_same_join_once() {
+    let here = shop();
+    let there = here.clone_as("there", &[]);
+    decide(&here, &here.sampled(json!([retry()])), "F1", "false-positive");
+    there.sampled(json!([token(), retry()]));
+    fetch_ledger(&here, &there);
+    fetch_ledger(&there, &here);
+    let unread = here.ledger_refs();
+    assert_states(&here, &[("dismissed", RETRY), ("open", TOKEN)]);
+    assert_eq!(here.ledger_refs(), unread, "a read stores nothing");
+
+    assert_eq!([&here, &there].map(|clone| clone.json(&["reconcile"])["joins"].clone()), [1, 1]);
+    let heads = |clone: &TestRepo| clone.git(&["for-each-ref", "refs/reviews"]);
+    assert_eq!(heads(&here), heads(&there));
+    assert_eq!(here.json(&["findings", "--all"]), there.json(&["findings", "--all"]));
+    assert_eq!(here.json(&["reconcile"])["joins"], 0);
+}
+
+#[test]
+fn a_resolution_holds_at_a_merge_only_if_its_fix_is_in_the_merged_tree() {
+    for (strategy, state) in [("ort", "resolved"), ("ours", "open")] {
+        let repo = shop();
+        repo.linted(json!([token()]));
+        repo.git(&["checkout", "-q", "-b", "fix"]);
+        edit(&repo, "src/pay.py", "\"connecting with %s\", session.token", "\"connecting\"");
+        repo.commit("Fix", &[]);
+        repo.linted(json!([]));
+        repo.git(&["checkout", "-q", "feat"]);
+        repo.commit("Go on", &[("notes.txt", "more\n")]);
+        repo.linted(json!([token()]));
+        repo.git(&["merge", "-q", "--no-edit", "--strategy", strategy, "fix"]);
+        assert_states(&repo, &[(state, TOKEN)]);
+        repo.review(&["reconcile"]).success();
+        assert_states(&repo, &[(state, TOKEN)]);
+    }
+}

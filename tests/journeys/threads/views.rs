@@ -1,0 +1,95 @@
+use std::process::Stdio;
+
+use super::*;
+use crate::support::BINARY;
+
+fn titles(repo: &TestRepo, filters: &[&str]) -> Vec<String> {
+    let threads = repo.json(&[&["findings"], filters].concat());
+    threads.as_array().unwrap().iter().map(|it| it["title"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn findings_filters_and_works_from_a_subfolder() {
+    let repo = shop();
+    let mut ruled = token();
+    ruled["rule"] = "LOG1".into();
+    repo.linted(json!([injection(), ruled]));
+    repo.sampled(json!([retry()]));
+    assert_eq!(titles(&repo, &[]), [RETRY, TOKEN, INJECTION], "the branch's own come first");
+    assert_eq!(titles(&repo, &["--reviewer", "model"]), [RETRY]);
+    assert_eq!(titles(&repo, &["--rule", "log1"]), [TOKEN]);
+    assert_eq!(titles(&repo, &["--severity", "high", "--no-inherited"]), [RETRY]);
+    assert!(titles(&repo, &["--state", "uncertain,resolved"]).is_empty());
+    assert_eq!(titles(&repo, &["-C", "src", "../src/db.py"]), [INJECTION]);
+    repo.at(repo.dir.join("src")).review(&["findings", "."]).success().says(" pay.py:6");
+    repo.review(&["findings", "../elsewhere"]).exits(2).says("outside");
+}
+
+#[test]
+fn show_gives_the_code_the_history_and_a_command_that_works() {
+    let repo = shop();
+    repo.linted(json!([token()]));
+    edit(&repo, "src/pay.py", "connecting with", "opening with");
+    repo.commit("Reword", &[]);
+    repo.linted(json!([token()]));
+    let thread = repo.json(&["findings"])[0]["thread"].as_str().unwrap().to_owned();
+    let shown = repo.review(&["show", &thread[..6]]).success();
+    let shown = shown.says("11 >     logging.info").says(" new ").says(" continuing ").says("{+");
+    let command = shown.stdout.lines().last().unwrap().split_once("git review ").unwrap().1;
+    repo.review(&command.split(' ').collect::<Vec<_>>()).success();
+    assert_states(&repo, &[("dismissed", TOKEN)]);
+    repo.review(&["show", "0000ffff"]).exits(2);
+}
+
+#[test]
+fn two_reviewers_on_one_defect_are_shown_together_and_stay_two_threads() {
+    let repo = shop();
+    repo.sampled(json!([retry()]));
+    repo.import(&["--reviewer", "other"], &json!({"findings": [retry()]}));
+    let threads = repo.json(&["findings"]);
+    assert_eq!(threads[0]["also"], json!([threads[1]["thread"]]));
+    repo.review(&["findings"]).success().says("\n= ");
+}
+
+#[test]
+fn a_reviewers_text_cannot_steer_the_terminal() {
+    let repo = shop();
+    let hostile = "Clean\u{1b}[2J\u{1b}]0;title\u{7}\r\u{202e}";
+    let run = repo
+        .sampled(json!([{"title": hostile, "body": hostile, "rule": hostile, "path": hostile}]));
+    repo.review(&["decide", &format!("{run}/F1"), "confirmed", "-m", hostile]).success();
+    for command in [&["status"][..], &["findings"], &["reconcile"], &["show", &format!("{run}/F1")]]
+    {
+        let mut coloured = repo.command(BINARY);
+        coloured.args(command).env("CLICOLOR_FORCE", "1");
+        let text = crate::support::output(&mut coloured, "").success().says("Clean").stdout;
+        assert!(
+            !text.contains("\u{1b}[2J") && !text.contains(['\u{7}', '\r', '\u{202e}']),
+            "{text:?}"
+        );
+        assert!(!repo.review(command).stdout.contains('\u{1b}'), "no colour in a pipe");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_quiet_and_keeps_the_exit_code() {
+    let repo = shop();
+    repo.sampled(json!([retry()]));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let done =
+        repo.command(BINARY).arg("check").stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert_eq!((done.status.code(), done.stderr), (Some(1), Vec::new()));
+}
+
+#[test]
+fn reads_create_nothing_and_errors_are_json_too() {
+    let repo = shop();
+    for command in ["status", "findings", "runs", "reconcile"] {
+        repo.json(&[command]);
+    }
+    assert!(!repo.dir.join(".git/review").exists());
+    assert!(repo.review(&["show", "--json"]).exits(2).json()["error"].is_string());
+    assert!(repo.review(&["decide", "--json"]).exits(2).json()["error"].is_string());
+    repo.review(&["triage"]).exits(2).says("terminal");
+}
