@@ -10,7 +10,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 use super::file::{File, read_text};
 use super::shared::Shared;
 use super::{Approval, Layers, Settings, clone_file};
-use crate::model::{ReviewerName, hinted, script_position};
+use crate::model::{Program, ReviewerName, hinted, script_position};
 use crate::repo::Repo;
 
 /// With neither a command nor an endpoint, it is the ready-made reviewer that `ready_made` or its
@@ -30,8 +30,13 @@ pub struct NewReviewer {
 /// Adds a reviewer, or gives one another program and keeps its budget and exclusions.
 pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> Result<Settings> {
     locate_script(repo, &mut new.command)?;
-    if new.command.is_empty() && new.endpoint.is_none() {
-        new.ready_made.get_or_insert_with(|| name.to_string());
+    if new.command.is_empty() && new.endpoint.is_none() && new.ready_made.is_none() {
+        if Program::ready_made(name.as_str()).is_none()
+            && is_defined_elsewhere(&Layers::read(repo, Shared::find(repo)?)?, name)
+        {
+            return switch_on(repo, name);
+        }
+        new.ready_made = Some(name.to_string());
     }
     let list = |words: Vec<String>| (!words.is_empty()).then(|| value(Array::from_iter(words)));
     let program = [
@@ -60,6 +65,13 @@ pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> R
         for (key, item) in program.into_iter().chain(options) {
             item.map(|item| entry.insert(key, item));
         }
+        Ok(())
+    })
+}
+
+fn switch_on(repo: &Repo, name: &ReviewerName) -> Result<Settings> {
+    edit(repo, |document, _| {
+        entry(document, name)?.insert("enabled", value(true));
         Ok(())
     })
 }

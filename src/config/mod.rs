@@ -147,7 +147,15 @@ impl<'a> Layers<'a> {
         }
         if let Some(shared) = &self.shared {
             let scripts = settings.all().filter_map(|it| it.program.script());
-            let named = self.guideline_files().chain([SHARED_FILE]).map(RepoPath::from);
+            let of_linters = settings.all().flat_map(|it| match it.program {
+                Program::Linter(linter) => linter.settings_files(),
+                _ => &[],
+            });
+            let named = self
+                .guideline_files()
+                .chain([SHARED_FILE])
+                .chain(of_linters.copied())
+                .map(RepoPath::from);
             let paths: Vec<_> = named.chain(scripts).unique().collect();
             settings.warnings.extend(shared.ignored_changes(&paths)?);
         }

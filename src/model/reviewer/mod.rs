@@ -1,5 +1,7 @@
 //! A configured source of findings, with every default filled in.
 
+mod program;
+
 use std::collections::BTreeMap;
 
 use gix::glob::pattern::Case;
@@ -7,7 +9,9 @@ use gix::glob::wildmatch::Mode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Key, RepoPath, ReviewerKind, ReviewerName, Severity, TreeId, Usage, grouped, words};
+pub use program::*;
+
+use super::{Key, RepoPath, ReviewerKind, ReviewerName, Severity, TreeId, Usage, grouped};
 
 /// Raised when the prompt changes enough that earlier answers should not be reused.
 pub const PROMPT_VERSION: u32 = 1;
@@ -54,44 +58,6 @@ pub struct Budget {
     pub tokens: Option<u64>,
     /// Millionths of a US dollar.
     pub cost_micros: Option<u64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Program {
-    Builtin,
-    Linter(Linter),
-    Agent(Agent),
-    Command {
-        words: Vec<String>,
-        /// The exit codes, besides 0, with which it says that it found something.
-        exit_codes: Vec<i32>,
-    },
-    /// A server that speaks OpenAI's chat completions.
-    Endpoint {
-        url: String,
-        /// The variable that holds its key.
-        key_env: Option<String>,
-    },
-}
-
-words! {
-    Linter, "a linter" {
-        Ruff = "ruff",
-        Clippy = "clippy",
-        Eslint = "eslint",
-        Semgrep = "semgrep",
-        Shellcheck = "shellcheck",
-    }
-}
-
-words! {
-    Agent, "an agent" {
-        Claude = "claude",
-        Codex = "codex",
-        Gemini = "gemini",
-        Opencode = "opencode",
-    }
 }
 
 impl Reviewer {
@@ -141,98 +107,6 @@ impl Reviewer {
         let matching = self.severity.iter().filter(|(pattern, _)| matches(pattern));
         let precision = |pattern: &str| (!pattern.contains('*'), pattern.len());
         matching.max_by_key(|(pattern, _)| precision(pattern)).map(|(_, severity)| *severity)
-    }
-}
-
-impl Program {
-    /// The ready-made reviewer of this name.
-    pub fn ready_made(name: &str) -> Option<Self> {
-        let builtin = name.eq_ignore_ascii_case("builtin").then_some(Self::Builtin);
-        builtin.or(name.parse().ok().map(Self::Linter)).or(name.parse().ok().map(Self::Agent))
-    }
-
-    pub fn ready_made_names() -> impl Iterator<Item = &'static str> {
-        let linters = Linter::ALL.iter().map(|linter| linter.as_str());
-        ["builtin"].into_iter().chain(linters).chain(Agent::ALL.iter().map(|agent| agent.as_str()))
-    }
-
-    /// What somebody who chooses it should know: what it sends away, and what it executes.
-    pub fn caution(&self) -> Option<String> {
-        Some(match self {
-            Self::Builtin | Self::Command { .. } => return None,
-            Self::Linter(Linter::Ruff | Linter::Shellcheck) => return None,
-            Self::Linter(Linter::Clippy) => {
-                "executes the reviewed code's build scripts and macros".into()
-            }
-            Self::Linter(Linter::Eslint) => {
-                "executes the project's ESLint configuration and plugins".into()
-            }
-            Self::Linter(Linter::Semgrep) => {
-                "downloads rules from semgrep.dev unless the project has its own".into()
-            }
-            Self::Agent(Agent::Claude) => "sends code to Anthropic".into(),
-            Self::Agent(Agent::Codex) => "sends code to OpenAI".into(),
-            Self::Agent(Agent::Gemini) => "sends code to Google".into(),
-            Self::Agent(Agent::Opencode) => {
-                "sends code to the provider that opencode is set up for".into()
-            }
-            Self::Endpoint { url, .. } => format!("sends code to {url}"),
-        })
-    }
-
-    /// The file of the repository that a command starts, if it starts one.
-    pub fn script(&self) -> Option<RepoPath> {
-        let Self::Command { words, .. } = self else { return None };
-        let word = words.get(script_position(words)?)?;
-        std::path::Path::new(word).is_relative().then(|| word.trim_start_matches("./").into())
-    }
-}
-
-/// Which word of a command is a path to the code that it runs: `./lint` or `sh lint.sh`.
-pub fn script_position(words: &[String]) -> Option<usize> {
-    const INTERPRETERS: &[&str] = &["sh", "bash", "dash", "zsh", "python", "node", "ruby", "perl"];
-    let program = words.first()?;
-    let name =
-        program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if !INTERPRETERS.contains(&name) {
-        return program.contains('/').then_some(0);
-    }
-    let takes_code = |word: &String| {
-        word.starts_with('-') && word.ends_with(['c', 'm']) || !name.ends_with("sh") && word == "-e"
-    };
-    let mut before_code =
-        words.iter().enumerate().skip(1).take_while(|(_, word)| !takes_code(word));
-    before_code.find(|(_, word)| !word.starts_with('-')).map(|(position, _)| position)
-}
-
-impl Linter {
-    /// Whether a file may be in its language.
-    pub fn reads(self, path: &RepoPath) -> bool {
-        let extension = path.file_name().rsplit_once('.').map(|(_, extension)| extension);
-        let is = |known: &[&str]| extension.is_some_and(|extension| known.contains(&extension));
-        match self {
-            Self::Ruff => is(&["py", "pyi", "pyw", "ipynb"]),
-            Self::Clippy => is(&["rs"]) || matches!(path.file_name(), "Cargo.toml" | "Cargo.lock"),
-            Self::Eslint => is(&[
-                "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro",
-            ]),
-            Self::Shellcheck => is(&["sh", "bash", "ksh", "dash", "bats"]) || extension.is_none(),
-            Self::Semgrep => true,
-        }
-    }
-
-    /// Whether a file holds its own settings.
-    pub fn is_configured_by(self, path: &RepoPath) -> bool {
-        let name = path.file_name();
-        match self {
-            Self::Ruff => matches!(name, "ruff.toml" | ".ruff.toml" | "pyproject.toml"),
-            Self::Clippy => matches!(name, "clippy.toml" | ".clippy.toml"),
-            Self::Eslint => {
-                name.starts_with("eslint.config.") || name == "eslint-suppressions.json"
-            }
-            Self::Shellcheck => matches!(name, ".shellcheckrc" | "shellcheckrc"),
-            Self::Semgrep => path.as_str().starts_with(".semgrep") || name == ".semgrepignore",
-        }
     }
 }
 
