@@ -53,7 +53,7 @@ impl Thread {
 }
 
 /// What the evidence says of a thread, before any decision is weighed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Standing {
     Open,
@@ -71,7 +71,7 @@ impl Standing {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Resolution {
     /// The code that took its place, if any did.
     pub after: Option<Mark>,

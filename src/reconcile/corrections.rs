@@ -49,7 +49,8 @@ pub fn link(older: Thread, newer: Thread) -> Result<Ruling> {
     } else {
         Relation::Continuing { current, prior }
     };
-    let mut thread = unite(&older, newer);
+    let mut thread = Thread { event: older.event, ..newer };
+    unite(&mut thread, &older, older.first);
     thread.returns = thread.returns.saturating_add(was_gone.into());
     // Whoever links them says that the decisions on the older thread are about this defect.
     thread.substance = older.substance;
@@ -92,16 +93,11 @@ pub fn share_a_run(a: &Thread, b: &Thread) -> bool {
     sightings.any(|(a, b)| a.run == b.run && a != b)
 }
 
-/// One thread with the id of `named`, the state of `latest`, and the aliases of both.
-pub fn unite(named: &Thread, latest: Thread) -> Thread {
-    let id = named.id();
-    let aliases = named.ids().chain(latest.ids()).filter(|it| *it != id).sorted().dedup().collect();
-    Thread {
-        first: named.first,
-        aliases,
-        inherited: named.inherited && latest.inherited,
-        returns: named.returns.max(latest.returns),
-        event: named.event.or(latest.event),
-        ..latest
-    }
+/// Makes one thread of two. It keeps the state of `thread`, and starts at `first`.
+pub fn unite(thread: &mut Thread, other: &Thread, first: FindingRef) {
+    let ids = thread.ids().chain(other.ids()).filter(|id| *id != first.thread_id());
+    thread.aliases = ids.sorted().dedup().collect();
+    thread.first = first;
+    thread.inherited &= other.inherited;
+    thread.returns = thread.returns.max(other.returns);
 }

@@ -139,17 +139,15 @@ fn choose(atlas: &Atlas, versions: Vec<Version>, traces: &[Trace]) -> Option<Joi
     let (kinship, trace) = (versions[0].kinship, traces.get(best));
     let lines = versions.iter().map(|version| version.line).collect();
     let mut thread = versions[best].thread.clone();
-    for other in
-        versions.iter().map(|it| &it.thread).filter(|it| !it.ids().eq(versions[best].thread.ids()))
+    // A thread that another lists as an alias has already given up its name.
+    let is_alias =
+        |it: &&Version| versions.iter().any(|other| other.thread.aliases.contains(&it.thread.id()));
+    if versions
+        .iter()
+        .any(|it| it.thread.first != thread.first || it.thread.aliases != thread.aliases)
     {
-        // A thread that another lists as an alias has already given up its name.
-        let keeps_name = !other.aliases.contains(&thread.id())
-            || thread.aliases.contains(&other.id()) && thread.first < other.first;
-        thread = if keeps_name {
-            unite(&thread.clone(), Thread { aliases: other.ids().collect(), ..thread })
-        } else {
-            unite(other, thread)
-        };
+        let named = versions.iter().min_by_key(|it| (is_alias(it), it.thread.first))?.thread.first;
+        versions.iter().for_each(|other| unite(&mut thread, &other.thread, named));
     }
     let is_here = trace.is_none_or(|trace| trace.course.is_same_in_substance());
     let has_code = thread.place.is_some();
@@ -221,19 +219,13 @@ fn alias_twins(atlas: &Atlas, joined: &mut Vec<Joined>, line: usize) {
     let mut is_absorbed = vec![false; joined.len()];
     for (kept, absorbed) in twins.into_iter().map(|(a, b)| (older[a], newer[b])) {
         let (a, b) = (joined[kept].thread.clone(), joined[absorbed].thread.clone());
-        let (named, other) = if a.first < b.first { (&a, &b) } else { (&b, &a) };
-        let thread = Thread {
-            severity: a.severity.max(b.severity),
-            ..unite(named, Thread { aliases: b.ids().collect(), ..a.clone() })
-        };
+        let mut thread = Thread { severity: a.severity.max(b.severity), ..a.clone() };
+        unite(&mut thread, &b, a.first.min(b.first));
+        let alias = a.first.max(b.first).thread_id();
         let detail = Detail { after: entry::view_of(&a), ..entry::about(&b) };
         let relation = Relation::Continuing { current: a.seen, prior: b.seen };
-        let entry = entry::notable(
-            &thread,
-            relation,
-            vec![Evidence::SameDefect { thread: other.id() }],
-            detail,
-        );
+        let entry =
+            entry::notable(&thread, relation, vec![Evidence::SameDefect { thread: alias }], detail);
         let lines =
             joined[kept].lines.iter().chain(&joined[absorbed].lines).copied().sorted().collect();
         joined[kept] = Joined { thread, lines, entry: Some(entry) };

@@ -24,6 +24,8 @@ mod pairing;
 mod resolution;
 mod sighting;
 mod source;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod verdict;
 

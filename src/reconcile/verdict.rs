@@ -91,7 +91,7 @@ fn weigh(
     let line = tokens.line_of(changed.ok_or(VerdictFlaw::Unchanged)?);
     let around = own.and_then(|place| place.span).map(|span| document.surroundings(lines_of(span)));
     let is_near = around.map_or(is_own_file, |lines| lines.contains(&line));
-    if !is_near && !shares_a_term(atlas, passage, thread, trace) {
+    if !is_near && !is_related(atlas, passage, thread, trace) {
         return Err(VerdictFlaw::Unrelated);
     }
     let blob = atlas.code.blob_at(&document.path);
@@ -159,20 +159,32 @@ fn differs_from_excerpt(
         && passage.lines.clone().any(is_new)
 }
 
-/// Whether the quoted code, or the name of its function, shows in the finding or in its code.
-fn shares_a_term(atlas: &Atlas, passage: &Passage, thread: &Thread, trace: &Trace) -> bool {
+/// Whether a change outside a thread's function has to do with it: the finding speaks of the
+/// quoted code, or one of the two pieces of code uses the other.
+fn is_related(atlas: &Atlas, passage: &Passage, thread: &Thread, trace: &Trace) -> bool {
     let (claim, document) = (thread.text.claim(), &passage.document);
-    let mut vocabulary = Vocabulary::new();
     let around = trace.place.as_ref().and_then(|place| {
         let own = atlas.current(&place.path)?;
         Some(own.lines(own.surroundings(lines_of(place.span?))).to_owned())
     });
-    let excerpt = claim.excerpt.as_ref().map(|excerpt| &excerpt.lines);
-    let texts = [&claim.title, &claim.body].into_iter().chain(excerpt).chain(&around);
-    let known: FxHashSet<u32> = texts.flat_map(|text| vocabulary.numbers(text)).collect();
-    let stem = document.path.file_name().split('.').next().unwrap_or_default();
-    let stem = if thread.path() == Some(&document.path) { "" } else { stem };
+    let code = around.as_deref().or(claim.excerpt.as_ref().map(|it| it.lines.as_str()));
+    let (said, code) = (format!("{} {}", claim.title, claim.body), code.unwrap_or_default());
+    let quoted = document.lines(passage.lines.clone());
+    let caller = document.lines(document.surroundings(passage.lines.clone()));
+    let in_own_file = thread.path() == Some(&document.path);
+    let module = document.path.file_name().split('.').next().filter(|_| !in_own_file);
+    // Outside any function, the quoted lines themselves say what they define.
     let scope = &document.scopes().at(passage.lines.start).name;
-    let quoted = [document.lines(passage.lines.clone()), scope, stem];
-    quoted.into_iter().flat_map(|text| vocabulary.numbers(text)).any(|term| known.contains(&term))
+    let names =
+        format!("{} {}", module.unwrap_or_default(), if scope.is_empty() { quoted } else { scope });
+
+    let mut vocabulary = Vocabulary::new();
+    let mut share_a_term = |a: &str, b: &str| {
+        let known: FxHashSet<u32> = vocabulary.numbers(a).into_iter().collect();
+        vocabulary.numbers(b).iter().any(|term| known.contains(term))
+    };
+    share_a_term(&said, quoted)
+        || share_a_term(&said, &names)
+        || share_a_term(code, &names)
+        || share_a_term(claim.scope.as_deref().unwrap_or_default(), caller)
 }

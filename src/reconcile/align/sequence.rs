@@ -11,10 +11,14 @@ use crate::reconcile::source::Tokens;
 const LARGEST_TABLE: usize = 1 << 16;
 /// What it costs to start a run of equal tokens, so that stray signs do not match.
 const RUN_COST: i32 = 5;
+/// What is taken off that when the run starts a statement or an argument.
+const AT_A_SEAM: i32 = 2;
 /// What it earns when two equal tokens both begin a line.
 const LINE_START: i32 = 2;
 /// A diff's runs of equal tokens that are shorter than this are taken for chance.
 const LEAST_RUN: usize = 4;
+/// How many equal tokens before a diff's hunk are aligned anew with it.
+const LEAD: usize = 8;
 
 /// Items that were removed, and those that were added in their place.
 pub type Hunk = (Range<usize>, Range<usize>);
@@ -93,6 +97,14 @@ pub fn align_tokens(
         }
         is_chance
     });
+    let mut done = 0;
+    for (from, to) in &mut hunks {
+        let lead = (from.start - done).min(LEAD);
+        if fits(&old[from.start - lead..from.end], &new[to.start - lead..to.end]) {
+            (from.start, to.start) = (from.start - lead, to.start - lead);
+        }
+        done = from.end;
+    }
     let mut pairs: Vec<_> = between(&hunks, old.len()).map(|(a, b)| (old[a], new[b])).collect();
     for (from, to) in hunks {
         if fits(&old[from.clone()], &new[to.clone()]) {
@@ -112,35 +124,39 @@ fn align_exactly(
 ) -> Vec<(usize, usize)> {
     const NEVER: i32 = i32::MIN / 2;
     let describe = |tokens: &Tokens, at: usize| {
-        (tokens[at].hash, tokens.on_line(tokens.line_of(at)).start == at)
+        let starts_line = tokens.on_line(tokens.line_of(at)).start == at;
+        (tokens[at].hash, starts_line, starts_line || tokens[at - 1].is_separator())
     };
+    let rows: Vec<_> = old.iter().map(|&at| describe(before, at)).collect();
     let columns: Vec<_> = new.iter().map(|&at| describe(after, at)).collect();
+    let cost = |row: usize, column: usize| {
+        RUN_COST - if rows[row].2 || columns[column].2 { AT_A_SEAM } else { 0 }
+    };
     let width = new.len() + 1;
     // The best score of two prefixes, and the best among those that end with a pair.
     let mut best = vec![0; (old.len() + 1) * width];
     let mut paired = vec![NEVER; best.len()];
     paired[0] = 0;
-    for (row, &token) in old.iter().enumerate() {
-        let (hash, starts_line) = describe(before, token);
-        let worth = 2 * before[token].weight() as i32;
-        for (column, &(other, other_starts_line)) in columns.iter().enumerate() {
+    for (row, &(hash, starts_line, _)) in rows.iter().enumerate() {
+        let worth = 2 * before[old[row]].weight() as i32;
+        for (column, &(other, other_starts_line, _)) in columns.iter().enumerate() {
             let (diagonal, cell) = (row * width + column, (row + 1) * width + column + 1);
             if hash == other {
                 let gain = worth + if starts_line && other_starts_line { LINE_START } else { 0 };
-                paired[cell] = gain + paired[diagonal].max(best[diagonal] - RUN_COST);
+                paired[cell] = gain + paired[diagonal].max(best[diagonal] - cost(row, column));
             }
             best[cell] = paired[cell].max(best[cell - 1]).max(best[cell - width]);
         }
     }
     let (mut row, mut column, mut pairs) = (old.len(), new.len(), Vec::new());
-    // A run that reaches the end goes on into the equal lines after it, so it is free.
+    // A run that reaches the end goes on into the equal tokens after it, so it is free.
     let mut in_run = paired[row * width + column] + RUN_COST > best[row * width + column];
     while row > 0 && column > 0 {
         let cell = row * width + column;
         if in_run || paired[cell] == best[cell] {
             pairs.push((old[row - 1], new[column - 1]));
             let diagonal = cell - width - 1;
-            in_run = paired[diagonal] >= best[diagonal] - RUN_COST;
+            in_run = paired[diagonal] >= best[diagonal] - cost(row - 1, column - 1);
             (row, column) = (row - 1, column - 1);
         } else if best[cell] == best[cell - 1] {
             column -= 1;

@@ -6,7 +6,7 @@ use super::by_key::{Face, Key, Several, key};
 use super::settle::Bar;
 use super::shelf::Shelf;
 use super::{Pair, Pairing, Prior, wording_likeness};
-use crate::model::{Evidence, Span, Text};
+use crate::model::{Evidence, Text};
 use crate::reconcile::excerpt;
 use crate::reconcile::trace::Course;
 
@@ -84,14 +84,9 @@ impl Pairing<'_> {
     }
 }
 
-fn overlaps(was: Face, now: Face) -> bool {
-    let meet = |a: Span, b: Span| a.line <= b.end_line && b.line <= a.end_line;
-    was.path == now.path && was.span.zip(now.span).is_some_and(|(a, b)| meet(a, b))
-}
-
 /// Nothing is known of the thread but its place.
 fn unread_score(was: Face, now: Face) -> f32 {
-    if overlaps(was, now) || was.span.is_none() { POSSIBLE } else { 0.0 }
+    if was.overlaps(now) || was.span.is_none() { POSSIBLE } else { 0.0 }
 }
 
 /// For a thread and a finding of one rule.
@@ -111,7 +106,7 @@ fn score(prior: &Prior, was: Face, now: Face) -> f32 {
         };
     };
     match trace.course {
-        course if course.is_followed() && overlaps(was, now) => {
+        course if course.is_followed() && was.overlaps(now) => {
             // Its own token is still there, so a finding on another one is about something else.
             let is_beside = trace.keeps_start && span.column.is_some();
             match (is_beside, course.is_same_in_substance()) {
@@ -125,7 +120,7 @@ fn score(prior: &Prior, was: Face, now: Face) -> f32 {
         course if course.is_followed() => {
             possible(is_repeat && in_scope && course != Course::Edited)
         }
-        Course::Replaced if overlaps(was, now) && !prior.is_closed() => {
+        Course::Replaced if was.overlaps(now) && !prior.is_closed() => {
             let is_short = span.end_line - span.line < SHORT_REWRITE;
             match is_repeat && (is_short && in_scope || code >= 0.5) {
                 true => BAR.link + 0.3 * code,

@@ -51,6 +51,11 @@ impl<'a> Face<'a> {
         self.span.map_or(0, |span| span.line)
     }
 
+    pub fn overlaps(self, other: Self) -> bool {
+        let meet = |(a, b): (Span, Span)| a.line <= b.end_line && b.line <= a.end_line;
+        self.path == other.path && self.span.zip(other.span).is_some_and(meet)
+    }
+
     pub fn code(self) -> &'a str {
         excerpt::flagged(self.claim, self.reported)
     }

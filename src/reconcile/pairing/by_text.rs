@@ -18,6 +18,8 @@ const UNSURE: f32 = 0.35;
 /// Place alone never links: the words must be this alike, and more so to pass on a decision.
 const LEAST_LIKENESS: f32 = 0.14;
 const LEAST_TO_INHERIT: f32 = 0.25;
+/// On the same lines, words that are this alike are enough for a doubt.
+const LEAST_TO_DOUBT: f32 = 0.07;
 /// How alike a finding must be to speak against a deletion, or the reviewer's own `fixed`.
 const LEAST_TO_CONTRADICT: f32 = 0.5;
 /// Nearness falls by a factor of e over this many lines.
@@ -160,6 +162,8 @@ impl Pairing<'_> {
             }
             None if is_gone(prior) && it.likeness + for_place.min(0.0) < LEAST_TO_CONTRADICT => 0.0,
             None => {
+                let is_faint = it.likeness >= LEAST_TO_DOUBT && was.overlaps(now);
+                let score = if is_faint { score.max(BAR.doubt) } else { score };
                 let least = if prior.is_decided { LEAST_TO_INHERIT } else { LEAST_LIKENESS };
                 let is_stock = !is_near && stock.contains(&key(now.words())) && now.span.is_some();
                 // Its own code is still there, so the like said of other code may be a second case.

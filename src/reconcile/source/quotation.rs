@@ -15,7 +15,9 @@ impl Document {
     /// A quotation that leaves something out with `...`, or is copied from a diff, is found too.
     pub fn find_quotation(&self, quote: &str, near: usize) -> Option<Range<usize>> {
         self.find_squeezed(quote, near).or_else(|| {
-            let kept = quote.lines().filter(|line| !line.starts_with(['-', '@', '`']));
+            let kept = quote
+                .lines()
+                .filter(|line| !["-", "@@", "```"].iter().any(|it| line.starts_with(it)));
             let cleaned: String = kept.map(|line| line.strip_prefix('+').unwrap_or(line)).collect();
             let pieces = cleaned.trim_matches('`').split("...").flat_map(|it| it.split('…'));
             let mut pieces = pieces.filter(|piece| !piece.trim().is_empty());

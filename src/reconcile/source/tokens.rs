@@ -19,6 +19,8 @@ enum Class {
     Word,
     Sign,
     Layout,
+    /// A comma or a semicolon, which is layout too.
+    Separator,
 }
 
 impl Token {
@@ -32,7 +34,11 @@ impl Token {
 
     /// Whether it is of the kind that formatters add and drop, such as a comma or a parenthesis.
     pub fn is_layout(self) -> bool {
-        self.class == Class::Layout
+        matches!(self.class, Class::Layout | Class::Separator)
+    }
+
+    pub fn is_separator(self) -> bool {
+        self.class == Class::Separator
     }
 
     pub fn is_comment(self) -> bool {
@@ -119,7 +125,8 @@ fn split(text: &[u8], bytes: Range<usize>, context: Context, tokens: &mut Vec<To
         }
         let (class, length) = match byte {
             _ if is_word_byte(byte) => (Class::Word, word_length(&text[at..])),
-            b'(' | b')' | b',' | b';' if context == Context::Code => (Class::Layout, 1),
+            b',' | b';' if context == Context::Code => (Class::Separator, 1),
+            b'(' | b')' if context == Context::Code => (Class::Layout, 1),
             b'\\' | b'"' | b'\'' => (Class::Layout, 1),
             _ => (Class::Sign, 1),
         };

@@ -1,0 +1,83 @@
+//! Findings in prose: rewordings, neighbours, doubts, and what the reviewer says is the same.
+
+use super::*;
+
+const VAGUE: &str = "Untrusted request data reaches an interpreter, a code smell";
+
+#[test]
+fn a_rewording_continues_and_another_defect_on_its_line_does_not() {
+    let mut project = sampled_shop();
+    let reworded = project.remark("body =", "Code injection: eval runs the body of the request");
+    let other = project.remark("eval", "Trailing white space is stripped twice");
+    assert_eq!(project.sampled(vec![other, reworded]), ["new", "continuing"]);
+}
+
+#[test]
+fn place_alone_never_links() {
+    let mut project = sampled_shop();
+    let other = project.remark("eval", "Trailing white space is stripped twice");
+    assert_eq!(project.sampled(vec![other]), ["new", "carried"]);
+}
+
+#[test]
+fn a_weak_partner_starts_its_own_thread_once_and_inherits_nothing() {
+    let mut project = sampled_shop();
+    project.dismiss(0);
+    assert_eq!(project.sampled(vec![project.remark("eval", VAGUE)]), ["uncertain"; 2]);
+    let detail = project.entries[0].detail.as_ref().unwrap();
+    assert_eq!(detail.candidates[0].finding, project.threads[0].seen);
+    assert_eq!(detail.decisions, [project.decisions[0].id]);
+    for again in [VAGUE, "Risk of injection, as untrusted text gets evaluated as code"] {
+        project.sampled(vec![project.remark("eval", again)]);
+        assert_eq!(project.standings(), ["uncertain"; 2]);
+    }
+}
+
+#[test]
+fn a_run_that_reports_both_settles_the_doubt() {
+    let mut project = sampled_shop();
+    project.sampled(vec![project.remark("eval", VAGUE)]);
+    project.sampled(vec![project.remark("eval", VAGUE), project.remark("eval", INJECTION)]);
+    assert_eq!(project.standings(), ["open"; 2]);
+}
+
+#[test]
+fn rival_partners_are_all_uncertain() {
+    let mut project = sampled_shop();
+    let rivals = ["here", "now"].map(|end| project.remark("eval", &format!("{INJECTION} {end}")));
+    assert_eq!(project.sampled(rivals.into()), ["uncertain"; 3]);
+    assert_eq!(project.evidence(), [&Evidence::RivalPartners; 3]);
+}
+
+#[test]
+fn the_same_words_on_other_code_pass_on_no_dismissal() {
+    let mut project = sampled_shop();
+    project.dismiss(0);
+    project.edit("shop.py", "sum(prices)", "eval(prices)");
+    assert_eq!(project.sampled(vec![project.remark("eval(prices)", INJECTION)]), ["uncertain"; 2]);
+}
+
+#[test]
+fn same_as_is_a_signal_and_not_an_order() {
+    for (needle, relation) in [("eval", "continuing"), ("SECOND", "uncertain")] {
+        let mut project = sampled_shop();
+        project.write("other.py", "SECOND = 2\n");
+        let same_as = Some(project.threads[0].id().short());
+        let finding = Reported { same_as, ..project.remark(needle, "Anyone can run programs") };
+        assert_eq!(project.sampled(vec![finding])[0], relation);
+    }
+}
+
+#[test]
+fn two_reviewers_are_shown_together_only_if_they_say_the_same() {
+    let (model, mut lint) =
+        (sampled_shop(), Project { name: "lint", ..Project::with(&[("shop.py", SHOP)]) });
+    let same = lint.remark("eval", "Use of eval allows code injection");
+    lint.linted(vec![same, lint.remark("eval", "Line too long")]);
+    let names = ["model", "lint"].map(|name| name.parse().unwrap());
+    let mut threads = vec![(&names[0], &model.threads[0])];
+    threads.extend(lint.threads.iter().map(|thread| (&names[1], thread)));
+    let found = crate::reconcile::same_defects(&threads).into_iter().flat_map(<[_; 2]>::from);
+    let expected = [model.threads[0].id(), lint.threads[0].id()];
+    assert!(found.sorted().eq(expected.into_iter().sorted()));
+}
