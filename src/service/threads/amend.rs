@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::address::{Addressed, ended_run};
 use super::joins::join_change;
@@ -38,11 +39,19 @@ impl<'a> Amendment<'a> {
         Ok(Self { state: State::load(ws, &at, from, closed)?, reviewer, at })
     }
 
-    /// Where these findings' threads stand now: at HEAD if they are there, else at the tip of their
-    /// branch, else where the last was reported. Also gives each one's position among the threads.
+    /// Open where the threads of these findings stand now, with the position of each among all.
     pub fn holding(
         ws: &'a Workspace,
         findings: &[&Addressed],
+    ) -> Result<Option<(Self, Vec<usize>)>> {
+        Self::search(ws, findings, true)
+    }
+
+    /// Looks at HEAD, then at the tip of the findings' branch, then where the last was reported.
+    fn search(
+        ws: &'a Workspace,
+        findings: &[&Addressed],
+        to_store: bool,
     ) -> Result<Option<(Self, Vec<usize>)>> {
         let Some(last) = findings.iter().max_by_key(|it| it.judgment.depth) else {
             return Ok(None);
@@ -51,28 +60,23 @@ impl<'a> Amendment<'a> {
         let change = own.change.as_deref();
         let tip = change.map(|it| ws.repo.tip(&format!("refs/heads/{it}"))).transpose()?.flatten();
         let branch = tip.map(|tip| Standpoint::find(ws, Some(tip), change)).transpose()?.flatten();
+        let standpoints = [Standpoint::head(ws)?, branch, Some(own)].into_iter().flatten();
         let paths: BTreeSet<_> =
             findings.iter().filter_map(|it| it.thread.path().cloned()).collect();
-        for at in [Standpoint::head(ws)?, branch, Some(own)].into_iter().flatten() {
-            // A resolved thread may lie under a path that its finding never had.
-            for closed in [Closed::Near(paths.clone()), Closed::All] {
+        for at in standpoints.unique_by(|at| at.snapshot) {
+            // The cheapest look comes first. A resolved thread may have followed its file's renaming.
+            let looks = [Closed::None, Closed::Near(paths.clone()), Closed::All];
+            for closed in looks.into_iter().skip(to_store.into()) {
                 let amendment = Self::at(ws, at.clone(), &last.run.reviewer, closed)?;
-                let positions = findings.iter().map(|finding| amendment.position(&finding.thread));
-                if let Some(positions) = positions.collect() {
+                let threads = &amendment.state.threads;
+                if let Some(positions) =
+                    findings.iter().map(|it| position(threads, &it.thread)).collect()
+                {
                     return Ok(Some((amendment, positions)));
                 }
             }
         }
         Ok(None)
-    }
-
-    fn position(&self, earlier: &Thread) -> Option<usize> {
-        let (threads, id) = (&self.state.threads, earlier.id());
-        // An unlinked finding has left the thread that it was first put in.
-        let own = threads.iter().position(|it| it.first == earlier.seen || it.seen == earlier.seen);
-        own.or_else(|| {
-            threads.iter().position(|it| it.first == earlier.first || it.aliases.contains(&id))
-        })
     }
 
     pub fn store(
@@ -85,6 +89,22 @@ impl<'a> Amendment<'a> {
         let ruling = Ruling { entries, threads: std::mem::take(&mut self.state.threads) };
         self.state.store(writer, &self.reviewer, cause, self.at.lineage(ws)?, ruling).map(drop)
     }
+}
+
+/// A finding's thread as it stands now.
+pub(super) fn thread_now(ws: &Workspace, finding: &Addressed) -> Result<Thread> {
+    let found = Amendment::search(ws, &[finding], false)?;
+    let now = found.as_ref().and_then(|(amendment, at)| amendment.state.threads.get(*at.first()?));
+    Ok(now.unwrap_or(&finding.thread).clone())
+}
+
+fn position(threads: &[Thread], earlier: &Thread) -> Option<usize> {
+    let id = earlier.id();
+    // An unlinked finding has left the thread that it was first put in.
+    let own = threads.iter().position(|it| it.first == earlier.seen || it.seen == earlier.seen);
+    own.or_else(|| {
+        threads.iter().position(|it| it.first == earlier.first || it.aliases.contains(&id))
+    })
 }
 
 /// A finding written by hand.

@@ -46,6 +46,10 @@ pub fn link(ws: &Workspace, first: &str, second: &str, word: &Word) -> Result<Re
             for thread in &mut ruling.threads {
                 thread.substance = Mark::of(["linked by an agent", &thread.seen.to_string()]);
             }
+            if !blocks(ruling.threads.clone())? {
+                let message = "this link would unblock a high or critical finding";
+                return Err(hinted(message, "a person must make it"));
+            }
         }
         Ok(ruling)
     })

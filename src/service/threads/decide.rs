@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Word;
 use super::address::{Addressed, find, find_address};
-use super::amend::Amendment;
+use super::amend::{Amendment, thread_now};
 use super::joins::join_change;
 use crate::ledger::Writer;
 use crate::model::{
@@ -97,9 +97,7 @@ fn append(
     finding: &Addressed,
     mut decision: Decision,
 ) -> Result<Decided> {
-    let held = Amendment::holding(ws, &[finding])?;
-    let now = held.as_ref().and_then(|(amendment, at)| amendment.state.threads.get(*at.first()?));
-    let mut thread = now.unwrap_or(&finding.thread).clone();
+    let mut thread = thread_now(ws, finding)?;
     let (mut standing, _) = split_superseded(ws.ledger()?.decisions(&thread.ids().collect_vec())?);
     decision.thread = thread.id();
     if thread.seen == decision.finding {
@@ -109,7 +107,9 @@ fn append(
     decision.supersedes = replaced_by(&decision, &standing);
     let id = writer.add_decision(&decision)?;
 
-    if let Some(((mut amendment, positions), step)) = held.zip(move_for(&decision, &thread)) {
+    if let Some(step) = move_for(&decision, &thread)
+        && let Some((mut amendment, positions)) = Amendment::holding(ws, &[finding])?
+    {
         ws.ledger()?.read_texts([&mut thread.text])?;
         let entry = match step {
             Move::Close => reconcile::close(&mut thread, id, &amendment.state.code),

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::address::{find_address, findings_of};
-use super::amend::Amendment;
+use super::amend::thread_now;
 use super::history::histories;
 use super::listing::{Filter, Line, Tracked, list, matching, read_texts};
 use super::standpoint::Standpoint;
@@ -84,9 +84,7 @@ fn show_run(ws: &Workspace, run: RunView) -> Result<Shown> {
 /// The claim as it was made, with the state and the history that its thread has now.
 fn show_finding(ws: &Workspace, address: &str) -> Result<Shown> {
     let finding = find_address(ws, address)?;
-    let held = Amendment::holding(ws, &[&finding])?;
-    let now = held.as_ref().and_then(|(amendment, at)| amendment.state.threads.get(*at.first()?));
-    let now = now.unwrap_or(&finding.thread).clone();
+    let now = thread_now(ws, &finding)?;
     let mut tracked = Tracked::weigh_one(ws, finding.run.reviewer, now)?;
     let history = histories(ws, &[&tracked.thread])?.swap_remove(0);
     let Thread { seen, text, severity, place, .. } = finding.thread;

@@ -4,6 +4,7 @@ mod decisions;
 mod docs;
 mod gate;
 mod importing;
+mod layers;
 mod lineage;
 mod views;
 
