@@ -13,7 +13,7 @@ use anyhow::Result;
 
 pub(super) use check::{gate_exit, write_gate};
 pub(super) use findings::Filters;
-pub(super) use rows::write_threads;
+pub(super) use rows::{place, write_threads};
 pub(super) use status::run as status;
 pub(super) use write::role;
 
