@@ -75,7 +75,7 @@ impl Repo {
     }
 
     fn branch_named(&self, name: String) -> Result<Option<DefaultBranch>> {
-        let local = self.tip(&format!("refs/heads/{name}"))?;
+        let local = self.branch_tip(&name)?;
         let remote = self.tip(&self.upstream_ref(&name))?;
         Ok(local.or(remote).map(|_| DefaultBranch { name, local, remote }))
     }

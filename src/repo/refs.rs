@@ -47,6 +47,10 @@ impl Repo {
         Ok(CommitId(gix.find_object(id)?.peel_to_commit()?.id().detach()))
     }
 
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<CommitId>> {
+        self.tip(&format!("refs/heads/{branch}"))
+    }
+
     /// Where the ref with this full name points, if it exists.
     pub fn tip(&self, name: &str) -> Result<Option<CommitId>> {
         if self.reftable {

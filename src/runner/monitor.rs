@@ -63,6 +63,9 @@ impl Watch for Monitor<'_> {
     }
 
     fn spent(&self, total: Usage) {
+        if self.budget == Budget::default() && total == Usage::default() {
+            return;
+        }
         let now = Timestamp::now();
         let note = |book: &mut super::Book| book.note(self.run, total, now);
         let book = self.queue.lock().and_then(|desk| desk.edit_book(self.reviewer, note));
@@ -106,7 +109,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let queue = Queue::in_folder(folder.path().into());
         let run = RunId::of(["run"]);
-        let lease = queue.lock().unwrap().lease(run).unwrap().unwrap();
+        let lease = queue.lock().unwrap().lease(run).unwrap();
         let seconds = AtomicU64::new(0);
         let monitor = Monitor {
             queue: &queue,

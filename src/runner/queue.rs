@@ -77,6 +77,15 @@ impl Queue {
         job.stage == Stage::Reviewing && self.liveness(job.run.id) == Liveness::Free
     }
 
+    /// Whether some job waits for a worker to take it.
+    pub fn has_unattended_job(&self) -> bool {
+        self.jobs().iter().any(|job| self.is_unattended(job))
+    }
+
+    pub fn is_unattended(&self, job: &Job) -> bool {
+        job.is_pending() && self.liveness(job.run.id) == Liveness::Free
+    }
+
     /// How long ago the job's reviewer last showed a sign of life.
     pub fn silence(&self, id: RunId) -> Duration {
         let touched = self.job_file(id, "lock").metadata().and_then(|it| it.modified());
@@ -155,15 +164,17 @@ impl Desk<'_> {
         Ok(paths.iter().try_for_each(|path| files::remove(path))?)
     }
 
-    /// `None` if another worker has the job.
-    pub fn lease(&self, id: RunId) -> Result<Option<Lease>> {
-        if self.liveness(id) == Liveness::Alive {
-            return Ok(None);
-        }
-        // Only a reader's brief test can be in the way now.
+    /// Takes every pending job that no worker has.
+    pub fn lease_unattended(&self) -> Result<Vec<(Job, Lease)>> {
+        let unattended = self.jobs().into_iter().filter(|job| self.is_unattended(job));
+        unattended.map(|job| self.lease(job.run.id).map(|lease| (job, lease))).collect()
+    }
+
+    pub(super) fn lease(&self, id: RunId) -> Result<Lease> {
         let file = files::create(&self.job_file(id, "lock"))?;
+        // Only a reader's brief test can be in the way.
         file.lock()?;
-        Ok(Some(Lease(file)))
+        Ok(Lease(file))
     }
 
     pub fn ask_to_stop(&self, id: RunId, note: Option<&str>) -> Result<()> {

@@ -1,12 +1,43 @@
+//! The commands that start, follow and list runs.
+
+mod control;
+mod list;
+mod render;
+mod run;
+mod stats;
+
 use anyhow::Result;
 
 use super::{Console, Exit};
+use crate::service::{Workspace, runs};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Review what is not yet reviewed, and wait for the result
+    Run(run::Arguments),
+    /// Wait until nothing is queued or running
+    Wait(control::Wait),
+    /// Stop a run, and keep what it has found so far
+    Cancel(control::Cancel),
+    /// List runs, newest first
+    Runs(list::Arguments),
+    /// Show what each reviewer has cost and found
+    Stats,
+    /// Run the queued reviews
+    #[command(name = runs::WORKER_COMMAND, hide = true)]
+    Worker,
+}
 
 impl Command {
-    pub fn run(self, _console: &Console) -> Result<Exit> {
-        match self {}
+    pub fn run(self, console: &Console) -> Result<Exit> {
+        let ws = &Workspace::discover()?;
+        match self {
+            Self::Run(arguments) => arguments.run(ws, console),
+            Self::Wait(arguments) => arguments.run(ws, console),
+            Self::Cancel(arguments) => arguments.run(ws, console),
+            Self::Runs(arguments) => arguments.run(ws, console),
+            Self::Stats => stats::run(ws, console),
+            Self::Worker => runs::work(ws).map(|()| Exit::Done),
+        }
     }
 }

@@ -110,19 +110,26 @@ impl<'a> Ground<'a> {
 /// of the commit. Unless `change` names it, it belongs to the branch that the commit is on.
 pub fn import_scope(ws: &Workspace, commit: CommitId, change: Option<String>) -> Result<Scope> {
     let repo = &ws.repo;
+    let (fork, branch) = place_of(repo, commit)?;
+    let found = repo.existing_commit(commit)?;
+    let base = fork.filter(|&fork| fork != commit).or(found.parents.first().copied());
+    Ok(Scope {
+        base: base.map(|base| repo.snapshot(base)).transpose()?,
+        change: change.or(branch),
+        head: found.snapshot(),
+        paths: Vec::new(),
+    })
+}
+
+/// A commit's fork point, unless it is on the default branch, and the current branch if the
+/// commit is one of its own.
+pub fn place_of(repo: &Repo, commit: CommitId) -> Result<(Option<CommitId>, Option<String>)> {
     let branch = repo.branch()?;
     let on_default = branch.is_some() && repo.default_branch()?.map(|it| it.name) == branch;
     let is_held = repo.head()?.map_or(Ok(false), |head| repo.is_ancestor(commit, head))?;
     let fork = if on_default && is_held { None } else { repo.fork_point(commit)? };
     let is_own = is_held && (fork != Some(commit) || repo.head()? == Some(commit));
-    let found = repo.existing_commit(commit)?;
-    let base = fork.filter(|&fork| fork != commit).or(found.parents.first().copied());
-    Ok(Scope {
-        base: base.map(|base| repo.snapshot(base)).transpose()?,
-        change: change.or(branch.filter(|_| is_own)),
-        head: found.snapshot(),
-        paths: Vec::new(),
-    })
+    Ok((fork, branch.filter(|_| is_own)))
 }
 
 /// The line of `base..head`.

@@ -2,17 +2,32 @@
 //!
 //! A hook or a request makes an *order*. `plan` turns it into a scope, or finds that it is a
 //! duplicate; `route` acts on that under the queue's lock; and a `worker` runs what is left.
+//! Every run leaves the queue through `ending`.
 
 mod activity;
+mod control;
+mod ending;
+mod hooks;
 mod keys;
 mod lines;
+mod plan;
+mod relevance;
+mod request;
+mod route;
+mod stats;
 mod text;
 mod view;
 mod whereabouts;
 mod witnesses;
+mod worker;
 
 pub use activity::{ActivityState, ReviewerActivity, activity, uncovered};
+pub use control::{cancel, wait, wait_for};
+pub use hooks::{catch_up, note_first_use, queue_head};
 pub use keys::new_run;
 pub use lines::import_scope;
+pub use request::{RunRequest, Target, request};
+pub use stats::{ReviewerStats, stats};
 pub use text::{dollars, elapsed};
 pub use view::{RunView, find, list, view};
+pub use worker::{WORKER_COMMAND, work};

@@ -88,6 +88,15 @@ pub fn list(ws: &Workspace, limit: Option<usize>) -> Result<Vec<RunView>> {
     Ok(views)
 }
 
+/// These runs as they stand, newest first.
+pub fn views_of(ws: &Workspace, ids: &[RunId]) -> Result<Vec<RunView>> {
+    let mut viewer = Viewer::new(ws)?;
+    ws.ledger()?.refresh()?;
+    let mut views: Vec<_> = ids.iter().unique().map(|&id| viewer.by_id(id)).try_collect()?;
+    views.sort_by_key(|view| Reverse(view.started));
+    Ok(views)
+}
+
 /// The run whose id is `prefix` or starts with it.
 pub fn find(ws: &Workspace, prefix: &str) -> Result<RunView> {
     let mut viewer = Viewer::new(ws)?;
@@ -143,7 +152,7 @@ impl Unended {
     }
 }
 
-pub struct Viewer<'a> {
+struct Viewer<'a> {
     ws: &'a Workspace,
     open: Unended,
     head: Option<TreeId>,
@@ -151,13 +160,13 @@ pub struct Viewer<'a> {
 }
 
 impl<'a> Viewer<'a> {
-    pub fn new(ws: &'a Workspace) -> Result<Self> {
+    fn new(ws: &'a Workspace) -> Result<Self> {
         let head = ws.repo.head()?.map(|head| ws.repo.snapshot(head)).transpose()?;
         let whereabouts = Whereabouts::new(ws);
         Ok(Self { ws, open: Unended::read(ws)?, head: head.map(|it| it.tree), whereabouts })
     }
 
-    pub fn by_id(&mut self, id: RunId) -> Result<RunView> {
+    fn by_id(&mut self, id: RunId) -> Result<RunView> {
         if let Some(job) = self.open.jobs.iter().find(|job| job.run.id == id).cloned() {
             return self.unended(&job);
         }

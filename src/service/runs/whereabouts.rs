@@ -115,7 +115,7 @@ impl<'a> Whereabouts<'a> {
     /// The walk trusts commit dates, and a commit may be dated before its parent.
     fn is_held_despite_dates(&self, run: &Run) -> Result<bool> {
         let repo = &self.ws.repo;
-        let branch = run.scope.change.as_ref().map(|name| repo.tip(&format!("refs/heads/{name}")));
+        let branch = run.scope.change.as_ref().map(|name| repo.branch_tip(name));
         for tip in repo.head()?.into_iter().chain(branch.transpose()?.flatten()) {
             if repo.is_ancestor(run.scope.head.commit, tip)? {
                 return Ok(true);

@@ -122,7 +122,7 @@ fn memoized<K: Eq + Hash, V: Clone>(
 }
 
 /// What a run vouches for. `None` if it, or one of its originals, fell short or is not here.
-pub fn witness(ws: &Workspace, run: &Run, live: &[Run]) -> Result<Option<Witness>> {
+fn witness(ws: &Workspace, run: &Run, live: &[Run]) -> Result<Option<Witness>> {
     let Some(sources) = sources(ws, run, live)? else { return Ok(None) };
     let is_live = |source: &Run| live.iter().any(|it| it.id == source.id);
     if !sources.iter().all(|source| is_live(source) || source.ending.is_complete()) {

@@ -1,0 +1,128 @@
+//! `wait` and `cancel`.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::ending::{bury, cancelled, conclude, settle_followers};
+use super::hooks::tend;
+use super::view::{RunView, find, views_of};
+use super::worker::{POLL, is_held_by_rebase, start_worker};
+use crate::model::{CancelReason, RunId, hinted};
+use crate::runner::{Job, Liveness, Marker, Queue, Stage};
+use crate::service::Workspace;
+
+/// How long a worker gets to take a job before another is started, and how often that is tried.
+const WORKER_START: Duration = Duration::from_millis(500);
+const WORKER_STARTS: u32 = 20;
+const CANCEL_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Waits for one run, or until nothing is queued or running. Returns those that it waited for.
+pub fn wait(ws: &Workspace, run: Option<&str>, timeout: Option<Duration>) -> Result<Vec<RunView>> {
+    if let Some(run) = run {
+        return wait_for(ws, &[find(ws, run)?.run], timeout);
+    }
+    let mut seen = wait_until_over(ws, timeout, |_| true)?;
+    // A pause takes pending runs off the queue without a record.
+    let (ledger, queue) = (ws.ledger()?, Queue::of(&ws.repo));
+    seen.retain(|&id| {
+        queue.job(id).is_some()
+            || ledger.refresh().and_then(|()| ledger.run(id)).is_ok_and(|it| it.is_some())
+    });
+    views_of(ws, &seen)
+}
+
+/// Returns the runs as they stand when they have ended, or when the time is up.
+pub fn wait_for(ws: &Workspace, runs: &[RunId], timeout: Option<Duration>) -> Result<Vec<RunView>> {
+    wait_until_over(ws, timeout, |job| runs.contains(&job.run.id))?;
+    views_of(ws, runs)
+}
+
+/// Ends the quiet period of the wanted jobs, and returns all that it saw. It does not wait for
+/// what a rebase holds up, nor for a run of which it cannot tell whether it lives.
+fn wait_until_over(
+    ws: &Workspace,
+    timeout: Option<Duration>,
+    wanted: impl Fn(&Job) -> bool,
+) -> Result<Vec<RunId>> {
+    let (queue, start) = (Queue::of(&ws.repo), Instant::now());
+    let mut nudge = Nudge { since: start, starts: 0 };
+    let mut seen = Vec::new();
+    loop {
+        tend(ws, &queue)?;
+        let is_hooked = !Marker::all(&ws.repo).is_empty();
+        let all = queue.jobs();
+        let mut jobs: Vec<_> = all.iter().filter(|job| wanted(job)).collect();
+        seen.extend(
+            jobs.iter().map(|job| job.run.id).filter(|id| !seen.contains(id)).collect::<Vec<_>>(),
+        );
+        let is_unknown = |id: &RunId| queue.liveness(*id) == Liveness::Unknown;
+        jobs.retain(|job| {
+            let mut runs = job.run.ending.originals().iter().chain([&job.run.id]);
+            !is_held_by_rebase(ws, job) && !runs.any(is_unknown)
+        });
+        jobs.iter().try_for_each(|job| end_quiet_period(&queue, job))?;
+        nudge.if_needed(ws, jobs.iter().any(|job| queue.is_unattended(job)))?;
+        if jobs.is_empty() && !is_hooked || timeout.is_some_and(|it| start.elapsed() >= it) {
+            return Ok(seen);
+        }
+        // Quick reviews are noticed at once, and slow ones cost next to nothing to wait for.
+        std::thread::sleep((start.elapsed() / 10).clamp(POLL / 10, POLL * 5));
+    }
+}
+
+fn end_quiet_period(queue: &Queue, job: &Job) -> Result<()> {
+    if !matches!(job.stage, Stage::Pending { quiet_since: Some(_) }) {
+        return Ok(());
+    }
+    let desk = queue.lock()?;
+    match desk.job(job.run.id).filter(Job::is_pending) {
+        Some(job) => desk.save(&Job { stage: Stage::Pending { quiet_since: None }, ..job }),
+        None => Ok(()),
+    }
+}
+
+/// Starts a worker for jobs that have none, as after a restart of the machine.
+struct Nudge {
+    since: Instant,
+    starts: u32,
+}
+
+impl Nudge {
+    fn if_needed(&mut self, ws: &Workspace, is_needed: bool) -> Result<()> {
+        if !is_needed {
+            *self = Self { since: Instant::now(), starts: 0 };
+        } else if self.starts == WORKER_STARTS {
+            return Err(hinted(
+                "no worker takes the queued runs",
+                "see why with `git review worker`",
+            ));
+        } else if self.since.elapsed() >= WORKER_START {
+            *self = Self { since: Instant::now(), starts: self.starts + 1 };
+            start_worker(&ws.repo)?;
+        }
+        Ok(())
+    }
+}
+
+/// Stops a run and waits until its processes have gone. What it has found and spent is kept.
+pub fn cancel(ws: &Workspace, run: &str, note: Option<String>) -> Result<RunView> {
+    let view = find(ws, run)?;
+    let (id, queue) = (view.run, Queue::of(&ws.repo));
+    let ended = || hinted(format!("run {} has already ended", id.short()), "git review runs");
+    queue.job(id).ok_or_else(ended)?;
+    let desk = queue.lock()?;
+    let mut job = desk.job(id).ok_or_else(ended)?;
+    if desk.is_abandoned(&job) {
+        job.run = cancelled(job.run, CancelReason::ProcessLost, note);
+        bury(ws, &desk, job)?;
+        settle_followers(ws, &desk)?;
+    } else if job.stage == Stage::Reviewing {
+        desk.ask_to_stop(id, note.as_deref())?;
+    } else {
+        job.run = cancelled(job.run, CancelReason::UserStop, note);
+        conclude(ws, &desk, job)?;
+    }
+    drop(desk);
+    wait_for(ws, &[id], Some(CANCEL_PATIENCE))?.pop().ok_or_else(ended)
+}

@@ -1,0 +1,164 @@
+//! What an order comes to, given the runs that have ended and those that have started.
+
+use anyhow::Result;
+
+use super::keys::new_run;
+use super::lines::{Ground, line_between};
+use super::witnesses::{Whose, Witnesses};
+use crate::model::{Ending, Key, Outcome, Run, RunId, Scope, Snapshot};
+use crate::policy::runs::{Evidence, Line, Pause, Reach, Reuse};
+use crate::runner::{Book, Goal, Order};
+use crate::service::Workspace;
+
+pub enum Plan {
+    /// A hook has nothing to add.
+    Idle,
+    /// It needs no reviewer: it is a duplicate, or there is nothing to review.
+    Settled(Run),
+    Review(Run),
+}
+
+pub struct Planner<'a> {
+    pub ws: &'a Workspace,
+    pub order: &'a Order,
+    pub book: &'a Book,
+    pub started: &'a [Run],
+}
+
+impl Planner<'_> {
+    pub fn plan(&self) -> Result<Plan> {
+        let order = self.order;
+        let line = self.line()?;
+        if line.steps.is_empty() {
+            return match order.is_from_hook() {
+                true => Ok(Plan::Idle),
+                false => self.nothing_to_review(Some(order.head)),
+            };
+        }
+        let (reuse, next_base) = self.coverage(&line)?;
+        let base = match (&order.goal, &reuse) {
+            (Goal::Range(_) | Goal::Tree, _) => line.floor,
+            (_, Some(reuse)) => reuse.base,
+            (_, None) => next_base,
+        };
+        if order.force {
+            return self.review(base);
+        }
+        let here = self.runs_of_this_code()?;
+        let has_row = here.iter().any(|run| run.scope.head == order.head);
+        match (reuse, self.setback(&here)) {
+            (Some(_), _) if order.is_from_hook() && has_row => Ok(Plan::Idle),
+            (Some(reuse), _) if reuse.originals.is_empty() => self.nothing_to_review(reuse.base),
+            (Some(reuse), _) => self.duplicate(reuse.base, reuse.originals, reuse.key),
+            (None, Some(_)) if order.is_from_hook() => Ok(Plan::Idle),
+            (None, Some(failed)) if failed.scope.base == base && self.overlaps(failed) => {
+                self.duplicate(base, vec![failed.id], None)
+            }
+            (None, _) => self.review(base),
+        }
+    }
+
+    fn line(&self) -> Result<Line> {
+        let (repo, head) = (&self.ws.repo, self.order.head);
+        match &self.order.goal {
+            Goal::Unreviewed { branch } => {
+                let ground = Ground::of(repo, head.commit, branch.as_deref())?;
+                match self.order.is_from_hook() {
+                    true => ground.line(self.book),
+                    false => ground.line_to_answer_for(self.book),
+                }
+            }
+            Goal::Range(base) if head.dirty => Ok(Line::direct(Some(repo.snapshot(*base)?), head)),
+            Goal::Since(base) | Goal::Range(base) => line_between(repo, *base, head.commit),
+            Goal::Tree => Ok(Line::direct(None, head)),
+        }
+    }
+
+    /// The runs that cover the whole line if there are such, and where a review would start.
+    fn coverage(&self, line: &Line) -> Result<(Option<Reuse>, Option<Snapshot>)> {
+        if self.order.goal == Goal::Tree {
+            return Ok((self.whole_tree_review()?, None));
+        }
+        let whose = Whose::same_policy(&self.order.reviewer);
+        let reach_with = |live: &[Run]| -> Result<_> {
+            let witnesses = Witnesses::new(self.ws, whose, live);
+            let reach = Reach::of(line, &witnesses)?;
+            Ok((reach.is_complete().then(|| reach.reuse()).transpose()?, reach.next_base()))
+        };
+        // A run that has completed is a better original than one that may still fail.
+        match reach_with(&[])? {
+            (None, _) if self.started.iter().any(|run| whose.includes(run)) => {
+                reach_with(self.started)
+            }
+            settled => Ok(settled),
+        }
+    }
+
+    /// Reviews of single changes do not add up to one of the whole tree.
+    fn whole_tree_review(&self) -> Result<Option<Reuse>> {
+        let witnesses =
+            Witnesses::new(self.ws, Whose::same_policy(&self.order.reviewer), self.started);
+        let whole =
+            witnesses.at_tree(self.order.head.tree)?.into_iter().find(|it| it.base.is_none());
+        Ok(whole.map(|witness| Reuse { base: None, originals: witness.runs, key: None }))
+    }
+
+    fn runs_of_this_code(&self) -> Result<Vec<Run>> {
+        let (reviewer, tree) = (&self.order.reviewer, self.order.head.tree);
+        let mut runs = self.ws.ledger()?.runs_at_tree(&reviewer.name, tree)?;
+        runs.extend(self.started.iter().cloned());
+        runs.retain(|run| {
+            run.scope.head.tree == tree && Whose::same_policy(reviewer).includes(run)
+        });
+        Ok(runs)
+    }
+
+    /// The latest run that ended in a way that trying again by itself would only repeat.
+    fn setback<'r>(&self, runs: &'r [Run]) -> Option<&'r Run> {
+        let ended = runs.iter().filter(|run| self.started.iter().all(|live| live.id != run.id));
+        let short =
+            ended.filter(|run| Pause::after(&run.ending, &self.order.reviewer) != Pause::Nothing);
+        short.max_by_key(|run| run.started)
+    }
+
+    /// Whether the order was made while `run` was under way. It then shares that run's fate.
+    fn overlaps(&self, run: &Run) -> bool {
+        let since_start = self.order.asked.duration_since(run.started).as_millis();
+        since_start < run.milliseconds.into()
+    }
+
+    fn review(&self, base: Option<Snapshot>) -> Result<Plan> {
+        let mut run = self.draft(base)?;
+        let paths = &run.scope.paths;
+        if base.is_none() || paths.iter().any(|path| self.order.reviewer.wants(path)) {
+            return Ok(Plan::Review(run));
+        }
+        run.coverage.excluded = paths.clone();
+        run.ending = Ending::Completed { outcome: Outcome::NothingToReview };
+        Ok(Plan::Settled(run))
+    }
+
+    fn nothing_to_review(&self, base: Option<Snapshot>) -> Result<Plan> {
+        let ending = Ending::Completed { outcome: Outcome::NothingToReview };
+        Ok(Plan::Settled(Run { ending, ..self.draft(base)? }))
+    }
+
+    fn duplicate(
+        &self,
+        base: Option<Snapshot>,
+        originals: Vec<RunId>,
+        key: Option<Key>,
+    ) -> Result<Plan> {
+        let run = self.draft(base)?;
+        let key = key.map_or(run.keys.snapshot, |key| Key::of([run.keys.policy, key]));
+        Ok(Plan::Settled(Run { ending: Ending::Skipped { key, originals }, ..run }))
+    }
+
+    fn draft(&self, base: Option<Snapshot>) -> Result<Run> {
+        let Order { reviewer, head, change, trigger, .. } = self.order;
+        let scope = Scope { base, change: change.clone(), head: *head, paths: Vec::new() };
+        let run =
+            new_run(self.ws, &reviewer.name, reviewer.kind, reviewer.policy, scope, *trigger)?;
+        Ok(Run { settings: Some(reviewer.source.clone()), ..run })
+    }
+}

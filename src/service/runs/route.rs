@@ -1,0 +1,114 @@
+//! The one atomic step: under the queue's lock, reuse a run, adopt one, or claim the work.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::ending::{cancelled, conclude, settle_followers};
+use super::keys::add_commit_keys;
+use super::lines::Ground;
+use super::plan::{Plan, Planner};
+use super::view::Unended;
+use crate::model::{CancelReason, Ending, Run, RunId, Usage};
+use crate::runner::{Book, Desk, Goal, Job, Order, Stage};
+use crate::service::Workspace;
+
+enum Route {
+    /// No reviewer is started. The id is that of the row which this leaves, if it leaves one.
+    Over(Option<RunId>),
+    Review(Box<Run>),
+}
+
+/// Takes an order in. Returns the run that answers it, unless it is a hook's and needs none.
+pub fn admit(ws: &Workspace, desk: &Desk, order: Order) -> Result<Option<RunId>> {
+    if !order.is_from_hook() {
+        desk.edit_book(&order.reviewer.name, |book| book.paused_by = None)?;
+    }
+    let waiting = desk.jobs().into_iter().find(|job| job.is_pending() && job.order.absorbs(&order));
+    if let Some(job) = waiting.as_ref().filter(|job| !job.order.is_from_hook()) {
+        return Ok(Some(job.run.id));
+    }
+    match route(ws, desk, &order, waiting.as_ref())? {
+        Route::Over(id) => Ok(id),
+        Route::Review(run) => {
+            let (id, quiet_since) = (run.id, order.is_from_hook().then_some(order.asked));
+            desk.save(&Job { order, run: *run, stage: Stage::Pending { quiet_since } })?;
+            Ok(Some(id))
+        }
+    }
+}
+
+/// Plans a pending job afresh for `order`. Returns it if it is now this worker's to review.
+pub fn claim(ws: &Workspace, desk: &Desk, pending: &Job, order: Order) -> Result<Option<Job>> {
+    let Route::Review(mut run) = route(ws, desk, &order, Some(pending))? else { return Ok(None) };
+    add_commit_keys(&ws.repo, &mut run)?;
+    // The attempt counts before anything is spent, so that no crash can hide it.
+    if order.reviewer.budget != Default::default() {
+        desk.edit_book(&run.reviewer, |book| book.note(run.id, Usage::default(), run.started))?;
+    }
+    let job = Job { order, run: *run, stage: Stage::Reviewing };
+    desk.save(&job)?;
+    Ok(Some(job))
+}
+
+/// `waiting` is a pending job that this order takes over. Its id has been shown, so it is kept.
+fn route(ws: &Workspace, desk: &Desk, order: &Order, waiting: Option<&Job>) -> Result<Route> {
+    ws.ledger()?.refresh()?;
+    let book = open_book(ws, desk, order)?;
+    let started = Unended::read(ws)?.started();
+    let named = |run: Run| Run { id: waiting.map_or(run.id, |job| job.run.id), ..run };
+    let run = match ((Planner { ws, order, book: &book, started: &started }).plan()?, waiting) {
+        (Plan::Idle, None) => return Ok(Route::Over(None)),
+        (Plan::Idle, Some(job)) => {
+            let is_same = job.order.head == order.head;
+            let reason = if is_same { CancelReason::Duplicate } else { CancelReason::Obsolete };
+            cancelled(job.run.clone(), reason, None)
+        }
+        (Plan::Settled(run), _) => named(run),
+        (Plan::Review(_), _) if order.is_from_hook() && book.paused_by.is_some() => {
+            waiting.map(|job| desk.remove(job.run.id)).transpose()?;
+            return Ok(Route::Over(None));
+        }
+        (Plan::Review(run), _) => match over_budget(order, &book) {
+            None => return Ok(Route::Review(Box::new(named(run)))),
+            Some(_) if waiting.is_none() && was_refused(ws, order)? => {
+                return Ok(Route::Over(None));
+            }
+            note => cancelled(named(run), CancelReason::BudgetExhausted, note),
+        },
+    };
+    let id = run.id;
+    let job = Job { order: order.clone(), run, stage: Stage::Following };
+    if started.iter().any(|live| job.run.ending.originals().contains(&live.id)) {
+        desk.save(&job)?;
+        settle_followers(ws, desk)?;
+    } else {
+        conclude(ws, desk, job)?;
+    }
+    Ok(Route::Over(Some(id)))
+}
+
+/// The reviewer's book, with a floor for this branch if this is its first use on a trunk.
+fn open_book(ws: &Workspace, desk: &Desk, order: &Order) -> Result<Book> {
+    let book = desk.book(&order.reviewer.name);
+    let Goal::Unreviewed { branch } = &order.goal else { return Ok(book) };
+    match Ground::of(&ws.repo, order.head.commit, branch.as_deref())?.floor(&book)? {
+        Some(floor) if floor.kept == 0 => desk.edit_book(&order.reviewer.name, |book| {
+            book.raise_floor(floor.branch, 0, floor.snapshot);
+        }),
+        _ => Ok(book),
+    }
+}
+
+fn over_budget(order: &Order, book: &Book) -> Option<String> {
+    let limit = book.spent_today(Timestamp::now()).forbids_start(&order.reviewer.budget)?;
+    Some(format!("no {limit} left for today"))
+}
+
+/// Whether a hook has already left a row to say that this commit is over budget.
+fn was_refused(ws: &Workspace, order: &Order) -> Result<bool> {
+    let runs = ws.ledger()?.runs_at_tree(&order.reviewer.name, order.head.tree)?;
+    let is_refusal = |run: &Run| {
+        matches!(run.ending, Ending::Cancelled { reason: CancelReason::BudgetExhausted, .. })
+    };
+    Ok(order.is_from_hook() && runs.iter().any(is_refusal))
+}
