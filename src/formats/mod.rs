@@ -1,6 +1,7 @@
 //! Reports in, and threads out, in the formats that other tools speak.
 
 mod read;
+pub mod write;
 
 pub use read::{
     FINDING_LIMIT, NotAReview, REPORT_LIMIT, Root, answer_schema, read, read_answer, report_schema,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 use super::collector::{Collector, clipped};
 use super::values::{self, Item, List, Number, Str};
 use super::{not_a_review, unreadable};
-use crate::model::{Reported, ReviewerKind, Severity, Verdict, VerdictKind};
+use crate::model::{Reported, ReviewerKind, Severity, Usage, Verdict, VerdictKind, micros};
 
 #[derive(Deserialize)]
 pub struct Document<'a> {
@@ -107,15 +107,11 @@ pub fn collect(document: Document, collector: &mut Collector) -> Result<()> {
         collector.gap(None, "the reviewer says that it did not finish");
     }
     if let Some(spent) = document.usage {
-        let micros = spent.cost_usd.filter(|usd| *usd >= 0.0).map(|usd| (usd * 1e6).round() as u64);
-        let usage = &mut collector.usage;
-        for (total, more) in [
-            (&mut usage.cost_micros, micros),
-            (&mut usage.input_tokens, spent.input_tokens.0.map(u64::from)),
-            (&mut usage.output_tokens, spent.output_tokens.0.map(u64::from)),
-        ] {
-            *total = total.iter().copied().chain(more).reduce(u64::saturating_add);
-        }
+        collector.usage = collector.usage.plus(Usage {
+            cost_micros: spent.cost_usd.filter(|usd| *usd >= 0.0).map(micros),
+            input_tokens: spent.input_tokens.0.map(u64::from),
+            output_tokens: spent.output_tokens.0.map(u64::from),
+        });
     }
     Ok(())
 }

@@ -67,7 +67,12 @@ fn is_bare_literal(groups: &Captures, value: &[u8]) -> bool {
     let is_shouted = !groups[1].iter().any(u8::is_ascii_lowercase);
     let is_environment = is_shouted && &groups[3] == b"=" && groups[4].is_empty();
     let is_path = value.windows(2).any(|pair| pair == b"::") || value.starts_with(b"self.");
+    let word = &groups[1];
+    let repeats_word = value.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word));
+    let is_field = repeats_word && value.contains(&b'.');
+    let is_constant = is_shouted && !is_environment && value.iter().all(u8::is_ascii_digit);
     let is_odd = |byte: &u8| byte.is_ascii_digit() || b"!@#%^+".contains(byte);
-    let looks_random = value.len() >= 6 && value.iter().any(is_odd) && !is_path;
+    let looks_random =
+        value.len() >= 6 && value.iter().any(is_odd) && !(is_path || is_field || is_constant);
     !opens_call && (looks_random || is_environment && value.len() >= 4)
 }

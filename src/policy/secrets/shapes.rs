@@ -29,10 +29,16 @@ const fn likely(triggers: &'static [&str], pattern: &'static str) -> Shape {
     Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern) }
 }
 
-pub(super) const SHAPE_COUNT: usize = 34;
+pub(super) const SHAPE_COUNT: usize = 36;
 
 pub(super) static SHAPES: [Shape; SHAPE_COUNT] = [
-    token("AWS access key", &["akia", "asia"], r"\bA[KS]IA[A-Z0-9]{16}\b"),
+    token("AWS access key", &["akia"], r"\bAKIA[A-Z0-9]{16}\b"),
+    token(
+        "AWS secret key",
+        &["aws_secret"],
+        r#"(?i)aws_secret\w*["']? *[:=] *["']?([a-z0-9/+]{40})(?:[\s"']|$)"#,
+    ),
+    token("Google API key", &["aiza"], r"\bAIza[\w-]{35}"),
     token("GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], r"gh[pousr]_[A-Za-z0-9]{30,}"),
     token("GitHub token", &["github_pat_"], r"github_pat_[A-Za-z0-9]{20,}_\w{30,}"),
     token(
@@ -66,8 +72,8 @@ pub(super) static SHAPES: [Shape; SHAPE_COUNT] = [
     token("Atlassian token", &["atatt3"], r"ATATT3[\w=-]{100,}"),
     token("Grafana token", &["glsa_"], r"glsa_[A-Za-z0-9]{32}_[a-f0-9]{8}"),
     token("age key", &["age-secret-key-1"], r"AGE-SECRET-KEY-1[A-Z0-9]{58}"),
-    // Browser keys of this shape are public by design.
-    likely(&["aiza"], r"AIza[\w-]{35}"),
+    // These expire within hours, and signed URLs carry them.
+    likely(&["asia"], r"\bASIA[A-Z0-9]{16}\b"),
     likely(&["ya29."], r"\bya29\.[\w.-]{20,}"),
     likely(&["sk-"], r"\bsk-(?:ant-[\w-]{12,}|[\w-]*\d[\w-]{15,}|[\w-]{15,}\d[\w-]*)"),
     likely(&["k_test_", "whsec_"], r"\b(?:[sr]k_test|whsec)_[A-Za-z0-9]{16,}"),

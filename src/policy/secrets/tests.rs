@@ -57,6 +57,7 @@ fn ordinary_code_and_commit_ids_stay() {
     for text in [
         "token = next_token(stream2)",
         "def login(password: str, token=None):",
+        "dot2_token: node.dot2_token, const SECRET_MAGIC: u32 = 1397048141;",
         "connect(password=password, secret=self.secret2)",
         r#"TOKEN_ADD = "add"; token == "name""#,
         r#"password_file = "/etc/pw"; password = "${PASSWORD}""#,

@@ -5,6 +5,7 @@ use crate::model::{RepoPath, Severity, is_bidi_control};
 use crate::policy::secrets::{self, Kind};
 
 pub const HIDDEN: &str = "hidden-unicode";
+const REORDERED: &str = "Bidirectional control characters reorder this line";
 
 pub fn all(path: &RepoPath, text: &str) -> Vec<Hit> {
     let mut hits = committed_secrets(path, text);
@@ -15,17 +16,21 @@ pub fn all(path: &RepoPath, text: &str) -> Vec<Hit> {
     hits
 }
 
-/// Whether the file is test data, where throwaway keys and staged conflicts are at home.
+/// Whether the file is test data, where throwaway keys are at home.
 fn is_fixture(path: &RepoPath) -> bool {
-    let names = ["test", "tests", "testdata", "fixture", "fixtures", "example", "examples", "spec"];
-    let mut folders = path.as_str().rsplit_once('/').unwrap_or_default().0.split(['/', '_', '-']);
-    folders.any(|word| names.iter().any(|name| name.eq_ignore_ascii_case(word)))
+    let names = ["test", "tests", "testdata", "fixture", "fixtures", "examples", "spec"];
+    path.as_str()
+        .split(['/', '_', '-', '.'])
+        .any(|word| names.iter().any(|name| name.eq_ignore_ascii_case(word)))
 }
 
 fn committed_secrets(path: &RepoPath, text: &str) -> Vec<Hit> {
+    // Firebase's keys have the shape of Google's others, and are public by design.
+    let is_firebase = text.contains("firebase") || text.contains("mobilesdk_app_id");
     let hit = |secret: secrets::Secret| {
         let (what, severity) = match secret.kind {
             Kind::Token(_) if is_made_up(&text[secret.bytes.clone()]) => return None,
+            Kind::Token("Google API key") if is_firebase => return None,
             Kind::Token(name) => (name, Severity::Critical),
             Kind::PrivateKey if is_fixture(path) => ("Private key", Severity::Low),
             Kind::PrivateKey => ("Private key", Severity::Critical),
@@ -90,13 +95,10 @@ fn hidden_characters(text: &str) -> Vec<Hit> {
         if let Some(title) = (!line.is_ascii()).then(|| deception(line)).flatten() {
             let advice = "What a reader sees here is not what a compiler or a model reads. \
                 Remove the characters, or write them as escapes.";
-            hits.push(Hit {
-                start,
-                rule: HIDDEN,
-                severity: Severity::High,
-                title: title.into(),
-                advice,
-            });
+            // A reversed name in a list of authors has no code to disguise.
+            let is_prose = title == REORDERED && !line.contains(|c: char| c.is_ascii_punctuation());
+            let severity = if is_prose { Severity::Low } else { Severity::High };
+            hits.push(Hit { start, rule: HIDDEN, severity, title: title.into(), advice });
         }
         start += line.len();
     }
@@ -114,7 +116,7 @@ fn deception(line: &str) -> Option<&'static str> {
         line[..at].ends_with(is_name) && line[at + blank.len()..].starts_with(is_name)
     });
     if reorders_code(line) {
-        Some("Bidirectional control characters reorder this line")
+        Some(REORDERED)
     // The flags of Scotland and Wales are spelled with five tags.
     } else if longest_run(&is_tag) > Some(6) || longest_run(&is_selector) > Some(3) {
         Some("Invisible characters carry hidden text")

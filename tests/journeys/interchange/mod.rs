@@ -1,1 +1,4 @@
+//! Reports in, exports out, and pull requests in CI.
 
+mod export;
+mod import;

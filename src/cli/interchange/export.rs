@@ -1,0 +1,86 @@
+//! `git review export`.
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+
+use crate::cli::console::{Console, Exit};
+use crate::cli::threads::Filters;
+use crate::formats::write::{self, Export};
+use crate::service::Workspace;
+use crate::service::interchange;
+use crate::service::threads::Filter;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// SARIF 2.1.0, as for GitHub's code scanning
+    Sarif,
+    /// Reviewdog's diagnostics
+    Rdjson,
+    /// GitLab Code Quality
+    Gitlab,
+    /// Annotations for GitHub Actions
+    Github,
+    /// A table for a comment or a job's summary
+    #[value(alias = "md")]
+    Markdown,
+    /// The threads as `findings --json` gives them, with what is unreviewed
+    Json,
+    /// One self-contained page, with threads in every state, their history, and charts
+    Html,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What to write on standard output
+    #[arg(long, ignore_case = true)]
+    format: Format,
+    /// What the change is measured against [default: the fork point from the default branch]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Arguments {
+    pub fn run(self, console: &Console) -> Result<Exit> {
+        let ws = Workspace::discover()?;
+        let filter = self.filters.into_filter(&ws)?;
+        let (export, history) = match self.format {
+            Format::Html => {
+                interchange::export_with_history(&ws, &Filter { all: true, ..filter }, self.base)?
+            }
+            _ => (interchange::export(&ws, &filter, self.base)?, write::History::default()),
+        };
+        for why in &export.unreviewed {
+            console.warn(&format!("not reviewed: {why}"));
+        }
+        let write = |out: &mut dyn Write| write_as(out, self.format, &export, &history);
+        if console.json && matches!(self.format, Format::Github | Format::Markdown | Format::Html) {
+            let mut text = Vec::new();
+            write(&mut text)?;
+            console.print(&serde_json::json!({"text": String::from_utf8(text)?}), |_| Ok(()))?;
+        } else {
+            let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+            crate::cli::console::unless_closed(write(&mut out).and_then(|()| out.flush()))?;
+        }
+        Ok(if export.is_empty_for_lack_of_review() { Exit::NotReviewed } else { Exit::Done })
+    }
+}
+
+fn write_as(
+    out: &mut dyn Write,
+    format: Format,
+    export: &Export,
+    history: &write::History,
+) -> io::Result<()> {
+    match format {
+        Format::Sarif => write::sarif(out, export),
+        Format::Rdjson => write::rdjson(out, export),
+        Format::Gitlab => write::gitlab(out, export),
+        Format::Github => write::github(out, export),
+        Format::Markdown => write::markdown(out, export, usize::MAX),
+        Format::Json => write::json(out, export),
+        Format::Html => write::html(out, export, history),
+    }
+}

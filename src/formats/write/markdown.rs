@@ -1,0 +1,79 @@
+//! A summary for a pull request's comment or a job's page.
+
+use std::io::{self, Write};
+
+use rustc_hash::FxHashSet;
+
+use super::Export;
+use crate::model::{ListedThread, State, counted, grouped, printable};
+
+/// Lists at most `rows` threads, and counts the rest.
+pub fn markdown(out: &mut dyn Write, export: &Export, rows: usize) -> io::Result<()> {
+    let at = export.commit.map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
+    let open = export.active().count();
+    let headline = match (open, export.blockers.len()) {
+        _ if export.is_empty_for_lack_of_review() => "not reviewed".into(),
+        (0, _) => "nothing open".into(),
+        (_, blocking) => {
+            format!("{} open, {} blocking", grouped(open as u64), grouped(blocking as u64))
+        }
+    };
+    writeln!(out, "## git review{at}: {headline}")?;
+    for why in &export.unreviewed {
+        writeln!(out, "\n> **Not reviewed:** {}", text(why))?;
+    }
+    if export.threads.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "\n| Severity | Place | Finding | Reviewer | Thread |\n|---|---|---|---|---|")?;
+    let blockers: FxHashSet<_> = export.blockers.iter().collect();
+    for thread in export.threads.iter().take(rows) {
+        row(out, thread, blockers.contains(&thread.thread))?;
+    }
+    if let Some(more) = export.threads.len().checked_sub(rows).filter(|more| *more > 0) {
+        writeln!(out, "\nAnd {}: `git review findings`", counted(more, "more thread"))?;
+    }
+    writeln!(out, "\nFor the code, the history and how to decide: `git review show THREAD`")
+}
+
+fn row(out: &mut dyn Write, thread: &ListedThread, blocks: bool) -> io::Result<()> {
+    let emphasis = if blocks { "**" } else { "" };
+    let path = thread.path.as_ref().map(|path| text(path.as_str())).unwrap_or_default();
+    let line = thread.line.map(|line| format!(":{line}")).unwrap_or_default();
+    write!(
+        out,
+        "| {emphasis}{}{emphasis} | {path}{line} | {}",
+        thread.severity,
+        text(&thread.title)
+    )?;
+    let state = (thread.state != State::Open).then_some(thread.state.as_str());
+    for note in state.into_iter().chain(thread.inherited.then_some("inherited")) {
+        write!(out, " *({note})*")?;
+    }
+    let rule = thread.rule.as_ref().map(|rule| format!(" {}", text(rule))).unwrap_or_default();
+    writeln!(out, " | {}{rule} | `{}` |", text(thread.reviewer.as_str()), thread.thread.short())
+}
+
+/// Outside text as one cell, with no markup, link, image or mention.
+fn text(outside: &str) -> String {
+    let line = printable(outside);
+    let mut safe = String::with_capacity(line.len());
+    for (at, c) in line.char_indices() {
+        let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
+        let in_word =
+            before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+        match c {
+            '<' => safe.push_str("&lt;"),
+            '>' => safe.push_str("&gt;"),
+            '&' => safe.push_str("&amp;"),
+            // Forges find mentions and references after escapes have been undone.
+            '@' | '#' => safe.extend([c].into_iter().chain("&#8203;".chars())),
+            '_' if in_word => safe.push(c),
+            ':' if after.starts_with("//") => safe.push_str("&#8203;:"),
+            '.' if before.ends_with("www") => safe.push_str("&#8203;."),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => safe.extend(['\\', c]),
+            _ => safe.push(c),
+        }
+    }
+    safe
+}

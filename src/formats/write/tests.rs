@@ -1,0 +1,111 @@
+//! Each format with text that tries to break out of it, and with nothing to list.
+
+use std::path::Path;
+
+use super::*;
+use crate::formats::{NotAReview, Root, read};
+use crate::model::{FindingId, Report, RunId, State};
+
+const HOSTILE: &str = "</script><img src=x> | [a](https://b.c) @ann 100%\n::error::x\x1b[2J";
+
+fn thread(ordinal: u32, title: &str, state: State) -> ListedThread {
+    ListedThread {
+        thread: ThreadId::of([ordinal.to_be_bytes()]),
+        run: RunId::of(["run"]),
+        finding: FindingId::Reported(ordinal),
+        state,
+        severity: Severity::High,
+        title: title.into(),
+        path: Some("src/a b,é.py".into()),
+        line: Some(3),
+        end_line: Some(4),
+        column: None,
+        end_column: None,
+        reviewer: "lint".parse().unwrap(),
+        rule: Some("R1".into()),
+        body: String::new(),
+        scope: None,
+        excerpt: None,
+        anchored: true,
+        inherited: false,
+        first_sighting: true,
+        needs_person: false,
+        decisions: Vec::new(),
+        grounds: None,
+        aliases: Vec::new(),
+        rivals: Vec::new(),
+        also: Vec::new(),
+    }
+}
+
+fn export(threads: Vec<ListedThread>) -> Export {
+    let (unreviewed, blockers, new) = Default::default();
+    Export { commit: None, change: None, unreviewed, blockers, threads, new }
+}
+
+type Format = fn(&mut dyn Write, &Export) -> io::Result<()>;
+
+const MARKDOWN: Format = |out, export| markdown(out, export, 2);
+const HTML: Format = |out, export| {
+    let threads = vec![Default::default(); export.threads.len()];
+    html(out, export, &History { threads, runs: Vec::new() })
+};
+
+fn written(format: Format, export: &Export) -> String {
+    let mut text = Vec::new();
+    format(&mut text, export).unwrap();
+    String::from_utf8(text).unwrap()
+}
+
+fn read_back(text: &str) -> anyhow::Result<Report> {
+    read(text.as_bytes(), &Root { dir: Path::new("/repo"), prefix: "".into(), exists: &|_| false })
+}
+
+#[test]
+fn what_is_written_reads_back_without_the_resolved() {
+    let export = export(vec![thread(1, "Open", State::Open), thread(2, "Gone", State::Resolved)]);
+    for format in [sarif, rdjson, gitlab] {
+        let findings = read_back(&written(format, &export)).unwrap().findings;
+        let [finding] = &findings[..] else { panic!("{findings:?}") };
+        assert_eq!((finding.title.as_str(), finding.severity), ("Open", Severity::High));
+        assert_eq!(finding.path, export.threads[0].path);
+        assert_eq!(finding.span.map(|span| (span.line, span.end_line)), Some((3, 4)));
+    }
+}
+
+#[test]
+fn no_format_looks_clean_without_a_review() {
+    let export = Export { unreviewed: vec!["lint has not run".into()], ..export(Vec::new()) };
+    let plain: Format = |out, export| json(out, export);
+    for format in [sarif, rdjson, gitlab, github, plain, MARKDOWN, HTML] {
+        assert!(written(format, &export).contains("lint has not run"));
+    }
+    assert!(read_back(&written(sarif, &export)).unwrap_err().is::<NotAReview>());
+}
+
+#[test]
+fn an_annotation_is_one_command() {
+    let text = written(github, &export(vec![thread(1, HOSTILE, State::Open)]));
+    assert_eq!(text.lines().count(), 1);
+    assert!(
+        text.starts_with("::error file=src/a b%2Cé.py,line=3,endLine=4,title=lint R1 (high)::")
+    );
+    assert!(text.contains("100%25%0A::error::x\\u{1b}"), "{text}");
+}
+
+#[test]
+fn markdown_keeps_outside_text_in_its_cell_and_counts_what_it_leaves_out() {
+    let threads = (1..=5).map(|ordinal| thread(ordinal, HOSTILE, State::Open)).collect();
+    let text = written(MARKDOWN, &export(threads));
+    for markup in ["<", " | [a]", "https://", "@ann", "\x1b", "\n::"] {
+        assert!(!text.contains(markup), "{markup:?} in {text}");
+    }
+    assert!(text.contains("And 3 more threads"));
+}
+
+#[test]
+fn outside_text_cannot_end_the_pages_script() {
+    let ends =
+        |title| written(HTML, &export(vec![thread(1, title, State::Open)])).matches('<').count();
+    assert_eq!(ends(HOSTILE), ends("Plain"));
+}
