@@ -1,1 +1,79 @@
+//! Turning us on in a repository, checking that all is well, and turning us off again.
 
+mod doctor;
+mod first_look;
+mod hook;
+mod init;
+mod manual;
+mod pusher;
+
+use anyhow::Result;
+use serde::Serialize;
+
+pub use doctor::doctor;
+pub use first_look::{FirstLook, first_look, first_run};
+pub use hook::{after_push, are_hooks_on, gate_push, on_hook};
+pub use init::{InitRequest, Started, Terms, init, offers, uninstall};
+pub use manual::{InstalledManual, Manual, install_manual};
+
+pub use crate::hooks::Event;
+pub use crate::hooks::agents::Assistant;
+use crate::hooks::{self, Binary, Trouble};
+use crate::model::words;
+use crate::repo::Repo;
+
+/// Keys of git's configuration. A hook acts only where `init` has set the first, since its script
+/// may also serve other repositories.
+const HOOKS_KEY: &str = "review.hooks";
+const GATE_KEY: &str = "review.gate";
+const REMOTE_KEY: &str = "review.remote";
+
+words! {
+    Level, "a level" {
+        Fine = "ok",
+        Note = "note",
+        Problem = "problem",
+    }
+}
+
+/// One thing that was looked at.
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub topic: &'static str,
+    pub level: Level,
+    pub what: String,
+    pub remedy: Option<String>,
+}
+
+impl Check {
+    fn fine(topic: &'static str, what: impl Into<String>) -> Self {
+        Self { topic, level: Level::Fine, what: what.into(), remedy: None }
+    }
+
+    fn note(topic: &'static str, what: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { topic, level: Level::Note, what: what.into(), remedy: Some(remedy.into()) }
+    }
+
+    fn problem(topic: &'static str, what: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { level: Level::Problem, ..Self::note(topic, what, remedy) }
+    }
+
+    fn of(topic: &'static str, Trouble { what, remedy, is_fault }: Trouble) -> Self {
+        if is_fault { Self::problem(topic, what, remedy) } else { Self::note(topic, what, remedy) }
+    }
+}
+
+fn is_gated(repo: &Repo) -> bool {
+    hooks::config_flag(repo, GATE_KEY) == Some(true)
+}
+
+/// Pre-push is left alone unless there is work for it.
+fn wanted_events(repo: &Repo) -> Vec<Event> {
+    let on_push = is_gated(repo) || repo.config(REMOTE_KEY).is_some();
+    Event::ALL.iter().copied().filter(|&event| on_push || event != Event::PrePush).collect()
+}
+
+fn hook_checks(repo: &Repo, binary: &Binary) -> Result<Vec<Check>> {
+    let troubles = hooks::inspect(repo, binary, &wanted_events(repo))?;
+    Ok(troubles.into_iter().map(|trouble| Check::of("hooks", trouble)).collect())
+}

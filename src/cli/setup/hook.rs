@@ -1,0 +1,76 @@
+//! `git review hook`, which git and coding agents call.
+
+use std::io::{self, Read};
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::console::{Console, Exit};
+use crate::cli::threads::write_gate;
+use crate::service::setup::{self, Event};
+use crate::service::{Workspace, agents};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// One of git's hooks, `stop` or `after-push`
+    name: String,
+    #[arg(allow_hyphen_values = true)]
+    arguments: Vec<String>,
+}
+
+impl Arguments {
+    pub fn run(self, console: &Console) -> Result<Exit> {
+        match self.name.as_str() {
+            "stop" => stop(console),
+            "after-push" => {
+                let pusher = self.arguments.first().map(|pid| pid.parse()).transpose()?;
+                setup::after_push(&Workspace::discover()?, pusher).map(|()| Exit::Done)
+            }
+            name => git_hook(console, name.parse()?, &self.arguments),
+        }
+    }
+}
+
+/// Only the gate ever fails git.
+fn git_hook(console: &Console, event: Event, arguments: &[String]) -> Result<Exit> {
+    let Some(ws) = Workspace::discover().ok().filter(setup::are_hooks_on) else {
+        return Ok(Exit::Done);
+    };
+    let input = if event.reads_input() { input()? } else { String::new() };
+    if event == Event::PrePush && !passes_gate(console, &ws, &input)? {
+        return Ok(Exit::Blocked);
+    }
+    if let Err(error) = setup::on_hook(&ws, event, arguments, &input) {
+        console.warn(&format!("git review's {event} hook failed: {error:#} (git review doctor)"));
+    }
+    Ok(Exit::Done)
+}
+
+fn passes_gate(console: &Console, ws: &Workspace, input: &str) -> Result<bool> {
+    let spinner = console.progress("Waiting for reviews");
+    let refusals = setup::gate_push(ws, input)?;
+    drop(spinner);
+    if !refusals.is_empty() {
+        // Git's own stdout may be for a program, under `--porcelain`.
+        let mut out = anstream::stderr();
+        refusals.iter().try_for_each(|gate| write_gate(&mut out, &ws.repo.prefix(), gate))?;
+        anstream::eprintln!("To push all the same: git push --no-verify");
+    }
+    Ok(refusals.is_empty())
+}
+
+/// Agents take exit code 2 as an order to go on, so an error here must not become one.
+fn stop(console: &Console) -> Result<Exit> {
+    let news = input().and_then(|_| agents::news(&Workspace::discover()?));
+    let reply = match news.inspect_err(|error| console.warn(&format!("{error:#}"))) {
+        Ok(Some(reason)) => json!({"decision": "block", "reason": reason}),
+        Ok(None) | Err(_) => json!({}),
+    };
+    console.print(&reply, |out| writeln!(out, "{reply}")).map(|()| Exit::Done)
+}
+
+fn input() -> Result<String> {
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

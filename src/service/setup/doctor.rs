@@ -1,0 +1,156 @@
+//! `doctor`: everything that can keep reviews from happening or travelling, each with its remedy.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::{Check, Level, REMOTE_KEY, are_hooks_on, hook_checks};
+use crate::config::{SHARED_FILE, Settings};
+use crate::hooks::{Binary, agents};
+use crate::model::{Hinted, counted};
+use crate::reviewers;
+use crate::service::runs::ActivityState::{Failed, OverBudget, Paused};
+use crate::service::{Workspace, runs, sharing};
+
+type Examination = fn(&Workspace) -> Result<Vec<Check>>;
+
+/// Repairs the ledger where it can, and changes nothing else. One failing part stops no other.
+pub fn doctor(ws: &Workspace) -> Vec<Check> {
+    let examinations: [(_, Examination); 5] = [
+        ("program", program),
+        ("hooks", hooks),
+        ("ledger", ledger),
+        ("reviewers", settings),
+        ("sync", sync),
+    ];
+    let results = examinations.into_iter().flat_map(|(topic, examine)| {
+        examine(ws).unwrap_or_else(|error| {
+            let remedy = error.downcast_ref::<Hinted>().map(|it| it.hint.clone());
+            vec![Check { topic, level: Level::Problem, what: format!("{error:#}"), remedy }]
+        })
+    });
+    results.collect()
+}
+
+fn or_fine(mut checks: Vec<Check>, topic: &'static str, what: String) -> Vec<Check> {
+    if checks.iter().all(|check| check.level != Level::Problem) {
+        checks.insert(0, Check::fine(topic, what));
+    }
+    checks
+}
+
+/// Another program of our name is never started to see what it is: Gerrit's would submit commits.
+fn program(ws: &Workspace) -> Result<Vec<Check>> {
+    let ours = Binary::current()?.path;
+    let remedy = format!("put {} first on PATH", ours.parent().unwrap_or(&ours).display());
+    let uses_gerrit = ws.repo.work_dir().is_some_and(|top| top.join(".gitreview").exists());
+    Ok(vec![match which::which("git-review") {
+        Err(_) => Check::note("program", "`git review` is not on PATH", remedy),
+        Ok(first) if first != ours => {
+            let what = format!(
+                "`git review` starts {}, which may be Gerrit's client of the same name",
+                first.display()
+            );
+            Check::problem("program", what, remedy)
+        }
+        Ok(_) if uses_gerrit => Check::note(
+            "program",
+            "this project uses Gerrit, whose own `git review` is hidden by ours",
+            "git config alias.gerrit '!/path/to/gerrit/git-review'",
+        ),
+        Ok(_) => Check::fine("program", format!("`git review` starts {}", ours.display())),
+    }])
+}
+
+fn hooks(ws: &Workspace) -> Result<Vec<Check>> {
+    if !are_hooks_on(ws) {
+        return Ok(vec![Check::note(
+            "hooks",
+            "commits are not reviewed by themselves",
+            "git review init",
+        )]);
+    }
+    let binary = Binary::current()?;
+    let what = format!("installed for {}", counted(ws.repo.work_trees()?.len(), "work tree"));
+    let mut checks = or_fine(hook_checks(&ws.repo, &binary)?, "hooks", what);
+    checks
+        .extend(agents::inspect(&ws.repo, &binary)?.into_iter().map(|it| Check::of("agents", it)));
+    Ok(checks)
+}
+
+fn ledger(ws: &Workspace) -> Result<Vec<Check>> {
+    let flaws = sharing::verify(ws, true)?.into_iter().map(|flaw| match flaw.repaired {
+        true => Check {
+            level: Level::Note,
+            ..Check::fine("ledger", format!("repaired: {}", flaw.what))
+        },
+        false => {
+            Check { topic: "ledger", level: Level::Problem, what: flaw.what, remedy: flaw.remedy }
+        }
+    });
+    Ok(or_fine(flaws.collect(), "ledger", "every record is sound".into()))
+}
+
+fn settings(ws: &Workspace) -> Result<Vec<Check>> {
+    let settings = ws.settings()?;
+    if settings.all().next().is_none() {
+        return Ok(vec![Check::note("reviewers", "none is set up", "git review init")]);
+    }
+    let mut checks = reviewer_checks(ws, settings);
+    for mut activity in runs::activity(ws)? {
+        let is_held_up = matches!(activity.state, Failed | Paused | OverBudget);
+        if let Some(next) = activity.next.take().filter(|_| is_held_up) {
+            checks.push(Check::note(
+                "reviewers",
+                format!("{} {activity}", activity.reviewer),
+                next,
+            ));
+        }
+    }
+    let names = settings.reviewers.iter().map(|it| &it.name).join(", ");
+    Ok(or_fine(checks, "reviewers", format!("ready: {names}")))
+}
+
+pub(super) fn reviewer_checks(ws: &Workspace, settings: &Settings) -> Vec<Check> {
+    let broken = settings.reviewers.iter().filter_map(|reviewer| {
+        let Hinted { message, hint } = reviewers::diagnose(&ws.repo, reviewer)?;
+        Some(Check::problem(
+            "reviewers",
+            format!("{} cannot start: {message}", reviewer.name),
+            hint,
+        ))
+    });
+    let untrusted = settings.untrusted.iter().map(|reviewer| {
+        let what = format!(
+            "{} comes from {SHARED_FILE}, and does not run until you trust it",
+            reviewer.name
+        );
+        Check::problem("trust", what, "git review trust")
+    });
+    let warnings =
+        settings.warnings.iter().map(|it| Check { level: Level::Note, ..Check::fine("trust", it) });
+    broken.chain(untrusted).chain(warnings).collect()
+}
+
+fn sync(ws: &Workspace) -> Result<Vec<Check>> {
+    let Some(remote) = ws.repo.config(REMOTE_KEY) else {
+        return Ok(vec![Check::fine("sync", "nothing is synced in the background")]);
+    };
+    let check = if ws.repo.config(&format!("remote.{remote}.url")).is_none() {
+        Check::problem(
+            "sync",
+            format!("the remote {remote} is gone"),
+            "git review init --remote NAME",
+        )
+    } else if let Some(failure) = sharing::last_failure(ws) {
+        Check::problem("sync", format!("the last sync failed: {failure}"), "git review sync")
+    } else if let Some(count @ 1..) = sharing::unsynced(ws)? {
+        Check::note(
+            "sync",
+            format!("{} not sent to {remote}", counted(count, "record")),
+            "git review sync",
+        )
+    } else {
+        Check::fine("sync", format!("nothing waits to go to {remote}"))
+    };
+    Ok(vec![check])
+}

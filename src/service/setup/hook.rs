@@ -1,0 +1,82 @@
+//! What happens when git calls a hook. Git is waiting, so all but the gate is left to other processes.
+
+use anyhow::Result;
+
+use super::{Event, HOOKS_KEY, REMOTE_KEY, is_gated, pusher};
+use crate::model::CommitId;
+use crate::policy::gate::GateVerdict;
+use crate::service::threads::{self, CheckRequest, Gate};
+use crate::service::{Workspace, runs, sharing};
+use crate::{hooks, reviewers, runner};
+
+/// They are off until `init`, and for whatever a reviewer does.
+pub fn are_hooks_on(ws: &Workspace) -> bool {
+    hooks::config_flag(&ws.repo, HOOKS_KEY) == Some(true)
+        && std::env::var_os(reviewers::RUN_VARIABLE).is_none()
+}
+
+/// `arguments` and `input` are as git gives them to that hook.
+pub fn on_hook(ws: &Workspace, event: Event, arguments: &[String], input: &str) -> Result<()> {
+    if event == Event::PrePush {
+        return sync_after_push(ws);
+    }
+    if event == Event::PostRewrite {
+        threads::note_rewrites(ws, &input.lines().filter_map(rewritten).collect::<Vec<_>>())?;
+    }
+    let ends_rebase = event == Event::PostRewrite && arguments.iter().any(|it| it == "rebase");
+    if ws.repo.is_rebasing() && !ends_rebase {
+        return Ok(());
+    }
+    runs::queue_head(&ws.repo)?;
+    if std::env::var("GIT_REFLOG_ACTION").is_ok_and(|action| action.starts_with("pull")) {
+        sharing::sync_in_background(ws)?;
+    }
+    Ok(())
+}
+
+fn rewritten(line: &str) -> Option<(CommitId, CommitId)> {
+    let mut ids = line.split_whitespace().map(|id| id.parse().ok());
+    ids.next()?.zip(ids.next()?)
+}
+
+fn sync_after_push(ws: &Workspace) -> Result<()> {
+    if ws.repo.config(REMOTE_KEY).is_none() {
+        return Ok(());
+    }
+    let pid = pusher::find()?.map(|pid| pid.to_string());
+    runner::detach(ws.repo.home_dir(), ["hook", "after-push"].into_iter().chain(pid.as_deref()))
+}
+
+/// Runs detached, and syncs once the push has ended.
+pub fn after_push(ws: &Workspace, pusher: Option<u32>) -> Result<()> {
+    pusher.map_or(Ok(()), pusher::wait_for)?;
+    sharing::sync_in_background(ws)
+}
+
+/// The verdicts on the pushed branches that do not pass, once reviews under way have ended.
+/// None unless the gate is on.
+pub fn gate_push(ws: &Workspace, input: &str) -> Result<Vec<Gate>> {
+    let mut refusals = Vec::new();
+    for request in input.lines().filter(|_| is_gated(&ws.repo)).filter_map(pushed_branch) {
+        let mut gate = threads::check(ws, &request)?;
+        if !gate.shortfalls.is_empty() {
+            runs::wait(ws, None, None)?;
+            ws.ledger()?.refresh()?;
+            gate = threads::check(ws, &request)?;
+        }
+        refusals.extend((gate.verdict != GateVerdict::Passed).then_some(gate));
+    }
+    Ok(refusals)
+}
+
+/// Tags, deletions and the ledger's own refs bring no code to review.
+fn pushed_branch(line: &str) -> Option<CheckRequest> {
+    let mut fields = line.rsplitn(4, ' ').skip(1);
+    let (to, commit, from) = (fields.next()?, fields.next()?, fields.next()?);
+    let commit = commit.parse::<CommitId>().ok().filter(|commit| !commit.0.is_null())?;
+    (to.starts_with("refs/heads/") && !from.starts_with("refs/review")).then(|| CheckRequest {
+        at: Some(commit),
+        change: from.strip_prefix("refs/heads/").map(str::to_owned),
+        ..CheckRequest::default()
+    })
+}

@@ -1,0 +1,166 @@
+//! `init`, and `uninstall`, which undoes it.
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{
+    Assistant, Check, GATE_KEY, HOOKS_KEY, REMOTE_KEY, hook_checks, is_gated, wanted_events,
+};
+use crate::config::{self, NewReviewer, Settings};
+use crate::hooks::agents::Plan;
+use crate::hooks::{self, Binary};
+use crate::model::{Budget, Program, Reviewer, ReviewerName, hinted};
+use crate::repo::Repo;
+use crate::service::{Workspace, runs};
+use crate::{reviewers, runner};
+
+/// What is left out stays as it is.
+#[derive(Clone, Debug, Default)]
+pub struct InitRequest {
+    pub reviewers: Vec<ReviewerName>,
+    pub remote: Option<String>,
+    pub agents: Vec<Assistant>,
+    pub gate: Option<bool>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Started {
+    pub reviewers: Vec<Terms>,
+    /// Installed, and not chosen.
+    pub found: Vec<Terms>,
+    pub remote: Option<String>,
+    pub gate: bool,
+    pub agents: Vec<AgentSetUp>,
+    /// What does not work yet.
+    pub checks: Vec<Check>,
+}
+
+/// What choosing a reviewer means.
+#[derive(Debug, Serialize)]
+pub struct Terms {
+    pub name: ReviewerName,
+    pub paid: bool,
+    /// What it sends away or executes.
+    pub caution: Option<String>,
+    pub daily_cap: Budget,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AgentSetUp {
+    pub agent: Assistant,
+    pub files: Vec<&'static str>,
+    /// What the user has to approve in the agent.
+    pub approval: Option<&'static str>,
+}
+
+impl From<&Reviewer> for Terms {
+    fn from(reviewer: &Reviewer) -> Self {
+        let caution = match &reviewer.program {
+            Program::Command { .. } => Some("runs your own command on the code".into()),
+            program => program.caution(),
+        };
+        Self {
+            name: reviewer.name.clone(),
+            paid: reviewer.paid,
+            caution,
+            daily_cap: reviewer.budget,
+        }
+    }
+}
+
+/// The linters and agents that are installed and not set up.
+pub fn offers(ws: &Workspace) -> Result<Vec<Terms>> {
+    let settings = ws.settings()?;
+    let mut found = reviewers::detect(&ws.repo)?;
+    found.retain(|it| settings.all().all(|known| known.name != it.name));
+    found
+        .iter()
+        .map(|it| Ok(Terms::from(&config::ready_made(&ws.repo, it.name.as_str())?)))
+        .collect()
+}
+
+/// Starts no review. Whatever can be refused is refused before the first write.
+pub fn init(ws: &Workspace, request: &InitRequest) -> Result<Started> {
+    let (repo, binary) = (&*ws.repo, Binary::current()?);
+    if repo.work_trees()?.is_empty() {
+        return Err(hinted("a bare repository makes no commits to review", "run this in a clone"));
+    }
+    let new_reviewers = new_reviewers(ws.settings()?, &request.reviewers)?;
+    request.remote.as_deref().map_or(Ok(()), |remote| ensure_remote(repo, remote))?;
+    Plan::new(repo, &binary, &request.agents)?.apply(repo)?;
+    for name in &new_reviewers {
+        config::add_reviewer(repo, name, NewReviewer::default())?;
+    }
+    hooks::set_config(repo, HOOKS_KEY, Some("true"))?;
+    if let Some(remote) = &request.remote {
+        hooks::set_config(repo, REMOTE_KEY, Some(remote))?;
+    }
+    if let Some(gate) = request.gate {
+        hooks::set_config(repo, GATE_KEY, Some(&gate.to_string()))?;
+    }
+    let ws = Workspace::at(ws.repo.home_dir())?;
+    hooks::install(&ws.repo, &binary, &wanted_events(&ws.repo))?;
+    runs::note_first_use(&ws)?;
+    describe(&Workspace::at(ws.repo.home_dir())?, &binary, &request.agents)
+}
+
+fn new_reviewers(settings: &Settings, named: &[ReviewerName]) -> Result<Vec<ReviewerName>> {
+    if named.is_empty() && settings.all().next().is_none() {
+        return Ok(vec!["builtin".parse()?]);
+    }
+    let new = named.iter().unique().filter(|name| settings.reviewer(name).is_err());
+    let checked = new.map(|name| match Program::ready_made(name.as_str()) {
+        Some(_) => Ok(name.clone()),
+        None if settings.all().any(|it| it.name == *name) => {
+            settings.reviewer(name).map(|_| name.clone())
+        }
+        None => {
+            let names = Program::ready_made_names().join(", ");
+            let hint = format!("use one of {names}, or: git review reviewers add {name} -- CMD");
+            Err(hinted(format!("no ready-made reviewer is called {name}"), hint))
+        }
+    });
+    checked.collect()
+}
+
+fn ensure_remote(repo: &Repo, remote: &str) -> Result<()> {
+    let missing = || hinted(format!("there is no remote called {remote}"), "git remote -v");
+    repo.config(&format!("remote.{remote}.url")).map(drop).ok_or_else(missing)
+}
+
+fn describe(ws: &Workspace, binary: &Binary, agents: &[Assistant]) -> Result<Started> {
+    let settings = ws.settings()?;
+    let set_up = |&agent: &Assistant| AgentSetUp {
+        agent,
+        files: agent.files().collect(),
+        approval: agent.approval(),
+    };
+    Ok(Started {
+        reviewers: settings.reviewers.iter().map(Terms::from).collect(),
+        found: offers(ws)?,
+        remote: ws.repo.config(REMOTE_KEY),
+        gate: is_gated(&ws.repo),
+        agents: agents.iter().unique().map(set_up).collect(),
+        checks: [hook_checks(&ws.repo, binary)?, super::doctor::reviewer_checks(ws, settings)]
+            .concat(),
+    })
+}
+
+/// Keeps the ledger and the reviewers' settings. Returns what it had to leave behind.
+pub fn uninstall(ws: &Workspace) -> Result<Vec<Check>> {
+    for key in [HOOKS_KEY, GATE_KEY, REMOTE_KEY] {
+        hooks::set_config(&ws.repo, key, None)?;
+    }
+    let left = hooks::uninstall(&ws.repo)?.into_iter();
+    let mut left = left.map(|trouble| Check::of("hooks", trouble)).collect_vec();
+    let live = runner::Queue::of(&ws.repo).jobs();
+    if live.is_empty() {
+        runner::remove_checkouts(&ws.repo)?;
+    }
+    left.extend(live.iter().map(|job| {
+        let what = format!("{} still has a review to finish", job.run.reviewer);
+        Check::note("reviewers", what, format!("git review cancel {}", job.run.id.short()))
+    }));
+    Ok(left)
+}

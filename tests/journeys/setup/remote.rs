@@ -1,0 +1,76 @@
+//! Pushes and pulls: background sync, and the gate.
+
+use super::hooked::{CONFLICT, head_was_reviewed, write_program};
+use crate::support::{TestRepo, output};
+
+/// Has a repository's reference-transaction hook tell a FIFO when a head of the ledger arrives.
+/// The result blocks until it does.
+fn arrival(repo: &TestRepo, hooks: &str) -> impl FnOnce() + use<> {
+    let fifo = repo.dir.join(hooks).join("arrived");
+    output(repo.command("mkfifo").arg(&fifo), "").success();
+    let script = format!(
+        "#!/bin/sh\nif grep -q refs/reviews/ && [ \"$1\" = committed ]; then rm \"$0\"; echo > '{}'; fi\n",
+        fifo.display()
+    );
+    write_program(repo, &format!("{hooks}/reference-transaction"), &script);
+    move || drop(std::fs::read(fifo).unwrap())
+}
+
+#[test]
+fn reviews_follow_a_push_once_it_has_arrived() {
+    let repo = TestRepo::seeded();
+    let origin = repo.with_origin();
+    repo.review(&["init", "--remote", "origin"]).success();
+    repo.commit("Leave a conflict", &[("a.txt", CONFLICT)]);
+    assert!(head_was_reviewed(&repo));
+
+    let arrived = arrival(&origin, "hooks");
+    assert_eq!(repo.try_git(&["push", "-q"]).success().stderr, "");
+    arrived();
+    let clone = origin.clone_as("clone", &[]);
+    clone.review(&["sync", "--fetch-only"]).success();
+    assert_eq!(clone.json(&["findings"])[0]["path"], "a.txt");
+}
+
+#[test]
+fn a_pull_starts_a_sync_whether_it_merges_or_rebases() {
+    for pull in ["--no-rebase", "--rebase"] {
+        let repo = TestRepo::seeded();
+        let origin = repo.with_origin();
+        repo.sampled(serde_json::json!([{"title": "No licence"}]));
+        repo.commit("Mine", &[("mine", "mine")]);
+        repo.review(&["reviewers", "add", "broken", "--", "false"]).success();
+        repo.review(&["init", "--remote", "origin"]).success();
+        let clone = origin.clone_as("clone", &[]);
+        clone.commit("Theirs", &[("theirs", "theirs")]);
+        clone.git(&["push", "-q"]);
+
+        let arrived = arrival(&origin, "hooks");
+        repo.git(&["pull", "-q", pull]);
+        arrived();
+        clone.review(&["sync", "--fetch-only"]).success();
+        assert_eq!(clone.states(), ["open No licence"]);
+    }
+}
+
+#[test]
+fn the_gate_judges_what_is_pushed_and_not_what_is_checked_out() {
+    let repo = TestRepo::seeded();
+    repo.with_origin();
+    repo.review(&["init", "--gate"]).success();
+    repo.git(&["switch", "-qc", "bad"]);
+    repo.commit("Leave a conflict", &[("a.txt", CONFLICT)]);
+    repo.git(&["switch", "-qc", "good", "main"]);
+    repo.commit("Add b", &[("b.txt", "b\n")]);
+
+    repo.try_git(&["push", "origin", "bad"]).exits(1).says("a.txt:1").says("--no-verify");
+    repo.git(&["push", "-q", "origin", "HEAD"]);
+    repo.git(&["push", "-q", "origin", ":good", "refs/reviews/*"]);
+
+    repo.git(&["-c", "core.hooksPath=/dev/null", "rm", "-q", "README.md"]);
+    repo.git(&["-c", "core.hooksPath=/dev/null", "commit", "-qm", "Unseen"]);
+    repo.try_git(&["push", "origin", "good"]).exits(1).says("Not reviewed");
+    repo.review(&["init", "--no-gate"]).success();
+    assert!(!repo.dir.join(".git/hooks/pre-push").exists());
+    repo.git(&["push", "-q", "origin", "bad"]);
+}
