@@ -4,77 +4,56 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::runs::{Limit, Spend};
 use crate::model::{
-    FindingRef, FixEnding, FixRound, ListedThread, Mark, RepoPath, ThreadId, TreeId, Usage,
+    Budget, FindingRef, FixEnding, FixRound, ListedThread, Mark, RepoPath, ThreadId, TreeId,
 };
 
-pub const DEFAULT_ROUNDS: usize = 5;
-const DEFAULT_TOKENS: u64 = 10_000_000;
-const DEFAULT_COST_MICROS: u64 = 10_000_000;
 /// How many rounds in a row may resolve nothing.
 const PATIENCE: usize = 2;
 
-/// A loop's budget. `None` is the default cap.
+/// A loop's budget. Tokens and money count the fixer and the reviews together.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub rounds: usize,
-    pub tokens: Option<u64>,
-    pub cost_micros: Option<u64>,
+    pub tokens: u64,
+    pub cost_micros: u64,
 }
 
-/// A sum that knows whether a part of it is missing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Total {
-    pub known: u64,
-    pub is_whole: bool,
-}
-
-impl Total {
-    fn of(parts: impl Iterator<Item = Option<u64>>) -> Self {
-        parts.fold(Self { known: 0, is_whole: true }, |total, part| Self {
-            known: total.known.saturating_add(part.unwrap_or(0)),
-            is_whole: total.is_whole && part.is_some(),
-        })
-    }
-
-    /// A cap that the user set cannot be kept once a spend is unknown. The default caps count
-    /// what is known, and leave the rest to the cap on rounds.
-    fn left(self, cap: Option<u64>, default: u64) -> u64 {
-        match cap {
-            Some(_) if !self.is_whole => 0,
-            cap => cap.unwrap_or(default).saturating_sub(self.known),
-        }
-    }
-}
-
-fn spends(rounds: &[FixRound]) -> impl Iterator<Item = &Usage> {
-    rounds.iter().flat_map(|round| &round.spent)
-}
-
-pub fn cost(rounds: &[FixRound]) -> Total {
-    Total::of(spends(rounds).map(|usage| usage.cost_micros))
-}
-
-fn tokens(rounds: &[FixRound]) -> Total {
-    Total::of(spends(rounds).flat_map(|usage| [usage.input_tokens, usage.output_tokens]))
+pub fn spend(rounds: &[FixRound]) -> Spend {
+    Spend::of(&rounds.iter().flat_map(|round| round.spent.clone()).collect::<Vec<_>>())
 }
 
 impl Limits {
-    pub fn money_left(&self, rounds: &[FixRound]) -> u64 {
-        cost(rounds).left(self.cost_micros, DEFAULT_COST_MICROS)
+    /// For one call, as far as the earlier ones are known.
+    pub fn left(&self, rounds: &[FixRound]) -> Budget {
+        let spend = spend(rounds);
+        let less = |cap: u64, spent: Option<u64>| Some(cap.saturating_sub(spent.unwrap_or(0)));
+        Budget {
+            runs: None,
+            tokens: less(self.tokens, spend.tokens.known),
+            cost_micros: less(self.cost_micros, spend.cost_micros.known),
+        }
     }
 
     /// Why nothing more may be spent.
     pub fn spent_out(&self, rounds: &[FixRound]) -> Option<FixEnding> {
-        if self.money_left(rounds) == 0 {
-            return Some(FixEnding::OutOfMoney);
-        }
-        (tokens(rounds).left(self.tokens, DEFAULT_TOKENS) == 0).then_some(FixEnding::OutOfTokens)
+        spend(rounds).forbids_start(&self.left(&[])).map(FixEnding::from)
     }
 
     /// Why no further round may start.
     pub fn exhausted(&self, rounds: &[FixRound]) -> Option<FixEnding> {
         self.spent_out(rounds).or((rounds.len() >= self.rounds).then_some(FixEnding::OutOfRounds))
+    }
+}
+
+impl From<Limit> for FixEnding {
+    fn from(limit: Limit) -> Self {
+        match limit {
+            Limit::Runs => Self::OutOfRounds,
+            Limit::Tokens => Self::OutOfTokens,
+            Limit::Money => Self::OutOfMoney,
+        }
     }
 }
 
@@ -139,9 +118,9 @@ fn reversal(earlier: &[Stage], now: &Stage) -> Option<FixEnding> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{FindingId, RunId};
+    use crate::model::{FindingId, RunId, Usage};
 
-    const OPEN: Limits = Limits { rounds: 3, tokens: None, cost_micros: None };
+    const OPEN: Limits = Limits { rounds: 3, tokens: 1000, cost_micros: 1000 };
 
     fn address(title: &str) -> FindingRef {
         FindingRef { run: RunId::of([title]), finding: FindingId::Reported(1) }
@@ -173,18 +152,18 @@ mod tests {
         let rounds = [spending(Some(40), 7), spending(Some(60), 3)];
         assert_eq!(OPEN.exhausted(&rounds), None);
         assert_eq!(Limits { rounds: 2, ..OPEN }.exhausted(&rounds), Some(FixEnding::OutOfRounds));
-        let tokens = Limits { tokens: Some(10), ..OPEN };
+        let tokens = Limits { tokens: 10, ..OPEN };
         assert_eq!(tokens.exhausted(&rounds), Some(FixEnding::OutOfTokens));
-        let money = Limits { cost_micros: Some(100), ..OPEN };
-        assert_eq!(money.money_left(&rounds[..1]), 60);
+        let money = Limits { cost_micros: 100, ..OPEN };
+        assert_eq!(money.left(&rounds[..1]).cost_micros, Some(60));
         assert_eq!(money.exhausted(&rounds), Some(FixEnding::OutOfMoney));
     }
 
     #[test]
-    fn an_unknown_cost_uses_up_a_cap_that_the_user_set() {
-        let rounds = [spending(None, 1)];
+    fn an_unknown_cost_is_not_free() {
+        let rounds = [spending(Some(50), 1), spending(None, 1)];
         assert_eq!(OPEN.exhausted(&rounds), None);
-        let money = Limits { cost_micros: Some(100), ..OPEN };
+        let money = Limits { cost_micros: 100, ..OPEN };
         assert_eq!(money.exhausted(&rounds), Some(FixEnding::OutOfMoney));
     }
 

@@ -76,7 +76,7 @@ impl Repo {
     }
 
     /// Written afresh each time, so that no setting outlives the reviewer that made it.
-    fn write_git_dir(&self, snapshot: &Snapshot, dir: &Path) -> Result<()> {
+    pub(super) fn write_git_dir(&self, snapshot: &Snapshot, dir: &Path) -> Result<()> {
         for folder in ["objects/info", "refs", "info"] {
             fs::create_dir_all(dir.join(folder))?;
         }

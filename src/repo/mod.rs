@@ -3,6 +3,7 @@
 mod branches;
 mod checkout;
 mod command;
+mod fixes;
 mod history;
 mod patch;
 mod refs;

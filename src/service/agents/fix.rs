@@ -1,0 +1,260 @@
+//! `fix`: hand the blockers to a fixer, commit, review, and repeat until a rule ends it.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::Fixer;
+use super::fixer::{Turn, take_turn};
+use super::journal::{Entries, Journal};
+use crate::model::{
+    CommitId, FixEnding, FixLoop, FixRound, ListedThread, Severity, Snapshot, Status, Stored,
+    Usage, counted, hinted,
+};
+use crate::policy::gate::GateVerdict;
+use crate::policy::rounds::{Demand, Limits, Stage, futility};
+use crate::reviewers;
+use crate::service::Workspace;
+use crate::service::runs::{self, RunRequest, RunView, Target};
+use crate::service::threads::{self, CheckRequest, Gate};
+
+/// The worst come first, and the rest wait for a later round.
+const THREADS_PER_ROUND: usize = 50;
+const INTERRUPT_POLL: Duration = Duration::from_millis(200);
+
+pub struct FixRequest {
+    pub fixer: Fixer,
+    pub limits: Limits,
+    pub fail_on: Option<Severity>,
+    /// Forgets the rounds and the spending so far.
+    pub reset: bool,
+    /// Set it to end the loop.
+    pub interrupted: Arc<AtomicBool>,
+}
+
+/// Hears of each round when it has ended, with its number.
+pub type Progress<'a> = &'a dyn Fn(usize, &FixRound);
+
+#[derive(Debug, Serialize)]
+pub struct FixOutcome {
+    #[serde(flatten)]
+    pub record: FixLoop,
+    /// What went wrong with the fixer or a review.
+    pub cause: Option<String>,
+    /// What `check` says of the commit that it reached.
+    pub gate: Gate,
+}
+
+struct Loop<'a> {
+    ws: &'a Workspace,
+    request: &'a FixRequest,
+    progress: Progress<'a>,
+    journal: Journal,
+    /// The user's branch, and the one that takes our commits.
+    change: String,
+    branch: String,
+    head: Snapshot,
+    /// How many of the journal's rounds are from before this start.
+    earlier_rounds: usize,
+    cause: Option<String>,
+}
+
+pub fn fix(ws: &Workspace, request: &FixRequest, progress: Progress) -> Result<FixOutcome> {
+    let (start, change) = starting_point(ws)?;
+    let journal = Journal::open(&ws.repo, &change, request.reset)?;
+    reviewers::end_processes(journal.id);
+    // One branch for each start, so that nothing the user has yet to take is overwritten.
+    let branch = format!("review-fix/{change}-{}", start.short());
+    let head = ws.repo.snapshot(ws.repo.tip(&format!("refs/heads/{branch}"))?.unwrap_or(start))?;
+    let earlier_rounds = journal.entries.rounds.len();
+    let mut fixing =
+        Loop { ws, request, progress, journal, change, branch, head, earlier_rounds, cause: None };
+    let ending = loop {
+        if let Break(ending) = fixing.step(start)? {
+            break ending;
+        }
+    };
+    fixing.end(start, ending)
+}
+
+/// The loops that have ended, newest first.
+pub fn fix_history(ws: &Workspace) -> Result<Vec<Stored<FixLoop>>> {
+    Ok(ws.ledger()?.fix_loops()?.into_iter().rev().collect())
+}
+
+fn starting_point(ws: &Workspace) -> Result<(CommitId, String)> {
+    if ws.settings()?.reviewers.is_empty() {
+        return Err(hinted("no reviewer is set up to judge the fixes", "git review init"));
+    }
+    let found = ws.repo.head()?.zip(ws.repo.branch()?);
+    let found = found.ok_or_else(|| {
+        hinted("a fix loop starts from a commit on a branch", "git switch -c NAME")
+    })?;
+    ws.repo.ensure_identity()?;
+    Ok(found)
+}
+
+impl Loop<'_> {
+    /// Has the present commit reviewed, and unless that ends the loop, makes the next.
+    fn step(&mut self, start: CommitId) -> Result<ControlFlow<FixEnding>> {
+        let mut gate = self.gate()?;
+        let mut runs = Vec::new();
+        let is_fresh = self.journal.entries.rounds.len() > self.earlier_rounds;
+        if is_fresh || !gate.shortfalls.is_empty() {
+            let reviewed = self.review(start)?;
+            self.report_round();
+            match reviewed {
+                Continue(ended) => runs = ended,
+                Break(ending) => return Ok(Break(ending)),
+            }
+            gate = self.gate()?;
+        }
+        let fixable = gate.blockers.iter().filter(|it| !it.needs_person).cloned().collect_vec();
+        match self.reason_to_end(&gate, &fixable, &runs) {
+            Some(ending) => Ok(Break(ending)),
+            None => self.make_commit(fixable.get(..THREADS_PER_ROUND).unwrap_or(&fixable)),
+        }
+    }
+
+    /// Judged as the user's branch would be: on the default branch, that is not from a fork point.
+    fn gate(&self) -> Result<Gate> {
+        self.ws.ledger()?.refresh()?;
+        let (at, change) = (Some(self.head.commit), Some(self.change.clone()));
+        threads::check(
+            self.ws,
+            &CheckRequest { at, change, base: None, fail_on: self.request.fail_on },
+        )
+    }
+
+    fn review(&mut self, start: CommitId) -> Result<ControlFlow<FixEnding, Vec<RunView>>> {
+        if let Some(ending) = self.request.limits.spent_out(&self.journal.entries.rounds) {
+            return Ok(Break(ending));
+        }
+        // Under the user's branch name, findings in our commits would show on that branch.
+        let branch = if self.head.commit == start { &self.change } else { &self.branch };
+        let target = Target::UpTo { commit: self.head.commit, branch: Some(branch.clone()) };
+        let mut views = runs::request(self.ws, &RunRequest { target, ..RunRequest::default() })?;
+        self.account(&views)?;
+        let ids = views.iter().map(|view| view.run).collect_vec();
+        while views.iter().any(RunView::is_live) && !self.is_interrupted() {
+            views = runs::wait_for(self.ws, &ids, Some(INTERRUPT_POLL))?;
+        }
+        self.account(&views)?;
+        Ok(if self.is_interrupted() { Break(FixEnding::Interrupted) } else { Continue(views) })
+    }
+
+    /// Writes these runs into the round that made the present commit, if one did.
+    fn account(&mut self, views: &[RunView]) -> Result<()> {
+        if self.journal.entries.rounds.last().is_none_or(|round| round.made != Some(self.head)) {
+            return Ok(());
+        }
+        let settings = self.ws.settings()?;
+        let is_paid = |view: &&RunView| {
+            let paid = settings.reviewer(&view.reviewer).is_ok_and(|it| it.paid);
+            view.status != Status::Skipped && paid || view.usage != Usage::default()
+        };
+        let mut relations = Vec::new();
+        for view in views.iter().filter(|view| !view.is_live()) {
+            let judged = threads::reconcile(self.ws, Some(&view.run.to_string()))?;
+            relations.extend(judged.entries.iter().map(|entry| entry.relation));
+        }
+        let count = |name| relations.iter().filter(|it| **it == name).count() as u32;
+        self.journal.amend(|round| {
+            (round.new, round.resolved, round.recurred) =
+                (count("new"), count("resolved"), count("recurred"));
+            round.runs = views.iter().map(|view| view.run).collect();
+            round.spent.truncate(1);
+            round.spent.extend(views.iter().filter(is_paid).map(|view| view.usage));
+        })
+    }
+
+    fn reason_to_end(
+        &mut self,
+        gate: &Gate,
+        fixable: &[ListedThread],
+        runs: &[RunView],
+    ) -> Option<FixEnding> {
+        if gate.verdict == GateVerdict::Passed {
+            return Some(FixEnding::GatePassed);
+        }
+        if !gate.shortfalls.is_empty() {
+            self.cause = runs.iter().find(|run| !run.reviewed).map(RunView::to_string);
+            return Some(FixEnding::NotReviewed);
+        }
+        let Entries { rounds, stages } = &mut self.journal.entries;
+        stages.push(Stage {
+            tree: self.head.tree,
+            demands: fixable.iter().map(Demand::from).collect(),
+        });
+        let recent = rounds.get(self.earlier_rounds..).unwrap_or_default();
+        let was_reused = runs.iter().all(|run| run.status == Status::Skipped);
+        let waiting = fixable.is_empty().then_some(FixEnding::AwaitsAnswer);
+        waiting.or(futility(stages, recent, was_reused)).or(self.request.limits.exhausted(rounds))
+    }
+
+    fn make_commit(&mut self, threads: &[ListedThread]) -> Result<ControlFlow<FixEnding>> {
+        let ending = match take_turn(self.ws, self.request, &mut self.journal, &self.head, threads)?
+        {
+            Turn::Made(tree) if tree != self.head.tree => {
+                let message = commit_message(threads);
+                self.head =
+                    self.ws.repo.commit_onto(&self.branch, self.head.commit, tree, &message)?;
+                self.journal.amend(|round| round.made = Some(self.head))?;
+                return Ok(Continue(()));
+            }
+            Turn::Made(_) => FixEnding::AlreadyReviewed,
+            Turn::Stopped(ending) => ending,
+            Turn::Failed(cause) => {
+                self.cause = Some(cause);
+                FixEnding::FixerFailed
+            }
+        };
+        self.report_round();
+        Ok(Break(ending))
+    }
+
+    fn report_round(&self) {
+        let rounds = &self.journal.entries.rounds;
+        if let Some(round) = rounds.last().filter(|_| rounds.len() > self.earlier_rounds) {
+            (self.progress)(rounds.len(), round);
+        }
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.request.interrupted.load(Ordering::Relaxed)
+    }
+
+    /// Stores why it ended. Only a gate that passes gives the next loop a fresh budget.
+    fn end(mut self, start: CommitId, ending: FixEnding) -> Result<FixOutcome> {
+        let gate = self.gate()?;
+        let rounds = self.journal.entries.rounds.clone();
+        if ending == FixEnding::GatePassed {
+            self.journal.entries = Entries::default();
+        }
+        self.journal.save()?;
+        let fixer = match &self.request.fixer {
+            Fixer::Agent(agent) => agent.to_string(),
+            Fixer::Command(_) => "command".into(),
+        };
+        let (head, change) = (self.head.commit, self.change);
+        let branch = (head != start).then_some(self.branch);
+        let record = FixLoop { branch, change, ending, fixer, head, rounds, start };
+        if !record.rounds.is_empty() {
+            let mut writer = self.ws.ledger()?.lock()?;
+            writer.add_fix(&record)?;
+            writer.commit("End a fix loop")?;
+        }
+        Ok(FixOutcome { record, cause: self.cause, gate })
+    }
+}
+
+/// Ids only: a reviewer's words do not belong in the project's history unread.
+fn commit_message(threads: &[ListedThread]) -> String {
+    let mut lines = threads.iter().map(|it| format!("Review-Finding: {}", it.address()));
+    format!("Address {}\n\n{}", counted(threads.len(), "review finding"), lines.join("\n"))
+}
