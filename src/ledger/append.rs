@@ -148,7 +148,7 @@ impl Ledger {
         mut plan: impl FnMut(&mut Batch, &Tips) -> Result<Vec<RefChange>>,
     ) -> Result<()> {
         for attempt in 1.. {
-            let tips = locked(&self.index).tips.clone();
+            let tips = self.tips();
             let mut changes = plan(batch, &tips)?;
             if changes.is_empty() {
                 return Ok(());

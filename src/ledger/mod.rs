@@ -41,6 +41,7 @@ use crate::repo::Repo;
 use crate::repo::storage::Objects;
 use format::Encoded;
 use index::{Index, State, Tables};
+use tips::Tips;
 
 /// Fewer records than this are read sooner than a pool of threads starts.
 const PARALLEL_FROM: usize = 64;
@@ -85,6 +86,10 @@ impl Ledger {
 
     fn state(&self) -> Arc<State> {
         locked(&self.index).state.clone()
+    }
+
+    fn tips(&self) -> Tips {
+        locked(&self.index).tips.clone()
     }
 
     fn hash(&self) -> gix::hash::Kind {

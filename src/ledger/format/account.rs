@@ -31,13 +31,13 @@ pub struct Account {
 }
 
 /// A relation without its sides, and the evidence for it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 struct Form {
     evidence: Vec<Evidence>,
     relation: Verb,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Verb {
     Continuing,
@@ -197,7 +197,6 @@ impl Account {
 #[derive(Default)]
 struct Tables {
     forms: Table<Sorted<Form>>,
-    last_form: u32,
     paths: Table<RepoPath>,
     records: Table<RecordId>,
     runs: Table<RunId>,
@@ -206,14 +205,7 @@ struct Tables {
 impl Tables {
     fn form(&mut self, entry: &Entry) -> u32 {
         let relation = Verb::of(&entry.relation);
-        let last = self.forms.values.get(self.last_form as usize);
-        if !last
-            .is_some_and(|last| last.0.relation == relation && last.0.evidence == entry.evidence)
-        {
-            let form = Form { evidence: entry.evidence.clone(), relation };
-            self.last_form = self.forms.position(&Sorted(form));
-        }
-        self.last_form
+        self.forms.position(&Sorted(Form { evidence: entry.evidence.clone(), relation }))
     }
 
     fn routine(&mut self, entry: &Entry) -> Routine {

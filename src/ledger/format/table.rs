@@ -37,7 +37,7 @@ pub fn look_up<T>(table: &[T], position: u32) -> Result<&T> {
 }
 
 /// A value that is written with its keys sorted, whatever order its type declares them in.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(transparent)]
 #[schemars(inline)]
 pub struct Sorted<T>(pub T);
@@ -47,13 +47,6 @@ impl<T: Serialize> Serialize for Sorted<T> {
         let mut value = serde_json::to_value(&self.0).map_err(S::Error::custom)?;
         value.sort_all_objects();
         value.serialize(serializer)
-    }
-}
-
-/// Hashes what is written, so that the model's types need not be hashable to be in a table.
-impl<T: Serialize> Hash for Sorted<T> {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        serde_json::to_vec(&self.0).ok().hash(state);
     }
 }
 

@@ -19,7 +19,7 @@ use super::format::{Kind, Listing};
 use super::index::keys::List;
 use super::index::{Survey, Unsent};
 use super::tips::{SEEN, SHARED, Tips, is_named_after};
-use super::{Ledger, Problem, locked};
+use super::{Ledger, Problem};
 use crate::model::{CommitId, Mark, hinted, printable};
 use crate::repo::Repo;
 use crate::repo::storage::{Batch, Fetch, RefChange, Refused, Remote, Transport};
@@ -127,7 +127,7 @@ impl Ledger {
     }
 
     fn survey(&self, peer: &Peer) -> Result<Survey> {
-        let (seen, records) = (peer.seen(&locked(&self.index).tips), self.state().records);
+        let (seen, records) = (peer.seen(&self.tips()), self.state().records);
         let level = self.ask(|tables| {
             let unsent = Unsent { tables, remote: peer.key };
             let Some(survey) = unsent.survey() else { return Ok(None) };
@@ -149,9 +149,9 @@ impl Exchange<'_> {
         let known = ledger.survey(self.peer)?.frontier.iter().map(|it| it.0).collect_vec();
         let is_incomplete = !ledger.state().wanted.is_empty() && !heads.is_empty();
         if is_incomplete || self.had(&heads)?.len() < heads.len() {
-            let old = self.peer.seen(&locked(&ledger.index).tips);
+            let old = self.peer.seen(&ledger.tips());
             self.transfer(if is_incomplete { Fetch::Again } else { Fetch::Beyond(&known) })?;
-            let new = self.peer.seen(&locked(&ledger.index).tips);
+            let new = self.peer.seen(&ledger.tips());
             heads.extend(new.into_iter().filter(|head| !old.contains(head)));
             ledger.survey(self.peer)?;
         }

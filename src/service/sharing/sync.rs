@@ -13,7 +13,7 @@ use crate::model::{CommitId, Hinted, hinted};
 use crate::policy::secrets::redact;
 use crate::repo::storage::{Refused, is_background};
 use crate::runner;
-use crate::service::Workspace;
+use crate::service::{Workspace, threads};
 
 #[derive(Clone, Debug, Default)]
 pub struct SyncRequest {
@@ -70,6 +70,12 @@ fn join_and_publish(
     exchange: &mut Exchange,
     report: &mut SyncReport,
 ) -> Result<()> {
+    match threads::store_joins(ws).map_err(anyhow::Error::downcast::<Problem>) {
+        Ok(joins) => report.joins = joins,
+        // A damaged line of review must not keep the others from being shared.
+        Err(Ok(problem)) => exchange.problems.push(problem),
+        Err(Err(error)) => return Err(error),
+    }
     // Signing could prompt for a key, and the user has asked not to publish unsigned.
     let cannot_sign = is_background() && ws.repo.signs_ledger();
     if !request.fetch_only && !cannot_sign {
