@@ -28,7 +28,7 @@ pub fn choose(repo: &Repo, given: Option<&str>) -> Result<String> {
 }
 
 pub fn remember(repo: &Repo, name: &str) -> Result<()> {
-    if usual(repo).is_some() {
+    if repo.config(FIRST_USED).is_some() || repo.config(NAMED).is_some_and(|named| named != name) {
         return Ok(());
     }
     repo.git_output(["config", "--local", "--", FIRST_USED, name]).map(drop)
