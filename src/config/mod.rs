@@ -57,12 +57,18 @@ impl Settings {
         Layers::read(repo, Shared::find(repo)?)?.settings()
     }
 
-    /// For CI: takes `.reviews.toml` from `base`, and trusts it without saving that.
-    pub fn approving(repo: &Repo, base: CommitId, label: &str) -> Result<Self> {
-        let mut settings = Layers::read(repo, Some(Shared::at(repo, base, label)?))?.settings()?;
-        settings.reviewers.append(&mut settings.untrusted);
-        settings.reviewers.sort_by(|a, b| a.name.cmp(&b.name));
-        settings.approvals.clear();
+    /// Takes `.reviews.toml` from `base`, and may trust it without saving that. With no reviewer
+    /// configured, there is `builtin`.
+    pub fn for_ci(repo: &Repo, base: CommitId, label: &str, trust: bool) -> Result<Self> {
+        let layers = Layers::read(repo, Some(Shared::at(repo, base, label)?))?;
+        let mut settings = layers.settings()?;
+        if settings.all().next().is_none() {
+            settings.reviewers.push(layers.ready_made("builtin")?);
+        }
+        if trust {
+            settings.reviewers.append(&mut settings.untrusted);
+            settings.approvals.clear();
+        }
         Ok(settings)
     }
 
@@ -94,9 +100,7 @@ impl Settings {
 
 /// The ready-made reviewer of this name, without saving it.
 pub fn ready_made(repo: &Repo, name: &str) -> Result<Reviewer> {
-    let layers = Layers::read(repo, Shared::find(repo)?)?;
-    let common = layers.common(&mut Vec::new())?;
-    resolve::reviewer(&name.parse()?, Entry::default(), "defaults".into(), &common)
+    Layers::read(repo, Shared::find(repo)?)?.ready_made(name)
 }
 
 /// This clone's own file. It is outside the state folder, all of which can be deleted.
@@ -160,6 +164,11 @@ impl<'a> Layers<'a> {
             settings.warnings.extend(shared.ignored_changes(&paths)?);
         }
         Ok(settings)
+    }
+
+    fn ready_made(&self, name: &str) -> Result<Reviewer> {
+        let common = self.common(&mut Vec::new())?;
+        resolve::reviewer(&name.parse()?, Entry::default(), "defaults".into(), &common)
     }
 
     fn guideline_files(&self) -> impl Iterator<Item = &str> {

@@ -25,7 +25,7 @@ const SETTINGS: &[&str] = &[
     // Its shell would see the key otherwise.
     "shell_environment_policy.inherit=core",
     "sandbox_workspace_write={writable_roots=[],network_access=false,exclude_slash_tmp=true,exclude_tmpdir_env_var=true}",
-    "features={apps=false,hooks=false,multi_agent=false,plugins=false}",
+    "features={apps=false,goals=false,hooks=false,multi_agent=false,plugins=false}",
     "notify=[]",
 ];
 

@@ -39,6 +39,25 @@ fn workspaces<'a>(lint: &'a Lint) -> Vec<&'a str> {
 }
 
 fn check(lint: &Lint, folder: &str) -> Result<Report> {
+    let first = build(lint, folder, &[])?;
+    let errors = first.findings.iter().filter(|finding| finding.severity >= Severity::High);
+    let is_compile_error = |rule: &str| rule.starts_with('E');
+    let denied: BTreeSet<_> =
+        errors.filter_map(|it| it.rule.as_deref()).filter(|it| !is_compile_error(it)).collect();
+    if denied.is_empty() {
+        return Ok(first);
+    }
+    // A denied lint stops the build, and leaves the crates after it unexamined.
+    let mut whole = build(lint, folder, &["--cap-lints", "warn"])?;
+    for finding in &mut whole.findings {
+        if finding.rule.as_deref().is_some_and(|rule| denied.contains(rule)) {
+            finding.severity = Severity::High;
+        }
+    }
+    Ok(whole)
+}
+
+fn build(lint: &Lint, folder: &str, compiler_flags: &[&str]) -> Result<Report> {
     let dir = lint.top.join(folder);
     let mut command = lint.command(VARIABLES);
     // Beside the checkout, which is cleaned before each run.
@@ -50,45 +69,26 @@ fn check(lint: &Lint, folder: &str) -> Result<Report> {
         "--keep-going",
         "--message-format=json",
     ]);
-    command.args(lint.args()).args((!lint.args().iter().any(|it| it == "--")).then_some("--"));
-    // A denied lint would stop the build, and leave the crates after it unexamined.
-    command.args(["--cap-lints", "warn"]);
+    let separator = (!lint.args().iter().any(|word| word == "--")).then_some("--");
+    command.args(lint.args()).args(separator).args(compiler_flags);
     let output = lint.run(command, &[0, 101])?;
     let exists = |path: &RepoPath| lint.top.join(path.as_str()).is_file();
     let root =
         Root { dir: &lint.top, prefix: folder.trim_end_matches('/').into(), exists: &exists };
-    let read = formats::read(&output.stdout, &root);
-    let mut report = match (output.code()?, read) {
+    let mut report = match (output.code()?, formats::read(&output.stdout, &root)) {
         (0, read) => read?,
         (_, Ok(report)) if !report.findings.is_empty() => report,
         _ => return Err(output.failure()),
     };
-    let events = output.stdout.split(|&byte| byte == b'\n');
-    let events: Vec<Value> = events.filter_map(|line| serde_json::from_slice(line).ok()).collect();
-    let denied: BTreeSet<_> = events.iter().filter_map(denied_lint).collect();
-    for finding in &mut report.findings {
-        if finding.rule.as_deref().is_some_and(|rule| denied.contains(rule)) {
-            finding.severity = Severity::High;
-        }
-    }
-    let own = events.iter().filter(|event| {
+    let lines = output.stdout.split(|&byte| byte == b'\n');
+    let events = lines.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+    let own = events.filter(|event| {
         event["manifest_path"].as_str().is_some_and(|it| Path::new(it).starts_with(&dir))
     });
-    let sources = own
-        .filter_map(sources)
-        .flatten()
-        .unique()
-        .map(|it| format!("{folder}{it}").as_str().into());
+    let sources = own.filter_map(|event| sources(&event)).flatten().unique();
+    let sources = sources.map(|source| format!("{folder}{source}").as_str().into());
     report.covered = Some(sources.filter(exists).collect());
     Ok(report)
-}
-
-/// The first use of a lint in a crate has a note with its level before the cap.
-fn denied_lint(event: &Value) -> Option<&str> {
-    let mut notes =
-        event["message"]["children"].as_array()?.iter().filter_map(|it| it["message"].as_str());
-    let is_denied = notes.any(|note| note.starts_with("`#[deny(") || note.starts_with("`-D "));
-    event["message"]["code"]["code"].as_str().filter(|_| is_denied)
 }
 
 /// The files that went into an artifact, from the list that the compiler leaves beside it.
