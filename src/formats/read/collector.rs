@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::paths::{Paths, Root};
-use super::{FINDING_LIMIT, linters, not_a_review, past_limit};
+use super::{FINDING_LIMIT, REPORT_LIMIT, linters, not_a_review, past_limit};
 use crate::model::{
     Gap, RepoPath, Report, Reported, ReviewerKind, Severity, Tool, Usage, Verdict, grouped,
 };
@@ -24,6 +24,8 @@ pub struct Collector {
     pub usage: Usage,
     tools: Vec<Tool>,
     findings: Vec<Reported>,
+    /// Message templates can make the findings far larger than their report.
+    text_bytes: usize,
     /// `None` once any part of the report has left its coverage unsaid.
     covered: Option<Vec<RepoPath>>,
     gaps: Vec<Gap>,
@@ -39,6 +41,7 @@ impl Default for Collector {
             usage: Usage::default(),
             tools: Vec::new(),
             findings: Vec::new(),
+            text_bytes: 0,
             covered: Some(Vec::new()),
             gaps: Vec::new(),
             failure: None,
@@ -81,6 +84,10 @@ impl Collector {
             field.iter_mut().for_each(|text| clip(text, limit));
         }
         finding.quote.take_if(|quote| quote.trim().is_empty() || quote.len() > LONGEST_BODY);
+        self.text_bytes += finding.title.len() + finding.body.len();
+        if self.text_bytes > REPORT_LIMIT {
+            return Err(past_limit("1 GiB of messages"));
+        }
         split_title(&mut finding);
         if self.kind == ReviewerKind::Exhaustive {
             if finding.severity == Severity::High && tool.eq_ignore_ascii_case("ruff") {

@@ -71,11 +71,12 @@ impl<'a> Reader<'a> {
     }
 
     fn read_document(&mut self, collector: &mut Collector, is_strict: bool) -> Result<()> {
-        let is_first = self.text[..self.at].trim().is_empty();
-        let format = match self.rest().starts_with('[') {
-            true if is_first || self.found == Some(Format::GitLab) => Format::GitLab,
-            true => Format::Unknown,
-            false => recognise(self.rest(), self.found),
+        let format = match self.rest().strip_prefix('[').map(str::trim_start) {
+            // In prose, `[]` is no report, and a list that opens no object is cut off.
+            Some(items) if !items.starts_with('{') && is_strict => Format::GitLab,
+            Some(items) if Clues::of(items).has("description") => Format::GitLab,
+            Some(_) => Format::Unknown,
+            None => recognise(self.rest(), self.found),
         };
         match format {
             Format::Sarif => sarif::collect(self.parse("SARIF log")?, collector)?,
@@ -140,13 +141,12 @@ fn opens_document(text: &str) -> bool {
 /// Goes by the object's keys, and stops at the first that tells, so that a large report is
 /// parsed only once.
 fn recognise(text: &str, previous: Option<Format>) -> Format {
-    let mut clues = Clues::default();
-    let _ = serde_json::Deserializer::from_str(text).deserialize_map(&mut clues);
-    let has = |key| clues.keys.contains(&key);
+    let clues = Clues::of(text);
+    let has = |key| clues.has(key);
     match clues.certain {
         Some(format) => format,
         None if has("reason") && (has("package_id") || has("success")) => Format::Cargo,
-        None if has("message") && has("location") => Format::RdjsonLine,
+        None if has("location") => Format::RdjsonLine,
         None if has("error") => Format::ErrorEvent,
         None if has("message") && previous == Some(Format::RdjsonLine) => Format::RdjsonLine,
         None if has("sarif") => Format::Sarif,
@@ -161,8 +161,28 @@ struct Clues {
 }
 
 impl Clues {
+    /// Of the object that starts the text, as far as that is well-formed.
+    fn of(text: &str) -> Self {
+        let mut clues = Self::default();
+        let _ = serde_json::Deserializer::from_str(text).deserialize_map(&mut clues);
+        clues
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.keys.contains(&key)
+    }
+
     fn note(&mut self, key: &str) {
-        let telling = ["reason", "package_id", "success", "message", "location", "error", "sarif"];
+        let telling = [
+            "reason",
+            "package_id",
+            "success",
+            "message",
+            "location",
+            "description",
+            "error",
+            "sarif",
+        ];
         let new = telling.into_iter().find(|known| *known == key && !self.keys.contains(known));
         self.keys.extend(new);
     }
@@ -192,6 +212,7 @@ impl<'de> Visitor<'de> for &mut Clues {
                 (_, "null") | ("error", "false") => {}
                 ("type" | "status", "\"error\"") | ("is_error", "true") => self.note("error"),
                 ("version", "\"2.1.0\"") => self.note("sarif"),
+                ("location", place) if !place.starts_with('{') => {}
                 _ => self.note(&key),
             }
         }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use super::collector::{Collector, clipped};
 use super::values::{self, Item, List, Number, Str};
@@ -16,8 +17,8 @@ pub struct Document<'a> {
     verdicts: List<Said<'a>>,
     covered: Option<List<Str<'a>>>,
     complete: Option<bool>,
-    usage: Option<Spent>,
-    error: Option<&'a serde_json::value::RawValue>,
+    usage: Option<Spent<'a>>,
+    error: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -50,12 +51,13 @@ struct Said<'a> {
 }
 
 #[derive(Deserialize)]
-struct Spent {
+struct Spent<'a> {
     #[serde(default)]
     input_tokens: Number,
     #[serde(default)]
     output_tokens: Number,
-    cost_usd: Option<f64>,
+    #[serde(borrow)]
+    cost_usd: Option<&'a RawValue>,
 }
 
 impl Item for Finding<'_> {}
@@ -107,8 +109,10 @@ pub fn collect(document: Document, collector: &mut Collector) -> Result<()> {
         collector.gap(None, "the reviewer says that it did not finish");
     }
     if let Some(spent) = document.usage {
+        let cost = spent.cost_usd.map(|raw| raw.get().trim_matches('"').parse::<f64>()).transpose();
+        let cost = cost.map_err(|_| unreadable("\"cost_usd\" is not a number"))?;
         collector.usage = collector.usage.plus(Usage {
-            cost_micros: spent.cost_usd.filter(|usd| *usd >= 0.0).map(micros),
+            cost_micros: cost.filter(|usd| (0.0..1e9).contains(usd)).map(micros),
             input_tokens: spent.input_tokens.0.map(u64::from),
             output_tokens: spent.output_tokens.0.map(u64::from),
         });

@@ -18,7 +18,9 @@ const DEPENDENCIES: &[&str] = &[
     "/usr/include/",
 ];
 /// Longer than any system allows.
-const LONGEST_PATH: usize = 4096;
+pub const LONGEST_PATH: usize = 4096;
+/// How far from its end a foreign path is searched for the top of our tree.
+const DEEPEST_FOLDER: usize = 64;
 
 /// The checkout that a report is about.
 pub struct Root<'a> {
@@ -36,7 +38,7 @@ pub struct Paths(FxHashMap<Box<str>, RepoPath>);
 
 enum Spelling {
     Ours(RepoPath),
-    /// From another checkout, with the places at which our tree could start in it.
+    /// From another checkout, with the places at which our tree could start in it, last first.
     Foreign(String, Vec<usize>),
 }
 
@@ -60,7 +62,7 @@ impl Paths {
             Spelling::Ours(path) => path,
             Spelling::Foreign(path, starts) => {
                 let within = checkout.as_ref().and_then(|checkout| path.strip_prefix(checkout));
-                within.unwrap_or(&path[starts.first().copied().unwrap_or(0)..]).into()
+                within.unwrap_or(&path[starts.last().copied().unwrap_or(0)..]).into()
             }
         };
         spellings.into_iter().map(|(spelling, written)| (written, settle(spelling))).collect()
@@ -120,7 +122,7 @@ fn locate(written: &str, top: &str, root: &Root) -> Spelling {
             return Spelling::Ours(found.unwrap_or(&nearby).into());
         }
     }
-    let starts = path.match_indices('/').map(|(slash, _)| slash + 1);
+    let starts = path.rmatch_indices('/').take(DEEPEST_FOLDER).map(|(slash, _)| slash + 1);
     let is_dependency = |start: usize| DEPENDENCIES.iter().any(|it| path[..start].contains(it));
     let starts =
         starts.filter(|start| exists(&&path[*start..]) && !is_dependency(*start)).collect();

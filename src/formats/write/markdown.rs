@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Export;
@@ -54,9 +55,21 @@ fn row(out: &mut dyn Write, thread: &ListedThread, blocks: bool) -> io::Result<(
     writeln!(out, " | {}{rule} | `{}` |", text(thread.reviewer.as_str()), thread.thread.short())
 }
 
-/// Outside text as one cell, with no markup, link, image or mention.
+/// Outside text as one cell, with no link, image or mention, and no markup but simple code spans.
 fn text(outside: &str) -> String {
     let line = printable(outside);
+    let is_plain_code = |code: &str| !code.contains(['|', '<', '\\']);
+    let is_paired = line.matches('`').count().is_multiple_of(2) && !line.contains("``");
+    if !is_paired || !line.split('`').skip(1).step_by(2).all(is_plain_code) {
+        return escaped(&line);
+    }
+    let part = |(index, part): (usize, &str)| {
+        if index.is_multiple_of(2) { escaped(part) } else { part.into() }
+    };
+    line.split('`').enumerate().map(part).join("`")
+}
+
+fn escaped(line: &str) -> String {
     let mut safe = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {
         let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);

@@ -101,6 +101,8 @@ fn markdown_keeps_outside_text_in_its_cell_and_counts_what_it_leaves_out() {
         assert!(!text.contains(markup), "{markup:?} in {text}");
     }
     assert!(text.contains("And 3 more threads"));
+    let code = written(MARKDOWN, &export(vec![thread(1, "`a[0]` is *unused*", State::Open)]));
+    assert!(code.contains(r"| `a[0]` is \*unused\* |"), "{code}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::log::{ArtifactLocation, Level, Message, Reference, Rule, Run};
+use crate::formats::read::paths::LONGEST_PATH;
 
 /// Bounds a cycle of base folders, and a template that repeats a long argument.
 const DEEPEST_BASE: usize = 16;
@@ -91,8 +92,8 @@ impl<'r, 'a> Lookup<'r, 'a> {
             let is_absolute = uri.starts_with('/') || uri.contains(":/") || uri.contains(":\\");
             let bases = self.run.original_uri_base_ids.as_ref().filter(|_| !is_absolute);
             let Some(folder) = bases.and_then(|bases| bases.get(base?)) else { break };
-            let start =
-                folder.uri.as_deref().filter(|it| (1..LONGEST_EXPANSION).contains(&it.len()));
+            let fits = |start: &&str| !start.is_empty() && start.len() + uri.len() < LONGEST_PATH;
+            let start = folder.uri.as_deref().filter(fits);
             if let Some(start) = start {
                 uri = format!("{}/{uri}", start.trim_end_matches('/')).into();
             }

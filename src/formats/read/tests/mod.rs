@@ -151,6 +151,7 @@ fn a_malformed_report_is_refused_with_its_line() {
     );
     assert!(refusal(r#"{"findings": [{"line": 3}]}"#).contains("finding 1 has no title"));
     assert!(refusal(r#"{"name": "shop"}"#).contains("not a report"));
+    assert!(refusal(SAMPLES[3].1.replacen("message", "text", 1)).contains("missing field"));
     assert!(refusal(b"\x7fELF\0\0").contains("binary"));
     assert!(refusal(format!("{}{{\"message\": oops}}\n", SAMPLES[3].1)).contains("line 3"));
 }

@@ -23,6 +23,11 @@ function element(tag, className, ...children) {
   return node;
 }
 
+// Reviewers put names of code between backticks.
+function prose(text) {
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part));
+}
+
 function showHeader() {
   const subject = [data.change, data.commit].filter(Boolean).join(" at ");
   byId("subject").textContent = subject;
@@ -90,7 +95,7 @@ function detail(thread) {
       element("h2", "", "Finding"),
       element("p", "meta", about.filter(Boolean).join(" · ")),
       thread.code && codeBlock(thread.code, thread.line, thread.endLine, thread.severity),
-      thread.body && element("p", "body", thread.body),
+      thread.body && element("p", "body", ...prose(thread.body)),
       thread.grounds && element("p", "banner", `Contested: ${thread.grounds}`),
       element("code", "command", `git review show ${thread.id}`),
       isActive(thread) && element("code", "command", decide)),
@@ -109,7 +114,7 @@ function row(thread) {
   ];
   const node = element("details", isActive(thread) ? "" : "inactive", element("summary", "",
     element("span", `severity ${thread.severity}`, thread.severity),
-    element("span", "title", thread.title, ...tags.map((tag) => tag && element("span", `tag ${tag}`, tag))),
+    element("span", "title", ...prose(thread.title), ...tags.map((tag) => tag && element("span", `tag ${tag}`, tag))),
     element("span", "place", placeOf(thread)),
     element("span", "reviewer", thread.reviewer)));
   node.addEventListener("toggle", () => node.append(detail(thread)), { once: true });
@@ -151,9 +156,9 @@ function applyFilters() {
   const words = form.elements.search.value.toLowerCase().split(/\s+/).filter(Boolean);
   const tests = Object.entries(filters).map(([name, choices]) => choices[form.elements[name].selectedIndex][1]);
   const textOf = (thread) =>
-    (thread.text ??= [thread.id, thread.title, thread.body, thread.rule, placeOf(thread)].join(" ").toLowerCase());
+    (thread.text ??= [thread.title, thread.body, thread.rule, placeOf(thread)].join(" ").toLowerCase());
   matching = data.threads.filter((thread) =>
-    tests.every((test) => test(thread)) && words.every((word) => textOf(thread).includes(word)));
+    tests.every((test) => test(thread)) && words.every((word) => word === thread.id || textOf(thread).includes(word)));
   shown = 0;
   byId("matches").textContent = `${number(matching.length)} of ${number(data.threads.length)}`;
   byId("threads").replaceChildren(matching.length ? "" : element("p", "", "No thread matches."));
