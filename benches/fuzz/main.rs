@@ -82,11 +82,13 @@ fn report(bytes: &[u8]) -> bool {
 
 fn text(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    let mut findings = reviewers::builtin::review([("a".into(), bytes.into())].into_iter()).findings;
+    let mut findings =
+        reviewers::builtin::review([("a".into(), bytes.into())].into_iter()).findings;
     let was_flagged = !findings.is_empty();
     let pointer = Reported::new("Hard-coded secret", git_review::model::Severity::High);
     findings.push(Reported { quote: Some(text.to_string()), ..pointer });
-    let line_of = |_: &RepoPath, number: u32| text.lines().nth(number as usize - 1).map(String::from);
+    let line_of =
+        |_: &RepoPath, number: u32| text.lines().nth(number as usize - 1).map(String::from);
     let safe = Redactor::for_report(&findings, line_of).redact(&text);
     assert_eq!(safe.matches('\n').count(), text.matches('\n').count());
     was_flagged
@@ -94,7 +96,8 @@ fn text(bytes: &[u8]) -> bool {
 
 fn sample_reports() -> Result<Vec<Vec<u8>>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/journeys/interchange/samples");
-    let mut paths = std::fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect::<Result<Vec<PathBuf>>>()?;
+    let mut paths =
+        std::fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect::<Result<Vec<PathBuf>>>()?;
     paths.sort();
     paths.iter().map(|path| Ok(std::fs::read(path)?)).collect()
 }
@@ -104,14 +107,18 @@ fn sample_records(reports: &[Vec<u8>]) -> Result<Vec<Vec<u8>>> {
     let folder = tempfile::tempdir()?;
     let git = |arguments: &[&str]| {
         let identity = ["-c", "user.name=Fuzz", "-c", "user.email=fuzz@example.invalid"];
-        let done = Command::new("git").current_dir(&folder).args(identity).args(arguments).output()?;
+        let done =
+            Command::new("git").current_dir(&folder).args(identity).args(arguments).output()?;
         ensure!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
         Ok(done.stdout)
     };
     git(&["init", "-q", "-b", "main"])?;
     std::fs::create_dir(folder.path().join("src"))?;
     for (round, report) in reports.iter().enumerate() {
-        std::fs::write(folder.path().join("src/pay.py"), format!("def pay():\n    café({round})\n"))?;
+        std::fs::write(
+            folder.path().join("src/pay.py"),
+            format!("def pay():\n    café({round})\n"),
+        )?;
         std::fs::write(folder.path().join("src/api.py"), "import os\n")?;
         git(&["add", "."])?;
         git(&["commit", "-q", "--no-verify", "--no-gpg-sign", "-m", "Step"])?;

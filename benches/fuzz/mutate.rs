@@ -2,10 +2,39 @@
 
 use fastrand::Rng;
 
-const NUMBERS: &[&str] = &["0", "1", "-1", "255", "65536", "4294967295", "18446744073709551615", "1e99", "null"];
+const NUMBERS: &[&str] =
+    &["0", "1", "-1", "255", "65536", "4294967295", "18446744073709551615", "1e99", "null"];
 const PIECES: &[&str] = &[
-    "", "\n", "\r", "\"", "'", "\\\\", "{", "}", "[", "]", "{0}", "{{", ":", ",", "=", "é", "😀", "\\u0000",
-    "\u{feff}", "\u{202e}", "\u{200b}", "../", "/", "C:\\\\", "file://", "%", "%ff", "&#x0;", "<", "```json\n",
+    "",
+    "\n",
+    "\r",
+    "\"",
+    "'",
+    "\\\\",
+    "{",
+    "}",
+    "[",
+    "]",
+    "{0}",
+    "{{",
+    ":",
+    ",",
+    "=",
+    "é",
+    "😀",
+    "\\u0000",
+    "\u{feff}",
+    "\u{202e}",
+    "\u{200b}",
+    "../",
+    "/",
+    "C:\\\\",
+    "file://",
+    "%",
+    "%ff",
+    "&#x0;",
+    "<",
+    "```json\n",
 ];
 
 pub fn mutated(seeds: &[Vec<u8>], rng: &mut Rng) -> Vec<u8> {
@@ -21,7 +50,9 @@ pub fn mutated(seeds: &[Vec<u8>], rng: &mut Rng) -> Vec<u8> {
             3 => (start..start, excerpt(&seeds[rng.usize(..seeds.len())], rng)),
             4 => (start..start, piece.into()),
             5 => (run(&bytes, start, |byte| *byte != b'"'), piece.into()),
-            _ => (run(&bytes, start, u8::is_ascii_digit), NUMBERS[rng.usize(..NUMBERS.len())].into()),
+            _ => {
+                (run(&bytes, start, u8::is_ascii_digit), NUMBERS[rng.usize(..NUMBERS.len())].into())
+            }
         };
         bytes.splice(range, new);
     }
