@@ -1,1 +1,132 @@
+//! Our exports and workflows, judged by the programs that will read them.
 
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::support::{TestRepo, output};
+
+fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn export(repo: &TestRepo, format: &str, options: &[&str]) -> PathBuf {
+    let path = repo.outside(&format!("export.{format}"));
+    std::fs::write(&path, repo.review(&[&["export", "--format", format], options].concat()).stdout)
+        .unwrap();
+    path
+}
+
+/// Multitool checks the schema, the standard's other rules, and GitHub's. It exits 0 regardless.
+fn multitool_errors(repo: &TestRepo, log: &Path) -> Vec<String> {
+    let verdict = repo.outside("verdict.sarif");
+    let mut command = repo.command("sarif-multitool");
+    command.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1").arg("validate").arg(log);
+    command.args(["--rule-kind", "Sarif;Gh", "--log", "ForceOverwrite", "--output"]).arg(&verdict);
+    output(&mut command, "");
+    let verdict: Value = serde_json::from_slice(&std::fs::read(verdict).unwrap()).unwrap();
+    let results = verdict["runs"][0]["results"].as_array().unwrap().iter();
+    results.filter(|result| result["level"] == "error").map(Value::to_string).collect()
+}
+
+#[test]
+fn multitool_finds_no_error_in_our_sarif() {
+    let repo = TestRepo::seeded();
+    // GitHub has to refuse the log of an unreviewed commit, or it would close every alert.
+    let unreviewed = multitool_errors(&repo, &export(&repo, "sarif", &[]));
+    assert!(matches!(&unreviewed[..], [only] if only.contains("MissingResultsArray")));
+    repo.commit("One", &[("a é#.py", "kept()\nfixed()\n"), ("b.py", "wrong()\n")]);
+    let findings = |fixed: bool| {
+        let all = [
+            json!({"title": "Kept {0}", "body": "Why", "rule": "K", "path": "a é#.py", "line": 1}),
+            json!({"title": "Wrong", "path": "b.py"}),
+            json!({"title": "Nowhere"}),
+            json!({"title": "Elsewhere", "path": "C:\\other\\c.py", "line": 4}),
+            json!({"title": "Fixed", "rule": "F", "path": "a é#.py", "line": 2}),
+        ];
+        json!(all[..all.len() - usize::from(fixed)])
+    };
+    let run = repo.linted(findings(false));
+    repo.json(&["decide", &format!("{run}/F2"), "false-positive", "-m", "Fine", "--as", "person"]);
+    repo.commit("Two", &[("a é#.py", "kept()\n")]);
+    repo.linted(findings(true));
+    let log = export(&repo, "sarif", &["--all"]);
+    assert_eq!(multitool_errors(&repo, &log), [""; 0]);
+
+    let spoiled = std::fs::read_to_string(&log).unwrap().replace("\"unchanged\"", "\"same\"");
+    std::fs::write(&log, spoiled).unwrap();
+    assert_ne!(multitool_errors(&repo, &log), [""; 0]);
+}
+
+#[test]
+fn the_published_schema_takes_a_report_and_refuses_an_empty_finding() {
+    let repo = TestRepo::empty();
+    let check = |report: &Path| {
+        let mut command = repo.command("check-jsonschema");
+        output(
+            command.arg("--schemafile").arg(project("docs/schema/report.schema.json")).arg(report),
+            "",
+        )
+    };
+    check(&project("tests/journeys/interchange/samples/native.json")).success();
+    repo.write("bad.json", r#"{"findings": [{"line": 1}]}"#);
+    check(Path::new("bad.json")).exits(1);
+}
+
+#[test]
+fn the_workflows_pass_their_linters() {
+    let repo = TestRepo::empty();
+    output(repo.command("actionlint").arg(project("docs/workflows/github.yml")), "").success();
+    let mut command = repo.command("check-jsonschema");
+    command
+        .args(["--builtin-schema", "vendor.gitlab-ci"])
+        .arg(project("docs/workflows/gitlab.yml"));
+    output(&mut command, "").success();
+}
+
+#[test]
+fn bandits_log_is_partial_where_a_file_did_not_parse_and_its_password_is_not_stored() {
+    let repo = TestRepo::seeded();
+    let source =
+        "import subprocess\npassword = 'swordfish'\nsubprocess.call(password, shell=True)\n";
+    repo.commit("Add", &[("a b.py", source), ("broken.py", "def (:\n")]);
+    let log = output(repo.command("bandit").args(["-q", "-r", ".", "-f", "sarif"]), "").exits(1);
+    repo.write("log.sarif", log.stdout);
+    assert_eq!(
+        repo.review(&["import", "log.sarif", "--json"]).exits(3).json()["outcome"],
+        "partial"
+    );
+    let found = repo.json(&["findings"]);
+    assert!(
+        found.as_array().unwrap().iter().all(|it| it["path"] == "a b.py" && it["anchored"] == true)
+    );
+    assert!(
+        found.to_string().contains("B105") && !found.to_string().contains("swordfish"),
+        "{found}"
+    );
+}
+
+#[test]
+fn the_page_works_in_a_browser_with_ten_thousand_threads() {
+    let repo = TestRepo::seeded();
+    let source: String = (1..=10_000).map(|line| format!("step_{line}()\n")).collect();
+    repo.commit("Add", &[("a.py", &source)]);
+    let slight = |line| json!({"title": format!("Step {line} is slow"), "severity": "low", "path": "a.py", "line": line});
+    repo.linted((2..=10_000).map(slight).collect());
+    let hostile = "</script><img src=x onerror=\"window.ran=1\">";
+    let finding =
+        json!({"title": hostile, "body": hostile, "severity": "high", "path": "a.py", "line": 1});
+    let run = repo.import(
+        &["--reviewer", "model"],
+        &json!({"findings": [finding], "usage": {"cost_usd": 1.5}}),
+    );
+    repo.json(&["decide", &format!("{run}/F1"), "confirmed", "-m", "Seen it happen"]);
+
+    let mut command = repo.command("node");
+    command.env(
+        "NODE_PATH",
+        Path::new(&std::env::var("TOOLS").unwrap()).join("interchange/node_modules"),
+    );
+    command.arg(project("tests/external/interchange/page.cjs")).arg(export(&repo, "html", &[]));
+    output(command.arg(which::which("chromium").unwrap()).arg(hostile), "").success();
+}
