@@ -12,7 +12,7 @@ use super::{Ledger, Writer};
 use crate::model::{Mark, RecordId, RepoPath, ReviewerName, Thread};
 
 /// A part with more threads than this is divided, unless they are all on one path.
-const PART_LIMIT: usize = 64;
+const PART_LIMIT: usize = 16;
 
 /// The hex digits of a path's hash.
 fn digits(path: Option<&RepoPath>) -> String {

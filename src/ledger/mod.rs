@@ -88,6 +88,10 @@ impl Ledger {
         locked(&self.index).state.clone()
     }
 
+    fn is_problem(&self, id: RecordId) -> bool {
+        self.state().problems.iter().any(|problem| problem.record.parse() == Ok(id))
+    }
+
     fn tips(&self) -> Tips {
         locked(&self.index).tips.clone()
     }

@@ -7,9 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::append::AppendLock;
 use super::filing::texts_of;
-use super::format::{
-    self, Abridged, Abridgement, Encoded, Identity, Kind, Listing, Purge, stored_at,
-};
+use super::format::{self, Abridged, Abridgement, Encoded, Identity, Listing, Purge, stored_at};
 use super::index::keys::{List, places_starting};
 use super::rewrite::{Replacements, Unreadable};
 use super::{By, Ledger};
@@ -142,22 +140,11 @@ impl Ledger {
         Ok(self.ask(|tables| tables.arrived_after(0))?.into_iter().map(|row| row.listing).collect())
     }
 
-    /// A purge that drops these records and the judgments that cannot be read without them. Runs
-    /// that are left without a judgment go too, so that their commits count as not reviewed.
+    /// A purge that drops these records and those that cannot be read without them.
     pub(super) fn dropping(&self, unreadable: impl IntoIterator<Item = Listing>) -> Result<Purge> {
         let mut dropped: FxHashSet<_> = unreadable.into_iter().map(|it| it.identity()).collect();
-        let listings = self.listings()?;
-        let broken = self.broken_judgments(&listings, &dropped)?;
-        let is_broken = |id: RecordId| broken.iter().any(|(judgment, _)| judgment.id == id);
-        let loses_judgment =
-            !broken.is_empty() || dropped.iter().any(|it| it.kind == Kind::Judgment.as_str());
-        for run in self.runs(None, None)?.iter().filter(|run| loses_judgment && run.findings > 0) {
-            if self.judgments(By::Run(run.id))?.iter().all(|judgment| is_broken(judgment.id)) {
-                let rows = self.ask(|tables| tables.at(List::RunsById.at(run.id)))?;
-                dropped.extend(rows.iter().map(|row| row.listing.identity()));
-            }
-        }
-        dropped.extend(broken.iter().map(|(judgment, _)| judgment.identity()));
+        let incomplete = self.incomplete(&self.listings()?, &dropped)?;
+        dropped.extend(incomplete.iter().map(|(listing, _)| listing.identity()));
         Ok(Purge { dropped: dropped.into_iter().collect(), ..Purge::default() })
     }
 }

@@ -169,9 +169,7 @@ impl Ledger {
     pub fn judgment(&self, id: RecordId) -> Result<Option<Stored<Judgment>>> {
         match self.record::<Filed>(id) {
             Ok(filed) => Ok(filed.map(|filed| Stored { id, record: filed.about })),
-            Err(_) if self.state().problems.iter().any(|it| it.record.parse() == Ok(id)) => {
-                Ok(None)
-            }
+            Err(_) if self.is_problem(id) => Ok(None),
             Err(error) => Err(error),
         }
     }

@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::commits::{Walk, listings};
 use super::format::{self, Filed, Identity, Kind, Listing, Live, Purge};
-use super::index::Index;
+use super::index::keys::List;
+use super::index::{Index, Row};
 use super::rewrite::{Replacements, Unreadable};
 use super::tips::Tips;
 use super::{Ledger, Problem};
@@ -58,7 +59,7 @@ impl Ledger {
         let unread = self.unreadable_among(&listings);
         let lost = unread.iter().map(|it| it.listing.identity()).collect();
         found.extend(unread.into_iter().map(|it| it.damage));
-        let broken = self.broken_judgments(&listings, &lost)?.into_iter();
+        let broken = self.incomplete(&listings, &lost)?.into_iter();
         found.extend(broken.map(|(_, problem)| Damage { problem, harm: Harm::Content }));
         if self.reach_of(&self.state().purged)? > 0 {
             let problem = Problem::new("the history", "it holds text that was purged");
@@ -114,8 +115,40 @@ impl Ledger {
         checked.into_iter().flatten().collect()
     }
 
-    /// The judgments that lack a part, if the records in `lost` count as gone.
-    pub(super) fn broken_judgments(
+    /// The judgments that lack a part and the runs that lack their judgment, if the records in
+    /// `lost` count as gone. Such a run must go, so that its commit counts as not reviewed.
+    pub(super) fn incomplete(
+        &self,
+        listings: &[Listing],
+        lost: &FxHashSet<Identity>,
+    ) -> Result<Vec<(Listing, Problem)>> {
+        let mut found = self.broken_judgments(listings, lost)?;
+        let unindexed = listings.iter().filter(|it| self.is_problem(it.id)).cloned().collect_vec();
+        let is_later =
+            |it: &Unread| it.damage.harm == Harm::Later && !lost.contains(&it.listing.identity());
+        // Any of those may be the judgment that seems to be missing.
+        if self.unreadable_among(&unindexed).iter().any(is_later) {
+            return Ok(found);
+        }
+        let broken: FxHashSet<_> = found.iter().map(|(listing, _)| listing.id).collect();
+        let runs = self.runs(None, None)?;
+        let orphans: Vec<Row> = self.ask(|tables| {
+            let mut orphans = Vec::new();
+            for run in runs.iter().filter(|run| run.findings > 0) {
+                let judgments = tables.at(List::JudgmentsByCause.at(run.id))?;
+                if judgments.iter().all(|row| broken.contains(&row.listing.id)) {
+                    orphans.extend(tables.at(List::RunsById.at(run.id))?);
+                }
+            }
+            Ok(orphans)
+        })?;
+        let problem =
+            |row: &Row| Problem::new(row.listing.id, "it is a run whose judgment is lost");
+        found.extend(orphans.iter().map(|row| (row.listing.clone(), problem(row))));
+        Ok(found)
+    }
+
+    fn broken_judgments(
         &self,
         listings: &[Listing],
         lost: &FxHashSet<Identity>,
@@ -143,12 +176,9 @@ impl Ledger {
             }
             Ok(())
         };
-        let state = self.state();
-        let is_read = |it: &Listing| {
-            !state.problems.iter().any(|problem| problem.record.parse() == Ok(it.id))
-        };
-        let judgments =
-            whole.into_iter().filter(|it| it.kind() == Some(Kind::Judgment) && is_read(it));
+        let judgments = whole
+            .into_iter()
+            .filter(|it| it.kind() == Some(Kind::Judgment) && !self.is_problem(it.id));
         Ok(judgments
             .filter_map(|it| Some((it.clone(), Problem::new(it.id, check(it).err()?))))
             .collect())

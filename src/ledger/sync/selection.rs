@@ -1,7 +1,7 @@
 //! Choosing what to publish: the records about commits that the remote has, and those that they
 //! rest on. Which text goes with the latter is in `claims`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,7 +13,7 @@ use crate::ledger::format::{self, Abridged, Abridgement, Body, Filed, Kind, List
 use crate::ledger::index::keys::List;
 use crate::ledger::index::{Row, Survey, Unsent, Waits};
 use crate::ledger::{By, Ledger};
-use crate::model::{Cause, CommitId, Decision, Mark, RecordId, Run, RunId, Stored};
+use crate::model::{Cause, CommitId, Decision, Mark, RecordId, Run, RunId, Stored, hinted};
 use crate::repo::storage::Batch;
 
 pub struct Outgoing {
@@ -274,12 +274,8 @@ impl<'a> Selection<'a> {
 
     fn finish(self, held: Vec<(Row, Option<Waits>)>) -> Result<Outgoing> {
         // An index that was rebuilt meanwhile has other numbers, and says nothing about this remote.
-        let unchanged =
-            self.ask(|unsent| Ok(unsent.survey().unwrap_or_default() == *self.survey))?;
-        anyhow::ensure!(
-            unchanged,
-            crate::model::hinted("the index was rebuilt during the sync", "sync again")
-        );
+        let is_rebuilt = self.ask(|unsent| Ok(unsent.survey().as_ref() != Some(self.survey)))?;
+        ensure!(!is_rebuilt, hinted("the index was rebuilt during the sync", "sync again"));
         let going = Counts::of(self.going.values());
         let staying = self.ask(|unsent| {
             Ok(Counts {

@@ -1,0 +1,247 @@
+//! Records that arrive damaged, and a disk that lets us down.
+
+use serde_json::{Value, json};
+
+use super::{REVIEWS, Sharing, flaws, record, retry, shop};
+use crate::support::TestRepo;
+
+const OPEN: [&str; 1] = ["open Retry can charge twice"];
+const LATER: &str = r#"{"body":{"mood":"new"},"kind":"judgment","version":2}"#;
+
+fn gate(repo: &TestRepo) -> i32 {
+    repo.review(&["check", "--base", "HEAD~1"]).code
+}
+
+#[test]
+fn bad_records_from_a_remote_are_named_and_skipped_and_fail_the_gate() {
+    let huge = format!(r#"{{"body":"{}","kind":"run","version":1}}"#, "a".repeat(33 << 20));
+    let cases = [
+        (record("judgment", LATER), "newer git review"),
+        (record("omen", r#"{"body":{},"kind":"omen","version":1}"#), "does not know"),
+        (record("run", r#"{"body":{"id":7},"kind":"run","version":1}"#), "not a well-formed run"),
+        (record("decision", b"\xff\x1b[2J".as_slice()), "canonical"),
+        (
+            record("judgment", format!(r#"{{"body":{},"version":1}}"#, "[".repeat(100_000))),
+            "well-formed",
+        ),
+        ((record("run", "other").0, b"{}".to_vec()), "does not match its id"),
+        (record("run", huge), "the limit is"),
+    ];
+    for (file, why) in cases {
+        let (repo, origin) = shop();
+        let run = repo.sampled(json!([]));
+        repo.sync();
+        assert_eq!(gate(&repo), 0);
+        let id = file.0[..64].to_owned();
+        origin.forge(&[file]);
+        repo.review(&["sync"]).success().says(&id).says(why);
+        assert_eq!((gate(&repo), repo.run_ids()), (3, vec![run]), "{why}");
+        repo.report_as("next", retry());
+        assert_eq!(repo.states(), OPEN);
+    }
+}
+
+#[test]
+fn a_record_of_a_later_version_is_passed_on_unless_its_snapshot_is_private() {
+    let (repo, origin) = shop();
+    let private = repo.commit("Private", &[]);
+    let snapshot = json!({"commit": private, "tree": repo.git(&["rev-parse", "HEAD^{tree}"])});
+    let hidden = json!({"body": "hush", "kind": "text", "snapshot": snapshot, "version": 2});
+    repo.forge(&[record("judgment", LATER), record("text", hidden.to_string())]);
+    repo.sync();
+    assert!(origin.reaches(LATER) && !origin.holds("hush"));
+    repo.review(&["purge", "--damaged", "--yes"]).exits(2).says("nothing");
+}
+
+#[test]
+fn a_false_listing_does_not_hide_the_record_whose_name_it_takes() {
+    let (repo, origin) = shop();
+    repo.sampled(retry());
+    repo.sync();
+    let names = ["leaf", "text", "judgment"].map(|kind| repo.records(kind).remove(0).0);
+    origin.forge(&names.map(|name| (name, b"{}".to_vec())));
+    let other = origin.clone_as("other", &[]);
+    other.sync();
+    assert_eq!(other.states(), OPEN);
+    other.json(&["purge", "--damaged", "--yes"]);
+    repo.sync();
+    assert_eq!(repo.states(), OPEN);
+    origin.assert_sound();
+}
+
+#[test]
+fn a_judgment_that_lacks_a_part_is_never_read_as_clean() {
+    for missing in ["leaf", "judgment"] {
+        let (repo, origin) = shop();
+        repo.sampled(retry());
+        let kinds =
+            ["run", "judgment", "account", "leaf", "text"].into_iter().filter(|it| *it != missing);
+        let read = |(name, blob): (String, String)| {
+            (name, repo.git(&["cat-file", "blob", &blob]).into_bytes())
+        };
+        origin.forge(&kinds.flat_map(|kind| repo.records(kind)).map(read).collect::<Vec<_>>());
+        let other = origin.clone_as("other", &[]);
+        other.sync();
+        other.review(&["reconcile"]);
+        assert_eq!(gate(&other), 3, "without its {missing}");
+        assert!(flaws(&other, true)[0].contains("purge --damaged"));
+        other.json(&["purge", "--damaged", "--yes"]);
+        other.assert_sound();
+        assert_eq!(gate(&other), 3);
+        other.sampled(retry());
+        assert_eq!(gate(&other), 1);
+    }
+}
+
+#[test]
+fn well_hashed_records_with_wrong_numbers_cause_no_panic() {
+    let (repo, _origin) = shop();
+    repo.sampled(retry());
+    for kind in ["leaf", "account"] {
+        let good = repo.git(&["cat-file", "blob", &repo.records(kind)[0].1]);
+        assert!(
+            git_review::ledger::check_record(good.replace("\"shelf\"", "\"first\"").as_bytes())
+                .is_ok()
+        );
+        let numbers = good.match_indices(['[', ',', ':']).map(|(at, _)| at + 1);
+        let mut refused = 0;
+        for at in numbers.filter(|&at| good.as_bytes()[at].is_ascii_digit()) {
+            for number in ["4294967295", "9223372036854775807", "-9223372036854775808"] {
+                let bad = format!("{}{number}{}", &good[..at], &good[at + 1..])
+                    .replace("\"shelf\"", "\"first\"");
+                refused += usize::from(git_review::ledger::check_record(bad.as_bytes()).is_err());
+            }
+        }
+        assert!(refused > 0, "{kind}");
+    }
+}
+
+#[test]
+fn a_ref_to_code_among_the_heads_is_not_followed() {
+    let (repo, origin) = shop();
+    repo.git(&["update-ref", "refs/reviews/heads/main", "HEAD"]);
+    origin.git(&["update-ref", "refs/reviews/heads/other", "HEAD"]);
+    repo.sampled(json!([]));
+    repo.review(&["sync"]).success().says("refs/reviews/heads/other");
+    let reached = repo.git(&["rev-list", "--glob=refs/review-local/*"]);
+    assert!(!reached.contains(&repo.git(&["rev-parse", "HEAD"])));
+    assert_eq!(gate(&repo), 0);
+}
+
+#[test]
+fn a_ruined_index_loses_nothing() {
+    let (repo, _origin) = shop();
+    repo.sampled(retry());
+    let path = repo.dir.join(".git/review/index-1.sqlite");
+    let whole = std::fs::read(&path).unwrap();
+    let ruin_page = |page: usize| {
+        let mut bytes = whole.clone();
+        bytes[page * 4096..][..4096].fill(0x5a);
+        bytes
+    };
+    let cut = [0, 100, whole.len() / 2].map(|length| whole[..length].to_vec());
+    for ruined in (0..whole.len() / 4096).map(ruin_page).chain(cut) {
+        std::fs::write(&path, ruined).unwrap();
+        assert_eq!(repo.states(), OPEN);
+    }
+}
+
+#[test]
+fn an_index_that_has_quietly_lost_rows_is_found_out() {
+    let (repo, _origin) = shop();
+    repo.sampled(retry());
+    let index = rusqlite::Connection::open(repo.dir.join(".git/review/index-1.sqlite")).unwrap();
+    index.execute("DELETE FROM link WHERE list = 10", []).unwrap();
+    assert!(flaws(&repo, false)[0].contains("the index"));
+    assert_eq!(flaws(&repo, true).len(), 0);
+    assert_eq!(repo.states(), OPEN);
+}
+
+/// Permissions do not bind root, so a file takes the place of the folder that would be written to.
+#[test]
+fn reads_work_where_nothing_can_be_written_and_writes_say_so() {
+    let (repo, _origin) = shop();
+    let run = repo.sampled(retry());
+    std::fs::remove_dir_all(repo.dir.join(".git/review")).unwrap();
+    repo.write(".git/review", "");
+    assert_eq!(repo.states(), OPEN);
+    let refs = repo.ledger_refs();
+    let decide = ["decide", &format!("{run}/F1"), "confirmed", "-m", "so"];
+    repo.review(&decide).exits(2).says("nothing was recorded").says("writable");
+    assert_eq!(repo.ledger_refs(), refs);
+}
+
+#[test]
+fn a_full_disk_records_nothing_and_harms_nothing() {
+    let (repo, _origin) = shop();
+    let run = repo.sampled(retry());
+    let script =
+        format!("trap '' XFSZ; ulimit -f 0; git-review decide {run}/F1 deferred -m so --as person");
+    super::output(repo.command("sh").args(["-c", &script]), "").exits(2).says("disk is not full");
+    assert_eq!(repo.states(), OPEN);
+    repo.assert_sound();
+    repo.decide(&run, "deferred", "so");
+}
+
+fn objects_of_last_commit(repo: &TestRepo) -> Vec<String> {
+    let listed = repo.git(&["rev-list", "--objects", "--no-object-names", "-1", &repo.heads()[0]]);
+    listed.lines().map(str::to_owned).collect()
+}
+
+#[test]
+fn any_truncated_object_is_fetched_again_from_the_remote() {
+    let (repo, origin) = shop();
+    repo.sampled(retry());
+    repo.sync();
+    for (n, object) in objects_of_last_commit(&origin).iter().enumerate() {
+        let clone = origin.clone_as(&format!("clone{n}"), &[]);
+        clone.sync();
+        clone.truncate(object);
+        assert_ne!(gate(&clone), 0);
+        assert!(flaws(&clone, false)[0].contains("doctor --repair"));
+        assert_eq!(flaws(&clone, true), [] as [String; 0]);
+        assert_eq!(clone.states(), OPEN);
+        clone.assert_sound();
+    }
+}
+
+#[test]
+fn the_records_behind_a_truncated_commit_or_tree_are_recovered_without_a_remote() {
+    for position in [0, 1] {
+        let (repo, _origin) = shop();
+        let run = repo.sampled(retry());
+        repo.decide(&run, "deferred", "later");
+        repo.truncate(&objects_of_last_commit(&repo)[position]);
+        repo.forget_index();
+        assert_ne!(gate(&repo), 0);
+        assert_eq!(flaws(&repo, true), [] as [String; 0]);
+        assert_eq!(repo.states(), ["deferred Retry can charge twice"]);
+        repo.assert_sound();
+    }
+}
+
+#[test]
+fn nothing_is_appended_over_an_anchor_that_cannot_be_read() {
+    let (repo, _origin) = shop();
+    repo.sampled(retry());
+    let anchor = repo.heads().remove(0);
+    repo.truncate(&anchor);
+    repo.forget_index();
+    repo.piped(&["import", "-"], &json!({"findings": []}).to_string()).exits(2).says("doctor");
+    assert_eq!(repo.read(".git/refs/review-local/anchor").trim(), anchor);
+}
+
+#[test]
+fn a_record_that_is_lost_for_good_is_dropped_only_on_request() {
+    let (repo, _origin) = shop();
+    let run = repo.sampled(retry());
+    repo.decide(&run, "accepted-risk", "rare");
+    repo.truncate(&repo.records("decision")[0].1);
+    assert_eq!(repo.states(), OPEN);
+    assert!(flaws(&repo, true)[0].contains("purge --damaged"));
+    let report: Value = repo.json(&["purge", "--damaged", "--yes"]);
+    assert_eq!(report["dropped"], 1);
+    repo.assert_sound();
+    repo.git(&["gc", "-q"]);
+    repo.git(&["fetch", "-q", "origin", REVIEWS]);
+}
