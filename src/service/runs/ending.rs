@@ -14,7 +14,7 @@ use crate::policy::runs::{Pause, Reach};
 use crate::policy::secrets::redact;
 use crate::reviewers::end_processes;
 use crate::runner::{Book, Desk, Goal, Job, Order, Queue, Stage};
-use crate::service::{Workspace, threads};
+use crate::service::{Workspace, sharing, threads};
 
 pub fn cancelled(run: Run, reason: CancelReason, note: Option<String>) -> Run {
     let note = note.map(|note| redact(&note).into_owned());
@@ -34,7 +34,8 @@ pub fn finish(ws: &Workspace, queue: &Queue, job: &Job, report: Option<Report>) 
     store(ws, job, report)?;
     let desk = queue.lock()?;
     release(ws, &desk, job)?;
-    settle_followers(ws, &desk)
+    settle_followers(ws, &desk)?;
+    sharing::sync_in_background(ws)
 }
 
 /// Records the duplicates whose originals have all ended.

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::ending::{in_work_tree, reap};
 use super::lines::Ground;
@@ -15,6 +16,8 @@ use crate::service::{Workspace, threads};
 
 /// How long a rebase may take to end after its last hook.
 const REBASE_END: Duration = Duration::from_secs(2);
+/// How long a worker may take to get to its marker.
+const INTAKE: Duration = Duration::from_secs(1);
 
 /// All that a hook does: it opens no ledger, reads no settings and waits for no disk.
 pub fn queue_head(repo: &Repo) -> Result<()> {
@@ -31,6 +34,14 @@ pub fn catch_up(ws: &Workspace) -> Result<()> {
     let queue = Queue::of(&ws.repo);
     tend(ws, &queue)?;
     if queue.has_unattended_job() { start_worker(&ws.repo) } else { Ok(()) }
+}
+
+/// Gives the worker of a commit that was only just made a moment to queue its runs.
+pub fn await_hooks(repo: &Repo) {
+    let age = |marker: &Marker| Timestamp::now().duration_since(marker.left).unsigned_abs();
+    while Marker::all(repo).iter().any(|marker| age(marker) < INTAKE) {
+        std::thread::sleep(POLL / 10);
+    }
 }
 
 /// Makes every commit after HEAD on the default branch count, even one that the hooks miss.

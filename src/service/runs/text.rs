@@ -37,7 +37,7 @@ impl RunView {
             self.dirty.then(|| "uncommitted".to_owned()),
             self.base.is_none().then(|| "whole tree".to_owned()),
             (self.commits > 1).then(|| counted(self.commits as usize, "commit")),
-            (self.milliseconds > 0).then(|| elapsed(self.milliseconds)),
+            (self.milliseconds >= 100).then(|| elapsed(self.milliseconds)),
             self.usage.cost_micros.map(dollars),
             (self.freshness != Freshness::Current).then(|| self.freshness.to_string()),
         ];

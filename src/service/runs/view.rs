@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::hooks::await_hooks;
 use super::whereabouts::Whereabouts;
 use super::witnesses::sources;
 use crate::model::{
@@ -75,6 +76,7 @@ pub fn view(ws: &Workspace, run: &Run) -> Result<RunView> {
 
 /// Newest first. Runs that have not ended are never cut off before those that have.
 pub fn list(ws: &Workspace, limit: Option<usize>) -> Result<Vec<RunView>> {
+    await_hooks(&ws.repo);
     let mut viewer = Viewer::new(ws)?;
     let mut views = Vec::new();
     for job in viewer.open.jobs.clone() {

@@ -18,7 +18,7 @@ use crate::policy::secrets::redact;
 use crate::repo::Repo;
 use crate::reviewers::{self, Attempt, End, Request, Watch};
 use crate::runner::{Checkout, Desk, Goal, Job, Lease, Monitor, Queue, Stage, detach};
-use crate::service::{Workspace, sharing, threads};
+use crate::service::{Workspace, threads};
 
 /// The hidden subcommand that calls `work`.
 pub const WORKER_COMMAND: &str = "worker";
@@ -78,7 +78,6 @@ impl Worker<'_> {
             let attempt = self.review(&job)?;
             let report = self.complete(&mut job.run, attempt);
             finish(self.ws, self.queue, &job, report)?;
-            sharing::sync_in_background(self.ws)?;
         }
         Ok(())
     }

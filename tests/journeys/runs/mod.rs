@@ -1,1 +1,9 @@
+//! When reviewers are called, and what becomes of their runs.
 
+mod budgets;
+mod dedupe;
+mod hooked;
+mod lifecycle;
+mod model;
+mod repositories;
+mod scopes;

@@ -1,0 +1,87 @@
+//! Unusual repositories, and the checkouts and diffs that are made from them.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use super::model::{Reviewed, numbered};
+use crate::support::TestRepo;
+
+#[test]
+fn s6_reftable_and_sha256_behave_the_same() {
+    for option in ["--ref-format=reftable", "--object-format=sha256"] {
+        let repo = Reviewed::of(TestRepo::init_with(&[option]));
+        repo.commit("Start", &[("README.md", "# Shop\n")]);
+        repo.git(&["checkout", "-q", "-b", "feat"]);
+        repo.reviewed("a.txt", "BUG one\n");
+        repo.upstream("other.txt", "other\n");
+        repo.git(&["rebase", "-q", "main"]);
+        assert_eq!(repo.run(&[])["status"], "skipped", "{option}");
+        assert_eq!(repo.states(), ["open BUG one"], "{option}");
+    }
+}
+
+#[test]
+fn s6_partial_and_bare_clones_are_reviewed() {
+    let repo = Reviewed::on_branch();
+    repo.git(&["config", "uploadpack.allowFilter", "true"]);
+    repo.commit("Edit", &[("long.txt", &numbered(40).replace("line 5\n", "BUG five\n"))]);
+    repo.git(&["checkout", "-q", "main"]);
+    for (name, option) in
+        [("blobless", "--filter=blob:none"), ("treeless", "--filter=tree:0"), ("bare", "--bare")]
+    {
+        let clone = Reviewed::of(repo.clone_as(name, &["--no-checkout", option]));
+        let range = if name == "bare" { "main..feat" } else { "main..origin/feat" };
+        assert_eq!(clone.run(&[range])["finding_count"], 1, "{name}");
+        assert!(
+            repo.requests().pop().unwrap()["diff"].as_str().unwrap().contains("-line 5\n+BUG five")
+        );
+    }
+}
+
+#[test]
+fn the_diff_is_the_one_that_git_prints() {
+    let repo = Reviewed::on_branch();
+    let edited = numbered(40)
+        .replace("line 1\n", "")
+        .replace("line 8\n", "x\ny\n")
+        .replace("line 16\n", "z\n");
+    repo.write("long.txt", edited.trim_end());
+    repo.write("dir/new.txt", "one\r\n");
+    repo.write("image.png", b"\x89PNG\0\x01");
+    repo.git(&["rm", "-q", "README.md"]);
+    repo.git(&["add", "--all"]);
+    repo.git(&["update-index", "--chmod=+x", "long.txt"]);
+    let elsewhere = format!("160000,{},sub", "1".repeat(40));
+    repo.git(&["update-index", "--add", "--cacheinfo", &elsewhere]);
+    repo.git(&["commit", "-q", "-m", "All kinds"]);
+    repo.run(&[]);
+    let comparable = |diff: &str| -> Vec<String> {
+        let lines = diff.split_inclusive('\n').filter(|line| !line.starts_with("index "));
+        lines.map(|line| line.split_once(" @@").map_or(line, |it| it.0).to_owned()).collect()
+    };
+    let expected = repo.try_git(&["diff", "--no-renames", "main", "feat"]).stdout;
+    assert_eq!(comparable(repo.requests()[0]["diff"].as_str().unwrap()), comparable(&expected));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_path_that_is_not_utf8_is_reviewed() {
+    let repo = Reviewed::on_branch();
+    std::fs::write(repo.dir.join(OsStr::from_bytes(b"caf\xe9.txt")), "soup\n").unwrap();
+    repo.commit("Menu", &[]);
+    assert_eq!(repo.run(&[])["paths"][0], "\"caf\\351.txt\"");
+    assert!(repo.requests()[0]["diff"].as_str().unwrap().contains("+soup"));
+}
+
+#[test]
+fn a_checkout_is_reused_cleaned_and_written_only_where_it_differs() {
+    let repo = Reviewed::on_branch();
+    repo.habit(": >\"$here/then\"; echo junk >junk; echo spoilt >README.md");
+    repo.reviewed("a.txt", "a\n");
+    let checks =
+        "[ ! -e junk ] && grep -q Shop README.md && [ ! long.txt -nt \"$here/then\" ] || exit 7";
+    repo.habit(&format!("{checks}; : >.git/index.lock"));
+    repo.reviewed("b.txt", "b\n");
+    repo.habit("[ -e c.txt ] || exit 7");
+    repo.reviewed("c.txt", "c\n");
+}
