@@ -249,10 +249,15 @@ fn looking_writes_nothing() {
     };
     for _ in 0..2 {
         for command in [&[][..], &["runs"], &["wait"], &["stats"], &["check"]] {
-            let before = state();
-            assert_ne!(repo.review(command).code, 2);
-            let written: Vec<_> = state().into_iter().filter(|it| !before.contains(it)).collect();
-            assert_eq!(written, [], "{command:?}");
+            let written = || {
+                let before = state();
+                assert_ne!(repo.review(command).code, 2);
+                state().into_iter().filter(move |it| !before.contains(it)).map(|(path, _)| path)
+            };
+            // The first look may fill the disposable index.
+            let is_index = |path: PathBuf| path.to_str().unwrap().contains(".sqlite");
+            assert!(written().all(is_index), "{command:?}");
+            assert_eq!(written().next(), None, "{command:?}");
         }
         repo.commit("Add", &[("a.txt", "BUG one\n")]);
         repo.run(&[]);
