@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import commands
+import ledgers
 import reports
 from timing import Bench
 
@@ -16,6 +17,7 @@ SECTIONS = {
     "hook": commands.hook,
     "commands": commands.commands,
     "mcp": commands.mcp,
+    "ledgers": ledgers.ledgers,
     "sizes": reports.sizes,
     "shapes": reports.shapes,
 }

@@ -11,8 +11,8 @@ use super::rows::{notes, place, severity_style, write_threads};
 use crate::cli::console::{BOLD, CYAN, Console, DIM, Exit, GREEN, RED, YELLOW};
 
 use crate::model::{
-    Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail, printable, printable_lines,
-    word_diff,
+    Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail, grouped, printable,
+    printable_lines, word_diff,
 };
 use crate::service::Workspace;
 use crate::service::threads::{self, RunDetail, Shown};
@@ -37,7 +37,25 @@ impl Arguments {
 }
 
 fn write_run_detail(out: &mut dyn Write, here: &RepoPath, detail: &RunDetail) -> io::Result<()> {
-    writeln!(out, "{}", detail.run)?;
+    let run = &detail.run;
+    writeln!(out, "{run}")?;
+    let tokens = |count: Option<u64>| count.map_or("unknown".into(), grouped);
+    let usage = run.usage.input_tokens.or(run.usage.output_tokens).map(|_| {
+        format!("{} in, {} out", tokens(run.usage.input_tokens), tokens(run.usage.output_tokens))
+    });
+    let gaps = run
+        .gaps
+        .iter()
+        .map(|gap| gap.path.iter().map(RepoPath::as_str).chain([gap.why.as_str()]).join(": "));
+    let facts = gaps
+        .map(|gap| ("Not examined", gap))
+        .chain((!run.excluded.is_empty()).then(|| ("Left out", run.excluded.iter().join(", "))))
+        .chain(usage.map(|usage| ("Tokens", usage)))
+        .chain(run.settings.clone().map(|source| ("Settings", source)))
+        .chain(run.log.clone().map(|log| ("Output", log)));
+    for (label, fact) in facts {
+        writeln!(out, "{DIM}{label}:{DIM:#} {}", printable(&fact))?;
+    }
     if !detail.findings.is_empty() {
         writeln!(out)?;
     }
