@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::command::plain_git;
-use super::{Repo, output_of};
-use crate::model::{Snapshot, TreeId, hinted};
+use super::{FileMode, Repo, output_of};
+use crate::model::{RepoPath, Snapshot, TreeId, hinted};
 
 /// A reviewer sees the bytes of the blobs, and the reviewed code starts no filter.
 const NO_CONVERSION: &str = "* -text -ident -filter -working-tree-encoding\n";
@@ -71,18 +71,21 @@ impl Repo {
             git.env_remove("GIT_CONFIG_PARAMETERS").env_remove("GIT_CONFIG_COUNT");
             output_of(git.args(args))
         };
-        git(&["read-tree", "--reset", "-u", &snapshot.tree.to_string()])?;
-        git(&["clean", "-ffdxq"]).map(drop)
+        let (links, tree) = (format!("core.symlinks={}", cfg!(unix)), snapshot.tree.to_string());
+        git(&["-c", &links, "read-tree", "--reset", "-u", &tree])?;
+        git(&["clean", "-ffdxq"])?;
+        disarm_links(into, &git(&["ls-files", "--stage"])?)
     }
 
-    /// Written afresh each time, so that no setting outlives the reviewer that made it.
+    /// Written afresh each time, so that no setting outlives the reviewer that made it. With
+    /// `symlinks` off, git still takes a disarmed link for a link.
     pub(super) fn write_git_dir(&self, snapshot: &Snapshot, dir: &Path) -> Result<()> {
         for folder in ["objects/info", "refs", "info"] {
             fs::create_dir_all(dir.join(folder))?;
         }
         let config = format!(
             "[core]\nrepositoryFormatVersion = 1\nhooksPath = /dev/null\nfsmonitor = false\n\
-             [gc]\nauto = 0\n[extensions]\nobjectFormat = {}\n",
+             symlinks = false\n[gc]\nauto = 0\n[extensions]\nobjectFormat = {}\n",
             snapshot.tree.0.kind(),
         );
         fs::write(dir.join("config"), config)?;
@@ -104,4 +107,20 @@ impl Repo {
         let files = self.changes(None, tree)?;
         self.fetch_missing(&files.iter().flat_map(|file| file.blobs()).collect::<Vec<_>>())
     }
+}
+
+/// Turns each link that does not lead to something in the checkout into a plain file that holds its
+/// target, so that the reviewed code cannot show a reviewer the user's own files.
+fn disarm_links(checkout: &Path, index: &str) -> Result<()> {
+    let top = dunce::canonicalize(checkout)?;
+    let links = index.lines().filter(|entry| entry.starts_with(FileMode::Link.octal()));
+    for (_, quoted) in links.filter_map(|entry| entry.split_once('\t')) {
+        let link = top.join(gix::path::from_byte_slice(&RepoPath::from(quoted).to_bytes())?);
+        let Ok(target) = fs::read_link(&link) else { continue };
+        if !dunce::canonicalize(&link).is_ok_and(|end| end.starts_with(&top)) {
+            fs::remove_file(&link)?;
+            fs::write(&link, target.as_os_str().as_encoded_bytes())?;
+        }
+    }
+    Ok(())
 }

@@ -16,6 +16,12 @@ words! {
     }
 }
 
+impl Limit {
+    pub fn shortage(self) -> String {
+        format!("not enough {self} left for today")
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Spend {
     pub runs: u64,
@@ -49,11 +55,14 @@ impl Amount {
         Self { known: total.known.or((total.unknown_runs == 0).then_some(0)), ..total }
     }
 
-    /// A run that did not say counts as the dearest that did, and at least as its fair share.
-    fn may_reach(&self, cap: u64, runs: Option<u64>) -> bool {
-        let share = cap / runs.unwrap_or(ASSUMED_RUNS).max(1);
+    /// Whether one more run of average size fits. Many reviewers report only at the end, too late
+    /// to be stopped. A run that did not say counts as the dearest that did, and at least as its
+    /// fair share.
+    fn has_room(&self, runs: u64, cap: u64, run_cap: Option<u64>) -> bool {
+        let share = cap / run_cap.unwrap_or(ASSUMED_RUNS).max(1);
         let assumed = self.unknown_runs.saturating_mul(self.largest.max(share));
-        self.known.unwrap_or(0).saturating_add(assumed) >= cap
+        let spent = self.known.unwrap_or(0).saturating_add(assumed);
+        spent < cap && spent / runs.max(1) <= cap - spent
     }
 }
 
@@ -77,7 +86,7 @@ impl Spend {
         if budget.runs.is_some_and(|cap| self.runs >= cap) {
             return Some(Limit::Runs);
         }
-        self.first_limit(budget, |amount, cap| amount.may_reach(cap, budget.runs))
+        self.first_limit(budget, |amount, cap| !amount.has_room(self.runs, cap, budget.runs))
     }
 
     /// The limit that stops a run under way. Only what is known to be spent does.

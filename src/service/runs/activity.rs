@@ -209,9 +209,8 @@ impl Survey<'_> {
                 && Pause::after(&run.ending, reviewer) != Pause::Nothing
         });
         if let Some(limit) = row.spent_today.forbids_start(&reviewer.budget) {
-            let detail = format!("no {limit} left for today");
             let next = "raise its budget in the settings, or `git review run` after 00:00 UTC";
-            row.set(ActivityState::OverBudget, Some(detail), next);
+            row.set(ActivityState::OverBudget, Some(limit.shortage()), next);
         } else if let Some(failure) = failure.max_by_key(|run| run.started) {
             row.fell_short(ActivityState::Failed, &failure);
         } else if self.hooked {

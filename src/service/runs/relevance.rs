@@ -52,7 +52,9 @@ impl<'a> Relevance<'a> {
         let mut whereabouts = Whereabouts::new(self.ws);
         let witnesses = Witnesses::new(self.ws, Whose::same_policy(&order.reviewer), &[]);
         let may_be_duplicate = !order.force && run.scope.base.is_some();
-        Ok(if whereabouts.is_superseded(run)? {
+        let is_superseded = whereabouts.is_superseded_in_place(run)?
+            || whereabouts.is_superseded_further_on(run)?;
+        Ok(if is_superseded {
             Some(CancelReason::Superseded)
         } else if may_be_duplicate
             && Reach::of(&line_of(&self.ws.repo, &run.scope), &witnesses)?.is_complete()

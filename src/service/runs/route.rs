@@ -9,6 +9,7 @@ use super::lines::Ground;
 use super::plan::{Plan, Planner};
 use super::view::Unended;
 use crate::model::{CancelReason, Ending, Run, RunId, Usage};
+use crate::policy::runs::Limit;
 use crate::runner::{Book, Desk, Goal, Job, Order, Stage};
 use crate::service::Workspace;
 
@@ -100,8 +101,7 @@ fn open_book(ws: &Workspace, desk: &Desk, order: &Order) -> Result<Book> {
 }
 
 fn over_budget(order: &Order, book: &Book) -> Option<String> {
-    let limit = book.spent_today(Timestamp::now()).forbids_start(&order.reviewer.budget)?;
-    Some(format!("no {limit} left for today"))
+    book.spent_today(Timestamp::now()).forbids_start(&order.reviewer.budget).map(Limit::shortage)
 }
 
 /// Whether a hook has already left a row to say that this commit is over budget.

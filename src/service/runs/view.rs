@@ -224,7 +224,8 @@ impl<'a> Viewer<'a> {
         let head = run.scope.head;
         let on_head = head.dirty && self.ws.repo.head()? == Some(head.commit);
         let at_head = on_head || self.head == Some(head.tree);
-        let superseded = self.whereabouts.is_superseded(run)?;
+        let superseded = self.whereabouts.is_superseded_in_place(run)?
+            || !at_head && self.whereabouts.is_superseded_further_on(run)?;
         let present = at_head || superseded || self.whereabouts.is_present(run)?;
         Ok(Standing { idle, superseded, at_head, present }.freshness())
     }

@@ -124,8 +124,8 @@ impl<'a> Whereabouts<'a> {
         Ok(false)
     }
 
-    /// Whether a newer completed run of the same reviewer covers the run's scope.
-    pub fn is_superseded(&mut self, run: &Run) -> Result<bool> {
+    /// Whether a newer completed run of the same reviewer, at the same tree, covers the run's scope.
+    pub fn is_superseded_in_place(&self, run: &Run) -> Result<bool> {
         let scope = &run.scope;
         let covers = |newer: &Run| match (newer.scope.base, scope.base) {
             (Some(theirs), Some(ours)) => {
@@ -134,9 +134,12 @@ impl<'a> Whereabouts<'a> {
             (theirs, _) => theirs.is_none(),
         };
         let here = self.ws.ledger()?.runs_at_tree(&run.reviewer, scope.head.tree)?;
-        if here.iter().any(|it| it.started > run.started && is_full_review(it) && covers(it)) {
-            return Ok(true);
-        }
+        Ok(here.iter().any(|it| it.started > run.started && is_full_review(it) && covers(it)))
+    }
+
+    /// Whether one that ends at a later commit does.
+    pub fn is_superseded_further_on(&mut self, run: &Run) -> Result<bool> {
+        let scope = &run.scope;
         if scope.head.dirty || scope.base.is_none() {
             return Ok(false);
         }

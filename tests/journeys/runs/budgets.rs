@@ -29,7 +29,7 @@ fn allowed(budget: &str, habit: &str) -> usize {
 fn each_cap_is_hard() {
     assert_eq!(allowed("runs = 2", ""), 2);
     assert_eq!(allowed("tokens = 1000", FORTY_CENTS), 1);
-    assert_eq!(allowed("usd = 1.0", FORTY_CENTS), 3);
+    assert_eq!(allowed("usd = 1.0", FORTY_CENTS), 2);
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_failed_attempt_counts_and_a_duplicate_does_not() {
     repo.habit("");
     repo.run(&[]);
     assert_eq!(repo.run(&[])["status"], "skipped");
-    repo.review(&["run", "--force"]).exits(3).says("no runs left for today");
+    repo.review(&["run", "--force"]).exits(3).says("not enough runs left for today");
     repo.review(&[]).says("2 of 2 runs today");
 }
 

@@ -85,3 +85,19 @@ fn a_checkout_is_reused_cleaned_and_written_only_where_it_differs() {
     repo.habit("[ -e c.txt ] || exit 7");
     repo.reviewed("c.txt", "c\n");
 }
+
+#[test]
+fn a_link_out_of_the_checkout_shows_the_reviewer_nothing() {
+    let repo = Reviewed::on_branch();
+    std::fs::write(repo.outside("diary"), "private").unwrap();
+    std::os::unix::fs::symlink(repo.outside("diary"), repo.dir.join("liën")).unwrap();
+    std::os::unix::fs::symlink("README.md", repo.dir.join("inside")).unwrap();
+    repo.habit("cat inside li*n >\"$here/read\"; git status --porcelain >>\"$here/read\"");
+    for name in ["a", "b"] {
+        repo.reviewed(name, name);
+        assert_eq!(
+            repo.read("../model/read"),
+            format!("# Shop\n{}", repo.outside("diary").display())
+        );
+    }
+}
