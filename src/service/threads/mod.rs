@@ -7,7 +7,6 @@
 mod address;
 mod amend;
 mod code;
-mod commit_walk;
 mod correct;
 mod decide;
 mod editor;

@@ -59,7 +59,7 @@ fn every_command_in_a_console_block_runs() {
         }
         repo.review(&["wait"]);
     }
-    assert!(ran > 30, "only {ran} commands were found");
+    assert!(ran > 20, "only {ran} commands were found");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Threads and decisions follow the code through every way that git rewrites and joins it.
 
 use super::*;
+use crate::support::output;
 
 /// `feat` with one dismissed finding and one open one.
 fn decided_shop() -> TestRepo {
@@ -106,6 +107,20 @@ fn d2_a_squash_merge_in_another_clone_keeps_decisions_and_a_late_finding() {
     let newest = fresh.clone_as("newest", &[]);
     fetch_ledger(&newest, &fresh);
     assert_states(&newest, &expected);
+}
+
+#[test]
+fn a_long_unreviewed_history_in_between() {
+    let repo = decided_shop();
+    let commit =
+        "commit refs/heads/feat\ncommitter T <t@example.invalid> 1800000000 +0000\ndata 0\n";
+    let first = format!("{commit}from refs/heads/feat^0\nM 644 inline notes.txt\ndata 0\n");
+    output(repo.command("git").args(["fast-import", "--quiet"]), &(first + &commit.repeat(400)))
+        .success();
+    let clone = repo.clone_as("clone", &[]);
+    clone.git(&["checkout", "-q", "--detach"]);
+    fetch_ledger(&clone, &repo);
+    assert_followed(&clone);
 }
 
 #[test]
