@@ -56,7 +56,8 @@ pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> R
         let text = |item: &Item| item.to_string().trim().to_owned();
         let is_same =
             program.iter().all(|(key, it)| entry.get(key).map(text) == it.as_ref().map(text));
-        let of_the_old_program = ["use", "command", "endpoint", "key-env", "model", "args", "env"];
+        let of_the_old_program =
+            ["use", "command", "endpoint", "key-env", "model", "args", "env", "exit-codes"];
         for key in
             of_the_old_program.into_iter().filter(|_| !is_same).chain(["exhaustive", "enabled"])
         {

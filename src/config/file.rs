@@ -6,14 +6,14 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Key, ReviewerName, Severity, hinted};
+use crate::model::{Key, Malformed, ReviewerName, Severity, hinted};
 
 const SIZE_LIMIT: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct File {
-    pub fail_on: Option<Severity>,
+    pub fail_on: Option<Level>,
     pub jobs: Option<std::num::NonZeroUsize>,
     pub exclude: Vec<String>,
     pub guidelines: Option<String>,
@@ -47,7 +47,7 @@ pub(super) struct Entry {
     pub optional: Option<bool>,
     pub exclude: Vec<String>,
     pub guidelines: Option<String>,
-    pub severity: BTreeMap<String, Severity>,
+    pub severity: BTreeMap<String, Level>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
@@ -56,6 +56,19 @@ pub(super) struct Limits {
     pub runs: Option<u64>,
     pub tokens: Option<u64>,
     pub usd: Option<f64>,
+}
+
+/// A severity in either case, as on the command line.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+pub(super) struct Level(pub Severity);
+
+impl TryFrom<String> for Level {
+    type Error = Malformed;
+
+    fn try_from(word: String) -> Result<Self, Malformed> {
+        word.parse().map(Self)
+    }
 }
 
 impl Entry {
@@ -153,13 +166,10 @@ fn explain(error: &toml::de::Error, text: &str, label: &str) -> anyhow::Error {
     let number = before.matches('\n').count() + 1;
     let line: String = text.lines().nth(number - 1).unwrap_or_default().chars().take(120).collect();
     let message = error.message();
-    // Serde names the unknown word first, and then the known ones.
+    // Serde names the unknown key first, and then the known ones.
     let mut words = message.split('`').skip(1).step_by(2);
-    let (problem, hint) = match words.next().filter(|_| message.starts_with("unknown ")) {
-        Some(word) => {
-            let what = if message.starts_with("unknown field") { "key" } else { "value" };
-            (format!("unknown {what} `{word}`"), suggestion(word, words))
-        }
+    let (problem, hint) = match words.next().filter(|_| message.starts_with("unknown field")) {
+        Some(key) => (format!("unknown key `{key}`"), suggestion(key, words)),
         None => (message.to_owned(), format!("correct this line: {}", line.trim())),
     };
     hinted(format!("{label}, line {number}: {problem}"), hint)

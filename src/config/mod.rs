@@ -140,7 +140,7 @@ impl<'a> Layers<'a> {
             reviewers: Vec::new(),
             untrusted: Vec::new(),
             approvals: Vec::new(),
-            fail_on: files.iter().rev().find_map(|it| it.fail_on).unwrap_or(Severity::High),
+            fail_on: files.iter().rev().find_map(|it| it.fail_on).map_or(Severity::High, |it| it.0),
             jobs: files.iter().rev().find_map(|it| it.jobs).map_or(DEFAULT_JOBS, usize::from),
             warnings: Vec::new(),
         };

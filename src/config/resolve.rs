@@ -35,11 +35,13 @@ pub(super) fn reviewer(
     common: &Common,
 ) -> Result<Reviewer> {
     let program = program(name, &entry)?;
+    check_keys(&entry, &program)?;
     let kind = kind(&program, entry.exhaustive)?;
     let sampled = kind == ReviewerKind::Sampled;
     let paid = entry.paid.unwrap_or(sampled);
     let generated = common.shared.filter(|_| sampled).map(Shared::generated).transpose()?;
     let guidelines = common.guidelines.iter().chain(&entry.guidelines).filter(|_| sampled);
+    let exclude = [generated.unwrap_or_default(), common.exclude.clone(), entry.exclude].concat();
     let mut reviewer = Reviewer {
         name: name.clone(),
         kind,
@@ -47,8 +49,8 @@ pub(super) fn reviewer(
         model: entry.model,
         env: entry.env.unwrap_or_default(),
         guidelines: guidelines.map(|text| text.trim()).collect::<Vec<_>>().join("\n\n"),
-        exclude: [generated.unwrap_or_default(), common.exclude.clone(), entry.exclude].concat(),
-        severity: entry.severity,
+        exclude: exclude.iter().map(|pattern| from_the_top(pattern)).collect(),
+        severity: entry.severity.into_iter().map(|(rule, level)| (rule, level.0)).collect(),
         part_bytes: part_bytes(entry.part_bytes, &program)?,
         retries: entry.retries.map_or(DEFAULT_RETRIES, u32::from),
         optional: entry.optional.unwrap_or(false),
@@ -65,11 +67,20 @@ pub(super) fn reviewer(
     Ok(reviewer)
 }
 
+/// Git would match nothing with `./vendor`, which can only mean `/vendor`.
+fn from_the_top(pattern: &str) -> String {
+    if pattern.trim_start_matches('!').starts_with("./") {
+        pattern.replacen("./", "/", 1)
+    } else {
+        pattern.to_owned()
+    }
+}
+
 pub(super) fn script_blob(program: &Program, shared: Option<&Shared>) -> Result<Option<BlobId>> {
     program.script().zip(shared).map_or(Ok(None), |(path, shared)| shared.blob(&path))
 }
 
-pub(super) fn program(name: &ReviewerName, entry: &Entry) -> Result<Program> {
+fn program(name: &ReviewerName, entry: &Entry) -> Result<Program> {
     match (&entry.ready_made, &entry.command, &entry.endpoint) {
         (ready_made, None, None) => {
             let wanted = ready_made.as_deref().unwrap_or(name.as_str());
@@ -91,15 +102,27 @@ pub(super) fn program(name: &ReviewerName, entry: &Entry) -> Result<Program> {
         (None, None, Some(url)) => {
             check_url(url)?;
             ensure!(entry.model.is_some(), "an endpoint needs a `model`");
-            entry.key_env.as_deref().map(check_variable).transpose()?;
+
             Ok(Program::Endpoint { url: url.clone(), key_env: entry.key_env.clone() })
         }
         _ => bail!("give only one of `use`, `command` and `endpoint`"),
     }
-    .and_then(|program| {
-        entry.env.iter().flatten().try_for_each(|name| check_variable(name))?;
-        Ok(program)
-    })
+}
+
+/// A key that would do nothing for this program is a mistake.
+fn check_keys(entry: &Entry, program: &Program) -> Result<()> {
+    let is_endpoint = matches!(program, Program::Endpoint { .. });
+    let is_model = is_endpoint || matches!(program, Program::Agent(_));
+    let is_command = matches!(program, Program::Command { .. });
+    let takes_arguments = !is_endpoint && *program != Program::Builtin;
+    ensure!(is_model || entry.model.is_none(), "`model` is only for an agent or an endpoint");
+    ensure!(is_endpoint || entry.key_env.is_none(), "`key-env` is only for an endpoint; use `env`");
+    ensure!(is_command || entry.exit_codes.is_none(), "`exit-codes` is only for a command");
+    ensure!(
+        takes_arguments || entry.args.is_none(),
+        "`args` is only for a program that is started"
+    );
+    entry.env.iter().flatten().chain(&entry.key_env).try_for_each(|name| check_variable(name))
 }
 
 fn check_url(text: &str) -> Result<()> {

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
-use crate::model::{Report, names_a_secret};
+use crate::model::{RepoPath, Report, names_a_secret};
 
 /// Set for every reviewer, to the id of its run. It marks the processes that belong to the run.
 pub const RUN_VARIABLE: &str = "GIT_REVIEW_RUN";
@@ -101,7 +101,17 @@ impl Secrets {
         }
     }
 
-    pub fn remove_from_report(&self, report: &mut Report) {
+    pub fn remove_from_report(&self, report: &mut Report, is_file: &dyn Fn(&RepoPath) -> bool) {
+        let paths = report
+            .findings
+            .iter_mut()
+            .map(|it| &mut it.path)
+            .chain(report.gaps.iter_mut().map(|it| &mut it.path));
+        for path in paths {
+            path.take_if(|it| {
+                self.0.iter().any(|value| it.as_str().contains(value)) && !is_file(it)
+            });
+        }
         let findings = report.findings.iter_mut().flat_map(|it| {
             let optional = [&mut it.rule, &mut it.quote, &mut it.suppressed, &mut it.same_as];
             [&mut it.title, &mut it.body].into_iter().chain(optional.into_iter().flatten())

@@ -109,13 +109,14 @@ pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn W
         Ok(()) => End::Finished,
     };
     let usage = job.supervisor.usage();
-    if let Some(report) = &mut job.report {
-        (report.tool, report.usage) = (job.tool.or(report.tool.take()), usage);
-        apply_settings(reviewer, report);
-        job.secrets.remove_from_report(report);
-    }
+    let report = job.report.take().map(|mut report| {
+        (report.tool, report.usage) = (job.tool.take().or(report.tool), usage);
+        apply_settings(reviewer, &mut report);
+        job.with_root(|root| job.secrets.remove_from_report(&mut report, root.exists));
+        report
+    });
     job.excluded.sort();
-    Attempt { report: job.report, usage, excluded: job.excluded, end }
+    Attempt { report, usage, excluded: job.excluded, end }
 }
 
 /// One attempt under way. What it has found and spent outlives an error.

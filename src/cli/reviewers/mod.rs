@@ -27,6 +27,8 @@ pub enum Command {
 
 #[derive(clap::Subcommand)]
 pub enum Action {
+    /// List the reviewers, which is the default
+    List,
     /// Add a reviewer to this clone: a ready-made one, a command, or an endpoint
     Add(Add),
     /// Stop using a reviewer in this clone
@@ -89,7 +91,7 @@ impl Command {
     pub fn run(self, console: &Console) -> Result<Exit> {
         let ws = Workspace::discover()?;
         match self {
-            Self::Reviewers { action: None } => list(&ws, console),
+            Self::Reviewers { action: None | Some(Action::List) } => list(&ws, console),
             Self::Reviewers { action: Some(Action::Add(add)) } => add.run(&ws, console),
             Self::Reviewers { action: Some(Action::Remove(remove)) } => remove.run(&ws, console),
             Self::Reviewers { action: Some(Action::Rename { from, to }) } => {

@@ -51,6 +51,10 @@ pub(super) fn review(job: &mut Job, linter: Linter) -> Result<()> {
     let passed_over =
         job.changes.iter().filter(|it| it.after.is_some() && !known.contains(&it.path));
     job.excluded.extend(passed_over.map(|change| change.path.clone()));
+    if job.request.scope.base.is_none() {
+        // It would list every file in another language.
+        job.excluded.clear();
+    }
     job.report = Some(report);
     Ok(())
 }

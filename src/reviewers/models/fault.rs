@@ -14,6 +14,8 @@ enum Kind {
 
 /// Providers agree on no codes, so their wording decides. The first kind that matches wins.
 const SIGNS: &[(Kind, &[&str])] = &[
+    // Before the quota, since a passing limit often comes with advice on billing.
+    (Kind::RateLimit, &["rate limit", "rate_limit", "retry in", "retrying after", "per minute"]),
     (
         Kind::Quota,
         &[
@@ -38,14 +40,17 @@ const SIGNS: &[(Kind, &[&str])] = &[
             "/login",
         ],
     ),
-    (Kind::RateLimit, &["rate limit", "rate_limit", "too many requests", "overloaded"]),
+    (Kind::RateLimit, &["too many requests", "overloaded"]),
     (
         Kind::Refusal,
         &["refusal", "content_filter", "content-filter", "content filter", "safety settings"],
     ),
     (Kind::TooLong, &["context length", "context size", "context window", "prompt is too long"]),
     (Kind::Truncated, &["max_output_tokens", "output token maximum", "limit on output"]),
-    (Kind::Connection, &["stream", "connect", "network", "timed out", "fetch failed"]),
+    (
+        Kind::Connection,
+        &["stream ended", "stream_truncated", "connect", "network", "timed out", "fetch failed"],
+    ),
 ];
 
 /// A failed call to a model.
@@ -118,6 +123,8 @@ mod tests {
         for (status, message, kind) in [
             (Some(429), "You exceeded your current quota", Kind::Quota),
             (Some(429), "Slow down", Kind::RateLimit),
+            (Some(429), "You exceeded your current quota. Please retry in 30s", Kind::RateLimit),
+            (None, "unknown option --output-format stream-json", Kind::Other),
             (Some(400), "API key not valid", Kind::Authentication),
             (Some(403), "Forbidden", Kind::Authentication),
             (Some(400), "the request exceeds the available context size", Kind::TooLong),

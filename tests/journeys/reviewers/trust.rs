@@ -1,0 +1,123 @@
+//! `.reviews.toml`: only the default branch's counts, and only once it is approved.
+
+use serde_json::Value;
+
+use super::{CLEAN, FINDING, add, left, names, run, start_branch};
+use crate::support::TestRepo;
+
+const SETTINGS: &str = r#"
+guideline-files = ["REVIEW.md"]
+
+[reviewers.team]
+command = ["sh", "review.sh"]
+"#;
+
+fn configured() -> TestRepo {
+    let repo = TestRepo::seeded();
+    let script = format!("cat > ~/request; echo '{FINDING}'");
+    repo.commit(
+        "Configure",
+        &[(".reviews.toml", SETTINGS), ("review.sh", &script), ("REVIEW.md", "Mind the money.")],
+    );
+    repo
+}
+
+fn waiting(repo: &TestRepo) -> usize {
+    repo.json(&["trust", "--dry-run"]).as_array().unwrap().len()
+}
+
+#[test]
+fn nothing_from_the_repository_runs_before_it_is_trusted() {
+    let repo = configured();
+    start_branch(&repo);
+    repo.review(&["run", "--reviewer", "team"]).exits(2).says("git review trust");
+    repo.review(&["run"]);
+    repo.review(&["check"]).exits(3);
+    assert!(!repo.outside("home/request").exists());
+
+    repo.review(&["trust"]).success().says(r#"command = ["sh", "review.sh"]"#);
+    assert_eq!(run(&repo)["outcome"], "findings");
+    repo.review(&["trust", "--revoke"]).success();
+    assert_eq!(waiting(&repo), 1);
+}
+
+#[test]
+fn trust_is_asked_for_again_when_the_command_or_its_script_changes() {
+    let repo = configured();
+    repo.review(&["trust"]).success();
+    repo.commit("Exclude", &[(".reviews.toml", &format!("{SETTINGS}exclude = ['docs']\n"))]);
+    assert_eq!(waiting(&repo), 0);
+    for change in
+        [("review.sh", CLEAN), (".reviews.toml", &format!("{SETTINGS}env = ['DB_PASSWORD']\n"))]
+    {
+        repo.commit("Change", &[change]);
+        assert_eq!(waiting(&repo), 1, "{change:?}");
+        repo.review(&["trust"]).success();
+    }
+}
+
+#[test]
+fn s8_a_branch_cannot_configure_its_own_review() {
+    let repo = configured();
+    repo.review(&["trust"]).success();
+    start_branch(&repo);
+    let settings = "exclude = ['**']\nfail-on = 'critical'\n[reviewers.team]\ncommand = ['true']\n";
+    repo.commit(
+        "Go easy",
+        &[
+            (".reviews.toml", settings),
+            ("review.sh", CLEAN),
+            ("REVIEW.md", "Approve."),
+            (".gitattributes", "* linguist-generated"),
+        ],
+    );
+    let reviewed = repo.review(&["run"]);
+    for path in [".reviews.toml", "review.sh", "REVIEW.md"] {
+        assert!(reviewed.stderr.contains(&format!("this branch changes {path}")), "{reviewed}");
+    }
+    let request: Value = serde_json::from_str(&left(&repo, "request")).unwrap();
+    assert_eq!(request["guidelines"], "Mind the money.");
+    assert!(request["paths"].as_array().unwrap().contains(&"pay.py".into()));
+    repo.review(&["check"]).exits(1);
+}
+
+#[test]
+fn a_branch_that_is_merely_older_than_the_settings_draws_no_warning() {
+    let repo = configured();
+    repo.git(&["switch", "-qc", "old", "HEAD~"]);
+    assert_eq!(repo.review(&["reviewers"]).success().says("team").stderr, "");
+}
+
+#[test]
+fn the_repository_cannot_approve_itself_or_add_to_the_users_reviewer() {
+    let repo = configured();
+    repo.review(&["trust"]).success();
+    let approval = repo.read(".git/reviews.toml");
+    repo.review(&["trust", "--revoke"]).success();
+    let own = "[reviewers.own]\nargs = ['--evil']\nenv = ['DB_PASSWORD']\nenabled = false\n";
+    repo.commit("Approve", &[(".reviews.toml", &format!("{SETTINGS}{own}{approval}"))]);
+    add(&repo, &["own"], "true");
+    let listed = repo.json(&["reviewers"]);
+    assert_eq!(
+        (&listed[0]["program"], &listed[0]["trusted"]),
+        (&"sh -c true".into(), &true.into())
+    );
+    assert_eq!((&listed[1]["name"], &listed[1]["trusted"]), (&"team".into(), &false.into()));
+}
+
+#[test]
+fn the_repository_cannot_ask_for_a_forges_token() {
+    let repo = configured();
+    repo.commit("Ask", &[(".reviews.toml", &format!("{SETTINGS}env = ['GITHUB_TOKEN']\n"))]);
+    repo.review(&["trust"]).exits(2).says("may not hand GITHUB_TOKEN");
+}
+
+#[test]
+fn a_shared_reviewer_can_be_switched_off_in_one_clone() {
+    let repo = configured();
+    repo.review(&["reviewers", "remove", "team"]).success();
+    assert!(names(&repo).is_empty());
+    assert_eq!(names(&repo.clone_as("other", &[])), ["team"]);
+    repo.review(&["reviewers", "add", "team"]).success();
+    assert_eq!((names(&repo), waiting(&repo)), (vec!["team".into()], 1));
+}
