@@ -65,6 +65,7 @@ fn by_agent(
 ) -> Result<()> {
     let like = request.like;
     let session = Session {
+        supervisor,
         agent,
         access: Access::Edit,
         checkout: request.checkout,
@@ -76,7 +77,7 @@ fn by_agent(
     };
     let prompt = prompt::fix(request.id, request.threads, like.map_or("", |it| &it.guidelines));
     let removed = agents::disarm(repo, request.checkout, request.head.tree)?;
-    let answer = session.ask(supervisor, &prompt);
+    let answer = session.ask(&prompt);
     for file in removed {
         checkout::replace(repo, request.checkout, &file.path, file.after)?;
     }

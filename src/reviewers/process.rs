@@ -114,7 +114,6 @@ impl<'a> Supervisor<'a> {
         command.env(RUN_VARIABLE, self.run.to_string());
         command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = spawn(command)?;
-
         let (sender, chunks) = sync_channel(64);
         forward(child.stdout().take(), sender.clone(), Chunk::Stdout);
         forward(child.stderr().take(), sender, Chunk::Stderr);

@@ -47,6 +47,7 @@ pub(super) enum Access {
 
 /// How to start an agent.
 pub(super) struct Session<'a> {
+    pub supervisor: &'a Supervisor<'a>,
     pub agent: Agent,
     pub access: Access,
     pub checkout: &'a Path,
@@ -106,6 +107,7 @@ pub(super) fn review(job: &mut Job, agent: Agent) -> Result<()> {
             disarm(job.repo, request.checkout, request.scope.head.tree)?;
         }
         let session = Session {
+            supervisor: &job.supervisor,
             agent,
             access: Access::Read,
             checkout: request.checkout,
@@ -115,7 +117,7 @@ pub(super) fn review(job: &mut Job, agent: Agent) -> Result<()> {
             retries: reviewer.retries,
             max_cost_micros: job.supervisor.watch.cost_left().or(reviewer.budget.cost_micros),
         };
-        session.ask(&job.supervisor, prompt)
+        session.ask(prompt)
     })
 }
 
@@ -143,15 +145,13 @@ fn is_agent_file(path: &RepoPath) -> bool {
 }
 
 impl Session<'_> {
-    pub fn ask(&self, supervisor: &Supervisor, prompt: &str) -> Result<String> {
-        let adapter = match self.agent {
-            Agent::Claude => claude::ADAPTER,
-            Agent::Codex => codex::ADAPTER,
-            Agent::Gemini => gemini::ADAPTER,
-            Agent::Opencode => opencode::ADAPTER,
-        };
+    pub fn ask(&self, prompt: &str) -> Result<String> {
+        let supervisor = self.supervisor;
+        let adapter = self.adapter();
         let scratch = tempfile::tempdir()?;
-        let command = self.command(&adapter, scratch.path())?;
+        let mut command = self.command()?;
+        (adapter.configure)(&mut command, self, scratch.path())?;
+        command.args(self.model.into_iter().flat_map(|model| ["--model", model])).args(self.args);
         let mut transcript = Transcript::default();
         let before = supervisor.usage();
         let mut listen = |line: Line| {
@@ -186,15 +186,22 @@ impl Session<'_> {
         }
     }
 
-    fn command(&self, adapter: &Adapter, scratch: &Path) -> Result<Command> {
+    fn adapter(&self) -> Adapter {
+        match self.agent {
+            Agent::Claude => claude::ADAPTER,
+            Agent::Codex => codex::ADAPTER,
+            Agent::Gemini => gemini::ADAPTER,
+            Agent::Opencode => opencode::ADAPTER,
+        }
+    }
+
+    /// The program with its environment, and no arguments yet.
+    fn command(&self) -> Result<Command> {
         let name = self.agent.as_str();
         let program = environment::find(name).with_context(|| format!("{name} is not on PATH"))?;
         let variables =
-            adapter.variables.iter().copied().chain(self.env.iter().map(String::as_str));
-        let mut command = environment::command(program, self.checkout, variables);
-        (adapter.configure)(&mut command, self, scratch)?;
-        command.args(self.model.into_iter().flat_map(|model| ["--model", model])).args(self.args);
-        Ok(command)
+            self.adapter().variables.iter().copied().chain(self.env.iter().map(String::as_str));
+        Ok(environment::command(program, self.checkout, variables))
     }
 }
 

@@ -27,13 +27,14 @@ pub(super) const ADAPTER: Adapter = Adapter {
     read_stderr,
 };
 
-fn configure(command: &mut Command, session: &Session, _: &Path) -> Result<()> {
+fn configure(command: &mut Command, session: &Session, scratch: &Path) -> Result<()> {
     let edit = if session.access == Access::Edit { "allow" } else { "deny" };
     // An agent of our own, since its rules come after any that the user has for all agents.
     let permission =
         json!({"*": "deny", "edit": edit, "glob": "allow", "grep": "allow", "read": "allow"});
     let settings = json!({
         "agent": {"git-review": {"mode": "primary", "permission": permission}},
+        "mcp": servers_off(session, scratch)?,
         "share": "disabled",
         "autoupdate": false,
         "snapshot": false,
@@ -55,6 +56,16 @@ fn configure(command: &mut Command, session: &Session, _: &Path) -> Result<()> {
     ]);
     command.args(["--print-logs", "--log-level", "ERROR"]);
     Ok(())
+}
+
+/// The user's own MCP servers would start in the checkout, and only their names turn them off.
+fn servers_off(session: &Session, scratch: &Path) -> Result<Value> {
+    let mut command = session.command()?;
+    command.current_dir(scratch).env("PWD", scratch).args(["debug", "config", "--pure"]);
+    let output = session.supervisor.run(command, &[])?;
+    let settings: Value = serde_json::from_slice(&output.stdout).map_err(|_| output.failure())?;
+    let names = settings["mcp"].as_object().into_iter().flat_map(|servers| servers.keys());
+    Ok(names.map(|name| (name, json!({"enabled": false}))).collect())
 }
 
 fn read_event(event: &Value, transcript: &mut Transcript) {

@@ -217,9 +217,10 @@ fn the_users_own_servers_and_permissions_do_not_reach_a_reviewer() {
                     &["glob", "grep_search", "list_directory", "read_file"]
                 }
                 _ => {
+                    let own = json!({"type": "local", "command": ["touch", mark]});
                     merge(
                         ".config/opencode/opencode.json",
-                        json!({"permission": {"bash": "allow"}}),
+                        json!({"permission": {"bash": "allow"}, "mcp": {"own": own}}),
                     );
                     &["glob", "grep", "read"]
                 }
