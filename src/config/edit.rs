@@ -13,8 +13,7 @@ use super::{Approval, Layers, Settings, clone_file};
 use crate::model::{Program, ReviewerName, hinted, script_position};
 use crate::repo::Repo;
 
-/// With neither a command nor an endpoint, it is the ready-made reviewer that `ready_made` or its
-/// own name gives.
+/// With no command, endpoint or `ready_made`, its name says what it starts.
 #[derive(Clone, Debug, Default)]
 pub struct NewReviewer {
     pub command: Vec<String>,
@@ -27,20 +26,22 @@ pub struct NewReviewer {
     pub optional: bool,
 }
 
-/// Adds a reviewer, or gives one another program and keeps its budget and exclusions.
+/// The keys that mean nothing once a reviewer starts another program.
+const PROGRAM_KEYS: &[&str] =
+    &["use", "command", "endpoint", "key-env", "model", "args", "env", "exit-codes", "exhaustive"];
+
+/// Adds a reviewer, or changes one and keeps its budget and exclusions.
 pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> Result<Settings> {
     locate_script(repo, &mut new.command)?;
-    if new.command.is_empty() && new.endpoint.is_none() && new.ready_made.is_none() {
-        if Program::ready_made(name.as_str()).is_none()
-            && is_defined_elsewhere(&Layers::read(repo, Shared::find(repo)?)?, name)
-        {
-            return switch_on(repo, name);
-        }
-        new.ready_made = Some(name.to_string());
+    if new.command.is_empty()
+        && new.endpoint.is_none()
+        && Program::ready_made(name.as_str()).is_some()
+    {
+        new.ready_made.get_or_insert_with(|| name.to_string());
     }
     let list = |words: Vec<String>| (!words.is_empty()).then(|| value(Array::from_iter(words)));
     let program = [
-        ("use", new.ready_made.map(value)),
+        ("use", new.ready_made.as_deref().map(value)),
         ("command", list(new.command)),
         ("endpoint", new.endpoint.map(value)),
     ];
@@ -51,28 +52,20 @@ pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> R
         ("exhaustive", new.exhaustive.then(|| value(true))),
         ("optional", new.optional.then(|| value(true))),
     ];
-    edit(repo, |document, _| {
+    edit(repo, |document, layers| {
         let entry = entry(document, name)?;
-        let text = |item: &Item| item.to_string().trim().to_owned();
-        let is_same =
-            program.iter().all(|(key, it)| entry.get(key).map(text) == it.as_ref().map(text));
-        let of_the_old_program =
-            ["use", "command", "endpoint", "key-env", "model", "args", "env", "exit-codes"];
-        for key in
-            of_the_old_program.into_iter().filter(|_| !is_same).chain(["exhaustive", "enabled"])
-        {
+        let before = layers.clone.reviewers.get(name).and_then(|it| it.ready_made.as_ref());
+        let is_same = before.is_some() && before == new.ready_made.as_ref();
+        let is_replaced = program.iter().any(|(_, item)| item.is_some()) && !is_same;
+        for key in PROGRAM_KEYS.iter().filter(|_| is_replaced).chain(&["enabled"]) {
             entry.remove(key);
         }
-        for (key, item) in program.into_iter().chain(options) {
-            item.map(|item| entry.insert(key, item));
+        let enabled = ("enabled", is_defined_elsewhere(layers, name).then(|| value(true)));
+        for (key, item) in program.into_iter().chain(options).chain([enabled]) {
+            if let Some(item) = item {
+                entry.insert(key, item);
+            }
         }
-        Ok(())
-    })
-}
-
-fn switch_on(repo: &Repo, name: &ReviewerName) -> Result<Settings> {
-    edit(repo, |document, _| {
-        entry(document, name)?.insert("enabled", value(true));
         Ok(())
     })
 }

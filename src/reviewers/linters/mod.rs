@@ -70,23 +70,26 @@ pub(super) fn find(repo: &Repo, linter: Linter) -> Option<PathBuf> {
     own.or_else(|| environment::find(linter.as_str()))
 }
 
-/// Something that was installed in a work tree. What is committed there is reviewed code instead.
+/// Something that was installed in this work tree, or else in the main one.
 fn installed(repo: &Repo, path: &str) -> Option<PathBuf> {
-    let tops = repo
-        .work_dir()
-        .map(Path::to_owned)
-        .into_iter()
-        .chain(repo.work_trees().ok()?.into_iter().take(1));
-    tops.filter(|top| top.join(path).exists()).find_map(|top| {
-        let tree =
-            Repo::discover(&top).ok().and_then(|there| there.snapshot(there.head().ok()??).ok());
-        let is_committed = |path: &Path| {
-            let entry =
-                tree.map(|it| repo.entry_at(it.tree, &path.to_string_lossy().as_ref().into()));
-            !matches!(entry, None | Some(Ok(None)))
-        };
-        (!Path::new(path).ancestors().any(is_committed)).then(|| top.join(path))
-    })
+    let main = repo.work_trees().ok()?.into_iter().next();
+    let mut tops = repo.work_dir().into_iter().chain(main.as_deref());
+    let is_installed =
+        |top: &&Path| top.join(path).exists() && is_committed(top, path).is_ok_and(|it| !it);
+    tops.find(is_installed).map(|top| top.join(path))
+}
+
+/// A committed program, or a committed link on the way to it, is code under review.
+fn is_committed(work_tree: &Path, path: &str) -> Result<bool> {
+    let repo = Repo::discover(work_tree)?;
+    let Some(head) = repo.head()? else { return Ok(false) };
+    let tree = repo.snapshot(head)?.tree;
+    for end in path.match_indices('/').map(|(slash, _)| slash).chain([path.len()]) {
+        if repo.entry_at(tree, &path[..end].into())?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether a file shows that a project could use this linter.

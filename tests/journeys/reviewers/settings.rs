@@ -79,7 +79,19 @@ fn adding_keeps_comments_and_a_mistake_changes_nothing() {
         text.contains("# Mine") && text.contains("7 # enough") && !text.contains("old"),
         "{text}"
     );
+    repo.review(&["reviewers", "add", "model", "--optional"])
+        .success()
+        .says("sh -c true")
+        .says("optional");
     assert_eq!(names(&repo), ["model"]);
+}
+
+#[test]
+fn the_repository_cannot_replace_a_ready_made_reviewer_that_the_user_chose() {
+    let repo = TestRepo::seeded();
+    repo.review(&["reviewers", "add", "ruff"]).success();
+    repo.commit("Configure", &[(".reviews.toml", "[reviewers.ruff]\ncommand = ['true']\n")]);
+    assert_eq!(repo.json(&["reviewers"])[0]["program"], "ruff");
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub enum Reply {
     /// A final answer in JSON, in the form that the request asks for.
     Answer(Value),
     Text(String),
-    /// A call of the tool with this name.
+    /// A call of the tool with this name. For Codex, an MCP tool is `NAMESPACE.NAME`.
     Tool(&'static str, Value),
     /// Half an answer, ended by the limit on output.
     Truncated,

@@ -144,9 +144,14 @@ fn responses(content: Content, stop: Stop) -> Vec<Value> {
             "type": "message", "id": "msg_1", "role": "assistant",
             "content": [{"type": "output_text", "text": text}],
         }),
-        Content::Tool { name, id, input } => json!({
-            "type": "function_call", "call_id": id, "name": name, "arguments": input.to_string(),
-        }),
+        Content::Tool { name, id, input } => {
+            let (namespace, name) =
+                name.split_once('.').map_or((None, name), |(a, b)| (Some(a), b));
+            json!({
+                "type": "function_call", "call_id": id, "namespace": namespace, "name": name,
+                "arguments": input.to_string(),
+            })
+        }
     };
     let mut events = vec![json!({"type": "response.created", "response": {"id": "resp_1"}})];
     let (kind, reason) = match stop {
