@@ -21,12 +21,12 @@ pub use crate::hooks::agents::Assistant;
 use crate::hooks::{self, Binary, Trouble};
 use crate::model::words;
 use crate::repo::Repo;
+use crate::service::sharing::REMOTE_KEY;
 
 /// Keys of git's configuration. A hook acts only where `init` has set the first, since its script
 /// may also serve other repositories.
 const HOOKS_KEY: &str = "review.hooks";
 const GATE_KEY: &str = "review.gate";
-const REMOTE_KEY: &str = "review.remote";
 
 words! {
     Level, "a level" {

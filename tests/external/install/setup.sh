@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the hook managers, and a git that has config hooks, under "$TOOLS".
+# Installs the hook managers, a git that has config hooks, man and bash-completion.
 set -eu
 mkdir -p "$TOOLS/bin"
 
@@ -20,4 +20,8 @@ ln -sf "$TOOLS/pre-commit/bin/pre-commit" "$TOOLS/bin/pre-commit"
 # Kept off PATH, so that only the tests that ask for it get this git.
 if [ ! -x "$TOOLS/new-git/bin/git" ]; then
     micromamba create --quiet --yes --prefix "$TOOLS/new-git" --channel conda-forge git=2.56.0
+fi
+
+if ! command -v man >/dev/null || [ ! -e /usr/share/bash-completion/bash_completion ]; then
+    apt-get install --yes --quiet --no-install-recommends man-db bash-completion
 fi

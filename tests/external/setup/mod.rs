@@ -2,6 +2,7 @@
 
 #[path = "../../journeys/setup/hooked.rs"]
 mod hooked;
+mod terminal;
 
 use std::path::PathBuf;
 

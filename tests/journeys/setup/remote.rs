@@ -13,7 +13,9 @@ fn arrival(repo: &TestRepo, hooks: &str) -> impl FnOnce() + use<> {
         fifo.display()
     );
     write_program(repo, &format!("{hooks}/reference-transaction"), &script);
-    move || drop(std::fs::read(fifo).unwrap())
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(std::fs::read(fifo).unwrap()));
+    move || drop(receiver.recv_timeout(std::time::Duration::from_secs(120)).expect("no sync came"))
 }
 
 #[test]
