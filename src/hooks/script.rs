@@ -1,6 +1,7 @@
 //! The text of our hooks, and how it goes into and out of a shell script.
 
 use gix::bstr::ByteSlice;
+use itertools::Itertools;
 
 use super::block::{Broken, HASH};
 use crate::model::words;
@@ -43,9 +44,12 @@ impl Event {
 
     /// Whether text that somebody else wrote runs our hook.
     pub fn is_called_in(self, text: &[u8]) -> bool {
-        text.lines().filter(|line| !line.trim_ascii().starts_with(b"#")).any(|line| {
-            let rest = line.rsplit_once_str("review").map(|(_, rest)| rest).unwrap_or_default();
-            rest.contains_str("hook") && rest.contains_str(self.as_str())
+        let is_code = |line: &&[u8]| !line.trim_ascii().starts_with(b"#");
+        text.lines().filter(is_code).filter(|line| line.contains_str("review")).any(|line| {
+            let words = line.fields_with(|c| c.is_whitespace() || "\"',;&[]()".contains(c));
+            words
+                .tuple_windows()
+                .any(|(verb, name)| verb == b"hook" && name == self.as_str().as_bytes())
         })
     }
 }
@@ -55,6 +59,14 @@ pub fn is_shell(script: &[u8]) -> bool {
     let Some(interpreter) = shebang(script).strip_prefix(b"#!") else {
         return !script.contains(&0) && !script.contains_str("#!");
     };
+    // A script in another language may start as shell, with an `exec` that it reads as a string.
+    if script
+        .lines()
+        .nth(1)
+        .is_some_and(|line| matches!(line.first(), Some(b'\'' | b'"')) && line.contains_str("exec"))
+    {
+        return false;
+    }
     let mut names =
         interpreter.fields_with(char::is_whitespace).filter_map(|word| word.rsplit_str("/").next());
     let name = names.find(|name| *name != b"env" && !name.starts_with(b"-"));
@@ -105,7 +117,13 @@ mod tests {
         for script in ["", "npm test\n", "#!/bin/sh -e\n", "#! /usr/bin/env -S bash -eu\r\n"] {
             assert!(is_shell(script.as_bytes()), "{script}");
         }
-        for script in ["#!/usr/bin/env python3\n", "#!/bin/fish", "\x7fELF\0", "\n#!/bin/perl"] {
+        for script in [
+            "#!/usr/bin/env python3\n",
+            "#!/bin/fish",
+            "\x7fELF\0",
+            "\n#!/bin/perl",
+            "#!/bin/sh\n'''exec' python3",
+        ] {
             assert!(!is_shell(script.as_bytes()), "{script}");
         }
     }
@@ -127,6 +145,7 @@ mod tests {
         let called = |text: &str| Event::PostCommit.is_called_in(text.as_bytes());
         assert!(called(&Event::PostCommit.command("/bin/git-review")));
         assert!(called(r#"subprocess.run(["/bin/git-review", "hook", "post-commit"])"#));
+        assert!(!called("echo ran >> /tmp/git-review/hook-post-commit.log"));
         assert!(!called("# git review hook post-commit") && !called("git review hook pre-push"));
     }
 }

@@ -44,6 +44,7 @@ impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
         let Self { mut reviewers, remote, agents, gate, no_gate } = self;
         let ws = Workspace::discover()?;
+        let was_on = setup::are_hooks_on(&ws);
         let is_first = ws.settings()?.all().next().is_none();
         let is_guided = is_first && console.is_interactive() && !console.json;
         if is_guided && reviewers.is_empty() {
@@ -52,7 +53,7 @@ impl Arguments {
         let gate = (gate || no_gate).then_some(gate);
         let started = setup::init(&ws, &InitRequest { reviewers, remote, agents, gate })?;
         let ws = Workspace::discover()?;
-        let first_look = if is_guided { None } else { setup::first_look(&ws)? };
+        let first_look = if is_guided || was_on { None } else { setup::first_look(&ws)? };
         let report = Report { started, first_look };
         console.print(&report, |out| write_report(out, &ws.repo.prefix(), &report))?;
         if !is_guided {

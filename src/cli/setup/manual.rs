@@ -10,14 +10,17 @@ use super::{Console, Exit};
 use crate::service::setup::{self, Manual};
 
 const PROGRAM: &str = "git-review";
+/// The generator for bash completes no subcommand of a program that has a hyphen in its name.
+const BASH_NAME: &str = "gitreview";
 
 /// Git's own completion calls this for `git review`, with `git` and its options still in front.
 const BASH_BRIDGE: &str = r#"
 _git_review() {
     local skip=${__git_cmd_idx:-1}
     local COMP_CWORD=$((COMP_CWORD - skip)) COMP_WORDS=(git-review "${COMP_WORDS[@]:skip+1}")
-    _git-review git-review "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"
+    _gitreview git-review "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"
 }
+complete -F _gitreview -o bashdefault -o default git-review
 "#;
 
 #[derive(clap::Args)]
@@ -33,9 +36,9 @@ impl Arguments {
         command.build();
         let manual = Manual {
             pages: pages(&command)?,
-            bash: [completions(Shell::Bash), BASH_BRIDGE.into()].concat(),
-            zsh: completions(Shell::Zsh),
-            fish: completions(Shell::Fish),
+            bash: [completions(Shell::Bash, BASH_NAME), BASH_BRIDGE.into()].concat(),
+            zsh: completions(Shell::Zsh, PROGRAM),
+            fish: completions(Shell::Fish, PROGRAM),
         };
         let installed = setup::install_manual(&manual, self.prefix.as_deref())?;
         console.print(&installed, |out| {
@@ -60,8 +63,8 @@ fn pages(command: &clap::Command) -> Result<Vec<(String, Vec<u8>)>> {
     Ok(all)
 }
 
-fn completions(shell: Shell) -> Vec<u8> {
+fn completions(shell: Shell, name: &str) -> Vec<u8> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut crate::cli::Arguments::command(), PROGRAM, &mut script);
+    clap_complete::generate(shell, &mut crate::cli::Arguments::command(), name, &mut script);
     script
 }

@@ -139,17 +139,19 @@ impl Loop<'_> {
         let branch = if self.head.commit == start { &self.change } else { &self.branch };
         let target = Target::UpTo { commit: self.head.commit, branch: Some(branch.clone()) };
         let mut views = runs::request(self.ws, &RunRequest { target, ..RunRequest::default() })?;
-        self.account(&views)?;
+        let earlier = self.journal.entries.rounds.last().map_or(0, |round| round.spent.len());
+        self.account(&views, earlier)?;
         let ids = views.iter().map(|view| view.run).collect_vec();
         while views.iter().any(RunView::is_live) && !self.is_interrupted() {
             views = runs::wait_for(self.ws, &ids, Some(INTERRUPT_POLL))?;
         }
-        self.account(&views)?;
+        self.account(&views, earlier)?;
         Ok(if self.is_interrupted() { Break(FixEnding::Interrupted) } else { Continue(views) })
     }
 
-    /// Writes these runs into the round that made the present commit, if one did.
-    fn account(&mut self, views: &[RunView]) -> Result<()> {
+    /// Writes these runs into the round that made the present commit, if one did. Its first
+    /// `earlier` spends stay: the fixer's, and those of reviews that fell short.
+    fn account(&mut self, views: &[RunView], earlier: usize) -> Result<()> {
         if self.journal.entries.rounds.last().is_none_or(|round| round.made != Some(self.head)) {
             return Ok(());
         }
@@ -168,7 +170,7 @@ impl Loop<'_> {
             (round.new, round.resolved, round.recurred) =
                 (count("new"), count("resolved"), count("recurred"));
             round.runs = views.iter().map(|view| view.run).collect();
-            round.spent.truncate(1);
+            round.spent.truncate(earlier);
             round.spent.extend(views.iter().filter(is_paid).map(|view| view.usage));
         })
     }

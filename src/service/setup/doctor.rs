@@ -46,11 +46,16 @@ fn program(ws: &Workspace) -> Result<Vec<Check>> {
     Ok(vec![match which::which("git-review") {
         Err(_) => Check::note("program", "`git review` is not on PATH", remedy),
         Ok(first) if first != ours => {
-            let what = format!(
-                "`git review` starts {}, which may be Gerrit's client of the same name",
-                first.display()
-            );
-            Check::problem("program", what, remedy)
+            let what = format!("`git review` starts {}", first.display());
+            if std::fs::read(first)?.starts_with(b"#!") {
+                Check::problem(
+                    "program",
+                    what + ", a script: likely Gerrit's client of the same name",
+                    remedy,
+                )
+            } else {
+                Check::note("program", what + ", and not this binary", remedy)
+            }
         }
         Ok(_) if uses_gerrit => Check::note(
             "program",

@@ -40,7 +40,7 @@ fn claude_closes_the_loop() {
 fn codex_closes_the_loop() {
     // The flags stand for the two approvals that a person gives in its terminal interface.
     let arguments = ["exec", "--trust", "--dangerously-bypass-hook-trust", "-"];
-    isolated(|| closes_the_loop("codex", &arguments, "mcp__git_review__status"));
+    isolated(|| closes_the_loop("codex", &arguments, "mcp__git_review.status"));
 }
 
 #[test]

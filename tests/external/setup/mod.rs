@@ -101,10 +101,7 @@ fn config_hooks_replace_our_scripts_and_fire_whoever_owns_the_hooks() {
     write_program(&repo, ".git/hooks/post-commit", "#!/usr/bin/env python3\nprint('mine')\n");
     with_new_git(BINARY, &["doctor"]).success();
 
-    repo.write(
-        "a.txt",
-        format!("{} a\nx\n{}\ny\n{} b\n", "<".repeat(7), "=".repeat(7), ">".repeat(7)),
-    );
+    repo.write("a.txt", CONFLICT);
     repo.git(&["add", "a.txt"]);
     with_new_git("git", &["commit", "-qm", "Leave a conflict"]).success().says("mine");
     assert!(head_was_reviewed(&repo));
