@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{Console, Exit};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Have an agent or a command fix what blocks, on a branch of its own
     Fix(fix::Arguments),

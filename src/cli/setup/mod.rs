@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::{Console, Exit};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Review every commit of this repository from now on
     Init(init::Arguments),

@@ -4,9 +4,8 @@ use serde_json::json;
 
 use crate::reviewers::harness::{isolated, point_at};
 use crate::reviewers::mock::{Mock, Reply};
+use crate::setup::hooked::CONFLICT;
 use crate::support::{BINARY, TestRepo, output};
-
-const CONFLICT: &str = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n";
 
 /// The agent reads our instructions, calls our `status` tool, and hears of a blocker once.
 fn closes_the_loop(agent: &str, arguments: &[&str], status_tool: &'static str) {

@@ -1,7 +1,7 @@
 //! Our hooks beside the real husky, lefthook and pre-commit, and in a git that has config hooks.
 
 #[path = "../../journeys/setup/hooked.rs"]
-mod hooked;
+pub mod hooked;
 mod terminal;
 
 use std::path::PathBuf;
