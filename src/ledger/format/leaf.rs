@@ -1,5 +1,7 @@
 //! A leaf: the threads of a few files, in a form that a run which changes nothing leaves as it is.
 
+use std::cmp::Reverse;
+
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use schemars::JsonSchema;
@@ -91,16 +93,13 @@ impl Leaf {
             files.push(File { blob, path, threads, withheld: source == Some(Source::Withheld) });
         }
         let (seen, ordinals) = sightings(threads, main);
-        Ok((Self { files, seen, traits: traits.values }, ordinals))
-    }
-
-    pub fn len(&self) -> usize {
-        self.files.iter().map(|file| file.threads.len()).sum()
+        let traits = commonest_first(traits.values, &mut files);
+        Ok((Self { files, seen, traits }, ordinals))
     }
 
     /// `from_shelf` yields the sightings that the leaf leaves out.
     pub fn threads(&self, mut from_shelf: impl Iterator<Item = FindingRef>) -> Result<Vec<Thread>> {
-        let mut threads = Vec::with_capacity(self.len());
+        let mut threads = Vec::with_capacity(self.files.iter().map(|it| it.threads.len()).sum());
         for file in &self.files {
             let mut line = 0;
             for row in &file.threads {
@@ -183,6 +182,21 @@ fn row(thread: &Thread, table: &mut Table<Traits>, line: &mut u32) -> Result<Row
         Lines(step, i64::from(span.end_line) - i64::from(span.line), span.column, span.end_column)
     });
     Ok(Row(traits, thread.first.finding, claim, thread.substance, lines))
+}
+
+/// In this order a changed thread does not renumber the others, which keeps git's deltas small.
+fn commonest_first(traits: Vec<Traits>, files: &mut [File]) -> Vec<Traits> {
+    let mut uses = vec![0; traits.len()];
+    files.iter().flat_map(|file| &file.threads).for_each(|row| uses[row.0 as usize] += 1);
+    let sorted = traits.into_iter().enumerate().sorted_by_key(|(old, _)| Reverse(uses[*old]));
+    let (old_places, traits): (Vec<_>, Vec<_>) = sorted.unzip();
+    let mut new_places = vec![0; traits.len()];
+    old_places.into_iter().zip(0..).for_each(|(old, new)| new_places[old] = new);
+    files
+        .iter_mut()
+        .flat_map(|file| &mut file.threads)
+        .for_each(|row| row.0 = new_places[row.0 as usize]);
+    traits
 }
 
 fn sightings(threads: &[Thread], main: Option<RunId>) -> (Vec<(u32, Sighting)>, Vec<u32>) {

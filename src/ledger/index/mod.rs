@@ -18,7 +18,7 @@ use rusqlite::{Connection, ErrorCode};
 use serde::{Deserialize, Serialize};
 
 pub use tables::{Row, Tables};
-pub use unsent::{Survey, Unsent, Waits};
+pub use unsent::{Code, Survey, Unsent, Waits};
 
 use super::Problem;
 use super::format::Purge;

@@ -25,7 +25,8 @@ const SCHEMA: &str = "
     CREATE TABLE memo(key TEXT UNIQUE, value);
     CREATE TABLE record(n INTEGER PRIMARY KEY, id, suffix, blob);
     CREATE TABLE link(list, place, n, PRIMARY KEY(list, place, n)) WITHOUT ROWID;
-    CREATE TABLE unsent(remote, n, waits, PRIMARY KEY(remote, n)) WITHOUT ROWID;
+    CREATE TABLE unsent(remote, n, kind, waits, PRIMARY KEY(remote, n)) WITHOUT ROWID;
+    CREATE INDEX unsent_kinds ON unsent(remote, kind);
     CREATE INDEX unsent_waits ON unsent(remote, waits);";
 
 const MEMOS_KEPT: i64 = 2000;

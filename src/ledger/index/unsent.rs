@@ -10,7 +10,7 @@ use super::{Row, Tables};
 use crate::ledger::commits::{Walk, listings};
 use crate::ledger::format::Kind;
 use crate::ledger::read_each;
-use crate::model::{CommitId, Mark};
+use crate::model::{CommitId, Mark, RunId};
 use crate::repo::storage::Objects;
 
 /// What a record that was held back is waiting for.
@@ -18,18 +18,18 @@ use crate::repo::storage::Objects;
 pub enum Waits {
     /// For the remote to have this commit.
     Commit(CommitId),
+    /// For this run to be published.
+    Run(RunId),
     /// For a record that is published to need it.
     Need,
-    /// For its thread to be published.
-    Thread,
 }
 
 impl Waits {
     fn stored(self) -> String {
         match self {
             Self::Commit(commit) => commit.to_string(),
+            Self::Run(run) => run.to_string(),
             Self::Need => "need".into(),
-            Self::Thread => "thread".into(),
         }
     }
 }
@@ -39,12 +39,21 @@ impl Waits {
 pub struct Survey {
     /// The commits that reach every commit of the ledger that was seen there.
     pub frontier: Vec<CommitId>,
-    /// Where its branches have been, newest first.
-    pub former_tips: Vec<CommitId>,
+    pub code: Code,
     /// The arrival number of the last record that was looked at.
     through: i64,
     /// How many of the runs and decisions up to there are sent or held back.
     pub settled: u64,
+}
+
+/// The code that a remote had when this clone last published there.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Code {
+    /// The commits that its refs pointed at, as far as this clone had them. Sorted.
+    pub tips: Vec<CommitId>,
+    /// Where its branches were then and before, so that a run which ends after its branch was
+    /// merged and deleted is still published.
+    pub branch_tips: Vec<CommitId>,
 }
 
 /// The part of the index that is about one remote.
@@ -89,8 +98,8 @@ impl Unsent<'_> {
         for row in self.tables.arrived_after(survey.through)? {
             survey.through = row.n;
             if !sent.remove(&row.listing.identity()) {
-                self.tables
-                    .execute("INSERT INTO unsent VALUES (?, ?, NULL)", [self.key(), row.n])?;
+                let values = (self.key(), row.n, row.listing.kind().map(Kind::as_str));
+                self.tables.execute("INSERT INTO unsent VALUES (?, ?, ?, NULL)", values)?;
             }
         }
         for identity in sent {
@@ -118,7 +127,7 @@ impl Unsent<'_> {
     }
 
     /// Notes why records stay home, and where the remote's branches are.
-    pub fn hold(self, held: &[(Row, Option<Waits>)], former_tips: &[CommitId]) -> Result<()> {
+    pub fn hold(self, held: &[(Row, Option<Waits>)], code: &Code) -> Result<()> {
         let Some(survey) = self.survey() else { return Ok(()) };
         for (row, waits) in held {
             // Arrival numbers change if another process rebuilds the index.
@@ -127,7 +136,7 @@ impl Unsent<'_> {
             self.tables
                 .execute("UPDATE unsent SET waits = ? WHERE remote = ? AND n = ?", values)?;
         }
-        self.save(Survey { former_tips: former_tips.to_vec(), ..survey }).map(drop)
+        self.save(Survey { code: code.clone(), ..survey }).map(drop)
     }
 
     fn save(self, mut survey: Survey) -> Result<Survey> {
@@ -143,8 +152,8 @@ impl Unsent<'_> {
 
     /// `None` asks for the records that no sync has held back.
     pub fn waiting_for(self, waits: Option<Waits>) -> Result<Vec<Row>> {
-        let sql = "SELECT n, id, suffix, blob FROM unsent JOIN record USING (n)
-                   WHERE remote = ? AND waits IS ?";
+        let sql = "SELECT n, id, suffix, blob FROM unsent INDEXED BY unsent_waits
+                   JOIN record USING (n) WHERE remote = ? AND waits IS ?";
         self.tables.rows(sql, (self.key(), waits.map(Waits::stored)))
     }
 
@@ -156,17 +165,15 @@ impl Unsent<'_> {
     /// How many unsent records are of this kind.
     pub fn count(self, kind: Kind) -> Result<usize> {
         let sql =
-            "SELECT count(*) FROM unsent JOIN record USING (n) WHERE remote = ? AND suffix GLOB ?";
+            "SELECT count(*) FROM unsent INDEXED BY unsent_kinds WHERE remote = ? AND kind = ?";
         let count: i64 =
-            self.tables.0.query_row(sql, (self.key(), format!("{kind}.*")), |row| row.get(0))?;
+            self.tables.0.query_row(sql, (self.key(), kind.as_str()), |row| row.get(0))?;
         Ok(count.try_into()?)
     }
 
-    pub fn awaited_commits(self) -> Result<Vec<CommitId>> {
-        let sql = "SELECT DISTINCT waits FROM unsent WHERE remote = ? AND waits NOT NULL";
-        let mut select = self.tables.0.prepare_cached(sql)?;
-        let words: Vec<String> = select.query_map([self.key()], |row| row.get(0))?.try_collect()?;
-        Ok(words.iter().filter_map(|word| word.parse().ok()).collect())
+    pub fn holds_any(self) -> Result<bool> {
+        let sql = "SELECT 1 FROM unsent INDEXED BY unsent_waits WHERE remote = ? AND waits > ''";
+        Ok(self.tables.0.prepare_cached(sql)?.exists([self.key()])?)
     }
 
     /// A record that arrived after the survey counts as unsent.

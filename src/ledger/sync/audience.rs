@@ -5,66 +5,74 @@ use gix::ObjectId;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use crate::ledger::index::Code;
 use crate::ledger::tips::{LOCAL, SHARED};
 use crate::model::CommitId;
 use crate::repo::Repo;
-use crate::repo::storage::Remote;
+use crate::repo::storage::{Objects, Remote};
 
 const FORMER_TIPS_KEPT: usize = 1000;
 
 pub struct Audience<'a> {
     repo: &'a Repo,
-    remote: &'a Remote,
-    refs: Vec<(&'a str, CommitId)>,
-    former_tips: &'a [CommitId],
+    objects: Objects,
+    /// What its refs point at, which this clone need not have.
+    advertised: FxHashSet<CommitId>,
+    before: &'a Code,
+    pub now: Code,
 }
 
 impl<'a> Audience<'a> {
     pub fn new(
         repo: &'a Repo,
-        remote: &'a Remote,
-        refs: &'a [(String, ObjectId)],
-        former_tips: &'a [CommitId],
+        remote: &Remote,
+        refs: &[(String, ObjectId)],
+        before: &'a Code,
     ) -> Self {
-        let is_code = |name: &str| !name.starts_with(SHARED) && !name.starts_with(LOCAL);
-        let refs = refs.iter().map(|(name, id)| (name.as_str(), CommitId(*id)));
-        Self { repo, remote, refs: refs.filter(|(name, _)| is_code(name)).collect(), former_tips }
+        let objects = repo.objects().without_rescans();
+        let is_here = |commit: &CommitId| objects.is_commit(commit.0);
+        let refs =
+            refs.iter().filter(|(name, _)| !name.starts_with(SHARED) && !name.starts_with(LOCAL));
+        // A branch that has moved on since our last fetch still had what we saw on it then.
+        let known = refs.clone().filter_map(|(name, id)| {
+            let tracked = || repo.tracked_tip(remote, name).filter(is_here);
+            Some((name, Some(CommitId(*id)).filter(is_here).or_else(tracked)?))
+        });
+        let known = known.collect_vec();
+        let branches = known.iter().filter(|(name, _)| name.starts_with("refs/heads/"));
+        let branches = branches.map(|(_, tip)| *tip).chain(before.branch_tips.iter().copied());
+        let now = Code {
+            branch_tips: branches.unique().take(FORMER_TIPS_KEPT).collect(),
+            tips: known.iter().map(|(_, tip)| *tip).sorted().dedup().collect(),
+        };
+        Self { repo, advertised: refs.map(|(_, id)| CommitId(*id)).collect(), objects, before, now }
     }
 
-    /// Those of `commits` that the remote has, or was seen to have.
+    /// Those of `commits` that the remote has, or that its branches were seen to have.
     pub fn has(&self, commits: impl IntoIterator<Item = CommitId>) -> Result<FxHashSet<CommitId>> {
-        let tips: FxHashSet<_> =
-            self.refs.iter().map(|it| it.1).chain(self.former_tips.iter().copied()).collect();
-        let (mut found, mut rest): (FxHashSet<_>, FxHashSet<_>) =
-            commits.into_iter().partition(|it| tips.contains(it));
-        let objects = self.repo.objects().without_rescans();
-        rest.retain(|commit| objects.is_commit(commit.0));
-        if rest.is_empty() {
-            return Ok(found);
+        let (mut found, rest): (FxHashSet<_>, FxHashSet<_>) =
+            commits.into_iter().partition(|it| self.advertised.contains(it));
+        let rest = self.present(&rest);
+        if !rest.is_empty() {
+            let tips = self.present(self.now.tips.iter().chain(&self.now.branch_tips));
+            let beyond = self.repo.commits_beyond(&rest, &tips)?;
+            found.extend(rest.into_iter().filter(|commit| !beyond.contains(commit)));
         }
-        let (mut known, unknown): (Vec<_>, FxHashSet<_>) = tips.into_iter().partition_map(|tip| {
-            if objects.is_commit(tip.0) {
-                itertools::Either::Left(tip)
-            } else {
-                itertools::Either::Right(tip)
-            }
-        });
-        // A branch that has moved on since our last fetch still had what we saw on it then.
-        let moved = self.refs.iter().filter(|(_, tip)| unknown.contains(tip));
-        let tracked = moved.filter_map(|(name, _)| self.repo.tracked_tip(self.remote, name));
-        known.extend(tracked.filter(|tip| objects.is_commit(tip.0)));
-        found.extend(self.repo.reached_from(&known, &rest.into_iter().collect_vec())?);
         Ok(found)
     }
 
-    /// Where its branches are and have been, so that a run which ends after its branch was merged
-    /// and deleted is still published.
-    pub fn tips_to_remember(&self) -> Vec<CommitId> {
-        let objects = self.repo.objects().without_rescans();
-        let former: FxHashSet<_> = self.former_tips.iter().collect();
-        let branches = self.refs.iter().filter(|(name, _)| name.starts_with("refs/heads/"));
-        let new =
-            branches.map(|it| it.1).filter(|tip| !former.contains(tip) && objects.is_commit(tip.0));
-        new.unique().chain(self.former_tips.iter().copied()).take(FORMER_TIPS_KEPT).collect()
+    /// Every commit that it has gained since the last sync, and some that it had. Asking this way
+    /// round, what has long been held back costs nothing.
+    pub fn gained(&self) -> Result<FxHashSet<CommitId>> {
+        // A shallow clone may have been deepened under the old tips.
+        let old = if self.repo.is_shallow() { Vec::new() } else { self.present(&self.before.tips) };
+        let new = self.now.tips.iter().copied().filter(|tip| old.binary_search(tip).is_err());
+        let mut gained = self.repo.commits_beyond(&new.collect_vec(), &old)?;
+        gained.extend(&self.advertised);
+        Ok(gained)
+    }
+
+    fn present<'c>(&self, commits: impl IntoIterator<Item = &'c CommitId>) -> Vec<CommitId> {
+        commits.into_iter().copied().filter(|commit| self.objects.is_commit(commit.0)).collect()
     }
 }

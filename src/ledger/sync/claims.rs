@@ -26,8 +26,9 @@ pub struct Claims {
 }
 
 impl Claims {
-    /// Notes the claims of these judgments' live threads, and then those of their entries.
-    pub fn gather(&mut self, selection: &Selection, judgments: &[RecordId]) -> Result<()> {
+    /// The claims of these judgments' live threads, and then those of their entries.
+    pub fn of(selection: &Selection, judgments: &[RecordId]) -> Result<Self> {
+        let mut claims = Self::default();
         let ledger = selection.ledger;
         let filed = ledger.parts(judgments, |_, filed: Filed| Ok(filed))?;
         let mut leaves = FxHashSet::default();
@@ -35,11 +36,16 @@ impl Claims {
             let mut slots = ledger.slots(*id, filed)?;
             slots.retain(|slot| leaves.insert(slot.leaf));
             for thread in ledger.threads_in(&slots)? {
-                self.live.extend(thread.ids());
-                self.need(stored_at(&thread.text)?);
+                claims.live.extend(thread.ids());
+                claims.need(stored_at(&thread.text)?);
             }
         }
-        filed.iter().try_for_each(|filed| self.gather_entries(selection, filed))
+        filed.iter().try_for_each(|filed| claims.gather_entries(selection, filed))?;
+        Ok(claims)
+    }
+
+    pub fn live_threads(&self) -> Vec<ThreadId> {
+        self.live.iter().copied().collect()
     }
 
     /// An entry that resolves a thread quotes it, so it goes only if the thread was published.

@@ -4,6 +4,7 @@ mod audience;
 mod claims;
 mod selection;
 mod terms;
+mod words;
 
 use std::fs::File;
 use std::time::Duration;
@@ -215,14 +216,13 @@ impl Exchange<'_> {
     pub fn publish(&mut self, everything: bool) -> Result<(Counts, Counts)> {
         let ledger = self.ledger;
         let survey = ledger.survey(self.peer)?;
-        let audience =
-            Audience::new(&ledger.repo, &self.peer.remote, &self.refs, &survey.former_tips);
+        let audience = Audience::new(&ledger.repo, &self.peer.remote, &self.refs, &survey.code);
         let outgoing =
             Selection::new(ledger, self.peer.key, &survey).choose(&audience, everything)?;
-        let former_tips = audience.tips_to_remember();
-        if !outgoing.held.is_empty() || former_tips != survey.former_tips {
+
+        if !outgoing.held.is_empty() || audience.now != survey.code {
             ledger.tell(|tables| {
-                Unsent { tables, remote: self.peer.key }.hold(&outgoing.held, &former_tips)
+                Unsent { tables, remote: self.peer.key }.hold(&outgoing.held, &audience.now)
             })?;
         }
         let counts = Counts::of(&outgoing.listings);

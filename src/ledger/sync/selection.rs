@@ -7,13 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Counts;
 use super::audience::Audience;
-use super::claims::Claims;
 use super::terms::{Subject, Terms};
-use crate::ledger::format::{self, Abridged, Abridgement, Body, Filed, Kind, Listing, Live, Purge};
+use super::words::without_words;
+use crate::ledger::format::{self, Abridged, Abridgement, Filed, Kind, Listing, Live};
 use crate::ledger::index::keys::List;
 use crate::ledger::index::{Row, Survey, Unsent, Waits};
 use crate::ledger::{By, Ledger};
-use crate::model::{Cause, CommitId, Decision, Mark, RecordId, Run, RunId, Stored, hinted};
+use crate::model::{Cause, CommitId, Mark, RecordId, Run, RunId, hinted};
 use crate::repo::storage::Batch;
 
 pub struct Outgoing {
@@ -63,20 +63,13 @@ impl<'a> Selection<'a> {
                 .filter(|(_, terms)| !matches!(terms, Terms::Damaged))
                 .for_each(|(row, _)| self.send(row));
             self.only_joins &= self.going.is_empty();
-            return self.finish(Vec::new());
+            // Should the push fail, the next sync weighs them all again.
+            return self.finish(all.into_iter().map(|(row, _)| (row, None)).collect());
         }
         let new = self.examine(self.ask(|unsent| unsent.waiting_for(None))?)?;
-        let awaited = self.ask(|unsent| unsent.awaited_commits())?;
-        let named = new
-            .iter()
-            .filter_map(|(_, it)| if let Terms::Commit(it, _) = it { Some(*it) } else { None });
-        let public = audience.has(named.chain(awaited.iter().copied()))?;
-        let due = awaited.into_iter().filter(|commit| public.contains(commit)).map(Waits::Commit);
-        let due = due.chain([Waits::Thread]).collect_vec();
-        let old = self.ask(|unsent| {
-            due.iter().map(|it| unsent.waiting_for(Some(*it))).flatten_ok().collect()
-        })?;
-        let old = self.examine(old)?;
+        let mut public = audience.has(new.iter().filter_map(|(_, terms)| terms.commit()))?;
+        let old = self.examine(self.due(audience)?)?;
+        public.extend(old.iter().filter_map(|(_, terms)| terms.commit()));
         self.send_public(&new.iter().chain(&old).collect_vec(), &public)?;
         let is_going = |row: &Row| self.going.contains_key(&row.n);
         let kept = new
@@ -86,6 +79,19 @@ impl<'a> Selection<'a> {
         let released = old.into_iter().filter(|(row, _)| is_going(row)).map(|(row, _)| (row, None));
         let held = kept.chain(released).collect();
         self.finish(held)
+    }
+
+    /// The records that were held back for commits that the remote now has.
+    fn due(&self, audience: &Audience) -> Result<Vec<Row>> {
+        if !self.ask(|unsent| unsent.holds_any())? {
+            return Ok(Vec::new());
+        }
+        let gained = audience.gained()?;
+        self.waiting_for(&gained.into_iter().map(Waits::Commit).collect_vec())
+    }
+
+    fn waiting_for(&self, any: &[Waits]) -> Result<Vec<Row>> {
+        self.ask(|unsent| any.iter().map(|it| unsent.waiting_for(Some(*it))).flatten_ok().collect())
     }
 
     fn examine(&self, rows: Vec<Row>) -> Result<Vec<(Row, Terms)>> {
@@ -131,19 +137,10 @@ impl<'a> Selection<'a> {
         }
         work.extend(judgments.iter().copied().map(Work::Judgment));
         self.send_with_basis(work)?;
-        let mut claims = Claims::default();
-        let texts_going = self.going.values().filter(|it| it.kind() == Some(Kind::Text)).count();
-        let texts_staying =
-            self.ask(|it| Ok(it.count(Kind::Text)? + it.count(Kind::Abridged)?))? > texts_going;
-        if texts_staying || !decisions.is_empty() {
-            claims.gather(self, &judgments)?;
-        }
-        for decision in decisions {
-            if claims.shows_thread_of(self, decision)? {
-                self.send_decision(decision)?;
-            }
-        }
-        claims.send(self)
+        let runs = self.visited_runs.iter().map(|run| Waits::Run(*run)).collect_vec();
+        let waiting = self.examine(self.waiting_for(&runs)?)?;
+        decisions.extend(waiting.iter().filter_map(|(_, terms)| terms.decision()));
+        self.send_words(&judgments, &decisions)
     }
 
     fn send_with_basis(&mut self, mut work: Vec<Work>) -> Result<()> {
@@ -190,8 +187,10 @@ impl<'a> Selection<'a> {
         };
         let rows = self.ledger.ask(|tables| tables.at(link))?;
         if !self.is_any_shared(&rows)? {
-            let mut bare = run.record.clone();
-            bare.scrub(run.id, &Purge { records: [run.id].into(), ..Purge::default() });
+            let mut bare = without_words(run.id, run.record.clone());
+            bare.scope.paths.clear();
+            bare.coverage.excluded.clear();
+            bare.coverage.gaps.iter_mut().for_each(|gap| gap.path = None);
             if bare == run.record {
                 rows.iter().for_each(|row| self.send(row));
             } else {
@@ -202,20 +201,6 @@ impl<'a> Selection<'a> {
             self.ledger.judgments(By::Run(id))?.into_iter().filter(|it| it.cause == Cause::Run(id));
         let originals = run.ending.originals().iter().copied().map(Work::Run);
         Ok(own.map(|judgment| Work::Judgment(judgment.id)).chain(originals).collect())
-    }
-
-    /// Those that it supersedes go too, since they may supersede others in turn.
-    fn send_decision(&mut self, decision: &Stored<Decision>) -> Result<()> {
-        let mut pending = vec![decision.id];
-        while let Some(id) = pending.pop() {
-            if let Some(decision) = self.ledger.decision(id).ok().flatten()
-                && self.send_id(id)?
-            {
-                self.send_with_basis(vec![Work::Run(decision.finding.run)])?;
-                pending.extend(decision.supersedes);
-            }
-        }
-        Ok(())
     }
 
     fn send(&mut self, row: &Row) {
@@ -266,6 +251,17 @@ impl<'a> Selection<'a> {
     /// Whether the remote has the record itself, or is about to.
     pub(super) fn shares(&self, id: RecordId) -> Result<bool> {
         self.is_any_shared(&self.ledger.ask(|tables| tables.named(id))?)
+    }
+
+    pub(super) fn shares_run(&self, run: RunId) -> Result<bool> {
+        let rows = self.ledger.ask(|tables| tables.at(List::RunsById.at(run)))?;
+        Ok(self.visited_runs.contains(&run) || self.is_any_shared(&rows)?)
+    }
+
+    /// Whether any record of this kind is set to stay home.
+    pub(super) fn keeps_any(&self, kind: Kind) -> Result<bool> {
+        let going = self.going.values().filter(|it| it.kind() == Some(kind)).count();
+        Ok(self.ask(|unsent| unsent.count(kind))? > going)
     }
 
     fn ask<T: Default>(&self, query: impl Fn(Unsent) -> Result<T>) -> Result<T> {

@@ -77,11 +77,19 @@ impl Terms {
         if snapshot.dirty { Self::Needed } else { Self::Commit(snapshot.commit, subject) }
     }
 
+    pub fn decision(&self) -> Option<&Stored<Decision>> {
+        if let Self::Decision(decision) = self { Some(decision) } else { None }
+    }
+
+    pub fn commit(&self) -> Option<CommitId> {
+        if let Self::Commit(commit, _) = self { Some(*commit) } else { None }
+    }
+
     /// What a record with these terms waits for, if it stays home.
     pub fn waits(&self) -> Waits {
         match self {
             Self::Commit(commit, _) => Waits::Commit(*commit),
-            Self::Decision(_) => Waits::Thread,
+            Self::Decision(decision) => Waits::Run(decision.finding.run),
             Self::Always | Self::Needed | Self::Correction(_) | Self::Damaged => Waits::Need,
         }
     }

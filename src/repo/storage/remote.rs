@@ -1,7 +1,7 @@
 //! A remote as the ledger sees it: one place, which is both fetched from and pushed to.
 
 use anyhow::Result;
-use gix::ObjectId;
+
 use gix::remote::Direction;
 use rustc_hash::FxHashSet;
 
@@ -53,19 +53,19 @@ impl Repo {
         self.tip(&format!("refs/remotes/{}/{branch}", remote.name)).ok()?
     }
 
-    /// Those of `commits` that `tips` reach. All of both must be commits that this clone has.
-    pub fn reached_from(&self, tips: &[CommitId], commits: &[CommitId]) -> Result<Vec<CommitId>> {
-        if tips.is_empty() || commits.is_empty() {
-            return Ok(Vec::new());
+    /// The commits that `tips` reach and `known` do not. This clone must have all of both.
+    pub fn commits_beyond(
+        &self,
+        tips: &[CommitId],
+        known: &[CommitId],
+    ) -> Result<FxHashSet<CommitId>> {
+        if tips.is_empty() {
+            return Ok(FxHashSet::default());
         }
-        let lines = commits
-            .iter()
-            .map(|it| format!("{it}\n"))
-            .chain(tips.iter().map(|it| format!("^{it}\n")));
+        let hidden = known.iter().map(|commit| format!("^{commit}\n"));
+        let lines: String = tips.iter().map(|commit| format!("{commit}\n")).chain(hidden).collect();
         let mut git = self.git();
-        git.args(["rev-list", "--stdin"]).stdin(input_file(lines.collect::<String>().as_bytes())?);
-        let beyond: FxHashSet<ObjectId> =
-            output_of(&mut git)?.lines().map(str::parse).collect::<Result<_, _>>()?;
-        Ok(commits.iter().copied().filter(|commit| !beyond.contains(&commit.0)).collect())
+        git.args(["rev-list", "--stdin"]).stdin(input_file(lines.as_bytes())?);
+        output_of(&mut git)?.lines().map(|line| Ok(line.parse()?)).collect()
     }
 }

@@ -181,3 +181,42 @@ fn a_branch_that_others_have_moved_on_still_has_our_commit() {
     repo.sampled(retry());
     assert_eq!(repo.sync()["published"]["runs"], 1);
 }
+
+#[test]
+fn a_decision_on_a_private_branch_waits_for_it_though_its_thread_is_public() {
+    let (repo, origin) = shop();
+    let public = repo.sampled(retry());
+    repo.decide(&public, "confirmed", "seen");
+    repo.git(&["switch", "-q", "-c", "nightjar"]);
+    repo.commit("Draft", &[("nightjar.py", DRAFT)]);
+    let private = repo.sampled(retry());
+    repo.decide(&private, "deferred", "until nightjar ships");
+    repo.sync();
+    assert!(!origin.holds("ightjar"));
+
+    repo.git(&["switch", "-q", "main"]);
+    repo.decide(&public, "accepted-risk", "rare");
+    repo.sync();
+    assert!(!origin.holds("ightjar"));
+    assert_eq!(origin.states(), ["dismissed Retry can charge twice"]);
+
+    repo.git(&["push", "-q", "origin", "nightjar"]);
+    repo.sync();
+    assert!(origin.holds("until nightjar ships"));
+}
+
+#[test]
+fn a_run_that_is_only_rested_on_names_no_file_that_it_found_nothing_in() {
+    let (repo, origin) = shop();
+    repo.git(&["switch", "-q", "-c", "feature"]);
+    repo.commit("Draft", &[("pay.py", &format!("{PAY}\n# Retries\n")), ("nightjar.py", DRAFT)]);
+    let private = repo.sampled(retry());
+    repo.decide(&private, "fixed", "made idempotent");
+    repo.sync();
+    repo.git(&["rm", "-q", "nightjar.py"]);
+    repo.git(&["commit", "-q", "--amend", "--no-edit"]);
+    repo.sampled(json!([]));
+    repo.git(&["push", "-q", "origin", "feature"]);
+    repo.sync();
+    assert!(origin.run_ids().contains(&private) && !origin.holds("ightjar"));
+}

@@ -1,0 +1,60 @@
+//! Choosing the decisions to publish, and with them the text.
+
+use anyhow::Result;
+use rustc_hash::FxHashSet;
+
+use super::claims::Claims;
+use super::selection::Selection;
+use crate::ledger::format::{Abridgement, Body, Kind, Purge};
+use crate::model::{Decision, RecordId, Stored};
+
+impl Selection<'_> {
+    /// Sends the text and decisions that go with the public `judgments`, and those of `decisions`
+    /// whose runs and threads the remote knows.
+    pub(super) fn send_words(
+        &mut self,
+        judgments: &[RecordId],
+        decisions: &[&Stored<Decision>],
+    ) -> Result<()> {
+        if !(self.keeps_any(Kind::Text)?
+            || self.keeps_any(Kind::Decision)?
+            || self.keeps_any(Kind::Abridged)?)
+        {
+            return Ok(());
+        }
+        let claims = Claims::of(self, judgments)?;
+        let on_live = self.ledger.decisions(&claims.live_threads())?;
+        let mut superseded = Vec::new();
+        for decision in on_live.iter().chain(decisions.iter().copied()) {
+            if !self.shares(decision.id)?
+                && self.shares_run(decision.finding.run)?
+                && claims.shows_thread_of(self, decision)?
+                && self.send_id(decision.id)?
+            {
+                superseded.extend(&decision.supersedes);
+            }
+        }
+        self.send_superseded(superseded)?;
+        claims.send(self)
+    }
+
+    /// A private decision goes without its reason, or those that it superseded would stand again.
+    fn send_superseded(&mut self, mut pending: Vec<RecordId>) -> Result<()> {
+        let mut visited = FxHashSet::default();
+        while let Some(id) = pending.pop() {
+            if visited.insert(id)
+                && !self.shares(id)?
+                && let Ok(Some(decision)) = self.ledger.decision(id)
+            {
+                pending.extend(&decision.supersedes);
+                self.send_copy(id, Abridgement::Decision(Box::new(without_words(id, decision))))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn without_words<T: Body>(id: RecordId, mut record: T) -> T {
+    record.scrub(id, &Purge { records: [id].into(), ..Purge::default() });
+    record
+}
