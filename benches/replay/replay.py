@@ -38,8 +38,9 @@ def oxlint(repo: Path, _cache: Path) -> Json:
     groups = {"correctness": "warn", "suspicious": "warn", "pedantic": "warn", "perf": "warn"}
     settings.write_text(json.dumps({"categories": groups}))
     options = ("--config", str(settings), "--disable-nested-config", "--no-ignore")
-    skipped = ("--ignore-pattern", "dist", "--ignore-pattern", "*.min.js")
-    log = run(repo, "oxlint", *options, *skipped, "--format", "sarif", ".", exits=(0, 1))
+    sources = ("*.js", "*.ts", "*.mjs", "*.cjs", ":!dist", ":!*.min.js")
+    files = run(repo, "git", "ls-files", "-z", "--", *sources).split("\0")[:-1]
+    log = run(repo, "oxlint", *options, "--format", "sarif", *files, exits=(0, 1))
     return dict(json.loads(log))
 
 
@@ -89,9 +90,8 @@ def replay(args: argparse.Namespace, repo: Path) -> Counter[str]:
         imported = json.loads(run(repo, binary, "import", str(report), *options, exits=(0, 3)))
         judgment = json.loads(run(repo, binary, "reconcile", imported["run"], "--json"))
         for entry in judgment["entries"] if number else []:
-            is_notable = "before" in entry or "after" in entry
-            counts[entry["relation"] + (" (notable)" if is_notable else "")] += 1
-            if is_notable and entry["relation"] in args.show:
+            counts[entry["relation"]] += 1
+            if entry["relation"] in args.show and ("before" in entry or "after" in entry):
                 show(commit, entry)
     return counts
 

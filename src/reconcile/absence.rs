@@ -212,6 +212,7 @@ impl Absence<'_> {
         (was != Standing::Suppressed || !is_plain).then_some(entry)
     }
 
+    /// What contests a dismissal. An exhaustive reviewer that sees the defect again raises it then.
     fn grounds(
         &self,
         thread: &mut Thread,
@@ -219,7 +220,7 @@ impl Absence<'_> {
         verdict: Option<&Verdict>,
     ) -> Vec<Evidence> {
         let insists = verdict.filter(|verdict| verdict.verdict == VerdictKind::Present);
-        if matches!(trace.course, Course::Edited | Course::Replaced) && thread.standing.is_active()
+        if matches!(trace.course, Course::Edited | Course::Replaced) && thread.standing.is_active() && self.coverage.is_none()
         {
             return sighting::note_changed_code(self.atlas, thread, trace.place.as_ref())
                 .into_iter()

@@ -63,8 +63,12 @@ pub fn resolve(atlas: &Atlas, thread: &mut Thread, trace: &Trace, evidence: Evid
 /// The code that is now where a thread's was.
 pub fn present_view(atlas: &Atlas, thread: &Thread, trace: &Trace) -> Option<crate::model::View> {
     let place = trace.place.as_ref().filter(|_| trace.course != Course::Untouched)?;
-    let Source::Blob(blob) = atlas.storable(place.clone()).source else { return None };
-    let excerpt = excerpt::cut(&*atlas.redacted(&place.path, blob)?, place.span?);
+    let excerpt = match atlas.storable(place.clone()).source {
+        Source::Blob(blob) => {
+            atlas.redacted(&place.path, blob).and_then(|it| excerpt::cut(&it, place.span?))
+        }
+        Source::Withheld | Source::Missing => None,
+    };
     let claim = Claim { title: thread.text.claim().title.clone(), excerpt, ..Claim::default() };
     entry::view(Some(place), &claim.into())
 }

@@ -214,12 +214,31 @@ impl Alignment {
             gap.old.iter().flat_map(|&at| before.on_line(at)).filter(|&at| wanted(at)).collect();
         let new = gap.new.iter().flat_map(|&line| after.on_line(line));
         let new: Vec<_> = new.filter(|&token| target.is_fresh(token)).collect();
-        sequence::align_tokens(before, &old, after, &new)
+        let pairs = sequence::align_tokens(before, &old, after, &new);
+        // A line that has words is not matched by its signs alone.
+        let lines = pairs.chunk_by(|a, b| after.line_of(a.1) == after.line_of(b.1));
+        let is_meant = |pairs: &&[(usize, usize)]| {
+            let mut words =
+                after.on_line(after.line_of(pairs[0].1)).filter(|&at| after[at].is_word());
+            pairs.iter().any(|&(_, token)| after[token].is_word())
+                || words.clone().next().is_none()
+                || words.any(|word| !target.is_fresh(word))
+        };
+        lines.filter(is_meant).flatten().copied().collect()
     }
 
     fn fill(&mut self, gap: &Gap) {
         let pairs = self.propose(gap, |token| self.spots[token].is_none());
         self.link(gap.target, pairs);
+        // An alignment keeps the order, so it misses parts that changed places, as when an
+        // argument moves into a variable. Of those, only phrases are believed.
+        let (old, rest) =
+            (self.old.clone(), self.propose(gap, |token| self.spots[token].is_none()));
+        for run in rest.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b) {
+            if run.iter().filter(|&&(token, _)| old.tokens()[token].is_word()).count() >= 2 {
+                self.link(gap.target, run.iter().copied());
+            }
+        }
     }
 }
 

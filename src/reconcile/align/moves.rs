@@ -95,7 +95,7 @@ impl Alignment {
             let document = &arrivals.files[block.file].document;
             let is_near = self.known_target(document).is_some();
             let least = match search {
-                _ if is_near && block.keeps_scope => 3,
+                _ if is_near && block.keeps_scope => 2,
                 Search::Elsewhere if !is_near => 14,
                 _ => 6,
             };

@@ -82,6 +82,9 @@ pub fn align_tokens(
     new: &[usize],
 ) -> Vec<(usize, usize)> {
     let fits = |old: &[usize], new: &[usize]| old.len().saturating_mul(new.len()) <= LARGEST_TABLE;
+    if old.is_empty() || new.is_empty() {
+        return Vec::new();
+    }
     if let Some(pairs) = relaid(before, old.iter().copied(), after, new.iter().copied()) {
         return pairs;
     }

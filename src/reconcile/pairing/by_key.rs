@@ -79,7 +79,7 @@ pub enum Several {
 impl Prior<'_> {
     pub(super) fn is_placed(&self) -> bool {
         let least = if self.is_closed() { Course::Retouched } else { Course::Edited };
-        self.trace.course <= least && self.trace.likeness >= TRUSTED
+        self.trace.course <= least && self.trace.likeness >= TRUSTED && !self.trace.is_ambiguous
     }
 }
 

@@ -5,6 +5,7 @@
 mod by_code;
 mod by_key;
 mod by_text;
+mod code_score;
 mod prose;
 mod settle;
 mod shelf;
@@ -12,7 +13,7 @@ mod terms;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use terms::{Vocabulary, wording_likeness};
+pub use terms::Vocabulary;
 
 use super::atlas::Atlas;
 use super::trace::Trace;

@@ -16,7 +16,7 @@ impl Shelf {
     pub fn new(pairing: &Pairing, key: impl Fn(Face) -> Key) -> Self {
         let faces = pairing.free_findings().map(|(at, finding)| (Face::of_finding(finding), at));
         let mut shelf = FxHashMap::<Key, Vec<_>>::default();
-        for (face, at) in faces.sorted_by_cached_key(|(face, _)| face.rank()) {
+        for (face, at) in faces.sorted_by_cached_key(|(face, _)| (face.line(), face.rank())) {
             shelf.entry(key(face)).or_default().push((face.line(), at));
         }
         Self(shelf)

@@ -187,6 +187,9 @@ fn bare_name(text: &str, opens_block: bool) -> Option<&str> {
     if STATEMENTS.contains(&leading_word(head)) || leading_word(head).is_empty() {
         return None;
     }
+    if let Some((_, name)) = head.rsplit_once("function ").filter(|it| !it.1.trim().is_empty()) {
+        return Some(name.trim()).filter(|_| opens_block);
+    }
     let is_lambda = head.contains("function") || tail.contains("=>");
     let head = match head.split_once('=').or_else(|| head.split_once(": ")) {
         Some((target, value)) => {

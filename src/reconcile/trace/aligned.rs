@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
 use super::{Course, Trace, trivia};
 use crate::model::{Place, Source, Span};
 use crate::reconcile::align::{Alignment, Spot, Target};
-use crate::reconcile::source::{Document, Token, lines_of};
+use crate::reconcile::source::{Document, Token, lines_of, quick_hash};
 
 /// Of a very long span, only this many tokens are compared.
 const LONGEST_SPAN: usize = 1500;
@@ -32,82 +35,135 @@ fn widened(document: &Document, range: Range<usize>) -> Range<usize> {
     lines.start.max(range.start.saturating_sub(MARGIN))..lines.end.min(range.end + MARGIN)
 }
 
+/// The tokens of a span's lines that matter, and where they went.
+struct Passage<'a> {
+    alignment: &'a Alignment,
+    target: &'a Target,
+    /// The kept token that is nearest to the anchor, and its new position.
+    landing: (usize, usize),
+    kept: Vec<usize>,
+    lost: Vec<usize>,
+    /// The new tokens on the lines that the kept ones are on.
+    now: Range<usize>,
+    fresh: Vec<usize>,
+}
+
+impl<'a> Passage<'a> {
+    /// `None` if nothing of it is left.
+    fn new(alignment: &'a Alignment, span: Span, anchor: usize) -> Option<Self> {
+        let (tokens, flagged) = (alignment.old.tokens(), flagged_tokens(&alignment.old, span));
+        // Layout and comments matter only to a finding that is about them.
+        let about = tokens[anchor];
+        let counts = |token: Token| {
+            (about.is_layout() || !token.is_layout()) && (about.is_comment() || !token.is_comment())
+        };
+        let counted = flagged.clone().filter(|&at| counts(tokens[at]));
+        let spots = counted.clone().filter_map(|token| Some((token, alignment.spot(token)?)));
+        let (nearest, landing) = spots.min_by_key(|(token, _)| token.abs_diff(anchor))?;
+        let target = &alignment.targets[landing.target()];
+        let is_near = |spot: &Spot| {
+            let distance = spot.token().abs_diff(landing.token());
+            spot.target() == landing.target() && distance <= 4 * flagged.len() + MARGIN
+        };
+        let landed = |token: &usize| alignment.spot(*token).filter(is_near).map(Spot::token);
+        let (kept, lost): (Vec<usize>, Vec<usize>) = counted.partition(|it| landed(it).is_some());
+        let (first, last) = kept.iter().filter_map(landed).minmax().into_option()?;
+        let now = widened(&target.document, first..last + 1);
+        let is_fresh = |&at: &usize| target.is_fresh(at) && counts(target.document.tokens()[at]);
+        let fresh = now.clone().filter(is_fresh).collect();
+        Some(Self {
+            alignment,
+            target,
+            landing: (nearest, landing.token()),
+            kept,
+            lost,
+            now,
+            fresh,
+        })
+    }
+
+    fn likeness(&self) -> f32 {
+        let (old, new) = (&self.alignment.old, &self.target.document);
+        let kept = weight(old, &self.kept);
+        kept / (kept + (weight(old, &self.lost) + weight(new, &self.fresh)) / 2.0)
+    }
+
+    fn course(&self) -> Course {
+        if self.lost.is_empty() && self.fresh.is_empty() {
+            Course::Intact
+        } else if trivia::are_trivial(self.alignment, &self.lost, self.target, &self.fresh) {
+            Course::Retouched
+        } else if self.likeness() >= LEAST_LIKENESS {
+            Course::Edited
+        } else {
+            Course::Replaced
+        }
+    }
+
+    /// Whether new code beside it has the words that it lost, and those that it kept as well.
+    fn is_ambiguous(&self) -> bool {
+        let (old, new) = (&self.alignment.old, &self.target.document);
+        let beside = (self.now.start.saturating_sub(MARGIN)..self.now.start)
+            .chain(self.now.end..self.now.end + MARGIN);
+        let fresh = beside.filter(|&at| self.target.is_fresh(at));
+        let rival: FxHashSet<&str> = fresh.map(|at| new.spelling(new.tokens()[at])).collect();
+        [&self.lost, &self.kept].into_iter().all(|tokens| {
+            let words = tokens.iter().map(|&at| old.tokens()[at]).filter(|token| token.is_word());
+            let shared = words.clone().filter(|&word| rival.contains(old.spelling(word))).count();
+            shared > 0 && 2 * shared >= words.count()
+        })
+    }
+
+    /// The new token that is the anchor, or that took its place.
+    fn stand_in(&self, anchor: usize) -> usize {
+        let (tokens, (kept, at)) = (self.target.document.tokens(), self.landing);
+        let line = tokens.on_line(tokens.line_of(at));
+        let is_new = |&token: &usize| self.target.is_fresh(token) || tokens[token].is_layout();
+        let is_solid = |&token: &usize| !tokens[token].is_layout();
+        let stand_in = if kept < anchor {
+            (at + 1..line.end).take(anchor - kept).take_while(is_new).filter(is_solid).last()
+        } else {
+            (line.start..at).rev().take(kept - anchor).take_while(is_new).filter(is_solid).last()
+        };
+        stand_in.unwrap_or(at)
+    }
+}
+
 /// The place in the result has no source: the caller knows which blob each path is.
 pub fn follow(alignment: &Alignment, span: Span) -> Trace {
     let old = &alignment.old;
-    let (tokens, flagged) = (old.tokens(), flagged_tokens(old, span));
     let Some(anchor) = old.anchor(span) else { return Trace::new(Course::Lost, None) };
-    let is_about_comment = tokens[anchor].is_comment();
-    let is_bare = !flagged.clone().any(|at| !tokens[at].is_layout());
-    let counts =
-        |token: Token| (is_bare || !token.is_layout()) && (is_about_comment || !token.is_comment());
-    let counted: Vec<usize> = flagged.clone().filter(|&at| counts(tokens[at])).collect();
-    let kept = counted.iter().filter_map(|&token| Some((token, alignment.spot(token)?)));
-    let Some(landing) = kept.clone().min_by_key(|(token, _)| token.abs_diff(anchor)) else {
+    let Some(passage) = Passage::new(alignment, span, anchor) else {
         return vanished(alignment, anchor);
     };
-    let target = &alignment.targets[landing.1.target()];
-    let (new, reach) = (&target.document, 4 * flagged.len() + MARGIN);
-    let is_near = |spot: Spot| {
-        spot.target() == landing.1.target() && spot.token().abs_diff(landing.1.token()) <= reach
-    };
-    let near = |token: usize| alignment.spot(token).filter(|&it| is_near(it)).map(Spot::token);
-    let landed = || counted.iter().filter_map(|&token| near(token));
-    let first = landed().min().unwrap_or(landing.1.token());
-    let now = widened(new, first..landed().max().unwrap_or(first) + 1);
+    let (new, course) = (&passage.target.document, passage.course());
 
-    let lost: Vec<usize> = counted.iter().copied().filter(|&at| near(at).is_none()).collect();
-    let is_fresh = |&at: &usize| target.is_fresh(at) && counts(new.tokens()[at]);
-    let fresh: Vec<usize> = now.clone().filter(is_fresh).collect();
-    let likeness = likeness(weight(old, &counted), weight(old, &lost), weight(new, &fresh));
-    let course = if lost.is_empty() && fresh.is_empty() {
-        Course::Intact
-    } else if trivia::are_trivial(alignment, &lost, target, &fresh) {
-        Course::Retouched
-    } else if likeness >= LEAST_LIKENESS {
-        Course::Edited
-    } else {
-        Course::Replaced
-    };
-
-    let start = stand_in(target, anchor, landing);
+    let start = passage.stand_in(anchor);
     let last = old.tokens_in(span).end.saturating_sub(1).max(anchor);
-    let end = alignment.spot(last).filter(|spot| spot.target() == landing.1.target());
-    let end = end.map(Spot::token).filter(|&end| end >= start).unwrap_or(now.end - 1);
-    let (old_line, new_line) = (tokens.line_of(anchor), new.tokens().line_of(start));
-    let surroundings = tokens.on_lines(old.surroundings(lines_of(span)));
+    let end = alignment
+        .spot(last)
+        .filter(|spot| alignment.targets[spot.target()].document.path == new.path);
+    let limit = if last - anchor < LONGEST_SPAN { passage.now.end + 2 } else { usize::MAX };
+    let end = end.map(Spot::token).filter(|end| (start..limit).contains(end));
+    let end = end.unwrap_or(passage.now.end - 1).max(start);
+    let scope = |document: &'_ Document, token: usize| {
+        quick_hash(&document.scopes().at(document.tokens().line_of(token)).name)
+    };
     Trace {
         course,
-        place: Some(place(new, carry(old, span, (anchor, last), new, (start, end.max(start))))),
-        likeness: if course == Course::Retouched { likeness.max(0.9) } else { likeness },
-        keeps_start: landing.0 == anchor,
-        moved: old.path != new.path
-            || old.scopes().at(old_line).name != new.scopes().at(new_line).name,
-        surroundings_changed: alignment.is_edited(surroundings),
+        place: Some(place(new, carry(old, span, (anchor, last), new, (start, end)))),
+        likeness: passage.likeness().max(if course == Course::Retouched { 0.9 } else { 0.0 }),
+        keeps_start: passage.landing.0 == anchor,
+        is_ambiguous: course == Course::Edited && passage.is_ambiguous(),
+        moved: old.path != new.path || scope(old, anchor) != scope(new, start),
+        surroundings_changed: alignment
+            .is_edited(old.tokens().on_lines(old.surroundings(lines_of(span)))),
         by_excerpt: false,
     }
 }
 
 fn weight(document: &Document, tokens: &[usize]) -> f32 {
     tokens.iter().map(|&at| document.tokens()[at].weight()).sum::<u32>() as f32
-}
-
-fn likeness(whole: f32, lost: f32, fresh: f32) -> f32 {
-    (whole - lost) / (whole - lost + (lost + fresh) / 2.0)
-}
-
-/// The new token that is, or took the place of, the anchor, given its nearest kept neighbour.
-fn stand_in(target: &Target, anchor: usize, (kept, spot): (usize, Spot)) -> usize {
-    let (tokens, at) = (target.document.tokens(), spot.token());
-    let line = tokens.on_line(tokens.line_of(at));
-    let is_new = |&token: &usize| target.is_fresh(token) || tokens[token].is_layout();
-    let is_solid = |&token: &usize| !tokens[token].is_layout();
-    let stand_in = if kept < anchor {
-        (at + 1..line.end).take(anchor - kept).take_while(is_new).filter(is_solid).last()
-    } else {
-        (line.start..at).rev().take(kept - anchor).take_while(is_new).filter(is_solid).last()
-    };
-    stand_in.unwrap_or(at)
 }
 
 /// Moves a span, keeping its distance from its first and last tokens where it can.

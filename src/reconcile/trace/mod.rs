@@ -46,6 +46,8 @@ pub struct Trace {
     pub likeness: f32,
     /// Whether its first token is still there.
     pub keeps_start: bool,
+    /// Whether other new lines nearby could as well be what it became.
+    pub is_ambiguous: bool,
     /// Whether it is in another file or scope.
     pub moved: bool,
     /// Whether code changed in its function or, outside any, near it.
@@ -62,6 +64,7 @@ impl Trace {
             place,
             likeness: f32::from(u8::from(is_same)),
             keeps_start: is_same,
+            is_ambiguous: false,
             moved: false,
             surroundings_changed: !is_same,
             by_excerpt: false,

@@ -154,6 +154,7 @@ impl<'a> Memory<'a> {
             place: Some(Place { path: document.path.clone(), source: Source::Missing, span }),
             likeness,
             keeps_start: false,
+            is_ambiguous: false,
             moved: document.scopes().at(line).name != self.scope,
             surroundings_changed: !(0..self.lines.len()).all(|at| self.fits(document, line, at)),
             by_excerpt: true,
