@@ -220,7 +220,9 @@ impl Absence<'_> {
         verdict: Option<&Verdict>,
     ) -> Vec<Evidence> {
         let insists = verdict.filter(|verdict| verdict.verdict == VerdictKind::Present);
-        if matches!(trace.course, Course::Edited | Course::Replaced) && thread.standing.is_active() && self.coverage.is_none()
+        if matches!(trace.course, Course::Edited | Course::Replaced)
+            && thread.standing.is_active()
+            && self.coverage.is_none()
         {
             return sighting::note_changed_code(self.atlas, thread, trace.place.as_ref())
                 .into_iter()

@@ -22,7 +22,7 @@ impl Pairing<'_> {
             Some(key((it.path, it.span?, it.severity)))
         });
 
-                let here = Shelf::new(self, |it| key((it.path, &it.claim.rule)));
+        let here = Shelf::new(self, |it| key((it.path, &it.claim.rule)));
         let any_rule = Shelf::new(self, |it| key(it.path));
         let same_words = Shelf::new(self, |it| key(it.words()));
         let same_code = Shelf::new(self, |it| key((it.words(), excerpt::mark(it.code()))));
@@ -39,9 +39,11 @@ impl Pairing<'_> {
             let found = (here.near(key((was.path, &was.claim.rule)), line))
                 .chain(same_words.near(key(was.words()), line))
                 .chain(same_code.near(key((was.words(), excerpt::mark(was.code()))), line));
-            pairs.extend(found.unique().map(|finding| pair(finding, score(prior, was, now(finding)))));
+            pairs.extend(
+                found.unique().map(|finding| pair(finding, score(prior, was, now(finding)))),
+            );
         }
-self.settle(pairs, &BAR, |_| None);
+        self.settle(pairs, &BAR, |_| None);
     }
 
     /// The same rule on the same first token, wherever the tool now says that it ends.
@@ -54,10 +56,15 @@ self.settle(pairs, &BAR, |_| None);
         let is_placed = |prior: &Prior| prior.is_placed();
         // The rest may be all new, as in a function that is too long.
         let keeps_start = |prior: &Prior| {
-            prior.is_placed() || prior.trace.keeps_start && !prior.trace.is_ambiguous && !prior.is_closed()
+            prior.is_placed()
+                || prior.trace.keeps_start && !prior.trace.is_ambiguous && !prior.is_closed()
         };
         self.link_by(keeps_start, Several::InOrder, None, |it| {
-            Some(key((start(it)?, &it.claim.rule, without_numbers(&it.claim.title).collect::<String>())))
+            Some(key((
+                start(it)?,
+                &it.claim.rule,
+                without_numbers(&it.claim.title).collect::<String>(),
+            )))
         });
         self.link_by(is_placed, Several::LeaveAll, None, |it| {
             Some(key((it.path, it.span?, it.claim.rule.as_ref()?, it.span?.column?)))
@@ -67,33 +74,46 @@ self.settle(pairs, &BAR, |_| None);
         });
     }
 
-        /// Some messages are about a whole scope, and may stand on another of its lines each time:
+    /// Some messages are about a whole scope, and may stand on another of its lines each time:
     /// those that measure it ("too many lines (373)"), or name a variable ("X is never used").
     fn link_wanderers(&mut self) {
         let measure = |it: Face| {
             let title = it.claim.title.to_lowercase();
             let is_measure = title.contains("too ") && title.contains(|c: char| c.is_ascii_digit());
-            let scope = it.claim.scope.as_ref().filter(|_| !title.contains("file") && !title.contains("module"));
-            is_measure.then(|| key((it.path, &it.claim.rule, scope, without_numbers(&title).collect::<String>())))
+            let scope = it
+                .claim
+                .scope
+                .as_ref()
+                .filter(|_| !title.contains("file") && !title.contains("module"));
+            is_measure.then(|| {
+                key((it.path, &it.claim.rule, scope, without_numbers(&title).collect::<String>()))
+            })
         };
         let is_live = |prior: &Prior| !prior.is_closed() && prior.trace.course != Course::Deleted;
         self.link_singular(is_live, measure);
         let is_intact = |prior: &Prior| !prior.is_closed() && prior.trace.course <= Course::Intact;
-        self.link_singular(is_intact, |it| names_its_code(it).then(|| key((it.path, it.words(), &it.claim.scope))));
+        self.link_singular(is_intact, |it| {
+            names_its_code(it).then(|| key((it.path, it.words(), &it.claim.scope)))
+        });
     }
 
     /// Links by a key that only one finding of the whole run has.
-    fn link_singular(&mut self, is_eligible: impl Fn(&Prior) -> bool, key: impl Fn(Face) -> Option<Key>) {
+    fn link_singular(
+        &mut self,
+        is_eligible: impl Fn(&Prior) -> bool,
+        key: impl Fn(Face) -> Option<Key>,
+    ) {
         let free = self.free_findings().filter(|(_, it)| key(Face::of_finding(it)).is_some());
         let paths: FxHashSet<_> = free.map(|(_, it)| Face::of_finding(it).path).collect();
-        let faces = self.findings.iter().map(Face::of_finding).filter(|it| paths.contains(&it.path));
+        let faces =
+            self.findings.iter().map(Face::of_finding).filter(|it| paths.contains(&it.path));
         let uses = faces.filter_map(&key).counts();
         self.link_by(is_eligible, Several::LeaveAll, Some(Evidence::SameClaim), |it| {
             key(it).filter(|key| uses.get(key) == Some(&1))
         });
     }
 
-/// A fingerprint counts only if the tool gave it once, and the code does not speak against it.
+    /// A fingerprint counts only if the tool gave it once, and the code does not speak against it.
     fn link_by_fingerprint(&mut self) {
         let of_priors = self.priors.iter().filter_map(|prior| prior.claim().fingerprint).counts();
         let of_findings =
@@ -114,4 +134,3 @@ self.settle(pairs, &BAR, |_| None);
 fn without_numbers(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(|c| !c.is_ascii_digit())
 }
-

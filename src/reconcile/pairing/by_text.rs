@@ -12,7 +12,9 @@ use crate::model::{Evidence, Text};
 use crate::reconcile::per_mille;
 use crate::reconcile::trace::Course;
 
-const BAR: Bar = Bar { link: 0.39, margin: 0.03, doubt: 0.18 };
+const BAR: Bar = Bar { link: 0.39, margin: 0.02, doubt: 0.18 };
+/// Nearness moves scores more than words do, so findings with lines need a wider lead.
+const MARGIN_WITH_LINES: f32 = 0.06;
 /// The most that a pair scores if something rules out a link.
 const UNSURE: f32 = 0.35;
 /// Place alone never links: the words must be this alike, and more so to pass on a decision.
@@ -62,7 +64,9 @@ impl Pairing<'_> {
             Pair { prior: it.prior, finding: it.finding, score }
         };
         let pairs = comparisons.iter().map(pair).collect();
-        self.settle(pairs, &BAR, |pair| {
+        let has_lines = comparisons.iter().any(|it| it.nearness.is_some());
+        let bar = if has_lines { Bar { margin: MARGIN_WITH_LINES, ..BAR } } else { BAR };
+        self.settle(pairs, &bar, |pair| {
             Some(Evidence::SimilarText { score: per_mille(pair.score) })
         });
     }

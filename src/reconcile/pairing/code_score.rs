@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
+use super::Prior;
 use super::by_key::Face;
 use super::settle::Bar;
 use super::terms::{wording_likeness, words};
-use super::Prior;
 use crate::model::Span;
 use crate::reconcile::trace::Course;
 
@@ -27,19 +27,27 @@ pub fn score(prior: &Prior, was: Face, now: Face) -> f32 {
     let Likeness { is_repeat, in_scope, wording, code } = likeness;
     let in_file = was.path == now.path;
     let Some(span) = was.span else {
-        return if in_file && now.span.is_none() { wording - 0.1 } else { likeness.possible(is_repeat) };
+        return if in_file && now.span.is_none() {
+            wording - 0.1
+        } else {
+            likeness.possible(is_repeat)
+        };
     };
     let is_close = in_file && was.line().abs_diff(now.line()) <= CLOSE;
     let was_in_file = in_file || prior.thread.path() == now.path;
     let is_of_same_name = is_repeat && was_in_file && names_its_code(was);
     let is_possible = match trace.course {
         _ if trace.is_ambiguous => was.overlaps(now) || is_repeat && is_close,
-        course if course.is_followed() && was.overlaps(now) => return likeness.in_place(prior, span, now),
+        course if course.is_followed() && was.overlaps(now) => {
+            return likeness.in_place(prior, span, now);
+        }
         Course::Replaced if was.overlaps(now) => return likeness.in_replacement(prior, span),
         Course::Lost if is_repeat && in_scope && code >= 0.5 => return BAR.link + 0.3 * code,
         course if course.is_same_in_substance() => is_repeat && in_scope || is_of_same_name,
         // The token that it was on is gone, and may be what the finding nearby is on.
-        Course::Edited | Course::Replaced if is_close && !trace.keeps_start => is_repeat && code >= 0.3,
+        Course::Edited | Course::Replaced if is_close && !trace.keeps_start => {
+            is_repeat && code >= 0.3
+        }
         Course::Edited => false,
         Course::Lost => is_repeat && (in_file || code >= 0.6) || in_scope && wording >= 0.5,
         Course::Deleted => is_repeat && in_scope && code >= 0.4,
@@ -61,12 +69,18 @@ struct Likeness {
 impl Likeness {
     fn of(was: Face, now: Face) -> Self {
         let is_repeat = was.words() == now.words();
-        let [was_head, now_head] = [was, now].map(|it| it.code().lines().next().unwrap_or_default());
+        let [was_head, now_head] =
+            [was, now].map(|it| it.code().lines().next().unwrap_or_default());
         Self {
             is_repeat,
             in_scope: was.path == now.path && was.claim.scope == now.claim.scope,
-            wording: if is_repeat { 1.0 } else { wording_likeness(&was.claim.title, &now.claim.title) },
-            code: wording_likeness(was.code(), now.code()).max(wording_likeness(was_head, now_head)),
+            wording: if is_repeat {
+                1.0
+            } else {
+                wording_likeness(&was.claim.title, &now.claim.title)
+            },
+            code: wording_likeness(was.code(), now.code())
+                .max(wording_likeness(was_head, now_head)),
         }
     }
 
@@ -113,4 +127,3 @@ pub fn names_its_code(face: Face) -> bool {
     let is_name = |word: &&str| word.chars().skip(1).any(|c| c == '_' || c.is_uppercase());
     words(&face.claim.title).filter(is_name).any(|name| words(face.code()).contains(&name))
 }
-
