@@ -89,6 +89,10 @@ impl Absence<'_> {
         let has_left = path != thread.path();
         let is_suspect =
             has_left || !is_vouched && !rule.is_some_and(|it| coverage.reports_rule(it));
+        let is_filtered = thread.text.claim().suppressed.is_some();
+        if is_filtered && !self.is_explained(thread, trace) {
+            return Fate::Silenced(Evidence::Filtered);
+        }
         if is_suspect && !self.is_explained(thread, trace) {
             return Fate::Uncertain(Evidence::RuleVanished);
         }

@@ -50,9 +50,8 @@ fn says_the_same(vocabulary: &mut Vocabulary, a: &Thread, b: &Thread) -> bool {
     }
     let [a, b] = [a, b].map(|thread| {
         let claim = thread.text.claim();
-        let title: FxHashSet<u32> = vocabulary.numbers(&claim.title).into_iter().collect();
-        let all: FxHashSet<u32> =
-            title.iter().copied().chain(vocabulary.numbers(&claim.body)).collect();
+        let title = vocabulary.topics(&claim.title);
+        let all = &title | &vocabulary.topics(&claim.body);
         (title, all)
     });
     let is_within = |part: &FxHashSet<u32>, whole: &FxHashSet<u32>| {

@@ -1,12 +1,16 @@
 //! Closes a thread with the hashes of its code, and tells when that code has come back.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
 use super::atlas::Atlas;
-use super::source::lines_of;
+use super::source::{Document, lines_of};
 use super::trace::{Course, Trace};
 use super::{entry, excerpt};
 use crate::model::{
-    Claim, Detail, Entry, Evidence, Mark, Place, Relation, RepoPath, Resolution, Source, Standing,
-    Thread,
+    BlobId, Claim, Detail, Entry, Evidence, Mark, Place, Relation, RepoPath, Resolution, Source,
+    Standing, Thread,
 };
 
 /// Of longer code, only this many bytes are hashed.
@@ -96,7 +100,12 @@ pub fn is_undone(atlas: &Atlas, thread: &Thread, trace: &Trace) -> bool {
         Evidence::CodeDeleted => true,
         _ if is_about_own_lines && place.span.is_some() => true,
         Evidence::VerdictFixed { path, code: Some(fix), .. } => {
-            (surroundings_are_back() || *path != place.path) && !holds_line(atlas, path, *fix)
+            let holds_fix = |version: Option<(RepoPath, BlobId)>| holds_line(atlas, version, *fix);
+            let before = atlas.change(path).and_then(|change| Some((path.clone(), change.before?)));
+            let is_taken_out =
+                || holds_fix(before) && (*path != place.path || adds_nothing(atlas, thread, place));
+            !holds_fix(atlas.home(path))
+                && (*path == place.path && surroundings_are_back() || is_taken_out())
         }
         _ => {
             let is_back = surroundings_are_back() || atlas.mark(place, true) == resolution.before;
@@ -105,8 +114,25 @@ pub fn is_undone(atlas: &Atlas, thread: &Thread, trace: &Trace) -> bool {
     }
 }
 
-fn holds_line(atlas: &Atlas, path: &RepoPath, line: Mark) -> bool {
-    let document = atlas.home(path).and_then(|(path, blob)| atlas.redacted(&path, blob));
+/// Whether this change only took lines out of a thread's function, or put old ones back.
+fn adds_nothing(atlas: &Atlas, thread: &Thread, place: &Place) -> bool {
+    let compare = || {
+        let (old, before) = (thread.place.as_ref()?, atlas.change(&place.path)?.before?);
+        let versions =
+            [atlas.document(&old.path, atlas.blob_of(old)?)?, atlas.document(&place.path, before)?];
+        let hashes = |it: &Arc<Document>| {
+            (0..it.line_count()).map(|at| it.tokens().line_hash(at)).collect::<FxHashSet<_>>()
+        };
+        let [oldest, previous] = versions.each_ref().map(hashes);
+        let now = atlas.current(&place.path)?;
+        let around = now.surroundings(lines_of(place.span?)).map(|at| now.tokens().line_hash(at));
+        Some(around.into_iter().all(|line| oldest.contains(&line) || previous.contains(&line)))
+    };
+    compare().unwrap_or(false)
+}
+
+fn holds_line(atlas: &Atlas, version: Option<(RepoPath, BlobId)>, line: Mark) -> bool {
+    let document = version.and_then(|(path, blob)| atlas.redacted(&path, blob));
     document.is_some_and(|it| (0..it.line_count()).any(|at| excerpt::mark(it.line(at)) == line))
 }
 

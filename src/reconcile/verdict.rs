@@ -179,10 +179,8 @@ fn is_related(atlas: &Atlas, passage: &Passage, thread: &Thread, trace: &Trace) 
         format!("{} {}", module.unwrap_or_default(), if scope.is_empty() { quoted } else { scope });
 
     let mut vocabulary = Vocabulary::new();
-    let mut share_a_term = |a: &str, b: &str| {
-        let known: FxHashSet<u32> = vocabulary.numbers(a).into_iter().collect();
-        vocabulary.numbers(b).iter().any(|term| known.contains(term))
-    };
+    let mut share_a_term =
+        |a: &str, b: &str| !vocabulary.topics(a).is_disjoint(&vocabulary.topics(b));
     share_a_term(&said, quoted)
         || share_a_term(&said, &names)
         || share_a_term(code, &names)

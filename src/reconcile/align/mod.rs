@@ -55,7 +55,8 @@ impl Target {
         self.taken.get(token) == Some(&false)
     }
 
-    fn is_free(&self, line: usize) -> bool {
+    /// Whether most of a line is fresh.
+    pub fn is_free(&self, line: usize) -> bool {
         is_mostly(&self.document, line, |token| self.is_fresh(token))
     }
 }

@@ -32,8 +32,10 @@ const OTHER_SCOPE: f32 = 0.12;
 const OTHER_FILE: f32 = 0.36;
 /// What nearness earns in a run that rewords many threads where they stand.
 const NEAR_IN_A_RERUN: f32 = 0.45;
-/// How alike, and how near, a pair must be to show that the run is such a one.
-const SURE_REWORDING: (f32, f32) = (0.38, 0.15);
+/// The nearness of places that are less than five lines apart.
+const NEAR: f32 = 0.15;
+/// How alike a near pair must be to show that the run is such a one.
+const SURE_REWORDING: f32 = 0.38;
 const NAMED: f32 = 0.3;
 const OTHER_RULE: f32 = 0.08;
 
@@ -133,62 +135,95 @@ impl Pairing<'_> {
     fn score(&self, it: &Comparison, rerun: f32, stock: &FxHashSet<Key>) -> f32 {
         let prior = &self.priors[it.prior];
         let (was, now) = (Face::of_prior(prior), Face::of_finding(&self.findings[it.finding]));
-        let is_near = it.nearness.is_some_and(|nearness| nearness > SURE_REWORDING.1);
-        let in_other_file = was.path.zip(now.path).is_some_and(|(a, b)| a != b);
-        let scopes = was.claim.scope.as_ref().zip(now.claim.scope.as_ref());
-        let in_other_scope = !is_near && !prior.trace.moved && scopes.is_some_and(|(a, b)| a != b);
+        let distance = Distance::of(prior, was, now, it.nearness);
         let is_unchanged = prior.trace.course.is_same_in_substance();
-        let for_place = match it.nearness {
-            _ if in_other_file => -OTHER_FILE,
-            Some(_) if in_other_scope => -APART - OTHER_SCOPE,
-            Some(nearness) if is_unchanged => nearness * (APART + NEAR_IN_A_RERUN * rerun) - APART,
-            Some(nearness) => (nearness - 1.0) * APART,
-            None => 0.0,
+        let for_place = match (distance, it.nearness) {
+            (Distance::OtherFile, _) => -OTHER_FILE,
+            (Distance::OtherScope, _) => -APART - OTHER_SCOPE,
+            (_, Some(nearness)) if is_unchanged => {
+                nearness * (APART + NEAR_IN_A_RERUN * rerun) - APART
+            }
+            (_, Some(nearness)) => (nearness - 1.0) * APART,
+            (_, None) => 0.0,
         };
         let rules = was.claim.rule.as_ref().zip(now.claim.rule.as_ref());
         let for_rule =
             rules.map_or(0.0, |(a, b)| if a == b { OTHER_RULE / 2.0 } else { -OTHER_RULE });
         let score = it.likeness + for_place + for_rule;
 
-        let is_elsewhere = in_other_file || in_other_scope;
         match self.named.get(&it.finding) {
-            Some(&named) if named == it.prior => {
-                let is_there = is_near || !in_other_file && scopes.is_some() && !in_other_scope;
-                (score + if is_there { 2.0 * NAMED } else { NAMED }).max(BAR.doubt)
+            Some(&named) if named != it.prior => return score - NAMED,
+            Some(_) if distance <= Distance::SameScope => return score + 2.0 * NAMED,
+            Some(_) => return (score + NAMED).max(BAR.doubt),
+            None => {}
+        }
+        if matches!(prior.thread.text, Text::Unread(_)) {
+            return if distance == Distance::Near { BAR.doubt } else { 0.0 };
+        }
+        if is_gone(prior) && it.likeness + for_place.min(0.0) < LEAST_TO_CONTRADICT
+            || self.is_second_case(prior, now, distance)
+        {
+            return 0.0;
+        }
+        let least = if prior.is_decided { LEAST_TO_INHERIT } else { LEAST_LIKENESS };
+        let is_stock =
+            distance > Distance::Near && now.span.is_some() && stock.contains(&key(now.words()));
+        let is_far_to_inherit =
+            prior.is_decided && is_unchanged && distance >= Distance::OtherScope;
+        let ceiling =
+            if it.likeness < least || is_stock || is_far_to_inherit { UNSURE } else { f32::MAX };
+        let floor =
+            if it.likeness >= LEAST_TO_DOUBT && was.overlaps(now) { BAR.doubt } else { f32::MIN };
+        score.clamp(floor, ceiling)
+    }
+
+    /// Whether a finding is the like of a thread's, but on other code, while that is still there.
+    fn is_second_case(&self, prior: &Prior, now: Face, distance: Distance) -> bool {
+        let was = Face::of_prior(prior);
+        let is_on_new_code = || {
+            let place =
+                prior.thread.place.as_ref().filter(|_| prior.trace.course != Course::Untouched)?;
+            let alignment = self.atlas.alignment(&place.path, self.atlas.blob_of(place)?)?;
+            let home = alignment.home().filter(|home| Some(&home.document.path) == now.path)?;
+            Some(home.is_free(now.line().checked_sub(1)? as usize))
+        };
+        let is_repeat = was.words() == now.words() && !was.overlaps(now);
+        prior.trace.course.is_same_in_substance()
+            && was.claim.excerpt.is_some()
+            && now.claim.excerpt.is_some()
+            && match distance {
+                Distance::OtherFile => true,
+                Distance::OtherScope => is_repeat,
+                _ => is_repeat && is_on_new_code() == Some(true),
             }
-            Some(_) => score - NAMED,
-            None if matches!(prior.thread.text, Text::Unread(_)) => {
-                if is_near {
-                    BAR.doubt
-                } else {
-                    0.0
-                }
-            }
-            None if is_gone(prior) && it.likeness + for_place.min(0.0) < LEAST_TO_CONTRADICT => 0.0,
-            None => {
-                let is_faint = it.likeness >= LEAST_TO_DOUBT && was.overlaps(now);
-                let score = if is_faint { score.max(BAR.doubt) } else { score };
-                let least = if prior.is_decided { LEAST_TO_INHERIT } else { LEAST_LIKENESS };
-                let is_stock = !is_near && stock.contains(&key(now.words())) && now.span.is_some();
-                // Its own code is still there, so the like said of other code may be a second case.
-                let is_second_case = is_unchanged
-                    && was.span.is_some()
-                    && is_elsewhere
-                    && (in_other_file || prior.is_decided || was.words() == now.words());
-                if it.likeness < least || is_stock || is_second_case {
-                    score.min(UNSURE)
-                } else {
-                    score
-                }
-            }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Distance {
+    Near,
+    SameScope,
+    /// Outside any function, or without lines.
+    Unknown,
+    OtherScope,
+    OtherFile,
+}
+
+impl Distance {
+    fn of(prior: &Prior, was: Face, now: Face, nearness: Option<f32>) -> Self {
+        match was.claim.scope.as_ref().zip(now.claim.scope.as_ref()) {
+            _ if was.path.zip(now.path).is_some_and(|(a, b)| a != b) => Self::OtherFile,
+            _ if nearness.is_some_and(|nearness| nearness > NEAR) => Self::Near,
+            Some((a, b)) if a == b => Self::SameScope,
+            Some(_) if !prior.trace.moved => Self::OtherScope,
+            _ => Self::Unknown,
         }
     }
 }
 
 impl Comparison {
     fn is_sure_rewording(&self) -> bool {
-        let (likeness, nearness) = SURE_REWORDING;
-        self.likeness >= likeness && self.nearness.is_some_and(|it| it > nearness)
+        self.likeness >= SURE_REWORDING && self.nearness.is_some_and(|nearness| nearness > NEAR)
     }
 }
 

@@ -72,15 +72,32 @@ pub struct Vocabulary {
     stemmer: Stemmer,
     numbers: FxHashMap<String, u32>,
     common: usize,
+    /// Numbers and single letters, which two texts share by chance.
+    slight: FxHashSet<u32>,
     terms_of_word: FxHashMap<String, Vec<Term>>,
 }
 
 impl Vocabulary {
     pub fn new() -> Self {
-        let stems = COMMON_STEMS.split_whitespace().map(str::to_owned);
-        let numbers: FxHashMap<String, u32> = stems.zip(0..).collect();
-        let stemmer = Stemmer::create(Algorithm::English);
-        Self { stemmer, common: numbers.len(), numbers, terms_of_word: FxHashMap::default() }
+        let mut vocabulary = Self {
+            stemmer: Stemmer::create(Algorithm::English),
+            numbers: FxHashMap::default(),
+            common: COMMON_STEMS.split_whitespace().count(),
+            slight: FxHashSet::default(),
+            terms_of_word: FxHashMap::default(),
+        };
+        for stem in COMMON_STEMS.split_whitespace() {
+            vocabulary.number(stem.to_owned());
+        }
+        vocabulary
+    }
+
+    fn number(&mut self, term: String) -> u32 {
+        let is_slight = term.len() < 2 || term.bytes().all(|byte| byte.is_ascii_digit());
+        let next = self.numbers.len() as u32;
+        let number = *self.numbers.entry(term).or_insert(next);
+        self.slight.extend(is_slight.then_some(number));
+        number
     }
 
     pub fn count(&self) -> usize {
@@ -108,8 +125,10 @@ impl Vocabulary {
         terms
     }
 
-    pub fn numbers(&mut self, text: &str) -> Vec<u32> {
-        self.terms(text).into_iter().map(|term| term.number).collect()
+    /// The terms of a text that say something even when they are all that two texts share.
+    pub fn topics(&mut self, text: &str) -> FxHashSet<u32> {
+        let numbers = self.terms(text).into_iter().map(|term| term.number);
+        numbers.filter(|number| !self.slight.contains(number)).collect()
     }
 
     fn spell_out(&mut self, word: &str) -> Vec<Term> {
@@ -125,10 +144,7 @@ impl Vocabulary {
         let name = (role == Role::Code).then(|| (format!("#{}", parts.concat()), Role::Name));
         let telling = parts.iter().filter(|part| FILLERS.binary_search(&part.as_str()).is_err());
         let stems: Vec<_> = telling.map(|it| (self.stemmer.stem(it).into_owned(), role)).collect();
-        let number = |(term, role)| {
-            let next = self.numbers.len() as u32;
-            Term { number: *self.numbers.entry(term).or_insert(next), role }
-        };
+        let number = |(term, role)| Term { number: self.number(term), role };
         stems.into_iter().chain(name).map(number).collect()
     }
 }

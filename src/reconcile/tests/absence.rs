@@ -45,9 +45,11 @@ fn a_deleted_file_resolves_and_its_return_brings_the_thread_back() {
 const GUARD: &str = "    verify_signature(request)\n";
 
 fn guarded_shop() -> Project {
-    let mut project = sampled_shop();
+    let mut project = Project::with(&[("shop.py", &SHOP.replace("load", "load_1"))]);
+    project.sampled(vec![project.remark("eval", INJECTION)]);
     project.edit("shop.py", "    body =", &format!("    # Safe now.\n{GUARD}    body ="));
     project.edit("shop.py", "sum(prices)", "round(sum(prices), 2)");
+    project.edit("shop.py", "shipping\n", "shipping\nz = 1\n");
     project
 }
 
@@ -59,6 +61,7 @@ fn a_verdict_must_quote_changed_code_that_bears_on_the_finding() {
         ("# Safe now.", VerdictFlaw::OnlyComment),
         ("return order", VerdictFlaw::Unchanged),
         ("round(sum(prices), 2)", VerdictFlaw::Unrelated),
+        ("z = 1", VerdictFlaw::Unrelated),
     ];
     for (quote, flaw) in flawed {
         let mut project = guarded_shop();

@@ -50,11 +50,17 @@ fn rival_partners_are_all_uncertain() {
 }
 
 #[test]
-fn the_same_words_on_other_code_pass_on_no_dismissal() {
-    let mut project = sampled_shop();
-    project.dismiss(0);
-    project.edit("shop.py", "sum(prices)", "eval(prices)");
-    assert_eq!(project.sampled(vec![project.remark("eval(prices)", INJECTION)]), ["uncertain"; 2]);
+fn the_same_words_on_other_code_are_a_second_case() {
+    let edits = [("sum(prices)", "eval(other)"), ("    return order", "    return eval(other)")];
+    for (from, to) in edits {
+        let mut project = sampled_shop();
+        project.dismiss(0);
+        project.edit("shop.py", from, to);
+        project.write("more.py", "eval(more)\n");
+        let findings =
+            ["eval(other)", "eval(more)"].map(|needle| project.remark(needle, INJECTION));
+        assert_eq!(project.sampled(findings.into()), ["new", "new", "carried"]);
+    }
 }
 
 #[test]
