@@ -1,6 +1,6 @@
 //! Installing, inspecting and removing git's hooks.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -25,11 +25,10 @@ pub fn install(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<()> {
             if !in_scripts.contains(&event) {
                 take_out(folder, event)?;
             } else if let Some(path) = put_in(folder, event, binary)? {
-                made.extend(path.strip_prefix(&folder.work_tree).map(Path::to_owned));
+                made.extend(folder.shown(&path));
             }
         }
     }
-    made.retain(|path| !path.starts_with(".git"));
     exclude::add(repo, &made)
 }
 
@@ -107,10 +106,10 @@ fn take_out(folder: &Folder, event: Event) -> Result<Vec<PathBuf>> {
         if new != old && (path.is_symlink() || site::is_tracked(&path)?) {
             new.clone_from(&old);
         }
-        if new == NEW_FILE && folder.path.ends_with(".git/hooks") {
-            files::remove(&path)?;
-        } else if new == NEW_FILE {
+        if new == NEW_FILE && folder.shown(&path).is_some() {
             files::remove_with_empty_folder(&path)?;
+        } else if new == NEW_FILE {
+            files::remove(&path)?;
         } else if new != old {
             files::replace(&path, &new, files::EXECUTABLE)?;
         }
@@ -140,6 +139,10 @@ fn inspect_site(folder: &Folder, site: &Site, event: Event, ours: &Binary) -> Op
     if folder.is_huskys() && !folder.path.is_dir() {
         let what = format!("no hook fires in {work_tree}, as husky is not set up there");
         return Some(Trouble::fault(what, "run there: npx husky && git review init"));
+    }
+    if folder.is_switched_off() {
+        let what = format!("no hook fires in {work_tree}, as core.hooksPath is not a folder");
+        return Some(Trouble::fault(what, "git config --unset core.hooksPath && git review init"));
     }
     let line = format!("{} \"$@\"", event.command(&ours.quoted));
     match &site.content {

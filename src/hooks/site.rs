@@ -74,6 +74,17 @@ impl Folder {
         self.path.ends_with("_")
     }
 
+    /// As by `core.hooksPath=/dev/null`.
+    pub fn is_switched_off(&self) -> bool {
+        self.path.exists() && !self.path.is_dir()
+    }
+
+    /// How `git status` would name a file, if it lies among the work tree's own.
+    pub fn shown(&self, file: &Path) -> Option<PathBuf> {
+        let inside = file.strip_prefix(&self.work_tree).ok()?;
+        (!inside.starts_with(".git")).then(|| inside.to_owned())
+    }
+
     fn hook(&self, event: Event) -> PathBuf {
         let above = self.path.parent().filter(|_| self.is_huskys());
         above.unwrap_or(&self.path).join(event.as_str())
@@ -123,8 +134,8 @@ impl Folder {
             return Ok(Content::CallsUs);
         } else if self.shared {
             "serves all of your repositories"
-        } else if !self.path.is_dir() && self.path.exists() {
-            "is not in a folder, as core.hooksPath switches hooks off"
+        } else if self.is_switched_off() {
+            "is not in a folder"
         } else if path.is_symlink() {
             "is a symbolic link"
         } else if is_tracked(path)? {

@@ -10,7 +10,7 @@ use crate::cli::console::{BOLD, Console, Exit};
 use crate::cli::threads;
 use crate::model::{RepoPath, ReviewerName, counted, grouped, printable};
 use crate::service::Workspace;
-use crate::service::setup::{self, Assistant, FirstLook, InitRequest, Started, Terms};
+use crate::service::setup::{self, Assistant, FirstLook, InitRequest, Level, Started, Terms};
 
 const SHOWN_FINDINGS: usize = 5;
 
@@ -98,7 +98,9 @@ fn terms(terms: &Terms) -> String {
 
 fn write_report(out: &mut dyn Write, here: &RepoPath, report: &Report) -> io::Result<()> {
     let Started { reviewers, found, remote, gate, agents, checks } = &report.started;
-    writeln!(out, "Commits are now reviewed in the background by:")?;
+    let works = checks.iter().all(|check| check.level != Level::Problem);
+    let when = if works { "From now on" } else { "Once the problems below are mended" };
+    writeln!(out, "{when}, commits are reviewed in the background by:")?;
     reviewers
         .iter()
         .try_for_each(|it| writeln!(out, "  {BOLD}{:<10}{BOLD:#} {}", it.name, terms(it)))?;

@@ -93,6 +93,21 @@ fn h2_hooks_for_all_repositories_are_left_alone_and_the_line_acts_only_after_ini
 }
 
 #[test]
+fn h2_a_folder_outside_is_used_and_kept_and_hooks_that_are_switched_off_are_reported() {
+    let repo = TestRepo::seeded();
+    let folder = repo.outside("hooks");
+    std::fs::create_dir(&folder).unwrap();
+    repo.git(&["config", "core.hooksPath", folder.to_str().unwrap()]);
+    repo.review(&["init"]).success();
+    assert!(commit_is_reviewed(&repo, "a"));
+    repo.review(&["uninstall"]).success();
+    assert_eq!(std::fs::read_dir(folder).unwrap().count(), 0);
+
+    repo.git(&["config", "core.hooksPath", "/dev/null"]);
+    repo.review(&["init"]).success().says("Once the problems").says("--unset core.hooksPath");
+}
+
+#[test]
 fn h3_a_shell_hook_keeps_its_input_and_gets_its_bytes_back() {
     let repo = TestRepo::seeded();
     let commit = "#!/bin/sh -eu\necho ran >> ../log\nexit 0";
