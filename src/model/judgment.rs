@@ -39,6 +39,12 @@ pub enum Cause {
     Join,
 }
 
+impl Cause {
+    pub fn run(&self) -> Option<RunId> {
+        if let Self::Run(run) = self { Some(*run) } else { None }
+    }
+}
+
 /// How a later snapshot recognises this one as its predecessor, when ancestry does not tell.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

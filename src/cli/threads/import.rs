@@ -55,7 +55,8 @@ impl Arguments {
         let progress = console.progress("Importing");
         let run = threads::import(&ws, request, report)?;
         drop(progress);
-        let exit = if run.reviewed { Exit::Done } else { Exit::NotReviewed };
+        let did_its_part = run.outcome.is_some() && run.gaps.iter().all(threads::is_omission);
+        let exit = if run.reviewed || did_its_part { Exit::Done } else { Exit::NotReviewed };
         console.conclude(&run, exit, |out| {
             writeln!(out, "{run}")?;
             writeln!(out, "Next: git review reconcile {}", run.run.short())

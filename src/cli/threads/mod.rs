@@ -20,6 +20,7 @@ pub(super) use write::role;
 use super::{Console, Exit};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show what is open at HEAD, what is running and what is unreviewed (the default)
     Status,

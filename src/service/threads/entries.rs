@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::address::judgment_of;
 use super::joins::store_joins;
 use crate::model::{
-    Cause, CommitId, Detail, Entry, ListedEntry, ListedSide, RecordId, Relation, ReviewerName,
-    RunId, Text, View,
+    CommitId, Detail, Entry, ListedEntry, ListedSide, RecordId, Relation, ReviewerName, RunId,
+    Text, View,
 };
 use crate::service::{Workspace, runs};
 
@@ -69,7 +69,7 @@ pub fn reconcile(ws: &Workspace, run: Option<&str>) -> Result<Reconciled> {
     for &id in judgment.basis.iter().chain(&judgment.follows) {
         against.extend(ledger.judgment(id)?.map(|earlier| Against {
             judgment: id,
-            run: if let Cause::Run(run) = earlier.cause { Some(run) } else { None },
+            run: earlier.cause.run(),
             commit: earlier.snapshot.commit,
         }));
     }

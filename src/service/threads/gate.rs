@@ -164,7 +164,7 @@ fn split_at_base(
     for tracked in threads {
         let mut predates =
             tracked.thread.aliases.iter().chain([&tracked.id]).any(|id| active.contains(id));
-        if !predates && tracked.thread.inherited && tracked.thread.returns == 0 {
+        if !predates && tracked.thread.inherited {
             // The base may never have been reviewed, and may lie before the reviewer's first run.
             let touched = match &mut touched {
                 Some(touched) => touched,

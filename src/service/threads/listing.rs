@@ -78,7 +78,9 @@ impl Tracked {
         for decision in decisions {
             by_thread.entry(decision.thread).or_default().push(decision);
         }
-        let weighed = own_ids.into_iter().zip(threads).map(|(id, thread)| {
+        let weighed = own_ids.into_iter().zip(threads).map(|(id, mut thread)| {
+            // Whoever brought it back has made it their own.
+            thread.inherited &= thread.returns == 0;
             let own = [&id].into_iter().chain(&thread.aliases).filter_map(|id| by_thread.get(id));
             let own = own.flatten().cloned().sorted_by_key(|decision| (decision.at, decision.id));
             let (decisions, superseded) = split_superseded(own.collect());

@@ -7,7 +7,8 @@ use itertools::Itertools;
 
 use super::code::SnapshotCode;
 use super::joins::join_change;
-use super::predecessors::predecessors;
+use super::omissions::omissions;
+use super::predecessors::{Predecessors, predecessors};
 use super::standpoint::Standpoint;
 use super::state::{Closed, State};
 use super::{inherited, reuse};
@@ -76,6 +77,8 @@ fn judge(
     let at = Standpoint::of(&run.scope);
     let reviewer = Names::new(ledger.renames()?).current(&run.reviewer).clone();
     let from = predecessors(ws, &at)?.remove(&reviewer).unwrap_or_default();
+    // Whether a thread has come back is for this judgment to say.
+    let from = Predecessors { twin: None, ..from };
     let reported = report.map(|report| anchor(ws, run, report)).transpose()?;
 
     let places = reported.iter().flat_map(|it| &it.findings).filter_map(|it| it.place.as_ref());
@@ -85,11 +88,13 @@ fn judge(
     let changed = state.code.changed().iter();
     ws.repo.fetch_missing(&changed.filter_map(|change| change.after).collect_vec())?;
     state.read_texts()?;
+    let omitted =
+        reported.as_ref().map(|it| omissions(ws, run, it, &state)).transpose()?.unwrap_or_default();
     let submission = match reported {
         Some(reported) => reported,
         None => reuse::submission(run, originals, &mut state),
     };
-    summarise(run, &submission, &state);
+    summarise(run, &submission, omitted, &state);
 
     let prior = std::mem::take(&mut state.threads);
     let ids = prior.iter().flat_map(Thread::ids).collect_vec();
@@ -132,7 +137,7 @@ fn anchor(ws: &Workspace, run: &mut Run, report: Report) -> Result<Submission> {
     Ok(Submission { findings, verdicts, covered, gaps })
 }
 
-fn summarise(run: &mut Run, submission: &Submission, state: &State) {
+fn summarise(run: &mut Run, submission: &Submission, omitted: Vec<Gap>, state: &State) {
     let Submission { findings, covered, gaps, .. } = submission;
     let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
     run.findings = count(findings.len());
@@ -142,8 +147,8 @@ fn summarise(run: &mut Run, submission: &Submission, state: &State) {
     let implied = || reported_on.dedup().chain(changed).collect::<BTreeSet<_>>().len();
     run.coverage.files = count(covered.as_ref().map_or_else(implied, Vec::len));
     run.coverage.declared = covered.is_some();
-    run.coverage.gaps = gaps.iter().take(STORED_GAPS).cloned().collect();
-    *outcome = if !gaps.is_empty() {
+    run.coverage.gaps = gaps.iter().cloned().chain(omitted).take(STORED_GAPS).collect();
+    *outcome = if !run.coverage.gaps.is_empty() {
         Outcome::Partial
     } else if findings.iter().any(|finding| finding.text.claim().suppressed.is_none()) {
         Outcome::Findings

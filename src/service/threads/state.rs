@@ -10,15 +10,15 @@ use super::predecessors::Predecessors;
 use super::standpoint::{Standpoint, parent_tree};
 use crate::ledger::{Ledger, Writer};
 use crate::model::{
-    Cause, Entry, Judgment, Lineage, RecordId, RepoPath, ReviewerName, Ruling, Source, Standing,
-    Stored, Thread, TreeId,
+    Cause, Entry, Judgment, Lineage, RecordId, RepoPath, ReviewerName, Ruling, RunId, Source,
+    Standing, Stored, Thread, TreeId,
 };
 use crate::policy::lineage::Kin;
 use crate::reconcile::{self, Changed, Code, Kinship, Line};
 use crate::service::Workspace;
 
 /// How far back the runs are looked for that a join or a correction rests on.
-const REVIEWED_TREES_LIMIT: usize = 16;
+const LATEST_RUNS_LIMIT: usize = 16;
 
 /// Which resolved threads are wanted beside the live ones.
 pub(super) enum Closed {
@@ -36,6 +36,8 @@ pub(super) struct State<'a> {
     /// Whether the lines together say more than any one of them.
     pub is_new: bool,
     pub code: SnapshotCode<'a>,
+    /// The latest runs that it rests on.
+    pub runs: Vec<RunId>,
     /// Whether every place is already one in this snapshot.
     is_exact: bool,
     /// The judgment that holds the resolved threads which were not loaded, and the paths that were.
@@ -54,9 +56,11 @@ impl<'a> State<'a> {
     ) -> Result<Self> {
         let (ledger, tree) = (ws.ledger()?, at.snapshot.tree);
         let mut changed = Vec::new();
-        let mut lines = Vec::new();
+        let (mut lines, mut runs) = (Vec::new(), Vec::new());
         for (judgment, kin) in &from.lines {
-            let reviewed = reviewed_trees(ledger, judgment)?;
+            let latest = latest_runs(ledger, judgment)?;
+            runs.extend(latest.iter().filter_map(|it| it.cause.run()));
+            let reviewed = latest.iter().map(|it| it.snapshot.tree).unique().collect_vec();
             let mut threads = ledger.live(judgment.id)?;
             if let [reviewed] = reviewed[..] {
                 restore_withheld(ws, &mut threads, reviewed)?;
@@ -81,12 +85,16 @@ impl<'a> State<'a> {
         let code = SnapshotCode::new(&ws.repo, tree, changed);
         let is_exact = lines.iter().all(|line| line.same_snapshot);
         let unloaded = load_closed(ledger, &from, &mut lines, closed, &code)?;
-        let (Ruling { threads, entries }, is_new) = join(ledger, lines, &code)?;
+        let (Ruling { mut threads, entries }, is_new) = join(ledger, lines, &code)?;
+        if let Some(twin) = &from.twin {
+            bring_back(&mut threads, ledger.live(twin.id)?);
+        }
         Ok(Self {
             threads,
             entries,
             is_new,
             code,
+            runs,
             is_exact,
             unloaded,
             from,
@@ -129,7 +137,7 @@ impl<'a> State<'a> {
         ruling: Ruling,
     ) -> Result<RecordId> {
         self.code.was_readable()?;
-        let Predecessors { lines, basis } = &self.from;
+        let Predecessors { lines, basis, .. } = &self.from;
         let deepest = lines.iter().map(|(it, _)| it).chain(basis).map(|it| it.depth).max();
         let basis: Vec<RecordId> = basis.iter().map(|judgment| judgment.id).collect();
         let judgment = Judgment {
@@ -150,6 +158,20 @@ impl<'a> State<'a> {
     }
 }
 
+/// What was active when this very tree was reviewed is active again, whatever was fixed in between.
+fn bring_back(threads: &mut Vec<Thread>, earlier: Vec<Thread>) {
+    let is_resolved = |thread: &Thread| matches!(thread.standing, Standing::Resolved(_));
+    let live: BTreeSet<_> =
+        threads.iter().filter(|it| !is_resolved(it)).flat_map(Thread::ids).collect();
+    let returned =
+        earlier.into_iter().filter(|it| it.standing.is_active() && !live.contains(&it.id()));
+    let returned =
+        returned.map(|it| Thread { returns: it.returns.saturating_add(1), ..it }).collect_vec();
+    let ids: BTreeSet<_> = returned.iter().map(Thread::id).collect();
+    threads.retain(|thread| !thread.ids().any(|id| ids.contains(&id)));
+    threads.extend(returned);
+}
+
 fn kinship(kin: Kin, closed: &Closed) -> Kinship {
     match kin {
         // Until a run has judged it, a draft may be an experiment that was thrown away.
@@ -160,22 +182,22 @@ fn kinship(kin: Kin, closed: &Closed) -> Kinship {
     }
 }
 
-/// The trees of the latest runs that a judgment rests on. Only a run moves threads to its snapshot.
-fn reviewed_trees(ledger: &Ledger, judgment: &Stored<Judgment>) -> Result<Vec<TreeId>> {
-    let mut trees = Vec::new();
+/// The judgments of the latest runs that one rests on. Only a run moves threads to its snapshot.
+fn latest_runs(ledger: &Ledger, judgment: &Stored<Judgment>) -> Result<Vec<Stored<Judgment>>> {
+    let mut latest = Vec::new();
     let mut seen = BTreeSet::new();
     let mut stack = vec![judgment.clone()];
-    while let Some(next) = stack.pop().filter(|_| trees.len() < REVIEWED_TREES_LIMIT) {
+    while let Some(next) = stack.pop().filter(|_| latest.len() < LATEST_RUNS_LIMIT) {
         let below = || next.basis.iter().chain(&next.follows);
-        if matches!(next.cause, Cause::Run(_)) || below().next().is_none() {
-            trees.push(next.snapshot.tree);
+        if next.cause.run().is_some() || below().next().is_none() {
+            latest.push(next);
             continue;
         }
         for &id in below().filter(|id| seen.insert(**id)) {
             stack.extend(ledger.judgment(id)?);
         }
     }
-    Ok(trees.into_iter().unique().collect())
+    Ok(latest)
 }
 
 /// A file with a secret is stored without its hash. A clone that has the tree can look it up.
@@ -245,7 +267,11 @@ fn load_closed(
         paths
     };
     let paths = match closed {
-        Closed::None if lines.len() < 2 => return Ok(None),
+        Closed::None if lines.len() < 2 && code.changed().is_empty() => return Ok(None),
+        // The code of a resolved thread may be back.
+        Closed::None if lines.len() < 2 => {
+            Some(code.changed().iter().map(|it| it.path.clone()).collect())
+        }
         // One line may have resolved what another still has open.
         Closed::None => Some(near(BTreeSet::new())),
         Closed::Near(paths) if is_single => Some(near(paths)),

@@ -61,6 +61,65 @@ fn what_a_linter_finds_in_other_peoples_new_code_does_not_block_a_rebased_branch
 }
 
 #[test]
+fn reverting_a_fix_blocks_before_any_new_run() {
+    for (fixed, something_between) in
+        [("src/pay.py", false), ("src/pay.py", true), ("src/db.py", false)]
+    {
+        let repo = shop();
+        repo.linted(json!([retry()]));
+        repo.git(&["rm", "-q", fixed]);
+        let fix = repo.commit("Fix", &[]);
+        repo.import(
+            &["--reviewer", "lint", "--exhaustive", "--covered", "."],
+            &json!({"findings": []}),
+        );
+        repo.review(&["check"]).success();
+        if something_between {
+            repo.commit("Go on", &[("notes.txt", "more\n")]);
+            repo.linted(json!([]));
+        }
+        repo.git(&["revert", "--no-edit", &fix]);
+        repo.review(&["check"]).exits(1);
+        assert_eq!(repo.relations(&repo.linted(json!([retry()]))), ["recurred"]);
+    }
+}
+
+#[test]
+fn an_inherited_thread_that_comes_back_after_its_fix_blocks() {
+    let repo = shop();
+    repo.git(&["checkout", "-q", "main"]);
+    repo.git(&["merge", "-q", "feat"]);
+    repo.linted(json!([injection()]));
+    repo.review(&["check"]).success();
+    repo.git(&["rm", "-q", "src/db.py"]);
+    repo.commit("Fix", &[]);
+    repo.linted(json!([]));
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    repo.linted(json!([injection()]));
+    repo.review(&["check"]).exits(1);
+}
+
+#[test]
+fn declared_coverage_must_take_in_every_changed_file_of_the_reviewers_kind() {
+    let repo = shop();
+    repo.commit("More", &[("src/more.py", "pass\n"), ("notes.txt", "more\n")]);
+    let import = |reviewer, kind, covered| {
+        repo.import(&["--reviewer", reviewer, kind, "--covered", covered], &json!({"findings": []}))
+    };
+    for _ in 0..2 {
+        let run = import("lint", "--exhaustive", "src/pay.py");
+        repo.review(&["show", &run]).success().says("Not examined: src/more.py");
+        repo.review(&["check"]).exits(3);
+    }
+    import("lint", "--exhaustive", "src/more.py");
+    repo.review(&["check"]).success();
+    import("model", "--sampled", "src");
+    repo.review(&["check"]).exits(3);
+    import("model", "--sampled", "notes.txt");
+    repo.review(&["check"]).success();
+}
+
+#[test]
 fn a_base_that_cannot_be_found_is_not_a_pass() {
     let repo = shop();
     repo.linted(json!([]));

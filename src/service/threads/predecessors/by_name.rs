@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Judged, Search};
 use crate::ledger::By;
-use crate::model::{Cause, CommitId, Judgment};
+use crate::model::{CommitId, Judgment};
 use crate::policy::lineage::Kin;
 use crate::service::threads::standpoint::Standpoint;
 
@@ -17,8 +17,7 @@ impl Search<'_> {
         let own = self.committed(By::Commit(at.snapshot.commit))?;
         named.retain(|judgment| {
             let reviewer = self.reviewer(judgment);
-            let ran =
-                |own: &Judged| matches!(own.cause, Cause::Run(_)) && self.reviewer(own) == reviewer;
+            let ran = |own: &Judged| own.cause.run().is_some() && self.reviewer(own) == reviewer;
             let is_known =
                 self.candidates.get(reviewer).is_some_and(|it| it.contains_key(&judgment.id));
             !is_known && (at.snapshot.dirty || !own.iter().any(ran))

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use super::rewrites::Rewrites;
 use super::standpoint::Standpoint;
 use crate::ledger::{By, Ledger};
-use crate::model::{Judgment, RecordId, ReviewerName, Stored};
+use crate::model::{Judgment, RecordId, ReviewerName, Stored, TreeId};
 use crate::policy::lineage::{self, Frontier, Kin, Names, Node};
 use crate::service::Workspace;
 
@@ -26,6 +26,8 @@ pub(super) type Judged = Rc<Stored<Judgment>>;
 pub(super) struct Predecessors {
     pub lines: Vec<(Judged, Kin)>,
     pub basis: Vec<Judged>,
+    /// After a revert that nothing has judged yet, the last judgment of this same tree.
+    pub twin: Option<Judged>,
 }
 
 /// By the names that the reviewers have now.
@@ -46,10 +48,11 @@ pub(super) fn predecessors(
     search.by_name(at)?;
     let mut found = BTreeMap::new();
     for (reviewer, frontier) in search.frontiers()? {
+        let twin = search.twin(&reviewer, &frontier, at.snapshot.tree)?;
         let judged = |id: &RecordId| search.judgments.get(id).cloned();
         let lines = frontier.lines.iter().filter_map(|(id, kin)| Some((judged(id)?, *kin)));
         let basis = frontier.basis.keys().filter_map(judged).collect();
-        found.insert(reviewer, Predecessors { lines: lines.collect(), basis });
+        found.insert(reviewer, Predecessors { lines: lines.collect(), basis, twin });
     }
     Ok(found)
 }
@@ -64,6 +67,22 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    fn twin(
+        &mut self,
+        reviewer: &ReviewerName,
+        frontier: &Frontier,
+        tree: TreeId,
+    ) -> Result<Option<Judged>> {
+        let mut lines = frontier.lines.keys().filter_map(|id| self.judgments.get(id));
+        if lines.any(|line| line.snapshot.tree == tree) {
+            return Ok(None);
+        }
+        let twins = self.fetch(By::Tree(tree))?.into_iter();
+        Ok(twins
+            .filter(|twin| self.reviewer(twin) == reviewer)
+            .max_by_key(|twin| (twin.depth, twin.id)))
+    }
+
     /// A relative that rests on our own judgment `ours` is a copy of us, not our origin.
     fn offer_unless_derived(
         &mut self,
