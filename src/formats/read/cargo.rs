@@ -69,12 +69,15 @@ struct Expansion<'a> {
 impl Item for Place<'_> {}
 impl Item for Remark<'_> {}
 
+/// A file, a line and a column.
+type Start<'a> = (Str<'a>, Number, Number);
+
 /// What has to be remembered from one event to the next.
 #[derive(Default)]
 pub struct Build<'a> {
     is_running: bool,
     /// Each target that includes a file repeats its diagnostics.
-    seen: FxHashSet<(Str<'a>, Option<(Str<'a>, Number, Number)>)>,
+    seen: FxHashSet<(Str<'a>, Option<Start<'a>>)>,
 }
 
 impl<'a> Build<'a> {

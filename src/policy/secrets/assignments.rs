@@ -22,14 +22,18 @@ pub(super) const TRIGGERS: &[&str] = &[
 ];
 
 static ASSIGNMENT: Pattern = Pattern::new(
-    r#"(?xi)
-    ( pass(?:word|wd|phrase) | _pass\b | pwd | secret | token | credential
-    | (?:api|access|private|account|auth)[_-]?key | (?:signing|encryption|master|license)[_-]key )
-    ([\w-]*) [\\"'\]]* [\ \t]*
-    ( (?::[\ \t]*[&\w'\ ]{1,16}|\ string)?[\ \t]*= | => | := | [=!]==? | : ) ([\ \t]*)
-    (?: [bru@]?\\?(?: "((?:[^"\\\n]|\\[^"\n]|\\"[^\s,})])*)\\?" | '([^'\n]*)' | `([^`\n]*)` )
-      | ([^\s"'`,;&()<>\[\]{}\\=][^\s"'`,;&()<>\[\]{}\\]*) ([(<\[{]?) )"#,
+    r#"(?xim)
+    (?<word> pass(?:word|wd|phrase) | _pass\b | pwd | secret | token | credential
+      | (?:api|access|private|account|auth)[_-]?key | (?:signing|encryption|master|license)[_-]key )
+    (?<ending> [\w-]* ) [\\"'\]]*
+    (?<operator> [\ \t]* (?: (?::[\ \t]*[&\w'\ ]{1,16}|\ string)?[\ \t]*= | => | := | [=!]==? | : ) [\ \t]* )
+    (?: [bru@]? \\? (?: " (?<double> (?:[^"\\\n] | \\[^"\n] | \\"[^\s,})])* ) \\?"
+                      | ' (?<single> [^'\n]* ) ' | ` (?<back> [^`\n]* ) ` )
+      | (?<bare> [^\s"'`,;&()<>\[\]{}\\=] [^\s"'`,;&()<>\[\]{}\\]* )
+        (?: (?<call> [(<\[{] ) | (?<line_end> \r?$ ) )? )"#,
 );
+
+const TYPE_NAMES: &[&[u8]] = &[b"string", b"number", b"boolean", b"object", b"required"];
 
 /// Endings that make a name say something about a secret without holding it.
 const HARMLESS_ENDINGS: &[&str] = &[
@@ -39,14 +43,14 @@ const HARMLESS_ENDINGS: &[&str] = &[
 
 pub(super) fn find(text: &str, found: &mut Vec<Secret>) {
     for groups in ASSIGNMENT.regex().captures_iter(text.as_bytes()) {
-        let Some(value) = (5..=8).find_map(|index| groups.get(index)) else { continue };
-        let is_literal = match groups.get(8) {
-            Some(bare) => is_bare_literal(&groups, bare.as_bytes()),
-            // Otherwise the quote closed a string that only ended with the name.
-            None => !matches!(value.as_bytes(), [b' ' | b')' | b',' | b';', ..]),
+        let quoted = ["double", "single", "back"].iter().find_map(|name| groups.name(name));
+        // Otherwise the quote closed a string that only ended with the name.
+        let quoted = quoted.filter(|it| !matches!(it.as_bytes(), [b' ' | b')' | b',' | b';', ..]));
+        let bare = groups.name("bare").filter(|it| is_bare_literal(&groups, it.as_bytes()));
+        let Some(value) = quoted.or(bare).filter(|it| !is_stand_in(it.as_bytes())) else {
+            continue;
         };
-        let (word, ending) = (&groups[1], &groups[2]);
-        if is_literal && !is_stand_in(value.as_bytes()) && holds_secret(word, ending, value.len()) {
+        if holds_secret(&groups["word"], &groups["ending"], value.len()) {
             found.push(Secret { bytes: value.range(), kind: Kind::Likely });
         }
     }
@@ -63,16 +67,22 @@ fn holds_secret(word: &[u8], ending: &[u8], value_length: usize) -> bool {
 
 /// Without quotes, a value could as well be a variable, a type or a call.
 fn is_bare_literal(groups: &Captures, value: &[u8]) -> bool {
-    let opens_call = !groups[9].is_empty();
-    let is_shouted = !groups[1].iter().any(u8::is_ascii_lowercase);
-    let is_environment = is_shouted && &groups[3] == b"=" && groups[4].is_empty();
-    let is_path = value.windows(2).any(|pair| pair == b"::") || value.starts_with(b"self.");
-    let word = &groups[1];
+    let (word, operator) = (&groups["word"], &groups["operator"]);
+    let is_shouted = !word.iter().any(u8::is_ascii_lowercase);
+    if groups.name("call").is_some() {
+        return false;
+    } else if is_shouted && operator == b"=" {
+        return value.len() >= 4;
+    }
     let repeats_word = value.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word));
-    let is_field = repeats_word && value.contains(&b'.');
-    let is_constant = is_shouted && !is_environment && value.iter().all(u8::is_ascii_digit);
-    let is_odd = |byte: &u8| byte.is_ascii_digit() || b"!@#%^+".contains(byte);
-    let looks_random =
-        value.len() >= 6 && value.iter().any(is_odd) && !(is_path || is_field || is_constant);
-    !opens_call && (looks_random || is_environment && value.len() >= 4)
+    let is_code = value.windows(2).any(|pair| pair == b"::")
+        || value.contains(&b'.') && (repeats_word || value.starts_with(b"self."))
+        || is_shouted && value.iter().all(u8::is_ascii_digit);
+    let looks_random = value.iter().any(|byte| byte.is_ascii_digit() || b"!@#%^+".contains(byte));
+    // As in YAML and properties files. Code would have a comma there, or spaces around its `=`.
+    let is_setting = groups.name("line_end").is_some()
+        && matches!(operator, b"=" | b": ")
+        && value.iter().all(u8::is_ascii_lowercase)
+        && !(repeats_word || TYPE_NAMES.contains(&value));
+    value.len() >= 6 && !is_code && (looks_random || is_setting)
 }

@@ -11,11 +11,25 @@ use crate::model::{RepoPath, Reported};
 
 /// Ruff's and bandit's rules for hard-coded passwords, and gosec's.
 const SECRET_RULES: &[&str] = &["S105", "S106", "S107", "B105", "B106", "B107", "G101"];
-const SUBJECTS: &[&str] =
-    &["secret", "passw", "passphrase", "credential", "token", "key", "jwt", "gitleaks"];
+const SUBJECTS: &[&str] = &[
+    "secret",
+    "passw",
+    "passphrase",
+    "credential",
+    "token",
+    "jwt",
+    "api key",
+    "api-key",
+    "api_key",
+    "access key",
+    "private key",
+    "private-key",
+    "signing key",
+    "encryption key",
+];
 /// What sets "a password is here" apart from "the password check is wrong".
 const PRESENCE: &[&str] =
-    &["hardcod", "hard-cod", "hard cod", "hard_cod", "commit", "detected", "in source"];
+    &["hardcod", "hard-cod", "hard cod", "hard_cod", "committed", "detected", "in source"];
 /// A finding may span a whole file, and a line may be one.
 const MOST_LINES: u32 = 100;
 const LONGEST_LINE: usize = 4096;
@@ -41,6 +55,7 @@ impl Redactor {
         let subjects = AhoCorasick::builder().ascii_case_insensitive(true).build(SUBJECTS);
         let subjects = subjects.expect("a few short literals fit");
         let may_quote_one = |finding: &&Reported| match &finding.rule {
+            Some(rule) if SECRET_RULES.contains(&rule.as_str()) => true,
             Some(rule) => subjects.is_match(rule) || subjects.is_match(&finding.title),
             None => true,
         };

@@ -47,6 +47,7 @@ fn values_of_secret_like_names_go() {
     ] {
         assert_eq!(redact(&template.replace('@', "hünter2222")), template.replace('@', MASK));
     }
+    assert_eq!(redact("db:\r\n  password: swordfish\r\n"), "db:\r\n  password: [REDACTED]\r\n");
     assert_eq!(redact("PASSWORD=swordfish"), "PASSWORD=[REDACTED]");
     assert_eq!(redact("postgres://ann:p@ss@db/shop"), "postgres://ann:[REDACTED]@db/shop");
     assert_eq!(redact("Authorization: Basic YW5uOnB3ZA=="), "Authorization: Basic [REDACTED]");
@@ -56,6 +57,7 @@ fn values_of_secret_like_names_go() {
 fn ordinary_code_and_commit_ids_stay() {
     for text in [
         "token = next_token(stream2)",
+        "  password: string\n  secret = loaded\n  token: tokenizer\n",
         "def login(password: str, token=None):",
         "dot2_token: node.dot2_token, const SECRET_MAGIC: u32 = 1397048141;",
         "connect(password=password, secret=self.secret2)",
@@ -124,7 +126,9 @@ fn a_plain_word_goes_only_from_its_line_and_its_message() {
 #[test]
 fn a_finding_about_password_logic_teaches_nothing() {
     let line = r#"digest = hash("sha256", password)"#;
-    assert_eq!(pointing(None, "Password is not salted", line).redact(line), line);
+    for title in ["Password is not salted", "Duplicate key detected"] {
+        assert_eq!(pointing(None, title, line).redact(line), line);
+    }
 }
 
 #[test]

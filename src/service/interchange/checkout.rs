@@ -1,6 +1,7 @@
 //! Brings the base, and enough history to meet it, into a shallow, single-branch checkout.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use crate::model::CommitId;
 use crate::policy::secrets::redact;
@@ -11,59 +12,60 @@ use crate::service::threads::Shortfall;
 /// The last is all of the history.
 const DEPTHS: [u32; 3] = [64, 4096, i32::MAX as u32];
 
-pub struct Base {
-    pub tip: CommitId,
-    /// The remote's branch, if the base was given as one.
-    pub branch: Option<String>,
-}
-
 /// The commits of a pull request's job.
 pub struct Checkout {
     /// Opened after the last fetch.
     pub ws: Workspace,
-    pub base: Base,
+    pub base: CommitId,
+    /// The remote's branch, if the base was given as one.
+    pub base_branch: Option<String>,
     pub head: CommitId,
     /// The pull request's own tip: HEAD, unless that is a forge's temporary merge of it.
     pub tip: CommitId,
     /// Where `tip` and `head` leave the base, oldest first.
     pub forks: Vec<CommitId>,
+    /// Why the base is as this clone had it, and perhaps stale.
+    pub unfetched: Option<String>,
 }
 
 impl Checkout {
     /// A base that cannot be found is no error: it leaves the change unreviewed.
     pub fn complete(repo: &Repo, remote: &str, named: &str) -> Result<Result<Self, Shortfall>> {
         let head = repo.resolve("HEAD")?;
-        let mut trouble = None;
+        let wanted = Wanted::of(named, remote, head);
+        let mut unfetched = None;
         for depth in DEPTHS {
-            let before = Workspace::at(repo.home_dir())?.repo;
-            let fetch =
-                Fetch { repo: &before, remote, head, depth: before.is_shallow().then_some(depth) };
-            let fetched = fetch.base(named);
+            let fetched = wanted.fetch(repo, repo.is_shallow().then_some(depth));
+            unfetched = fetched.err().map(|error| redact(&format!("{error:#}")).into_owned());
             let ws = Workspace::at(repo.home_dir())?;
-            let branch = fetched.unwrap_or_else(|error| {
-                trouble = Some(error);
-                None
-            });
-            let revision =
-                branch.as_ref().map_or(named.into(), |it| format!("refs/remotes/{remote}/{it}"));
-            if let Ok(base) = ws.repo.resolve(&revision) {
-                let tip = own_tip(&ws.repo, base, head)?;
-                let forks = [ws.repo.merge_base(base, tip)?, ws.repo.merge_base(base, head)?];
-                if let Some(mut forks) = forks.into_iter().collect::<Option<Vec<_>>>() {
-                    forks.dedup();
-                    let base = Base { tip: base, branch };
-                    return Ok(Ok(Self { ws, base, head, tip, forks }));
-                }
-                trouble = None;
-            }
-            if !ws.repo.is_shallow() {
+            let is_whole = !ws.repo.is_shallow();
+            if let Some(checkout) = Self::find(ws, &wanted, &unfetched)? {
+                return Ok(Ok(checkout));
+            } else if is_whole || unfetched.is_some() {
                 break;
             }
         }
-        let cause = trouble.map(|error| format!(": {error:#}")).unwrap_or_default();
-        let message = format!("cannot find where HEAD left {named}{}", redact(&cause));
+        let cause = unfetched.map(|why| format!(": {why}")).unwrap_or_default();
+        let message = format!("cannot find where HEAD left {named}{cause}");
         let hint = format!("give --base a branch of {remote} that shares history with HEAD");
         Ok(Err(Shortfall { reviewer: None, message, hint }))
+    }
+
+    fn find(ws: Workspace, wanted: &Wanted, unfetched: &Option<String>) -> Result<Option<Self>> {
+        let (repo, head) = (&ws.repo, wanted.head);
+        let tracked = wanted.branch.map(|it| format!("refs/remotes/{}/{it}", wanted.remote));
+        let tracked = tracked.and_then(|name| repo.resolve(&name).ok());
+        // A fork's own branch may have the base's name, and must not pass for it.
+        let local = || repo.resolve(wanted.named).ok().filter(|base| *base != head);
+        let Some(base) = tracked.or_else(local) else { return Ok(None) };
+        let tip = own_tip(repo, base, head)?;
+        let (Some(first), Some(last)) = (repo.merge_base(base, tip)?, repo.merge_base(base, head)?)
+        else {
+            return Ok(None);
+        };
+        let base_branch = tracked.and(wanted.branch).map(String::from);
+        let (forks, unfetched) = ([first, last].into_iter().dedup().collect(), unfetched.clone());
+        Ok(Some(Self { ws, base, base_branch, head, tip, forks, unfetched }))
     }
 }
 
@@ -77,43 +79,42 @@ fn own_tip(repo: &Repo, base: CommitId, head: CommitId) -> Result<CommitId> {
     }
 }
 
-struct Fetch<'a> {
-    repo: &'a Repo,
+struct Wanted<'a> {
+    named: &'a str,
     remote: &'a str,
+    /// `None` if the base is a commit's id, or is counted from another commit.
+    branch: Option<&'a str>,
     head: CommitId,
-    /// `None` in a clone that has all of its history.
-    depth: Option<u32>,
 }
 
-impl Fetch<'_> {
-    /// Returns the remote's branch that `named` means. Otherwise it is a revision.
-    fn base(&self, named: &str) -> Result<Option<String>> {
-        let remote = self.remote;
+impl<'a> Wanted<'a> {
+    fn of(named: &'a str, remote: &'a str, head: CommitId) -> Self {
         let prefixes =
             ["refs/heads/".into(), format!("refs/remotes/{remote}/"), format!("{remote}/")];
-        let branch = prefixes.iter().find_map(|prefix| named.strip_prefix(prefix)).unwrap_or(named);
-        let (is_branch, refspec) = match named.parse::<CommitId>() {
-            Ok(commit) => (false, commit.to_string()),
-            // Counted from a commit that is here, such as `HEAD~3`.
-            Err(_) if named.starts_with("HEAD") || named.contains(['~', '^', ':', '*']) => {
-                (false, self.head.to_string())
-            }
-            Err(_) => (true, format!("+refs/heads/{branch}:refs/remotes/{remote}/{branch}")),
-        };
-        // The remote does not have a HEAD that the job itself has made.
-        let with_head =
-            self.depth.is_some() && self.run(&[&refspec, &self.head.to_string()]).is_ok();
-        if !with_head {
-            self.run(&[&refspec])?;
-        }
-        Ok(is_branch.then(|| branch.into()))
+        let branch = prefixes.iter().find_map(|it| named.strip_prefix(it)).unwrap_or(named);
+        let is_revision = named.parse::<CommitId>().is_ok()
+            || branch == "HEAD"
+            || named.contains(['~', '^', ':', '*']);
+        Self { named, remote, branch: (!is_revision).then_some(branch), head }
     }
 
-    fn run(&self, refspecs: &[&str]) -> Result<()> {
-        let depth = self.depth.map(|depth| format!("--depth={depth}"));
-        let options =
-            ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
-        let arguments = options.into_iter().chain(depth.as_deref()).chain(["--", self.remote]);
-        self.repo.git_output(arguments.chain(refspecs.iter().copied())).map(drop)
+    /// `depth` is `None` in a clone that has all of its history.
+    fn fetch(&self, repo: &Repo, depth: Option<u32>) -> Result<()> {
+        let base = match self.branch {
+            Some(branch) => format!("+refs/heads/{branch}:refs/remotes/{}/{branch}", self.remote),
+            None => self.named.parse().unwrap_or(self.head).to_string(),
+        };
+        let depth = depth.map(|depth| format!("--depth={depth}"));
+        let fetch = |refspecs: &[&str]| {
+            let options =
+                ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
+            let options = ["fetch"].into_iter().chain(options).chain(depth.as_deref());
+            repo.git_output(options.chain(["--", self.remote]).chain(refspecs.iter().copied()))
+        };
+        // The remote does not have a HEAD that the job itself has made.
+        if depth.is_none() || fetch(&[&base, &self.head.to_string()]).is_err() {
+            fetch(&[&base])?;
+        }
+        Ok(())
     }
 }

@@ -61,7 +61,8 @@ pub fn ci(ws: &Workspace, request: &CiRequest, progress: &dyn Fn(&str)) -> Resul
         Err(shortfall) => return without_base(ws, request, change, shortfall),
     };
     let settings = settings(&checkout, request, named)?;
-    let warnings = settings.warnings.clone();
+    let unfetched = checkout.unfetched.iter().map(|why| format!("could not fetch {named}: {why}"));
+    let warnings = unfetched.chain(settings.warnings.clone()).collect();
     checkout.ws = checkout.ws.with_settings(settings);
     let mut work = Work { checkout, request, change, progress, runs: Vec::new(), warnings };
 
@@ -97,7 +98,7 @@ fn without_base(
 /// Always the base's, since a single-branch clone takes its one branch for the default.
 fn settings(checkout: &Checkout, request: &CiRequest, named: &str) -> Result<Settings> {
     let Checkout { ws, base, .. } = checkout;
-    let mut settings = Settings::for_ci(&ws.repo, base.tip, named, request.trust_base)?;
+    let mut settings = Settings::for_ci(&ws.repo, *base, named, request.trust_base)?;
     for name in &request.reviewers {
         // One that waits for trust is reported below.
         if settings.untrusted.iter().all(|untrusted| untrusted.name != *name) {
@@ -150,12 +151,11 @@ impl Work<'_> {
     /// The pull request's own tip is reviewed before a temporary merge of it. Its threads then
     /// reach whoever has that branch, and a model's review of the merge is a duplicate.
     fn review(&mut self) -> Result<()> {
-        let Checkout { head, tip, .. } = self.checkout;
-        let (base, branch) = (self.checkout.base.tip, self.checkout.base.branch.clone());
+        let Checkout { base, head, tip, .. } = self.checkout;
         for fork in self.checkout.forks.clone() {
             // Without this, what a linter already said of the base would be laid at our door.
             let is_exhaustive = |it: &Reviewer| it.kind == ReviewerKind::Exhaustive;
-            self.run(Target::TreeOf(fork), branch.clone(), is_exhaustive)?;
+            self.run(Target::TreeOf(fork), self.checkout.base_branch.clone(), is_exhaustive)?;
         }
         let of_tip = self.runs.len();
         self.run(Target::Since { base, head: tip }, self.change.clone(), |_| true)?;
@@ -201,7 +201,7 @@ impl Work<'_> {
 
     fn gate(&self, fail_on: Option<Severity>) -> Result<Gate> {
         let Checkout { ws, base, head, .. } = &self.checkout;
-        let base = Some(base.tip.to_string());
+        let base = Some(base.to_string());
         let request =
             CheckRequest { at: Some(*head), change: self.change_of_head(), base, fail_on };
         let mut gate = threads::check(ws, &request)?;

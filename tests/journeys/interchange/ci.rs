@@ -257,4 +257,6 @@ fn a_base_that_cannot_be_found_is_never_a_pass() {
     job.review(&["ci"]).exits(2).says("--base");
     job.review(&["ci", "--base", "mian"]).exits(3).says("mian");
     job.review(&["ci", "--base", "main", "--reviewer", "lnit"]).exits(2).says("lint");
+    job.git(&["remote", "remove", "origin"]);
+    job.review(&["ci", "--trust-base", "--base", "main"]).exits(3).says("cannot find");
 }
