@@ -33,9 +33,9 @@ pub struct Arguments {
     /// The pull request's name [default: from GitHub's or GitLab's variables, or the branch]
     #[arg(long, value_name = "NAME")]
     change: Option<String>,
-    /// The remote that has the base and the reviews
-    #[arg(long, value_name = "NAME", default_value = "origin")]
-    remote: String,
+    /// The remote that has the base and the reviews [default: origin; for reviews, as for sync]
+    #[arg(long, value_name = "NAME")]
+    remote: Option<String>,
     /// Do not publish this job's reviews
     #[arg(long)]
     no_push: bool,

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::{Console, Exit};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write HEAD's threads as SARIF, annotations, Markdown or a web page
     Export(export::Arguments),

@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashMap;
 
 use crate::model::RepoPath;
+use crate::policy::secrets::redact;
 
 /// Folders of other people's code, whose `src/lib.rs` is not ours.
 const DEPENDENCIES: &[&str] = &[
@@ -83,23 +84,25 @@ fn likeliest_checkout<'a>(spellings: impl Iterator<Item = &'a Spelling>) -> Opti
 
 /// Some tools encode their paths as URIs and some do not, so both readings are tried.
 fn spelling(written: &str, top: &str, root: &Root) -> Spelling {
-    let decoded = RepoPath::from_bytes(&Cow::from(percent_decode_str(written)));
+    // Web scanners report addresses, which may hold credentials.
+    if written.split_once("://").is_some_and(|(scheme, _)| scheme.len() > 1 && scheme != "file") {
+        return Spelling::Ours(redact(written).as_ref().into());
+    }
     if !written.contains(['%', '\\']) {
         return locate(written, top, root);
     }
-    if let Some(path) = [written.into(), decoded.clone()].into_iter().find(root.exists) {
+    let bytes = Cow::from(percent_decode_str(written));
+    if let Some(path) = [written.into(), RepoPath::from_bytes(&bytes)].into_iter().find(root.exists)
+    {
         return Spelling::Ours(path);
     }
     match locate(written, top, root) {
         Spelling::Ours(path) if (root.exists)(&path) => Spelling::Ours(path),
         Spelling::Foreign(path, starts) if !starts.is_empty() => Spelling::Foreign(path, starts),
-        _ => {
-            let bytes = Cow::from(percent_decode_str(written));
-            match bytes.strip_prefix(format!("file://{top}").as_bytes()) {
-                Some(inside) => Spelling::Ours(RepoPath::from_bytes(inside)),
-                None => locate(&String::from_utf8_lossy(&bytes), top, root),
-            }
-        }
+        _ => match bytes.strip_prefix(format!("file://{top}").as_bytes()) {
+            Some(inside) => Spelling::Ours(RepoPath::from_bytes(inside)),
+            None => locate(&String::from_utf8_lossy(&bytes), top, root),
+        },
     }
 }
 

@@ -35,8 +35,6 @@ fn verdict_properties() -> Value {
     })
 }
 
-const COMPLETE: &str = "False if any of the change was left unexamined.";
-
 /// Every property is required and no other is allowed, as structured output demands.
 pub fn answer_schema() -> Value {
     let strict = |properties: Value| {
@@ -50,9 +48,8 @@ pub fn answer_schema() -> Value {
         })
     };
     strict(json!({
-        "findings": {"type": "array", "items": strict(finding_properties())},
-        "verdicts": {"type": "array", "items": strict(verdict_properties())},
-        "complete": {"type": "boolean", "description": COMPLETE},
+    "findings": {"type": "array", "items": strict(finding_properties())},
+    "verdicts": {"type": "array", "items": strict(verdict_properties())},
     }))
 }
 
@@ -81,7 +78,7 @@ pub fn report_schema() -> Value {
                 "items": {"type": "string"},
                 "description": "The files and folders that were examined.",
             },
-            "complete": {"type": "boolean", "description": COMPLETE},
+            "complete": {"type": "boolean", "description": "False if any of the change was left unexamined."},
             "usage": {"type": "object", "properties": {
                 "input_tokens": {"type": "integer", "minimum": 0},
                 "output_tokens": {"type": "integer", "minimum": 0},

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use rustc_hash::FxHashSet;
 
 use super::{MASK, Pattern, find, is_stand_in, mask};
 use crate::model::{RepoPath, Reported};
@@ -30,6 +31,8 @@ const SUBJECTS: &[&str] = &[
 /// What sets "a password is here" apart from "the password check is wrong".
 const PRESENCE: &[&str] =
     &["hardcod", "hard-cod", "hard cod", "hard_cod", "committed", "detected", "in source"];
+/// How far from its own lines a message is expected to quote a value.
+const NEARBY: u32 = 10;
 /// A finding may span a whole file, and a line may be one.
 const MOST_LINES: u32 = 100;
 const LONGEST_LINE: usize = 4096;
@@ -55,7 +58,9 @@ impl Redactor {
         let subjects = AhoCorasick::builder().ascii_case_insensitive(true).build(SUBJECTS);
         let subjects = subjects.expect("a few short literals fit");
         let may_quote_one = |finding: &&Reported| match &finding.rule {
-            Some(rule) if SECRET_RULES.contains(&rule.as_str()) => true,
+            Some(rule) if SECRET_RULES.contains(&rule.as_str()) || has_odd_word(&finding.body) => {
+                true
+            }
             Some(rule) => subjects.is_match(rule) || subjects.is_match(&finding.title),
             None => true,
         };
@@ -82,6 +87,7 @@ struct Lesson {
     values: Hidden,
     contexts: Hidden,
     words: Hidden,
+    studied: FxHashSet<(RepoPath, u32)>,
 }
 
 impl Lesson {
@@ -96,8 +102,15 @@ impl Lesson {
         let is_one_line = span.line == span.end_line;
         let columns = span.column.zip(span.end_column).filter(|_| is_one_line);
         let last = span.end_line.min(span.line.saturating_add(MOST_LINES));
-        for line in (span.line..=last).filter_map(|number| line_of(path, number)) {
-            self.study_line(&line, is_pointer && last - span.line < 3, columns);
+        let reach =
+            if has_odd_word(&finding.title) || has_odd_word(&finding.body) { NEARBY } else { 0 };
+        for number in span.line.saturating_sub(reach).max(1)..=last.saturating_add(reach) {
+            let is_pointed =
+                is_pointer && last - span.line < 3 && (span.line..=last).contains(&number);
+            // Neighbouring findings share their lines.
+            if is_pointed || self.studied.insert((path.clone(), number)) {
+                self.study_line(&line_of(path, number).unwrap_or_default(), is_pointed, columns);
+            }
         }
     }
 
@@ -193,6 +206,11 @@ fn is_distinctive(value: &str) -> bool {
     let is_mixed = has(|c| c.is_ascii_digit()) && has(char::is_alphabetic);
     let is_phrase = value.contains(['_', ' ', '.']);
     value.len() >= 6 && is_mixed || value.len() >= 12 && !is_phrase || value.len() >= 24
+}
+
+/// Whether a message holds anything that could be a distinctive value.
+fn has_odd_word(message: &str) -> bool {
+    message.split([' ', '\n', '"', '\'', '`']).any(is_distinctive)
 }
 
 /// Hiding the word in "hard-coded password" would only tell what the password is.

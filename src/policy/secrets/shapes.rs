@@ -29,7 +29,7 @@ const fn likely(triggers: &'static [&str], pattern: &'static str) -> Shape {
     Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern) }
 }
 
-pub(super) const SHAPE_COUNT: usize = 36;
+pub(super) const SHAPE_COUNT: usize = 40;
 
 pub(super) static SHAPES: [Shape; SHAPE_COUNT] = [
     token("AWS access key", &["akia"], r"\bAKIA[A-Z0-9]{16}\b"),
@@ -74,6 +74,13 @@ pub(super) static SHAPES: [Shape; SHAPE_COUNT] = [
     token("age key", &["age-secret-key-1"], r"AGE-SECRET-KEY-1[A-Z0-9]{58}"),
     // These expire within hours, and signed URLs carry them.
     likely(&["asia"], r"\bASIA[A-Z0-9]{16}\b"),
+    likely(
+        &["password>", "passphrase>", "secret>", "token>", "apikey>"],
+        r"(?i)<[\w.:-]*(?:password|passphrase|secret|token|apikey)>([^<\n]+)</",
+    ),
+    likely(&["curl "], r#"\bcurl [^\n]{0,200}?(?:-u ?|--user[ =])["']?[^\s:"']+:([^\s"']+)"#),
+    likely(&["mysql"], r#"\bmysql\w* (?:[^\n]{0,200}? )?-p["']?([^\s"']{4,})"#),
+    likely(&["--password ", "--token "], r#"--(?:password|token) ["']?([^\s"'-]*\d[^\s"']*)"#),
     likely(&["ya29."], r"\bya29\.[\w.-]{20,}"),
     likely(&["sk-"], r"\bsk-(?:ant-[\w-]{12,}|[\w-]*\d[\w-]{15,}|[\w-]{15,}\d[\w-]*)"),
     likely(&["k_test_", "whsec_"], r"\b(?:[sr]k_test|whsec)_[A-Za-z0-9]{16,}"),

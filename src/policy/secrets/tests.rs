@@ -42,6 +42,10 @@ fn values_of_secret_like_names_go() {
         "export AWS_SECRET_ACCESS_KEY=@",
         "  password: @",
         "Server=db;Pwd=@;",
+        "<password>@</password>",
+        "curl -s -u admin:@ example.com",
+        "mysql -u root -p@ shop",
+        "docker login --password @",
         "Possible hardcoded password: '@'",
         "https://example.com/a?access_token=@&b=1",
     ] {
@@ -112,6 +116,18 @@ fn pointing(rule: Option<&str>, title: &str, line: &str) -> Redactor {
 fn what_a_secret_rule_points_at_goes_everywhere() {
     let redactor = pointing(Some("generic-api-key"), "Found one", r#"login("q7Zp1xLw")"#);
     assert_eq!(redactor.redact("It sends q7Zp1xLw twice"), "It sends [REDACTED] twice");
+}
+
+#[test]
+fn a_value_that_is_hidden_in_a_nearby_line_is_hidden_in_the_message() {
+    let place = Reported {
+        path: Some("a.py".into()),
+        span: Some(Span::lines(4, 4)),
+        ..Reported::new("", Severity::Low)
+    };
+    let finding = Reported { body: "It sends q7Zp1xLw".into(), rule: Some("R1".into()), ..place };
+    let line_of = |_: &_, line| Some(if line == 1 { "DB_PASS=q7Zp1xLw\r" } else { "" }.into());
+    assert_eq!(Redactor::for_report(&[finding], line_of).redact("q7Zp1xLw"), MASK);
 }
 
 #[test]

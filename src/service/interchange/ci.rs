@@ -19,7 +19,8 @@ use crate::service::threads::{self, CheckRequest, Gate, Shortfall};
 #[derive(Clone, Debug, Default)]
 pub struct CiRequest {
     pub job: Job,
-    pub remote: String,
+    /// By default the base is on `origin`, and reviews go where `sync` sends them.
+    pub remote: Option<String>,
     /// This job's share of the reviewers. Empty means all.
     pub reviewers: Vec<ReviewerName>,
     pub fail_on: Option<Severity>,
@@ -56,7 +57,8 @@ pub fn ci(ws: &Workspace, request: &CiRequest, progress: &dyn Fn(&str)) -> Resul
     })?;
     progress(&format!("Fetching {named}"));
     let change = request.job.change.clone().or(ws.repo.branch()?);
-    let mut checkout = match Checkout::complete(&ws.repo, &request.remote, named)? {
+    let remote = request.remote.as_deref().unwrap_or("origin");
+    let mut checkout = match Checkout::complete(&ws.repo, remote, named)? {
         Ok(checkout) => checkout,
         Err(shortfall) => return without_base(ws, request, change, shortfall),
     };
@@ -135,7 +137,7 @@ impl Work<'_> {
             if fetch_only { ("Fetching", "fetch") } else { ("Publishing", "publish") };
         (self.progress)(&format!("{doing} reviews"));
         let request = SyncRequest {
-            remote: Some(self.request.remote.clone()),
+            remote: self.request.remote.clone(),
             fetch_only,
             everything: false,
             also: forks.iter().chain([tip, head]).copied().collect(),

@@ -17,7 +17,7 @@ fn export(repo: &TestRepo, format: &str, options: &[&str]) -> PathBuf {
     path
 }
 
-/// Multitool checks the schema, the standard's other rules, and GitHub's. It exits 0 regardless.
+/// Multitool checks the standard's rules and GitHub's. It exits 0 regardless.
 fn multitool_errors(repo: &TestRepo, log: &Path) -> Vec<String> {
     let verdict = repo.outside("verdict.sarif");
     let mut command = repo.command("sarif-multitool");
@@ -25,8 +25,13 @@ fn multitool_errors(repo: &TestRepo, log: &Path) -> Vec<String> {
     command.args(["--rule-kind", "Sarif;Gh", "--log", "ForceOverwrite", "--output"]).arg(&verdict);
     output(&mut command, "");
     let verdict: Value = serde_json::from_slice(&std::fs::read(verdict).unwrap()).unwrap();
-    let results = verdict["runs"][0]["results"].as_array().unwrap().iter();
-    results.filter(|result| result["level"] == "error").map(Value::to_string).collect()
+    let results = verdict["runs"][0]["results"].as_array().unwrap();
+    // It says nothing at all of a log that it cannot load, and warns that ours names no web page.
+    assert!(
+        results.iter().any(|result| result["ruleId"] == "SARIF2005"),
+        "it did not load the log"
+    );
+    results.iter().filter(|result| result["level"] == "error").map(Value::to_string).collect()
 }
 
 #[test]
@@ -53,7 +58,8 @@ fn multitool_finds_no_error_in_our_sarif() {
     let log = export(&repo, "sarif", &["--all"]);
     assert_eq!(multitool_errors(&repo, &log), [""; 0]);
 
-    let spoiled = std::fs::read_to_string(&log).unwrap().replace("\"unchanged\"", "\"same\"");
+    let spoiled =
+        std::fs::read_to_string(&log).unwrap().replace("\"ruleIndex\":0", "\"ruleIndex\":99");
     std::fs::write(&log, spoiled).unwrap();
     assert_ne!(multitool_errors(&repo, &log), [""; 0]);
 }

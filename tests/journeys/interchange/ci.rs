@@ -198,6 +198,15 @@ fn a_job_that_may_not_push_still_gates() {
 }
 
 #[test]
+fn s9_reviews_never_fall_back_to_origin() {
+    let forge = Forge::new();
+    forge.developer.commit("Pay", &[("pay.py", "pay()\n")]);
+    forge.developer.git(&["config", "review.remote", "private"]);
+    forge.developer.review(&["ci", "--trust-base", "--base", "main"]).success().says("is gone");
+    assert_eq!(forge.origin.ledger_refs(), "");
+}
+
+#[test]
 fn without_the_flag_no_command_of_the_repository_starts() {
     let forge = Forge::new();
     forge.developer.commit("Pay", &[("pay.py", "pay()\n")]);

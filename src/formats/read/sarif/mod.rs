@@ -147,15 +147,17 @@ fn collect_trouble(
     let execution = invocation.tool_execution_notifications.iter();
     for notification in execution.chain(&*invocation.tool_configuration_notifications) {
         let rule = lookup.notification(&notification.descriptor);
-        let is_error = notification.level.or(lookup.level(None, rule)) == Some(Level::Error);
-        // Semgrep only warns of a file that it gave up on, and names it in the message.
-        let id = notification.descriptor.id.as_deref().unwrap_or_default();
-        let gave_up = ["Syntax error", "Lexical error", "Timeout", "Out of memory"].contains(&id);
-        if !is_error && !gave_up {
+        let level = notification.level.or(lookup.level(None, rule)).unwrap_or(Level::Warning);
+        if matches!(level, Level::Note | Level::None) {
+            continue;
+        }
+        let why = lookup.text(&notification.message, rule);
+        let gave_up = level == Level::Warning && says_it_gave_up(&why);
+        if level == Level::Warning && !gave_up {
             continue;
         }
         is_explained = true;
-        let why = lookup.text(&notification.message, rule);
+        // Semgrep names the file only in its message.
         let named = why.split_once(" at line ").and_then(|(_, rest)| rest.split_once(':'));
         let path = path(notification.location.as_ref(), lookup, collector)
             .or_else(|| collector.paths.note(named.filter(|_| gave_up)?.0));
@@ -167,6 +169,21 @@ fn collect_trouble(
     if invocation.execution_successful == Some(false) && !is_explained {
         collector.fail(&format!("{tool} says that it did not succeed"));
     }
+}
+
+/// Some tools only warn of a file that they could not examine.
+fn says_it_gave_up(warning: &str) -> bool {
+    let phrases = [
+        "syntax error",
+        "lexical error",
+        "parse",
+        "parsing",
+        "timeout",
+        "timed out",
+        "out of memory",
+    ];
+    let warning = warning.to_ascii_lowercase();
+    phrases.iter().any(|phrase| warning.contains(phrase))
 }
 
 /// Many tools list only the files that have results, and that says nothing of the others.

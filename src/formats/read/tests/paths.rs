@@ -47,6 +47,11 @@ fn a_file_outside_the_repository_is_not_taken_for_ours() {
 }
 
 #[test]
+fn an_address_is_kept_without_its_password() {
+    assert_eq!(resolved("", &["https://ann:pw@h/api.py"]), ["https://ann:[REDACTED]@h/api.py"]);
+}
+
+#[test]
 fn a_tool_that_ran_in_a_subfolder_counts_from_there() {
     let written = ["api.py", "../api.py", "src/pay.py"];
     assert_eq!(resolved("src", &written), ["src/api.py", "api.py", "src/pay.py"]);

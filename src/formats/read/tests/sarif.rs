@@ -59,6 +59,24 @@ fn an_error_about_one_file_is_a_gap_there() {
 }
 
 #[test]
+fn c6_a_warning_is_a_gap_only_if_it_says_that_the_tool_gave_up() {
+    let gaps = |warning: Value| {
+        let mut run = run("a", json!([]));
+        run["invocations"] =
+            json!([{"executionSuccessful": true, "toolExecutionNotifications": [warning]}]);
+        parse(log(json!([run]))).unwrap().gaps.into_iter().map(|gap| gap.path).collect::<Vec<_>>()
+    };
+    let there = [Some("api.py".into())];
+    assert_eq!(gaps(said("Could not parse it", json!({"locations": at("api.py")}))), there);
+    assert_eq!(
+        gaps(said("Syntax error at line api.py:1:\n `(`", json!({"level": "warning"}))),
+        there
+    );
+    assert_eq!(gaps(said("Rule A is deprecated", json!({}))), []);
+    assert_eq!(gaps(said("Parsed", json!({"level": "note", "locations": at("api.py")}))), []);
+}
+
+#[test]
 fn what_is_no_problem_is_left_out_and_what_is_silenced_is_marked() {
     let results = json!([
         said("passed", json!({"kind": "pass"})),
