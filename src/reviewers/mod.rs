@@ -16,6 +16,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 pub use environment::RUN_VARIABLE;
 pub use fix::{FixRequest, Fixer, fix};
@@ -157,8 +158,25 @@ impl Job<'_> {
             let absent = || anyhow::anyhow!("{path} is not in this clone");
             anyhow::Ok((path.clone(), self.repo.blob(entry.blob)?.ok_or_else(absent)?))
         });
-        self.report = Some(read.process_results(|files| builtin::review(files))?);
+        let report = read.process_results(|files| builtin::review(files))?;
+        self.conclude(report);
         Ok(())
+    }
+
+    /// Takes the report of a tool that picks its own files. Those that it passed over are excluded.
+    fn conclude(&mut self, mut report: Report) {
+        let gaps: FxHashSet<_> = report.gaps.iter().filter_map(|gap| gap.path.as_ref()).collect();
+        let covered = report.covered.get_or_insert_default();
+        covered.retain(|path| !gaps.contains(path));
+        let known: FxHashSet<_> = covered.iter().chain(gaps).collect();
+        let passed_over =
+            self.changes.iter().filter(|it| it.after.is_some() && !known.contains(&it.path));
+        self.excluded.extend(passed_over.map(|change| change.path.clone()));
+        if self.request.scope.base.is_none() {
+            // For a whole tree, that would be every file in another language.
+            self.excluded.clear();
+        }
+        self.report = Some(report);
     }
 
     fn check_out(&self) -> Result<()> {

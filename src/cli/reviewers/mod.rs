@@ -15,6 +15,7 @@ use crate::service::reviewers::{self, NewReviewer, Removed, ReviewerView};
 use crate::service::threads::Word;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List, add, remove or rename reviewers
     Reviewers {
@@ -26,6 +27,7 @@ pub enum Command {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// List the reviewers, which is the default
     List,

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use rustc_hash::FxHashSet;
+
 use serde::de::DeserializeOwned;
 
 use super::process::Output;
@@ -34,7 +34,7 @@ pub(super) fn review(job: &mut Job, linter: Linter) -> Result<()> {
     let files = job.repo.changes(None, job.request.scope.head.tree)?;
     let lint = Lint { job, program, top: dunce::canonicalize(job.request.checkout)?, files };
     let settings = lint.restore_settings(linter)?;
-    let (version, mut report) = match linter {
+    let (version, report) = match linter {
         Linter::Ruff => ruff::run(&lint),
         Linter::Clippy => clippy::run(&lint),
         Linter::Eslint => eslint::run(&lint),
@@ -44,18 +44,7 @@ pub(super) fn review(job: &mut Job, linter: Linter) -> Result<()> {
     // A finding that goes when the settings change was not fixed, so they count as the version.
     let version = Some(format!("{version}, settings {}", settings.short()));
     job.tool = Some(Tool { name: linter.to_string(), version });
-    let unexamined: FxHashSet<_> = report.gaps.iter().filter_map(|gap| gap.path.as_ref()).collect();
-    let covered = report.covered.get_or_insert_default();
-    covered.retain(|path| !unexamined.contains(path));
-    let known: FxHashSet<_> = covered.iter().chain(unexamined).collect();
-    let passed_over =
-        job.changes.iter().filter(|it| it.after.is_some() && !known.contains(&it.path));
-    job.excluded.extend(passed_over.map(|change| change.path.clone()));
-    if job.request.scope.base.is_none() {
-        // It would list every file in another language.
-        job.excluded.clear();
-    }
-    job.report = Some(report);
+    job.conclude(report);
     Ok(())
 }
 

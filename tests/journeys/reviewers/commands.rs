@@ -50,6 +50,16 @@ fn text_that_a_diff_cannot_show_is_not_reviewed() {
     repo.review(&["show", run["run"].as_str().unwrap()]).says("NUL bytes");
 }
 
+#[cfg(unix)]
+#[test]
+fn builtin_passes_over_links_and_still_completes() {
+    let repo = on_a_branch();
+    std::os::unix::fs::symlink("pay.py", repo.dir.join("link.py")).unwrap();
+    repo.commit("Link", &[]);
+    let run = run(&repo);
+    assert_eq!((&run["outcome"], &run["excluded"]), (&json!("clean"), &json!(["link.py"])));
+}
+
 #[test]
 fn c4_exit_0_is_not_a_review() {
     let repo = on_a_branch();
