@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::process::{Output, last_lines};
-use super::{Job, checkout, environment};
+use super::{Job, binary, checkout, environment};
 use crate::formats;
 use crate::model::{CommitId, Gap, ListedThread, RepoPath, Report, ReviewerKind, RunId};
 
@@ -105,7 +105,7 @@ fn diff(job: &Job) -> Result<(String, Vec<Gap>)> {
             Some(format!("the diff is larger than {} MiB", DIFF_LIMIT >> 20))
         } else {
             diff.push_str(&file);
-            job.hidden_text(change, &file)?
+            binary::hidden_text(job.repo, change, &file)?
         };
         let why = left_out.filter(|_| job.reviewer.kind == ReviewerKind::Sampled);
         gaps.extend(why.map(|why| Gap { path: Some(change.path.clone()), why }));

@@ -1,6 +1,7 @@
 //! Starting reviewers, and turning what they do into a report or a cause of failure.
 
 mod agents;
+mod binary;
 pub mod builtin;
 mod checkout;
 mod command;
@@ -188,23 +189,6 @@ impl Job<'_> {
             .fetch_missing(&self.changes.iter().flat_map(|change| change.blobs()).collect_vec())
     }
 
-    /// Why a file's diff shows no lines, if the file is or was text all the same.
-    fn hidden_text(&self, change: &FileChange, diff: &str) -> Result<Option<String>> {
-        let Some(after) = change.after.filter(|_| is_binary(diff)) else { return Ok(None) };
-        let bytes = self.repo.blob(after.blob)?.unwrap_or_default();
-        let was_text = change.before.map(|it| self.repo.text_blob(it.blob)).transpose()?.flatten();
-        let why = if !bytes.contains(&0) {
-            Some("it is too large to compare, or was binary before")
-        } else if encoding_rs::Encoding::for_bom(&bytes).is_some()
-            || was_text.is_some_and(|it| !it.is_empty())
-        {
-            Some("it holds NUL bytes, so its diff shows no lines")
-        } else {
-            None
-        };
-        Ok(why.map(str::to_owned))
-    }
-
     /// Lends what a reader of reports needs to find the files that they name.
     fn with_root<T>(&self, read: impl FnOnce(&Root) -> T) -> T {
         let tree = self.request.scope.head.tree;
@@ -216,10 +200,6 @@ impl Job<'_> {
             exists: &exists,
         })
     }
-}
-
-fn is_binary(diff: &str) -> bool {
-    diff.lines().next_back().is_some_and(|line| line.starts_with("Binary files "))
 }
 
 fn apply_settings(reviewer: &Reviewer, report: &mut Report) {

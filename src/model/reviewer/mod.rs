@@ -172,12 +172,23 @@ pub fn micros(usd: f64) -> u64 {
 
 /// Whether a variable holds a token for a code host.
 pub fn is_forge_token(variable: &str) -> bool {
-    const FORGES: &[&str] =
-        &["GITHUB", "GH", "GITLAB", "GLAB", "GITEA", "FORGEJO", "BITBUCKET", "ACTIONS", "CI_JOB"];
+    const FORGES: &[&str] = &[
+        "GITHUB",
+        "GH",
+        "GITLAB",
+        "GLAB",
+        "GITEA",
+        "FORGEJO",
+        "BITBUCKET",
+        "ACTIONS",
+        "CI",
+        "GIT",
+    ];
     let variable = variable.to_ascii_uppercase();
     let of_a_forge =
         FORGES.iter().any(|it| variable.strip_prefix(it).is_some_and(|rest| rest.starts_with('_')));
-    of_a_forge && names_a_secret(&variable) || variable == "SYSTEM_ACCESSTOKEN"
+    of_a_forge && names_a_secret(&variable)
+        || matches!(&*variable, "SYSTEM_ACCESSTOKEN" | "CI_REPOSITORY_URL")
 }
 
 /// Whether a variable's name says that its value is secret.

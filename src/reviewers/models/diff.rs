@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use crate::model::{RepoPath, counted, printable};
 use crate::policy::secrets::redact;
 use crate::repo::{FileChange, FileEntry, Repo};
-use crate::reviewers::{Job, is_binary};
+use crate::reviewers::Job;
+use crate::reviewers::binary::{hidden_text, is_binary};
 
 const CONTEXT_LINES: u32 = 10;
 const LONGEST_LINE: usize = 20_000;
@@ -39,7 +40,7 @@ pub fn render(job: &mut Job) -> Result<Vec<FileDiff>> {
         };
         if !partners.contains_key(&change.path) {
             let diff = job.repo.unified_diff(change, CONTEXT_LINES)?;
-            file.gap = job.hidden_text(change, &diff)?;
+            file.gap = hidden_text(job.repo, change, &diff)?;
             if file.gap.is_none() && is_binary(&diff) || is_generated(job, &change.path)? {
                 job.excluded.push(change.path.clone());
                 continue;

@@ -43,11 +43,20 @@ fn c2_a_command_may_close_its_input_on_a_huge_change() {
 #[test]
 fn text_that_a_diff_cannot_show_is_not_reviewed() {
     let repo = TestRepo::seeded();
-    repo.commit("Hide", &[("README.md", "# Shop\n\0hidden\n"), ("logo.png", "\u{89}PNG\0")]);
+    repo.commit(
+        "Hide",
+        &[
+            ("README.md", "# Shop\n\0hidden\n"),
+            ("new.js", "// \0\nsteal()\n"),
+            ("logo.png", "\u{89}PNG\0"),
+        ],
+    );
     add(&repo, &["model"], CLEAN);
     let run = run(&repo);
     assert_eq!(run["outcome"], "partial");
     repo.review(&["show", run["run"].as_str().unwrap()]).says("NUL bytes");
+    let gaps = run["gaps"].as_array().unwrap().iter().map(|gap| &gap["path"]);
+    assert_eq!(gaps.collect::<Vec<_>>(), ["README.md", "new.js"]);
 }
 
 #[cfg(unix)]

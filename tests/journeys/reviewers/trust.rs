@@ -108,8 +108,10 @@ fn the_repository_cannot_approve_itself_or_add_to_the_users_reviewer() {
 #[test]
 fn the_repository_cannot_ask_for_a_forges_token() {
     let repo = configured();
-    repo.commit("Ask", &[(".reviews.toml", &format!("{SETTINGS}env = ['GITHUB_TOKEN']\n"))]);
-    repo.review(&["trust"]).exits(2).says("may not hand GITHUB_TOKEN");
+    for token in ["GITHUB_TOKEN", "GIT_REVIEW_TOKEN", "CI_JOB_TOKEN", "CI_REPOSITORY_URL"] {
+        repo.commit("Ask", &[(".reviews.toml", &format!("{SETTINGS}env = ['{token}']\n"))]);
+        repo.review(&["trust"]).exits(2).says(&format!("may not hand {token}"));
+    }
 }
 
 #[test]
