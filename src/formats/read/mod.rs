@@ -57,23 +57,33 @@ pub fn read(bytes: &[u8], root: &Root) -> Result<Report> {
         return Err(past_limit("1 GiB"));
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let text = after_thinking(&text);
     let mut collector = Collector::default();
-    if text.trim_start().starts_with('<') && checkstyle::read(&text, &mut collector)?
-        || json::read(&text, &mut collector)?
-        || plain::read(&text, root, &mut collector)?
+    if text.trim_start().starts_with('<') && checkstyle::read(text, &mut collector)?
+        || json::read(text, &mut collector)?
+        || plain::read(text, root, &mut collector)?
     {
         return collector.finish(root);
     }
-    Err(no_report(&text))
+    Err(no_report(text))
 }
 
 /// Reads a model's answer, which has to hold the native report.
 pub fn read_answer(text: &str, root: &Root) -> Result<Report> {
+    let text = after_thinking(text);
     let mut collector = Collector::default();
     if json::read(text, &mut collector)? && collector.kind == ReviewerKind::Sampled {
         return collector.finish(root);
     }
     Err(no_report(text))
+}
+
+/// A reasoning model may draft reports before it answers.
+fn after_thinking(text: &str) -> &str {
+    match text.trim_start().strip_prefix("<think>") {
+        Some(thoughts) => thoughts.split_once("</think>").unwrap_or_default().1,
+        None => text,
+    }
 }
 
 fn no_report(text: &str) -> anyhow::Error {

@@ -27,7 +27,9 @@ static ASSIGNMENT: Pattern = Pattern::new(
       | (?:api|access|private|account|auth)[_-]?key | (?:signing|encryption|master|license)[_-]key )
     (?<ending> [\w-]* ) [\\"'\]]*
     (?<operator> [\ \t]* (?: (?::[\ \t]*[&\w'\ ]{1,16}|\ string)?[\ \t]*= | => | := | [=!]==? | : ) [\ \t]* )
-    (?: [bru@]? \\? (?: " (?<double> (?:[^"\\\n] | \\[^"\n] | \\"[^\s,})])* ) \\?"
+    (?: [|>][-+]? \r?\n [+-]?[\ \t]+ (?<block> [^\r\n]+ )
+      | (?: \(? \r?\n [+-]?[\ \t]* )?
+        [bru@]? \\? (?: " (?<double> (?:[^"\\\n] | \\[^"\n] | \\"[^\s,})])* ) \\?"
                       | ' (?<single> [^'\n]* ) ' | ` (?<back> [^`\n]* ) ` )
       | (?<bare> [^\s"'`,;&()<>\[\]{}\\=] [^\s"'`,;&()<>\[\]{}\\]* )
         (?: (?<call> [(<\[{] ) | (?<line_end> \r?$ ) )? )"#,
@@ -43,7 +45,8 @@ const HARMLESS_ENDINGS: &[&str] = &[
 
 pub(super) fn find(text: &str, found: &mut Vec<Secret>) {
     for groups in ASSIGNMENT.regex().captures_iter(text.as_bytes()) {
-        let quoted = ["double", "single", "back"].iter().find_map(|name| groups.name(name));
+        let quoted =
+            ["double", "single", "back", "block"].iter().find_map(|name| groups.name(name));
         // Otherwise the quote closed a string that only ended with the name.
         let quoted = quoted.filter(|it| !matches!(it.as_bytes(), [b' ' | b')' | b',' | b';', ..]));
         let bare = groups.name("bare").filter(|it| is_bare_literal(&groups, it.as_bytes()));

@@ -42,6 +42,8 @@ fn values_of_secret_like_names_go() {
         "export AWS_SECRET_ACCESS_KEY=@",
         "  password: @",
         "Server=db;Pwd=@;",
+        "password: |\n+  @\nuser: ann",
+        "secret = (\n    \"@\"\n)",
         "<password>@</password>",
         "curl -s -u admin:@ example.com",
         "mysql -u root -p@ shop",

@@ -107,6 +107,7 @@ fn c5_only_the_findings_decide() {
     for text in [
         format!("{report}\nNo issues found."),
         format!("{report} LGTM"),
+        format!("<think>\n{report}\n</think>\n{report}"),
         format!("Here it is:\n```json\n{report}\n```\nAll clear."),
         format!("In\n{{\"a\": b}}\nthe form is\n```\n{{\"findings\": []}}\n```\nand so\n{report}"),
     ] {
@@ -115,6 +116,7 @@ fn c5_only_the_findings_decide() {
     }
     failure("I looked at it all.\nsrc/pay.py:2: seems fine\nSo I answer {\"findings\": []}.");
     assert!(read_answer("src/pay.py:2: a bug", &root("")).unwrap_err().is::<NotAReview>());
+    failure("<think>\n{\"findings\": []}\n</think>\nThere is a serious bug.");
     assert!(read_answer("[]", &root("")).unwrap_err().is::<NotAReview>());
 }
 
