@@ -10,7 +10,7 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use crate::model::{Hinted, printable_lines};
+use crate::model::{Hinted, hinted, printable_lines};
 use crate::service;
 
 pub const BOLD: Style = Style::new().bold();
@@ -82,7 +82,9 @@ impl Console {
             return self.print(value, render);
         };
         let text = rendered(render)?;
-        let mut pager = pager.stdin(Stdio::piped()).spawn()?;
+        let mut pager = pager.stdin(Stdio::piped()).spawn().map_err(|error| {
+            hinted(format!("cannot start the pager: {error}"), "set core.pager, or give --no-pager")
+        })?;
         let written = pager.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(&text));
         pager.wait()?;
         unless_closed(written)
@@ -138,6 +140,7 @@ pub fn unless_closed(written: io::Result<()>) -> Result<()> {
 fn rendered(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Vec<u8>> {
     let colour = match AutoStream::choice(&io::stdout()) {
         ColorChoice::Never => ColorChoice::Never,
+        _ if service::is_colour_off() => ColorChoice::Never,
         _ => ColorChoice::AlwaysAnsi,
     };
     let mut text = AutoStream::new(Vec::new(), colour);

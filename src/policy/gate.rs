@@ -1,5 +1,7 @@
 //! Whether a change may pass. Authorship plays no part.
 
+use std::collections::BTreeSet;
+
 use crate::model::{Severity, State, words};
 
 words! {
@@ -30,6 +32,24 @@ pub fn touches(written: &[std::ops::Range<u32>], first: u32, last: u32) -> bool 
     let from = written.partition_point(|range| range.end < first);
     let mut near = written.iter().skip(from).take_while(|it| it.start <= last.saturating_add(1));
     near.any(|range| range.is_empty() || (range.start <= last && first < range.end))
+}
+
+/// The names that a unified diff of one file takes away and does not put back.
+pub fn removed_names(diff: &str) -> BTreeSet<String> {
+    let body = diff.lines().skip_while(|line| !line.starts_with("@@"));
+    let side =
+        |sign| body.clone().filter_map(move |line: &str| line.strip_prefix(sign)).flat_map(names);
+    let added: BTreeSet<&str> = side('+').collect();
+    side('-').filter(|name| !added.contains(name)).map(str::to_owned).collect()
+}
+
+/// The names that a message puts in quotation marks or backticks.
+pub fn quoted_names(message: &str) -> impl Iterator<Item = &str> {
+    message.split(['`', '\'', '"']).skip(1).step_by(2).flat_map(names)
+}
+
+fn names(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|name| !name.is_empty())
 }
 
 #[cfg(test)]

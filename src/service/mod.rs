@@ -9,4 +9,4 @@ pub mod sharing;
 pub mod threads;
 mod workspace;
 
-pub use workspace::{Workspace, pager};
+pub use workspace::{Workspace, is_colour_off, pager};

@@ -98,3 +98,11 @@ fn get_or_load<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Resul
 pub fn pager() -> Option<Command> {
     Workspace::discover().ok()?.repo.shell_command("GIT_PAGER")
 }
+
+/// Whether the user has turned git's colours off.
+pub fn is_colour_off() -> bool {
+    let setting = Workspace::discover().ok().and_then(|ws| ws.repo.config("color.ui"));
+    setting.is_some_and(|it| {
+        ["never", "false", "no", "off"].contains(&it.to_ascii_lowercase().as_str())
+    })
+}

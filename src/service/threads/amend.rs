@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::address::{Addressed, ended_run};
 use super::joins::join_change;
+use super::known_secrets::KnownSecrets;
 use super::listing::{Tracked, list_one};
 use super::predecessors::predecessors;
 use super::standpoint::Standpoint;
@@ -136,21 +137,12 @@ pub fn add(ws: &Workspace, addition: Addition) -> Result<ListedThread> {
     getrandom::fill(&mut nonce)?;
     let address = FindingRef { run: run.id, finding: FindingId::Added(AdditionId(nonce)) };
     let span = line.map(|line| Span::lines(line, line));
-    let (rule, quote, fingerprint, same_as, suppressed) = (None, None, None, None, None);
-    let reported = Reported {
-        title,
-        body,
-        severity,
-        path,
-        span,
-        rule,
-        quote,
-        fingerprint,
-        same_as,
-        suppressed,
-    };
+
+    let reported = Reported { body, path, span, ..Reported::new(title, severity) };
     let code = &amendment.state.code;
-    let mut finding = reconcile::anchor(run.id, vec![reported], code).swap_remove(0);
+    let mut finding = KnownSecrets::at(ws, &amendment.at, None)?
+        .anchor(run.id, vec![reported], code)
+        .swap_remove(0);
     finding.address = address;
     let thread = reconcile::start_thread(finding);
     let entry = Entry {

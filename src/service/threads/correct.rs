@@ -85,7 +85,7 @@ fn correct(
     word: &Word,
     rule: impl FnOnce(Vec<Thread>) -> Result<Ruling>,
 ) -> Result<Reconciled> {
-    let (ledger, reason) = (ws.ledger()?, word.checked_reason()?);
+    let ledger = ws.ledger()?;
     let mut writer = ledger.lock()?;
     let (Some((mut amendment, positions)), Some(last)) =
         (Amendment::holding(ws, findings)?, findings.last())
@@ -101,7 +101,7 @@ fn correct(
         amendment.state.threads.remove(at);
     }
     amendment.state.threads.extend(threads);
-    let finding = last.thread.seen;
+    let (finding, reason) = (last.thread.seen, word.checked_reason(ws, &last.run)?);
     let correction =
         Correction { actor: word.actor(ws), at: Timestamp::now(), finding, link_to, reason };
     let id = writer.add_correction(&correction)?;

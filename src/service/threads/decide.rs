@@ -49,7 +49,6 @@ pub struct Decided {
 
 /// Decides all of the findings, or none if any address is wrong.
 pub fn decide(ws: &Workspace, request: &DecideRequest) -> Result<Vec<Decided>> {
-    let reason = request.word.checked_reason()?;
     let findings: Vec<Addressed> =
         request.findings.iter().map(|(run, finding)| find(ws, run, finding)).try_collect()?;
     let duplicate_of = original(ws, request, &findings)?;
@@ -61,7 +60,7 @@ pub fn decide(ws: &Workspace, request: &DecideRequest) -> Result<Vec<Decided>> {
             decision: request.decision,
             duplicate_of,
             finding: finding.thread.seen,
-            reason: reason.clone(),
+            reason: request.word.checked_reason(ws, &finding.run)?,
             severity: finding.thread.severity,
             substance: finding.thread.substance,
             supersedes: Vec::new(),
@@ -85,6 +84,13 @@ fn original(
         return Err(hinted("--of goes only with `duplicate`", "leave it out"));
     }
     let original = find_address(ws, of)?.thread;
+    let (standing, _) = split_superseded(ws.ledger()?.decisions(&original.ids().collect_vec())?);
+    if let Some(further) = standing.iter().find_map(|decision| decision.duplicate_of) {
+        return Err(hinted(
+            format!("{of} is itself a duplicate"),
+            format!("use --of {}", further.short()),
+        ));
+    }
     if findings.iter().any(|finding| finding.thread.first == original.first) {
         return Err(hinted("a thread cannot be a duplicate of itself", "name another with --of"));
     }

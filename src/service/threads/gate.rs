@@ -57,6 +57,8 @@ pub(super) struct Assessment {
     pub at: Option<Standpoint>,
     pub base: Option<CommitId>,
     pub fail_on: Severity,
+    /// Not if the base could not be found: no thread can then be laid at this change's door.
+    pub can_block: bool,
     /// Those that the change brought.
     pub own: Vec<Tracked>,
     /// Those that were active before it.
@@ -66,8 +68,8 @@ pub(super) struct Assessment {
 }
 
 pub fn check(ws: &Workspace, request: &CheckRequest) -> Result<Gate> {
-    let Assessment { at, base, fail_on, mut own, shortfalls, .. } = assess(ws, request)?;
-    own.retain(|tracked| is_blocker(tracked, fail_on));
+    let Assessment { at, base, fail_on, can_block, mut own, shortfalls, .. } = assess(ws, request)?;
+    own.retain(|tracked| can_block && is_blocker(tracked, fail_on));
     Ok(Gate {
         verdict: verdict(own.len(), shortfalls.len()),
         commit: at.map(|at| at.snapshot.commit),
@@ -87,8 +89,16 @@ pub(super) fn assess(ws: &Workspace, request: &CheckRequest) -> Result<Assessmen
     let at = Standpoint::find(ws, request.at, request.change.as_deref())?;
     let (own, earlier, shortfalls) = Default::default();
     let warnings = ws.settings()?.warnings.clone();
-    let mut assessment =
-        Assessment { at: at.clone(), base: None, fail_on, own, earlier, warnings, shortfalls };
+    let mut assessment = Assessment {
+        at: at.clone(),
+        base: None,
+        can_block: false,
+        fail_on,
+        own,
+        earlier,
+        warnings,
+        shortfalls,
+    };
     let Some(at) = at else {
         assessment.shortfalls.push(Shortfall::general("there is no commit yet", "git commit"));
         return Ok(assessment);
@@ -98,11 +108,20 @@ pub(super) fn assess(ws: &Workspace, request: &CheckRequest) -> Result<Assessmen
     match find_base(ws, &at, request.base.as_deref())? {
         Ok(base) => {
             assessment.base = base.map(|base| base.commit);
+            assessment.can_block = true;
             (assessment.earlier, assessment.own) = split_at_base(ws, threads, base, &at)?;
-            assessment.shortfalls = coverage(ws, reviewers, assessment.base, at.snapshot.commit)?;
+            assessment.shortfalls = coverage(
+                ws,
+                reviewers,
+                assessment.base,
+                at.snapshot.commit,
+                request.base.is_some(),
+            )?;
         }
-        // With no base, no thread can be laid at this change's door.
-        Err(shortfall) => (assessment.earlier, assessment.shortfalls) = (threads, vec![shortfall]),
+        Err(shortfall) => {
+            (assessment.earlier, assessment.own) = split_at_base(ws, threads, None, &at)?;
+            assessment.shortfalls.push(shortfall);
+        }
     }
     let problems = ws.problems()?;
     let unreadable = |it: &Problem| format!("record {} was skipped: {}", it.record, it.why);
@@ -140,7 +159,7 @@ fn find_base(
     let hint = if repo.is_shallow() {
         "fetch the base branch and deepen this clone: git fetch --unshallow"
     } else {
-        "name a base that it shares history with: git review check --base REV"
+        "give --base REV, or name it for good: git config review.defaultBranch NAME"
     };
     Ok(Err(Shortfall::general(message, hint)))
 }
@@ -183,6 +202,7 @@ fn coverage(
     on_this_line: Vec<ReviewerName>,
     base: Option<CommitId>,
     head: CommitId,
+    is_base_named: bool,
 ) -> Result<Vec<Shortfall>> {
     let configured = &ws.settings()?.reviewers;
     let required = match configured.as_slice() {
@@ -201,9 +221,14 @@ fn coverage(
         if !uncovered.is_empty() {
             let message =
                 format!("{reviewer} has not reviewed {}", counted(uncovered.len(), "commit"));
-            let hint = match configured.as_slice() {
-                [] => format!("git review import REPORT --reviewer {reviewer}"),
-                _ => format!("git review run --reviewer {reviewer}"),
+            let hint = match (configured.as_slice(), base.filter(|_| is_base_named)) {
+                ([], _) => format!("git review import REPORT --reviewer {reviewer}"),
+                (_, Some(base)) => format!(
+                    "git review run {}..{} --reviewer {reviewer}",
+                    base.short(),
+                    head.short()
+                ),
+                (_, None) => format!("git review run --reviewer {reviewer}"),
             };
             shortfalls.push(Shortfall { reviewer: Some(reviewer), message, hint });
         }

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::standpoint::{Standpoint, parent_tree};
 use super::state::State;
-use crate::model::{RepoPath, ReviewerKind, Run, Source, Thread, TreeId};
-use crate::policy::gate::touches;
-use crate::reconcile::Code;
+use crate::model::{RepoPath, Reported, ReviewerKind, Run, Severity, Source, Span, Thread, TreeId};
+use crate::policy::gate::{quoted_names, removed_names, touches};
+use crate::reconcile::{self, Code};
 use crate::repo::{FileChange, Repo};
 use crate::service::Workspace;
 
@@ -32,13 +33,55 @@ impl<'a> Touched<'a> {
             return Ok(true);
         };
         let Some((change, lines)) = self.files.get_mut(&place.path) else { return Ok(false) };
-        let Some(span) = place.span else { return Ok(true) };
+        let Some(span) = place.span.filter(|_| change.before.is_some()) else { return Ok(true) };
         let lines = match lines {
             Some(lines) => lines,
             None => lines.insert(self.repo.added_lines(change)?),
         };
-        Ok(touches(lines, span.line, span.end_line))
+        // A binary or huge file has no line diff.
+        Ok(lines.is_empty() || touches(lines, span.line, span.end_line))
     }
+
+    /// Whether the change may have caused a finding on lines that it left alone: it took away a
+    /// name that the finding is about or, as far as a model is concerned, edited the same function.
+    fn may_have_caused(
+        &self,
+        thread: &Thread,
+        run: &Run,
+        code: &dyn Code,
+        memo: &mut Reach,
+    ) -> Result<bool> {
+        let Some((change, Some(lines))) = thread.path().and_then(|path| self.files.get(path))
+        else {
+            return Ok(false);
+        };
+        if memo.path.as_ref() != Some(&change.path) {
+            let probe = |line| Reported {
+                path: Some(change.path.clone()),
+                span: Some(Span::lines(line, line)),
+                ..Reported::new("Edit", Severity::Info)
+            };
+            let edits = lines.iter().filter(|_| run.reviewer_kind == ReviewerKind::Sampled);
+            let edits = reconcile::anchor(run.id, edits.map(|it| probe(it.start)).collect(), code);
+            *memo = Reach {
+                path: Some(change.path.clone()),
+                removed: removed_names(&self.repo.unified_diff(change, 0)?),
+                scopes: edits.iter().filter_map(|edit| edit.text.claim().scope.clone()).collect(),
+            };
+        }
+        let claim = thread.text.claim();
+        Ok(claim.excerpt.is_none()
+            || claim.scope.as_ref().is_some_and(|scope| memo.scopes.contains(scope))
+            || quoted_names(&claim.title).any(|name| memo.removed.contains(name)))
+    }
+}
+
+/// What a change to one file bears on, beyond its own lines.
+#[derive(Default)]
+struct Reach {
+    path: Option<RepoPath>,
+    removed: BTreeSet<String>,
+    scopes: BTreeSet<String>,
 }
 
 /// Marks the threads that `run` starts in code which its change did not touch: on the reviewer's
@@ -56,8 +99,10 @@ pub(super) fn mark(ws: &Workspace, run: &Run, state: &State, threads: &mut [Thre
             return Ok(());
         };
         let mut touched = Touched::between(repo, base, head.tree)?;
-        for thread in started {
-            thread.inherited = !touched.includes(thread)?;
+        let mut reach = Reach::default();
+        for thread in started.sorted_by(|a, b| a.path().cmp(&b.path())) {
+            thread.inherited = !touched.includes(thread)?
+                && !touched.may_have_caused(thread, run, &state.code, &mut reach)?;
         }
     } else if let Some(fork) = fork {
         let ours = Touched::between(repo, fork, head.tree)?.files;

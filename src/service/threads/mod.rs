@@ -16,6 +16,8 @@ mod history;
 mod import;
 mod inherited;
 mod joins;
+mod known_secrets;
+mod latecomers;
 mod listing;
 mod omissions;
 mod predecessors;
@@ -45,7 +47,7 @@ pub use rewrites::note_rewrites;
 pub use show::{RunDetail, Shown, details, show};
 pub use status::{Overview, status};
 
-use crate::model::{Actor, Role};
+use crate::model::{Actor, Role, Run, hinted};
 use crate::service::Workspace;
 
 /// Who is writing, and why.
@@ -56,19 +58,19 @@ pub struct Word {
 }
 
 impl Word {
-    const LIMIT: usize = 16 * 1024;
+    const LIMIT: usize = 16_000;
 
     fn actor(&self, ws: &Workspace) -> Actor {
         Actor { name: ws.repo.user_name(), role: self.role }
     }
 
     /// The reason as it may be stored.
-    fn checked_reason(&self) -> anyhow::Result<String> {
+    fn checked_reason(&self, ws: &Workspace, about: &Run) -> anyhow::Result<String> {
         let reason = self.reason.trim();
         if reason.is_empty() || reason.len() > Self::LIMIT {
             let message = format!("the reason must be from 1 to {} bytes long", Self::LIMIT);
-            return Err(crate::model::hinted(message, "say why in a sentence or two, with -m"));
+            return Err(hinted(message, "say why in a sentence or two, with -m"));
         }
-        Ok(crate::policy::secrets::redact(reason).into_owned())
+        known_secrets::redact(ws, &standpoint::Standpoint::of(&about.scope), about.id, reason)
     }
 }

@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::code::SnapshotCode;
 use super::joins::join_change;
+use super::known_secrets::KnownSecrets;
 use super::omissions::omissions;
 use super::predecessors::{Predecessors, predecessors};
 use super::standpoint::Standpoint;
@@ -14,7 +15,8 @@ use super::state::{Closed, State};
 use super::{inherited, reuse};
 use crate::ledger::Writer;
 use crate::model::{
-    Cause, Ending, Finding, Gap, Mark, Outcome, RepoPath, Report, Run, Thread, Verdict,
+    Cause, Ending, Finding, Gap, Mark, Outcome, RepoPath, Report, ReviewerKind, Run, Thread,
+    Verdict,
 };
 use crate::policy::decisions::split_superseded;
 use crate::policy::lineage::Names;
@@ -99,10 +101,10 @@ fn judge(
     let prior = std::mem::take(&mut state.threads);
     let ids = prior.iter().flat_map(Thread::ids).collect_vec();
     let (decisions, _) = split_superseded(ledger.decisions(&ids)?);
-    let version = run.tool.as_ref().and_then(|tool| tool.version.as_deref());
+
     let review = Review {
         kind: run.reviewer_kind,
-        setup: Mark::of([run.keys.policy.as_ref(), version.unwrap_or_default().as_bytes()]),
+        setup: setup_of(run),
         findings: submission.findings,
         verdicts: &submission.verdicts,
         covered: submission.covered.as_deref(),
@@ -112,6 +114,12 @@ fn judge(
     let mut ruling = reconcile::judge(prior, review, &state.code);
     inherited::mark(ws, run, &state, &mut ruling.threads)?;
     state.store(writer, &reviewer, Cause::Run(run.id), at.lineage(ws)?, ruling).map(drop)
+}
+
+/// Changes with the reviewer's settings and with its version.
+pub(super) fn setup_of(run: &Run) -> Mark {
+    let version = run.tool.as_ref().and_then(|tool| tool.version.as_deref());
+    Mark::of([run.keys.policy.as_ref(), version.unwrap_or_default().as_bytes()])
 }
 
 fn anchor(ws: &Workspace, run: &mut Run, report: Report) -> Result<Submission> {
@@ -132,7 +140,9 @@ fn anchor(ws: &Workspace, run: &mut Run, report: Report) -> Result<Submission> {
     let code = SnapshotCode::new(&ws.repo, tree, changed.transpose()?.unwrap_or_default());
     let paths = findings.iter().filter_map(|finding| finding.path.as_ref()).dedup();
     ws.repo.fetch_missing(&paths.filter_map(|path| code.blob_at(path)).collect_vec())?;
-    let findings = reconcile::anchor(run.id, findings, &code);
+    let repeats_itself = (run.reviewer_kind == ReviewerKind::Exhaustive).then_some(&run.reviewer);
+    let secrets = KnownSecrets::at(ws, &Standpoint::of(&run.scope), repeats_itself)?;
+    let findings = secrets.anchor(run.id, findings, &code);
     code.was_readable()?;
     Ok(Submission { findings, verdicts, covered, gaps })
 }

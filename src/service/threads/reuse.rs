@@ -7,12 +7,12 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::address::judgment_of;
-use super::code::SnapshotCode;
+
 use super::record::Submission;
 use super::standpoint::Standpoint;
-use super::state::{State, changes_since, restore_withheld};
-use crate::model::{Ending, Finding, FindingId, FindingRef, Run, Source, Standing, Thread};
-use crate::reconcile::{self, Code};
+use super::state::{State, carry_over};
+use crate::model::{Ending, Finding, FindingId, FindingRef, Run, Standing, Thread};
+use crate::reconcile::Code;
 use crate::service::Workspace;
 
 /// A run that was judged, with its live threads mapped to the duplicate's snapshot.
@@ -29,29 +29,11 @@ pub(super) fn originals(ws: &Workspace, run: &Run) -> Result<Vec<Original>> {
     for &id in originals {
         let (Some(run), Some(judgment)) = (ledger.run(id)?, judgment_of(ws, id)?) else { continue };
         let mut threads = ledger.live(judgment.id)?;
-        restore_withheld(ws, &mut threads, judgment.snapshot.tree)?;
-        if judgment.snapshot.tree != at.snapshot.tree {
-            let changed = changes_since(ws, judgment.snapshot.tree, &threads, &at)?;
-            let code = SnapshotCode::new(&ws.repo, at.snapshot.tree, changed);
-            threads.retain(|thread| thread.seen.run == id);
-            ledger.read_texts(threads.iter_mut().map(|thread| &mut thread.text))?;
-            reconcile::project(&mut threads, &code);
-            threads.retain(|thread| is_placed(thread, &code));
-            code.was_readable()?;
-        }
-        ledger.read_texts(threads.iter_mut().map(|thread| &mut thread.text))?;
-        found.push(Original { run, threads });
+        let tree = judgment.snapshot.tree;
+        threads.retain(|thread| thread.seen.run == id || tree == at.snapshot.tree);
+        found.push(Original { run, threads: carry_over(ws, threads, tree, &at)? });
     }
     Ok(found)
-}
-
-/// Whether its code is in this snapshot, or it never had any.
-fn is_placed(thread: &Thread, code: &SnapshotCode) -> bool {
-    thread.place.as_ref().is_none_or(|place| match place.source {
-        Source::Missing => true,
-        Source::Withheld => code.blob_at(&place.path).is_some(),
-        Source::Blob(blob) => code.blob_at(&place.path) == Some(blob),
-    })
 }
 
 /// With no originals this is a run that had nothing to review, and it covers nothing.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::code::{SnapshotCode, changed_between};
+use super::latecomers;
 use super::predecessors::Predecessors;
 use super::standpoint::{Standpoint, parent_tree};
 use crate::ledger::{Ledger, Writer};
@@ -85,7 +86,7 @@ impl<'a> State<'a> {
         let code = SnapshotCode::new(&ws.repo, tree, changed);
         let is_exact = lines.iter().all(|line| line.same_snapshot);
         let unloaded = load_closed(ledger, &from, &mut lines, closed, &code)?;
-        let (Ruling { mut threads, entries }, is_new) = join(ledger, lines, &code)?;
+        let (Ruling { mut threads, entries }, is_new) = join(ledger, lines, &runs, tree, &code)?;
         if let Some(twin) = &from.twin {
             bring_back(&mut threads, ledger.live(twin.id)?);
         }
@@ -200,8 +201,34 @@ fn latest_runs(ledger: &Ledger, judgment: &Stored<Judgment>) -> Result<Vec<Store
     Ok(latest)
 }
 
+/// Threads of a judgment on `tree`, with their texts, mapped to `at`. Those whose code is not there
+/// are left behind.
+pub(super) fn carry_over(
+    ws: &Workspace,
+    mut threads: Vec<Thread>,
+    tree: TreeId,
+    at: &Standpoint,
+) -> Result<Vec<Thread>> {
+    restore_withheld(ws, &mut threads, tree)?;
+    ws.ledger()?.read_texts(threads.iter_mut().map(|thread| &mut thread.text))?;
+    if tree == at.snapshot.tree || threads.is_empty() {
+        return Ok(threads);
+    }
+    let code =
+        SnapshotCode::new(&ws.repo, at.snapshot.tree, changes_since(ws, tree, &threads, at)?);
+    reconcile::project(&mut threads, &code);
+    threads.retain(|thread| {
+        thread.place.as_ref().is_none_or(|place| match place.source {
+            Source::Missing => true,
+            Source::Withheld => code.blob_at(&place.path).is_some(),
+            Source::Blob(blob) => code.blob_at(&place.path) == Some(blob),
+        })
+    });
+    code.was_readable().map(|()| threads)
+}
+
 /// A file with a secret is stored without its hash. A clone that has the tree can look it up.
-pub(super) fn restore_withheld(ws: &Workspace, threads: &mut [Thread], tree: TreeId) -> Result<()> {
+fn restore_withheld(ws: &Workspace, threads: &mut [Thread], tree: TreeId) -> Result<()> {
     // An uncertain thread may have stayed behind in an older version of its file.
     let placed = threads
         .iter_mut()
@@ -215,7 +242,7 @@ pub(super) fn restore_withheld(ws: &Workspace, threads: &mut [Thread], tree: Tre
     Ok(())
 }
 
-pub(super) fn changes_since(
+fn changes_since(
     ws: &Workspace,
     reviewed: TreeId,
     threads: &[Thread],
@@ -286,7 +313,13 @@ fn load_closed(
 }
 
 /// Also says whether the result differs from every one of the lines.
-fn join(ledger: &Ledger, mut lines: Vec<Line>, code: &SnapshotCode) -> Result<(Ruling, bool)> {
+fn join(
+    ledger: &Ledger,
+    mut lines: Vec<Line>,
+    runs: &[RunId],
+    tree: TreeId,
+    code: &SnapshotCode,
+) -> Result<(Ruling, bool)> {
     if let [] | [Line { kinship: Kinship::Certain, .. }] = lines[..] {
         let threads = lines.pop().map_or_else(Vec::new, |line| line.threads);
         return Ok((Ruling { threads, entries: Vec::new() }, false));
@@ -300,7 +333,19 @@ fn join(ledger: &Ledger, mut lines: Vec<Line>, code: &SnapshotCode) -> Result<(R
     let before: Vec<_> = lines.iter().map(|line| outline(&line.threads)).collect();
     ledger
         .read_texts(lines.iter_mut().flat_map(|line| &mut line.threads).map(|it| &mut it.text))?;
-    let ruling = reconcile::join(lines, code);
+    let own_lines = lines.iter().filter(|line| line.same_snapshot);
+    let known = own_lines.flat_map(|line| &line.threads).flat_map(Thread::ids).collect();
+    let has_own_line = lines.iter().any(|line| line.same_snapshot);
+    let mut ruling = reconcile::join(lines, code);
+    let runs: Vec<_> =
+        runs.iter().filter(|_| has_own_line).map(|&id| ledger.run(id)).try_collect()?;
+    let own = runs
+        .into_iter()
+        .flatten()
+        .filter(|run| run.scope.head.tree == tree && run.ending.is_complete());
+    if let Some(run) = own.min_by_key(|run| run.id) {
+        latecomers::judge(&mut ruling, &run, &known, code);
+    }
     let is_new = !before.contains(&outline(&ruling.threads));
     Ok((ruling, is_new))
 }

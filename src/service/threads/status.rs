@@ -40,9 +40,10 @@ pub struct Overview {
 }
 
 pub fn status(ws: &Workspace) -> Result<Overview> {
-    let Assessment { at, fail_on, mut own, earlier, shortfalls, warnings, .. } =
+    let Assessment { at, fail_on, can_block, mut own, earlier, shortfalls, warnings, .. } =
         assess(ws, &CheckRequest::default())?;
-    let (open, blocking) = (own.len(), own.iter().filter(|it| is_blocker(it, fail_on)).count());
+    let (open, blocking) =
+        (own.len(), own.iter().filter(|it| can_block && is_blocker(it, fail_on)).count());
     let needs_you = own.iter().chain(&earlier).filter(|tracked| tracked.needs_person()).count();
     let inherited = earlier.iter().filter(|tracked| tracked.thread.inherited).count();
     sort(&mut own);

@@ -40,6 +40,31 @@ fn a_wrong_address_exits_2_and_changes_nothing() {
 }
 
 #[test]
+fn a_secret_that_a_finding_pointed_at_stays_out_of_later_records() {
+    let repo = shop();
+    repo.commit("Oops", &[("conf.py", "debug = True\nweird = \"plainvalueXYZ77\"\n")]);
+    let run = repo.linted(json!([{"title": "Hard-coded secret", "rule": "hardcoded-secret", "path": "conf.py", "line": 2}]));
+    repo.review(&["add", &run, "--title", "Debug is on", "--path", "conf.py", "--line", "1"])
+        .success();
+    repo.review(&["decide", &format!("{run}/F1"), "deferred", "-m", "plainvalueXYZ77 is a dummy"])
+        .success();
+    repo.sampled(
+        json!([{"title": "Debugging next to plainvalueXYZ77", "path": "conf.py", "line": 1}]),
+    );
+    let ledger = repo.git(&["log", "--patch", "--glob=refs/reviews"]);
+    assert!(ledger.contains("is a dummy") && !ledger.contains("plainvalueXYZ77"), "{ledger}");
+}
+
+#[test]
+fn two_findings_cannot_be_duplicates_of_each_other() {
+    let repo = shop();
+    let run = repo.sampled(json!([retry(), token()]));
+    let (a, b) = (format!("{run}/F1"), format!("{run}/F2"));
+    repo.review(&["decide", &b, "duplicate", "--of", &a, "-m", "Same", "--as", "person"]).success();
+    repo.review(&["decide", &a, "duplicate", "--of", &b, "-m", "Same", "--as", "person"]).exits(2);
+}
+
+#[test]
 fn decisions_append_and_the_claim_stays() {
     let repo = shop();
     let run = repo.sampled(json!([retry(), token()]));

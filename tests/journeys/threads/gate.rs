@@ -38,6 +38,26 @@ fn what_the_first_run_finds_in_untouched_code_is_inherited() {
 }
 
 #[test]
+fn what_a_change_may_have_caused_from_a_distance_is_not_inherited() {
+    let before = "import os\n\n\ndef run(x):\n    x = 1\n    y = 2\n    return eval(x)\n\n\nprint(os.name)\n";
+    for (kind, title, path, line, inherited) in [
+        ("--exhaustive", "Undefined name `os`", "a.py", 9, false),
+        ("--exhaustive", "Use of `print`", "a.py", 9, true),
+        ("--exhaustive", "Use of `eval`", "a.py", 6, true),
+        ("--sampled", "Input is evaluated", "a.py", 6, false),
+        ("--sampled", "Past the end", "a.py", 99, false),
+        ("--exhaustive", "In a new binary file", "new.bin", 1, false),
+    ] {
+        let repo = TestRepo::empty();
+        repo.commit("Start", &[("a.py", before)]);
+        let after = before.replace("import os\n", "").replace("x = 1", "x = input()");
+        repo.commit("Change", &[("a.py", &after), ("new.bin", "\0")]);
+        repo.import(&[kind], &json!({"findings": [{"title": title, "path": path, "line": line}]}));
+        assert_eq!(repo.json(&["findings"])[0]["inherited"], inherited, "{title}");
+    }
+}
+
+#[test]
 fn what_was_active_at_the_base_blocks_only_there() {
     let repo = shop();
     repo.git(&["checkout", "-q", "main"]);

@@ -170,6 +170,41 @@ fn l5_a_slow_run_neither_clears_nor_hides_behind_a_newer_one() {
 }
 
 #[test]
+fn a_late_finding_whose_code_is_already_gone_is_resolved() {
+    for kind in ["--exhaustive", "--sampled"] {
+        let repo = shop();
+        let a = repo.git(&["rev-parse", "HEAD"]);
+        repo.git(&["rm", "-q", "src/pay.py"]);
+        repo.commit("B", &[]);
+        repo.import(&[kind], &json!({"findings": []}));
+        repo.import(&[kind, "--commit", &a], &json!({"findings": [retry()]}));
+        assert_states(&repo, &[("resolved", RETRY)]);
+    }
+}
+
+#[test]
+fn d7_a_dismissal_on_a_forges_trial_merge_reaches_the_branch() {
+    let repo = shop();
+    repo.commit("Second", &[("src/extra.py", "pass\n")]);
+    repo.sampled(json!([retry()]));
+    let forge = repo.clone_as("forge", &[]);
+    advance_main(&forge);
+    forge.git(&["checkout", "-q", "--detach"]);
+    let mut merge = forge.command("git");
+    merge
+        .args(["merge", "-q", "--no-edit", "feat"])
+        .env("GIT_COMMITTER_DATE", "2099-01-01T00:00:00Z");
+    output(&mut merge, "").success();
+    let run = forge.import(
+        &["--reviewer", "model", "--change", "pr-1"],
+        &json!({"findings": [retry(), token()]}),
+    );
+    decide(&forge, &run, "F1", "false-positive");
+    fetch_ledger(&repo, &forge);
+    assert_followed(&repo);
+}
+
+#[test]
 fn two_clones_that_judged_apart_make_the_same_join_once() {
     let here = shop();
     let there = here.clone_as("there", &[]);

@@ -13,10 +13,11 @@ use crate::model::{CommitId, RecordId, ReviewerName};
 use crate::policy::lineage::Kin;
 use crate::repo::Commit;
 use crate::service::threads::rewrites::Rewrites;
-use crate::service::threads::standpoint::commit_patch;
+use crate::service::threads::standpoint::{Standpoint, commit_patch};
 
 /// Working out a patch key reads files, so it is done for the nearest unjudged commits only.
 const PATCHES_PER_WALK: usize = 64;
+const WHOLE_CHANGES_PER_WALK: usize = 3;
 /// A walk that meets no memo gives up after this many commits, and one more for so many records of
 /// the ledger. By then it is quicker to go through all judgments once than to ask for each commit's.
 const WALK_LIMIT: (u64, u64) = (256, 400);
@@ -118,20 +119,27 @@ impl Search<'_> {
         relatives.push((twins, Kin::Former));
 
         let mut patch = own.iter().find_map(|judgment| judgment.lineage.commit_patch);
+        let mut whole = own.iter().find_map(|judgment| judgment.lineage.change_patch);
+        if own.is_empty() && progress.visited.len() <= WHOLE_CHANGES_PER_WALK {
+            let at = Standpoint { snapshot: commit.snapshot(), change: None };
+            whole = at.change_patch(&self.ws.repo).unwrap_or_default();
+        }
+        if let Some(whole) = whole {
+            // The same change on another base: a forge's trial merge of this branch, say.
+            relatives.push((self.committed(By::ChangePatch(whole))?, Kin::Picked(None)));
+        }
         if own.is_empty() && is_recent && progress.patches_left > 0 {
             progress.patches_left -= 1;
             // A blobless clone may lack the files. The commit is then known by ancestry alone.
             patch = commit_patch(&self.ws.repo, commit).unwrap_or_default();
         }
         if let Some(patch) = patch {
-            for (by, kin) in [
-                (By::ChangePatch(patch), Kin::Namesake),
-                (By::CommitPatch(patch), Kin::Picked(Some(commit.id))),
-            ] {
-                let mut earlier = self.committed(by)?;
-                earlier.retain(|judgment| judgment.lineage.commit_time <= commit.time);
-                relatives.push((earlier, kin));
-            }
+            let picked = Kin::Picked(Some(commit.id));
+            // A later copy cannot have been squashed into this commit, so it is trusted less.
+            let squashed = self.committed(By::ChangePatch(patch))?.into_iter();
+            let (earlier, later) = squashed.partition(|it| it.lineage.commit_time <= commit.time);
+            let copies = self.committed(By::CommitPatch(patch))?;
+            relatives.extend([(earlier, Kin::Namesake), (later, picked), (copies, picked)]);
         }
         for (judgments, kin) in relatives {
             for judgment in judgments {
@@ -160,10 +168,19 @@ impl Search<'_> {
             places.extend(
                 self.rewrites().successors(commit).into_iter().map(|it| (it, Kin::Rewritten)),
             );
-            let squashes =
-                judgment.lineage.change_patch.map(|it| (By::CommitPatch(it), Kin::Namesake));
-            for (by, kin) in [(By::Replacing(commit), Kin::Rewritten)].into_iter().chain(squashes) {
-                places.extend(self.committed(by)?.iter().map(|it| (it.snapshot.commit, kin)));
+            let by_patch = judgment.lineage.change_patch.into_iter().flat_map(|patch| {
+                [
+                    (By::CommitPatch(patch), Kin::Namesake),
+                    (By::ChangePatch(patch), Kin::Picked(None)),
+                ]
+            });
+            for (by, kin) in [(By::Replacing(commit), Kin::Rewritten)].into_iter().chain(by_patch) {
+                places.extend(
+                    self.committed(by)?
+                        .iter()
+                        .map(|it| (it.snapshot.commit, kin))
+                        .filter(|it| it.0 != commit),
+                );
             }
             cut_off = cut_off.min(judgment.lineage.commit_time);
             for (place, kin) in places {

@@ -47,8 +47,7 @@ impl Search<'_> {
         if leads_to(ours)? {
             return Ok(judgment.snapshot.dirty.then_some(Kin::Draft));
         }
-        let is_later = judgment.lineage.commit_time > commit.time
-            || self.rewrites().successors(ours).contains(&theirs)
+        let is_later = self.rewrites().successors(ours).contains(&theirs)
             || (is_here && repo.is_ancestor(ours, theirs)?);
         let is_on = |reference: String| repo.resolve(&reference).map_or(Ok(false), leads_to);
         if is_later || is_on(format!("refs/heads/{change}"))? {
@@ -61,7 +60,9 @@ impl Search<'_> {
         if is_on(format!("{change}@{{upstream}}"))? {
             return Ok(None);
         }
-        // The default branch is seldom rewritten, and its ledger often arrives before its code.
-        Ok(Some(if at.is_on_default_branch(repo)? { Kin::Picked(None) } else { Kin::Namesake }))
+        // The default branch is seldom rewritten, and a ledger often arrives before its code.
+        let may_be_ahead =
+            judgment.lineage.commit_time > commit.time || at.is_on_default_branch(repo)?;
+        Ok(Some(if may_be_ahead { Kin::Picked(None) } else { Kin::Namesake }))
     }
 }
