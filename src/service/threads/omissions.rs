@@ -59,7 +59,10 @@ fn outstanding(ws: &Workspace, run: &Run, state: &State) -> Result<Option<BTreeS
     let mut paths: BTreeSet<_> = state.code.changed().iter().map(|it| it.path.clone()).collect();
     for &earlier in &state.runs {
         let gaps = ws.ledger()?.run(earlier)?.into_iter().flat_map(|run| run.coverage.gaps);
-        paths.extend(gaps.filter_map(|gap| gap.path));
+        let Some(missed) = gaps.map(|gap| gap.path).collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+        paths.extend(missed);
     }
     Ok(Some(paths))
 }

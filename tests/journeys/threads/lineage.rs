@@ -188,6 +188,7 @@ fn d7_a_dismissal_on_a_forges_trial_merge_reaches_the_branch() {
     repo.commit("Second", &[("src/extra.py", "pass\n")]);
     repo.sampled(json!([retry()]));
     let forge = repo.clone_as("forge", &[]);
+    forge.git(&["remote", "set-head", "origin", "main"]);
     advance_main(&forge);
     forge.git(&["checkout", "-q", "--detach"]);
     let mut merge = forge.command("git");
