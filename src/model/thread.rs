@@ -43,6 +43,18 @@ impl Thread {
         std::iter::once(self.id()).chain(self.aliases.iter().copied())
     }
 
+    pub fn is_resolved(&self) -> bool {
+        matches!(self.standing, Standing::Resolved(_))
+    }
+
+    /// The threads that an uncertain one may be.
+    pub fn rivals(&self) -> &[ThreadId] {
+        match &self.standing {
+            Standing::Uncertain { rivals } => rivals,
+            Standing::Open | Standing::Suppressed | Standing::Resolved(_) => &[],
+        }
+    }
+
     pub fn path(&self) -> Option<&RepoPath> {
         self.place.as_ref().map(|place| &place.path)
     }

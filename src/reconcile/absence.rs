@@ -13,6 +13,8 @@ use crate::model::{
 
 /// Of a longer span, only this many lines are searched for a suppression marker.
 const MARKED_LINES: usize = 200;
+/// Lines that are less like their earlier form than this were written by a change, not touched by it.
+const MOSTLY_NEW: f32 = 0.5;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Fate {
@@ -31,10 +33,7 @@ pub struct Absence<'a> {
 
 impl Absence<'_> {
     pub fn fate(&self, thread: &Thread, trace: &Trace, verdict: Option<&Verdict>) -> Fate {
-        let is_deleted = trace.course == Course::Deleted
-            && thread.place.as_ref().is_some_and(|place| {
-                place.span.is_none_or(|span| !self.atlas.was_already_gone(place, span))
-            });
+        let is_deleted = self.is_deleted(thread, trace);
         let is_unchanged = trace.course.is_same_in_substance();
         let is_by_hand = matches!(thread.seen.finding, FindingId::Added(_));
         match verdict.map(|verdict| (verdict, verdict.verdict)) {
@@ -60,6 +59,23 @@ impl Absence<'_> {
                 _ if trace.place.is_some() => Fate::Uncertain(Evidence::CodeChanged),
                 _ => Fate::Uncertain(Evidence::CodeNotFound),
             },
+        }
+    }
+
+    fn is_deleted(&self, thread: &Thread, trace: &Trace) -> bool {
+        let Some(place) = &thread.place else { return false };
+        match trace.course {
+            Course::Deleted => {
+                place.span.is_none_or(|span| !self.atlas.was_already_gone(place, span))
+            }
+            // What stands there now stood there before: the change that brought the code is undone.
+            Course::Edited | Course::Replaced
+                if trace.likeness < MOSTLY_NEW && !thread.inherited =>
+            {
+                let before = self.atlas.code.blob_before(thread.first.run, &place.path);
+                before.is_some() && before == self.atlas.code.blob_at(&place.path)
+            }
+            _ => false,
         }
     }
 

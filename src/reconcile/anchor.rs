@@ -103,6 +103,10 @@ impl<'a> Site<'a> {
         let excerpt = shown.and_then(|(document, span)| excerpt::cut(document, span));
         // A tool's fingerprint is often a hash of the very line that holds the secret.
         let is_redacted = excerpt.as_ref().is_some_and(|excerpt| excerpt.redacted);
+        // A linter may point just past the last line; any further, and there is no such code.
+        let is_past_the_end =
+            shown.is_some_and(|(document, span)| span.line as usize > document.line_count() + 1);
+        let source = if is_past_the_end { Source::Missing } else { self.source };
         let claim = Claim {
             title: self.stored(reported.title, TITLE_BYTES),
             body: self.stored(reported.body, BODY_BYTES),
@@ -117,7 +121,7 @@ impl<'a> Site<'a> {
             address,
             text: claim.into(),
             severity: reported.severity,
-            place: reported.path.map(|path| Place { path, source: self.source, span }),
+            place: reported.path.map(|path| Place { path, source, span }),
             same_as: reported.same_as,
         }
     }

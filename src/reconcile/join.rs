@@ -119,10 +119,6 @@ fn by_identity(lines: Vec<Line>) -> Vec<Vec<Version>> {
     groups
 }
 
-fn is_resolved(thread: &Thread) -> bool {
-    matches!(thread.standing, Standing::Resolved(_))
-}
-
 /// Whether the code must be looked at to choose among a thread's versions.
 fn is_questioned(versions: &[Version]) -> bool {
     let is_foreign = versions[0].kinship != Kinship::Certain;
@@ -152,7 +148,7 @@ fn choose(atlas: &Atlas, versions: Vec<Version>, traces: &[Trace]) -> Option<Joi
     let is_here = trace.is_none_or(|trace| trace.course.is_same_in_substance());
     let has_code = thread.place.is_some();
     let entry = match (kinship, trace) {
-        (Kinship::Picked, _) if !is_here || !has_code || is_resolved(&thread) => return None,
+        (Kinship::Picked, _) if !is_here || !has_code || thread.is_resolved() => return None,
         (_, Some(trace))
             if !versions[best].same_snapshot && resolution::is_undone(atlas, &thread, trace) =>
         {
@@ -196,7 +192,7 @@ fn best_version(atlas: &Atlas, versions: &[Version], traces: &[Trace]) -> usize 
     };
     let rank = |&at: &usize| {
         let Version { thread, same_snapshot, kinship, .. } = &versions[at];
-        let resolution = if is_resolved(thread) { if holds(at) { 2 } else { 0 } } else { 1 };
+        let resolution = if thread.is_resolved() { if holds(at) { 2 } else { 0 } } else { 1 };
         let returns =
             if *kinship == Kinship::Picked || resolution == 0 { 0 } else { thread.returns };
         (returns, resolution, *same_snapshot, is_intact(at), Reverse(at))
@@ -206,7 +202,7 @@ fn best_version(atlas: &Atlas, versions: &[Version], traces: &[Trace]) -> usize 
 
 /// Aliases the threads that only this line has with those that only earlier lines have.
 fn alias_twins(atlas: &Atlas, joined: &mut Vec<Joined>, line: usize) {
-    let live = (0..joined.len()).filter(|&at| !is_resolved(&joined[at].thread));
+    let live = (0..joined.len()).filter(|&at| !joined[at].thread.is_resolved());
     let newer: Vec<usize> = live.clone().filter(|&at| joined[at].lines[0] == line).collect();
     let older = live.filter(|&at| joined[at].lines[0] < line && !joined[at].lines.contains(&line));
     let older: Vec<usize> = older.collect();
@@ -275,11 +271,9 @@ fn twins(atlas: &Atlas, older: &[&Thread], newer: &[&Thread]) -> Vec<(usize, usi
 
 /// A thread that turned out to be its own rival is no longer in doubt about that.
 fn forget_own_rivalry(thread: &mut Thread) {
-    if let Standing::Uncertain { rivals } = &thread.standing
-        && !rivals.is_empty()
-    {
+    if !thread.rivals().is_empty() {
         let rivals: Vec<_> =
-            rivals.iter().copied().filter(|it| !thread.ids().contains(it)).collect();
+            thread.rivals().iter().copied().filter(|it| !thread.ids().contains(it)).collect();
         thread.standing =
             if rivals.is_empty() { Standing::Open } else { Standing::Uncertain { rivals } };
     }

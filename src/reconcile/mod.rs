@@ -41,7 +41,7 @@ pub use judge::judge;
 pub use sighting::start_thread;
 
 use crate::model::{
-    BlobId, Decision, Finding, Gap, Mark, RepoPath, ReviewerKind, Standing, Stored, Thread, Verdict,
+    BlobId, Decision, Finding, Gap, Mark, RepoPath, ReviewerKind, RunId, Stored, Thread, Verdict,
 };
 
 /// The version of these rules, which each judgment stores.
@@ -54,6 +54,10 @@ pub trait Code: Sync {
     fn text(&self, blob: BlobId) -> Option<Arc<str>>;
     /// What changed since the predecessors, as far as can be told.
     fn changed(&self) -> &[Changed];
+    /// A file as it was before the change that a run reviewed, if that is known.
+    fn blob_before(&self, _run: RunId, _path: &RepoPath) -> Option<BlobId> {
+        None
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,13 +81,19 @@ pub struct Review<'a> {
     pub decisions: &'a [Stored<Decision>],
 }
 
-/// Maps the places of unresolved threads to this snapshot, where their code can be followed.
+/// For reads: maps places to this snapshot, where their code can be followed. A resolved thread
+/// whose fix this snapshot undoes comes back as uncertain; nothing else changes.
 pub fn project(threads: &mut [Thread], code: &dyn Code) {
-    let is_live = |thread: &Thread| !matches!(thread.standing, Standing::Resolved(_));
-    let live: Vec<&Thread> = threads.iter().filter(|thread| is_live(thread)).collect();
-    let traces = atlas::Atlas::new(code).trace_all(&live);
-    for (thread, trace) in threads.iter_mut().filter(|thread| is_live(thread)).zip(traces) {
-        if trace.place.is_some() {
+    let atlas = atlas::Atlas::new(code);
+    let matters =
+        |thread: &&mut Thread| !thread.is_resolved() || resolution::may_be_undone(&atlas, thread);
+    let threads: Vec<&mut Thread> = threads.iter_mut().filter(matters).collect();
+    let traces = atlas.trace_all(&threads.iter().map(|thread| &**thread).collect::<Vec<_>>());
+    for (thread, trace) in threads.into_iter().zip(traces) {
+        if resolution::is_undone(&atlas, thread, &trace) {
+            resolution::revive(&atlas, thread, &trace);
+        }
+        if trace.place.is_some() && !thread.is_resolved() {
             thread.place = trace.place;
         }
     }

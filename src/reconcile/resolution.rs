@@ -87,6 +87,16 @@ pub fn follow_rename(atlas: &Atlas, thread: &mut Thread) {
     }
 }
 
+/// Whether this change touches the file of a resolved thread, or that of its fix.
+pub fn may_be_undone(atlas: &Atlas, thread: &Thread) -> bool {
+    let Standing::Resolved(resolution) = &thread.standing else { return false };
+    let fix = match &resolution.evidence {
+        Evidence::VerdictFixed { path, .. } => Some(path),
+        _ => None,
+    };
+    thread.path().into_iter().chain(fix).any(|path| atlas.change(path).is_some())
+}
+
 /// Whether what resolved a thread has been undone in this snapshot.
 pub fn is_undone(atlas: &Atlas, thread: &Thread, trace: &Trace) -> bool {
     let Standing::Resolved(resolution) = &thread.standing else { return false };

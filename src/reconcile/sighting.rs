@@ -77,9 +77,7 @@ impl Sighting<'_> {
             );
             entry::notable(thread, relation, evidence, Detail { after, ..entry::about(thread) })
         };
-        if matches!(thread.standing, Standing::Resolved(_))
-            || matches!(relation, Relation::Recurred { .. })
-        {
+        if thread.is_resolved() || matches!(relation, Relation::Recurred { .. }) {
             thread.returns = thread.returns.saturating_add(1);
         }
         if !is_same_claim {

@@ -7,6 +7,7 @@ use super::by_key::{Face, Key, key};
 use super::prose::{Concordance, Prose};
 use super::settle::Bar;
 use super::shelf::Shelf;
+use super::terms::words;
 use super::{Pair, Pairing, Prior};
 use crate::model::{Evidence, Text};
 use crate::reconcile::per_mille;
@@ -168,10 +169,9 @@ impl Pairing<'_> {
         let least = if prior.is_decided { LEAST_TO_INHERIT } else { LEAST_LIKENESS };
         let is_stock =
             distance > Distance::Near && now.span.is_some() && stock.contains(&key(now.words()));
-        let is_far_to_inherit =
-            prior.is_decided && is_unchanged && distance >= Distance::OtherScope;
+        let is_elsewhere = is_unchanged && distance >= Distance::OtherScope;
         let ceiling =
-            if it.likeness < least || is_stock || is_far_to_inherit { UNSURE } else { f32::MAX };
+            if it.likeness < least || is_stock || is_elsewhere { UNSURE } else { f32::MAX };
         let floor =
             if it.likeness >= LEAST_TO_DOUBT && was.overlaps(now) { BAR.doubt } else { f32::MIN };
         score.clamp(floor, ceiling)
@@ -193,7 +193,7 @@ impl Pairing<'_> {
             && now.claim.excerpt.is_some()
             && match distance {
                 Distance::OtherFile => true,
-                Distance::OtherScope => is_repeat,
+                Distance::OtherScope => is_repeat || names_own_scope(was) && names_own_scope(now),
                 _ => is_repeat && is_on_new_code() == Some(true),
             }
     }
@@ -225,6 +225,11 @@ impl Comparison {
     fn is_sure_rewording(&self) -> bool {
         self.likeness >= SURE_REWORDING && self.nearness.is_some_and(|nearness| nearness > NEAR)
     }
+}
+
+fn names_own_scope(face: Face) -> bool {
+    let name = face.claim.scope.as_deref().and_then(|scope| scope.rsplit('.').next());
+    name.is_some_and(|name| words(&face.claim.title).contains(&name))
 }
 
 fn is_gone(prior: &Prior) -> bool {

@@ -48,10 +48,13 @@ pub fn score(prior: &Prior, was: Face, now: Face) -> f32 {
         Course::Edited | Course::Replaced if is_close && !trace.keeps_start => {
             is_repeat && code >= 0.3
         }
-        Course::Edited => false,
+        // Most of it is gone, perhaps to a function that was extracted.
+        Course::Edited => is_repeat && trace.likeness < 0.6 && code >= 0.7,
         Course::Lost => is_repeat && (in_file || code >= 0.6) || in_scope && wording >= 0.5,
         Course::Deleted => is_repeat && in_scope && code >= 0.4,
         Course::Strayed if in_scope => is_repeat,
+        // A long rewrite may go on past the lines that stand for it.
+        Course::Replaced if in_scope && !is_short(span) && trace.likeness == 0.0 => is_repeat,
         _ => is_repeat && code >= if in_file { 0.5 } else { 0.7 },
     };
     likeness.possible(is_possible)
@@ -104,13 +107,17 @@ impl Likeness {
 
     /// The finding is on the code that took the place of the thread's.
     fn in_replacement(self, prior: &Prior, span: Span) -> f32 {
-        let is_short = span.end_line.saturating_sub(span.line) < SHORT_REWRITE;
+        let is_short = is_short(span);
         let least = if is_short && self.in_scope { 0.2 } else { 0.5 };
         if self.is_repeat && self.code >= least && !prior.is_closed() {
             return BAR.link + 0.3 * self.code;
         }
         self.possible(self.is_repeat && self.in_scope || is_short || self.code >= 0.5)
     }
+}
+
+fn is_short(span: Span) -> bool {
+    span.end_line.saturating_sub(span.line) < SHORT_REWRITE
 }
 
 /// Whether a finding's span holds the point at which another starts, as far as columns tell.

@@ -17,9 +17,7 @@ pub use terms::Vocabulary;
 
 use super::atlas::Atlas;
 use super::trace::Trace;
-use crate::model::{
-    Claim, Evidence, Finding, Place, ReviewerKind, Span, Standing, Thread, ThreadId,
-};
+use crate::model::{Claim, Evidence, Finding, Place, ReviewerKind, Span, Thread, ThreadId};
 
 /// What has been said of the threads, besides findings.
 #[derive(Default)]
@@ -53,7 +51,7 @@ impl Prior<'_> {
     }
 
     fn is_closed(&self) -> bool {
-        matches!(self.thread.standing, Standing::Resolved(_))
+        self.thread.is_resolved()
     }
 }
 

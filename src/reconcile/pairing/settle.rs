@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::by_key::Face;
 use super::{Doubt, Pair, Pairing};
-use crate::model::{Evidence, Standing};
+use crate::model::Evidence;
 
 /// How many candidates an uncertain finding or thread lists.
 const MOST_CANDIDATES: usize = 4;
@@ -61,12 +61,8 @@ impl Pairing<'_> {
     }
 
     fn may_be(&self, prior: usize, other: usize) -> bool {
-        match &self.priors[prior].thread.standing {
-            Standing::Uncertain { rivals } => {
-                self.priors[other].thread.ids().any(|id| rivals.contains(&id))
-            }
-            _ => false,
-        }
+        let rivals = self.priors[prior].thread.rivals();
+        !rivals.is_empty() && self.priors[other].thread.ids().any(|id| rivals.contains(&id))
     }
 
     /// Whether a finding raises the very doubt that a thread already stands for. It then joins

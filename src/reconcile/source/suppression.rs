@@ -103,13 +103,30 @@ impl Markers {
 }
 
 impl Document {
-    /// The markers that may apply to these lines. One after a long string applies to all of it.
+    /// The markers that may apply to these lines, wherever in their statement they stand.
     pub fn markers_over(&self, lines: Range<usize>) -> impl Iterator<Item = &Marker> {
+        let mut depth = self.bracket_balance(lines.clone());
         let is_continued = |&line: &usize| {
-            self.starts_in_string(line) || self.line(line.saturating_sub(1)).ends_with('\\')
+            let is_open = depth > 0 && line < lines.end + NARROW;
+            depth += self.bracket_balance(line..line + 1);
+            is_open
+                || self.starts_in_string(line)
+                || self.line(line.saturating_sub(1)).ends_with('\\')
         };
         let more = (lines.end..self.line_count()).take(LONGEST_BLOCK).take_while(is_continued);
         self.markers().over(lines.start..lines.end + more.count())
+    }
+
+    /// How many more brackets these lines open than they close. Braces open blocks, so they do not count.
+    fn bracket_balance(&self, lines: Range<usize>) -> i32 {
+        let tokens = self.tokens()[self.tokens().on_lines(lines)].iter().take(LONGEST_BLOCK);
+        let code = tokens.filter(|token| token.context == Context::Code);
+        code.map(|&token| match self.spelling(token) {
+            "(" | "[" => 1,
+            ")" | "]" => -1,
+            _ => 0,
+        })
+        .sum()
     }
 }
 

@@ -114,6 +114,8 @@ fn markers_of_every_reach_suppress() {
         ("a.rs", "fn f() {\n    g();\n    danger(x);\n}\n", "fn", "#[allow(clippy::danger)]\nfn"),
         ("a.sh", "f\ndanger $x\n", "f\n", "f\n# shellcheck disable=danger\n"),
         ("a.unknown", "danger x\n", "x", "x ; NOSONAR"),
+        ("a.py", "danger(x,\n  y)\n", "y)", "y)  # type: ignore"),
+        ("a.py", "danger(x)\n", "(x)", "(x)  # ourlint: ignore"),
     ];
     for (path, text, from, to) in cases {
         let mut project = Project::with(&[(path, text)]);
@@ -190,4 +192,46 @@ fn a_file_that_moved_out_of_sight_resolves_nothing() {
     project.remove("shop.py");
     project.write("vendor/shop.py", SHOP);
     assert_eq!(project.linted(project.search("eval")[..1].to_vec()), ["continuing", "uncertain"]);
+}
+
+#[test]
+fn undoing_the_change_that_brought_the_code_resolves() {
+    let safe = SHOP.replace("order = eval(body.strip())", "order = Order.parse(text)");
+    let mut project = Project::with(&[("shop.py", &safe)]);
+    project.sampled(vec![]);
+    project.write("shop.py", SHOP);
+    project.sampled(vec![project.remark("eval", INJECTION)]);
+    project.write("shop.py", &safe);
+    assert_eq!(project.sampled(vec![]), ["resolved"]);
+}
+
+#[test]
+fn a_fix_in_another_file_that_is_taken_out_revives_the_thread_even_in_a_read() {
+    let mut project = sampled_shop();
+    project.write("web.py", "def read(self):\n    return self.body\n");
+    project.sampled(vec![]);
+    project.edit("web.py", "self.body", "checked(self.body)");
+    project.say(0, VerdictKind::Fixed, "return checked(self.body)");
+    assert_eq!(project.sampled(vec![]), ["resolved"]);
+
+    project.edit("web.py", "checked(self.body)", "self.body");
+    project.note_changes();
+    let mut read = project.threads.clone();
+    crate::reconcile::project(&mut read, &project);
+    assert_eq!(standing(&read[0]), "uncertain");
+    assert_eq!(project.sampled(vec![]), ["uncertain"]);
+}
+
+#[test]
+fn a_call_that_is_extracted_to_another_file_is_not_resolved() {
+    let query = "db.query('SELECT * FROM orders WHERE id = ' + id)";
+    let mut project =
+        Project::with(&[("a.js", &format!("async function f(id) {{\n  await {query};\n}}\n"))]);
+    project.lint("db.query");
+    project.edit("a.js", query, "load(id)");
+    project.write(
+        "b.js",
+        &format!("function load(key) {{\n  return {};\n}}\n", query.replace("+ id", "+ key")),
+    );
+    assert!(!project.lint("db.query").contains(&"resolved"));
 }

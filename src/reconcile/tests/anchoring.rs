@@ -45,3 +45,12 @@ fn a_secret_reaches_neither_the_claim_nor_a_hash() {
     assert_eq!(finding.text.claim().fingerprint, None);
     assert_eq!(finding.place.unwrap().source, Source::Withheld);
 }
+
+#[test]
+fn a_line_far_past_the_end_is_kept_but_unanchored() {
+    let project = Project::with(&[("shop.py", SHOP)]);
+    let reported =
+        Reported { span: Some(Span::lines(999, 999)), ..project.remark("eval", "Unsafe") };
+    let place = anchored(&project, reported).place.unwrap();
+    assert_eq!((place.source, place.line()), (Source::Missing, Some(999)));
+}

@@ -28,6 +28,8 @@ struct Project {
     /// The files as they were last reviewed.
     reviewed: BTreeMap<RepoPath, BlobId>,
     changed: Vec<Changed>,
+    /// The files as they were before each run's change.
+    bases: BTreeMap<RunId, BTreeMap<RepoPath, BlobId>>,
     /// Tells apart the runs of two copies of a project.
     name: &'static str,
     runs: u32,
@@ -52,6 +54,10 @@ impl Code for Project {
 
     fn changed(&self) -> &[Changed] {
         &self.changed
+    }
+
+    fn blob_before(&self, run: RunId, path: &RepoPath) -> Option<BlobId> {
+        self.bases.get(&run)?.get(path).copied()
     }
 }
 
@@ -148,6 +154,7 @@ impl Project {
         self.note_changes();
         self.runs += 1;
         let run = RunId::of([self.name.as_bytes(), &self.runs.to_be_bytes()]);
+        self.bases.insert(run, self.reviewed.clone());
         let (prior, verdicts) =
             (std::mem::take(&mut self.threads), std::mem::take(&mut self.verdicts));
         let (covered, gaps) = (self.covered.take(), std::mem::take(&mut self.gaps));

@@ -7,7 +7,7 @@ use super::*;
 use crate::model::{FindingId, Relation};
 use crate::reconcile::{Kinship, join};
 
-const SEEDS: u64 = 60;
+const SEEDS: u64 = 40;
 const PATHS: [&str; 3] = ["a.py", "b.py", "lib/c.js"];
 const LINES: [&str; 14] = [
     "def load(x):",

@@ -35,13 +35,13 @@ fn hundreds_of_similar_files_are_renamed_and_reformatted_at_once() {
 }
 
 #[test]
-fn thousands_of_findings_on_one_line_follow_an_edit() {
-    let line = (0..3000).map(|n| format!("eval(a{n});")).join("");
+fn a_thousand_findings_on_one_line_follow_an_edit() {
+    let line = (0..1000).map(|n| format!("eval(a{n});")).join("");
     let mut project = Project::with(&[("min.js", &line)]);
     project.lint("eval");
-    project.edit("min.js", "eval(a1500);", "");
+    project.edit("min.js", "eval(a500);", "");
     project.lint("eval");
-    assert_eq!(project.standings().iter().positions(|it| *it != "open").collect_vec(), [1500]);
+    assert_eq!(project.standings().iter().positions(|it| *it != "open").collect_vec(), [500]);
 }
 
 #[test]

@@ -87,3 +87,17 @@ fn two_reviewers_are_shown_together_only_if_they_say_the_same() {
     let expected = [model.threads[0].id(), lint.threads[0].id()];
     assert!(found.sorted().eq(expected.into_iter().sorted()));
 }
+
+#[test]
+fn the_like_in_another_function_never_takes_over_a_thread() {
+    let mut project =
+        Project::with(&[("a.py", &format!("{LOAD}\n\n{}", LOAD.replace("load", "save")))]);
+    let [first, second] = <[Reported; 2]>::try_from(project.search("eval")).unwrap();
+    let body = |finding, name| Reported {
+        title: format!("Injection in {name}"),
+        body: INJECTION.into(),
+        ..finding
+    };
+    project.sampled(vec![body(first, "load")]);
+    assert_eq!(project.sampled(vec![body(second, "save")]), ["new", "carried"]);
+}

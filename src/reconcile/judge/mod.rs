@@ -1,9 +1,11 @@
 //! Relates one run's findings to the threads before it.
 
+mod doubts;
+
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::absence::{Absence, Fate};
+use super::absence::Absence;
 use super::atlas::Atlas;
 use super::coverage::Coverage;
 use super::pairing::{Directory, Doubt, Link, Pairing, Said};
@@ -11,8 +13,8 @@ use super::sighting::{self, Sighting};
 use super::trace::Trace;
 use super::{Code, Review, entry, excerpt, resolution};
 use crate::model::{
-    Detail, Entry, Evidence, Finding, FindingRef, Place, RecordId, Relation, ReviewerKind, Ruling,
-    Standing, Text, Thread, ThreadId, Verdict, VerdictKind,
+    Detail, Entry, Evidence, Finding, Place, RecordId, Relation, ReviewerKind, Ruling, Standing,
+    Text, Thread, ThreadId, Verdict, VerdictKind,
 };
 
 /// Every active thread and every finding is in exactly one entry of the ruling.
@@ -65,9 +67,8 @@ fn pair(
     kind: ReviewerKind,
     said: &Said,
 ) -> (Vec<Option<Trace>>, Vec<Link>, Vec<Doubt>) {
-    let is_closed = |thread: &Thread| matches!(thread.standing, Standing::Resolved(_));
     let (closed, live): (Vec<usize>, Vec<usize>) =
-        (0..threads.len()).partition(|&at| is_closed(&threads[at]));
+        (0..threads.len()).partition(|&at| threads[at].is_resolved());
     let pick = |indices: &[usize]| indices.iter().map(|&at| &threads[at]).collect::<Vec<_>>();
     let mut pairing = Pairing::new(atlas, findings);
     pairing.add(&pick(&live), said);
@@ -105,13 +106,17 @@ fn may_return(
     }
     let wanted: FxHashSet<_> =
         pairing.free_findings().flat_map(|(_, it)| signs(&it.text, &it.place)).collect();
+    let paths: FxHashSet<_> =
+        pairing.free_findings().map(|(_, it)| it.place.as_ref().map(|place| &place.path)).collect();
     closed.retain(|&at| {
         let thread = &threads[at];
         match kind {
             ReviewerKind::Exhaustive => {
                 signs(&thread.text, &thread.place).iter().any(|it| wanted.contains(it))
             }
-            ReviewerKind::Sampled => !wanted.is_empty() || !atlas.code.changed().is_empty(),
+            ReviewerKind::Sampled => {
+                paths.contains(&thread.path()) || resolution::may_be_undone(atlas, thread)
+            }
         }
     });
     closed
@@ -169,61 +174,6 @@ impl Court<'_> {
         }
     }
 
-    /// An uncertain finding starts a thread of its own, so it inherits nothing.
-    fn raise_doubts(&mut self, doubts: &[Doubt]) {
-        let reason = |doubts: &[&Doubt]| match doubts.iter().any(|doubt| doubt.is_rivalled) {
-            true => vec![Evidence::RivalPartners],
-            false => vec![Evidence::WeakPartner],
-        };
-        let mut addresses = FxHashMap::<usize, FindingRef>::default();
-        for (at, doubts) in doubts
-            .iter()
-            .into_group_map_by(|it| it.pair.finding)
-            .into_iter()
-            .sorted_by_key(|it| it.0)
-        {
-            let Some(finding) =
-                self.findings[at].take_if(|it| it.text.claim().suppressed.is_none())
-            else {
-                continue;
-            };
-            let mut thread = sighting::start(finding, self.absence.setup);
-            let rivals =
-                || doubts.iter().map(|doubt| (&self.threads[doubt.pair.prior], doubt.pair.score));
-            thread.standing =
-                Standing::Uncertain { rivals: rivals().map(|it| it.0.id()).sorted().collect() };
-            let detail = Detail {
-                before: rivals().next().and_then(|(best, _)| entry::view_of(best)),
-                after: entry::view_of(&thread),
-                candidates: rivals()
-                    .map(|(rival, score)| entry::candidate(rival.seen, score))
-                    .collect(),
-                ..Detail::default()
-            };
-            let relation = Relation::UncertainCurrent { current: thread.seen };
-            self.entries.push(entry::notable(&thread, relation, reason(&doubts), detail));
-            addresses.insert(at, thread.seen);
-            self.threads.push(thread);
-        }
-        let raised = doubts.iter().filter(|doubt| addresses.contains_key(&doubt.pair.finding));
-        for (at, doubts) in raised.into_group_map_by(|doubt| doubt.pair.prior) {
-            let (thread, Some(trace)) = (&mut self.threads[at], &self.traces[at]) else { continue };
-            let candidates = doubts
-                .iter()
-                .map(|it| entry::candidate(addresses[&it.pair.finding], it.pair.score));
-            let detail = Detail { candidates: candidates.collect(), ..entry::about(thread) };
-            let known = rivals_of(thread).iter().copied();
-            let rivals = detail.candidates.iter().map(|it| it.finding.thread_id()).chain(known);
-            if thread.standing.is_active() {
-                thread.standing = Standing::Uncertain { rivals: rivals.sorted().collect() };
-                let relation = Relation::UncertainPrior { prior: thread.seen };
-                self.entries.push(entry::notable(thread, relation, reason(&doubts), detail));
-            }
-            self.absence.relocate(thread, trace);
-            self.is_settled[at] = true;
-        }
-    }
-
     fn weigh_absent(&mut self, seen: &[bool]) {
         let atlas = self.absence.atlas;
         let mut fates = Vec::new();
@@ -256,63 +206,6 @@ impl Court<'_> {
         }
     }
 
-    /// A thread is not resolved by its absence while a thread that it may be is still there.
-    fn await_rivals(&self, fates: &mut [(usize, Fate)], seen: &[bool]) {
-        let by_absence = Fate::Resolved(Evidence::NoLongerReported);
-        let waits = |at: usize, fate: &Fate| {
-            *fate == by_absence && !rivals_of(&self.threads[at]).is_empty()
-        };
-        if !fates.iter().any(|(at, fate)| waits(*at, fate)) {
-            return;
-        }
-        let ids = |at: usize| self.threads[at].ids();
-        let is_there = |&at: &usize| seen.get(at) != Some(&false) || self.is_settled[at];
-        let reported: FxHashSet<ThreadId> =
-            (0..self.threads.len()).filter(is_there).flat_map(ids).collect();
-        let unseen =
-            fates.iter().filter(|(_, fate)| matches!(fate, Fate::Carried(_) | Fate::Silenced(_)));
-        let unseen: FxHashSet<ThreadId> = unseen.flat_map(|(at, _)| ids(*at)).collect();
-        for (at, fate) in fates.iter_mut().filter(|(at, fate)| waits(*at, fate)) {
-            let mut rivals = rivals_of(&self.threads[*at]).iter();
-            if rivals.any(|rival| reported.contains(rival) || unseen.contains(rival)) {
-                *fate = Fate::Uncertain(Evidence::Unsettled);
-            }
-        }
-    }
-
-    /// Two threads are not one if a run reports both, and a rival that is resolved is none.
-    fn settle_old_doubts(&mut self, seen: &[bool], doubts: &[Doubt]) {
-        let doubted: FxHashSet<usize> = doubts.iter().map(|doubt| doubt.pair.prior).collect();
-        let is_waiting =
-            |at: &usize| !rivals_of(&self.threads[*at]).is_empty() && !doubted.contains(at);
-        let waiting: Vec<usize> = (0..seen.len()).filter(is_waiting).collect();
-        if waiting.is_empty() {
-            return;
-        }
-        let live = self
-            .threads
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| !matches!(it.standing, Standing::Resolved(_)));
-        let is_seen: FxHashMap<ThreadId, bool> = live
-            .flat_map(|(at, it)| it.ids().map(move |id| (id, seen.get(at) == Some(&true))))
-            .collect();
-        for at in waiting {
-            let thread = &mut self.threads[at];
-            let remains =
-                |rival: &ThreadId| is_seen.get(rival).is_some_and(|&it| !(it && seen[at]));
-            let rivals: Vec<ThreadId> = rivals_of(thread).iter().copied().filter(remains).collect();
-            let is_intact =
-                self.traces[at].as_ref().is_some_and(|it| it.course.is_same_in_substance());
-            let is_there = seen[at] || is_intact && self.kind == ReviewerKind::Sampled;
-            thread.standing = if rivals.is_empty() && is_there {
-                Standing::Open
-            } else {
-                Standing::Uncertain { rivals }
-            };
-        }
-    }
-
     fn start_threads(&mut self) {
         for finding in std::mem::take(&mut self.findings).into_iter().flatten() {
             let thread = sighting::start(finding, self.absence.setup);
@@ -333,13 +226,6 @@ impl Court<'_> {
     }
 }
 
-fn rivals_of(thread: &Thread) -> &[ThreadId] {
-    match &thread.standing {
-        Standing::Uncertain { rivals } => rivals,
-        _ => &[],
-    }
-}
-
 /// A notable entry lists the decisions on its thread, and on the threads that it may be.
 fn note_decisions(
     entries: &mut [Entry],
@@ -354,7 +240,7 @@ fn note_decisions(
         let Some((detail, thread)) = entry.detail.as_mut().zip(by_id.get(&entry.thread)) else {
             continue;
         };
-        let rivals = rivals_of(thread).iter().filter_map(|rival| by_id.get(rival));
+        let rivals = thread.rivals().iter().filter_map(|rival| by_id.get(rival));
         let ids = [thread].into_iter().chain(rivals).flat_map(|thread| thread.ids());
         detail.decisions =
             ids.filter_map(|id| decisions.get(&id)).flatten().copied().sorted().collect();
