@@ -59,7 +59,12 @@ impl Repo {
         }
         // A clone logs nothing for the remote-tracking branch, only for the local one.
         let local = self.moves(&format!("refs/heads/{branch}"))?;
-        Ok(local.iter().find(|it| it.message.starts_with("clone: ")).map(|it| it.to))
+        let is_from_remote = |message: &str| {
+            let source = message.strip_prefix("branch: Created from ");
+            let is_upstream = |name: &str| name != branch && upstream.ends_with(name);
+            message.starts_with("clone: ") || source.is_some_and(is_upstream)
+        };
+        Ok(local.iter().find(|it| is_from_remote(&it.message)).map(|it| it.to))
     }
 
     /// The commits that work trees, local branches and remote-tracking branches are at.

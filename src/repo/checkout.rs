@@ -3,14 +3,16 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::command::plain_git;
 use super::{FileMode, Repo, output_of};
-use crate::model::{RepoPath, Snapshot, TreeId, hinted};
+use crate::model::{CommitId, RepoPath, Snapshot, TreeId, hinted};
 
 /// A reviewer sees the bytes of the blobs, and the reviewed code starts no filter.
 const NO_CONVERSION: &str = "* -text -ident -filter -working-tree-encoding\n";
+/// Tells which files of a checkout are still as we wrote them. The reviewer gets a copy to play with.
+const OWN_INDEX: &str = "index-as-checked-out";
 
 impl Repo {
     /// What a commit would hold now: the index, or else every file that is not ignored.
@@ -19,9 +21,7 @@ impl Repo {
         self.work_dir().ok_or_else(|| {
             hinted("a bare repository has no uncommitted work", "git review run HEAD")
         })?;
-        let head = self.head()?.ok_or_else(|| {
-            hinted("there is no commit to compare with", "git commit --allow-empty -m Start")
-        })?;
+        let head = self.head()?.map_or_else(|| self.empty_commit(), Ok)?;
         let scratch = tempfile::tempdir()?;
         let index = scratch.path().join("index");
         self.copy_index(&index)?;
@@ -31,10 +31,23 @@ impl Repo {
             output_of(git.env("GIT_INDEX_FILE", &index).args(args))
         };
         if !staged_only {
-            git(&["add", "--all"])?;
+            git(&["add", "--all"]).map_err(|error| {
+                hinted(error.to_string(), "ignore what git cannot add, or use --staged")
+            })?;
         }
         let tree = git(&["write-tree"])?.parse()?;
         Ok(Snapshot { commit: head, dirty: tree != self.snapshot(head)?.tree, tree })
+    }
+
+    /// What uncommitted work lies on before the first commit. No ref points at it.
+    fn empty_commit(&self) -> Result<CommitId> {
+        let gix = self.gix();
+        let nobody =
+            gix::actor::SignatureRef { name: "-".into(), email: "-".into(), time: "0 +0000" };
+        let tree = gix.object_hash().empty_tree();
+        let commit =
+            gix.new_commit_as(nobody, nobody, "Empty\n", tree, gix::commit::NO_PARENT_IDS)?;
+        Ok(CommitId(commit.id().detach()))
     }
 
     fn copy_index(&self, to: &Path) -> Result<()> {
@@ -51,22 +64,26 @@ impl Repo {
     /// writes only those that differ from what is there, and removes whatever else it finds.
     pub fn check_out(&self, snapshot: &Snapshot, into: &Path) -> Result<()> {
         self.fetch_whole_tree(snapshot.tree)?;
-        if into.join(".git").is_dir() && self.fill_checkout(snapshot, into).is_err() {
-            // The last reviewer left it beyond repair, or was killed holding a lock.
+        if into.exists() {
+            if clear_git_dir(&into.join(".git")).is_ok()
+                && self.fill_checkout(snapshot, into).is_ok()
+            {
+                return Ok(());
+            }
+            // The last reviewer left it beyond repair.
             fs::remove_dir_all(into)?;
         }
-        if !into.join(".git").is_dir() {
-            let context = || format!("cannot check the code out in {}", into.display());
-            self.fill_checkout(snapshot, into).with_context(context)?;
-        }
-        Ok(())
+        let context = || format!("cannot check the code out in {}", into.display());
+        self.fill_checkout(snapshot, into).with_context(context)
     }
 
     fn fill_checkout(&self, snapshot: &Snapshot, into: &Path) -> Result<()> {
-        self.write_git_dir(snapshot, &into.join(".git"))?;
+        let git_dir = into.join(".git");
+        self.write_git_dir(snapshot, &git_dir)?;
         let git = |args: &[&str]| {
             let mut git = plain_git();
             git.current_dir(into).env("GIT_DIR", ".git").env("GIT_WORK_TREE", ".");
+            git.env("GIT_INDEX_FILE", Path::new(".git").join(OWN_INDEX));
             git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
             git.env_remove("GIT_CONFIG_PARAMETERS").env_remove("GIT_CONFIG_COUNT");
             output_of(git.args(args))
@@ -74,11 +91,11 @@ impl Repo {
         let (links, tree) = (format!("core.symlinks={}", cfg!(unix)), snapshot.tree.to_string());
         git(&["-c", &links, "read-tree", "--reset", "-u", &tree])?;
         git(&["clean", "-ffdxq"])?;
+        fs::copy(git_dir.join(OWN_INDEX), git_dir.join("index"))?;
         disarm_links(into, &git(&["ls-files", "--stage"])?)
     }
 
-    /// Written afresh each time, so that no setting outlives the reviewer that made it. With
-    /// `symlinks` off, git still takes a disarmed link for a link.
+    /// With `symlinks` off, git still takes a disarmed link for a link.
     pub(super) fn write_git_dir(&self, snapshot: &Snapshot, dir: &Path) -> Result<()> {
         for folder in ["objects/info", "refs", "info"] {
             fs::create_dir_all(dir.join(folder))?;
@@ -93,9 +110,8 @@ impl Repo {
         fs::write(dir.join("info/attributes"), NO_CONVERSION)?;
         let objects = self.common_dir.join("objects");
         fs::write(dir.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
-        match fs::read(self.common_dir.join("shallow")) {
-            Ok(edge) => fs::write(dir.join("shallow"), edge)?,
-            Err(_) => drop(fs::remove_file(dir.join("shallow"))),
+        if let Ok(edge) = fs::read(self.common_dir.join("shallow")) {
+            fs::write(dir.join("shallow"), edge)?;
         }
         Ok(())
     }
@@ -107,6 +123,20 @@ impl Repo {
         let files = self.changes(None, tree)?;
         self.fetch_missing(&files.iter().flat_map(|file| file.blobs()).collect::<Vec<_>>())
     }
+}
+
+/// No setting, lock, ref or flag outlives the reviewer that made it.
+fn clear_git_dir(dir: &Path) -> Result<()> {
+    ensure!(dir.symlink_metadata()?.is_dir(), "{} is no folder", dir.display());
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())?;
+        } else if entry.file_name() != OWN_INDEX {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// Turns each link that does not lead to something in the checkout into a plain file that holds its

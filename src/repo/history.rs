@@ -25,19 +25,28 @@ impl Commit {
 impl Repo {
     /// `None` if this clone has no such commit.
     pub fn commit(&self, id: CommitId) -> Result<Option<Commit>> {
-        let Some(data) = self.object_data(id.0, gix::objs::Kind::Commit)? else { return Ok(None) };
-        let commit = gix::objs::CommitRef::from_bytes(&data, id.0.kind())?;
-        let parents = match self.is_listed_shallow(id)? {
-            true => Vec::new(),
-            false => commit.parents().map(CommitId).collect(),
-        };
-        Ok(Some(Commit {
-            id,
-            tree: TreeId(commit.tree()),
-            parents,
-            time: commit.time().map_or(0, |time| time.seconds),
-            summary: commit.message_summary().to_string(),
-        }))
+        let Some(mut commit) = self.whole_commit(id)? else { return Ok(None) };
+        if self.is_listed_shallow(id)? {
+            commit.parents.clear();
+        }
+        Ok(Some(commit))
+    }
+
+    /// With the parents that it names, even if a shallow clone lacks them.
+    fn whole_commit(&self, id: CommitId) -> Result<Option<Commit>> {
+        self.commits.get_or(id, || {
+            let Some(data) = self.object_data(id.0, gix::objs::Kind::Commit)? else {
+                return Ok(None);
+            };
+            let commit = gix::objs::CommitRef::from_bytes(&data, id.0.kind())?;
+            Ok(Some(Commit {
+                id,
+                tree: TreeId(commit.tree()),
+                parents: commit.parents().map(CommitId).collect(),
+                time: commit.time().map_or(0, |time| time.seconds),
+                summary: commit.message_summary().to_string(),
+            }))
+        })
     }
 
     /// Like `commit`, for one that must be here.
@@ -54,7 +63,8 @@ impl Repo {
 
     /// Whether this commit's parents were left out of a shallow clone.
     pub fn is_shallow_edge(&self, id: CommitId) -> Result<bool> {
-        Ok(self.is_listed_shallow(id)? && self.gix().find_commit(id.0)?.parent_ids().count() > 0)
+        Ok(self.is_listed_shallow(id)?
+            && self.whole_commit(id)?.is_some_and(|it| !it.parents.is_empty()))
     }
 
     fn is_listed_shallow(&self, id: CommitId) -> Result<bool> {
@@ -63,13 +73,18 @@ impl Repo {
 
     /// `None` if they have none, or if this clone lacks either.
     pub fn merge_base(&self, a: CommitId, b: CommitId) -> Result<Option<CommitId>> {
-        if !self.has_object(a.0) || !self.has_object(b.0) {
-            return Ok(None);
-        }
-        if a == b {
-            return Ok(Some(a));
-        }
-        Ok(self.gix().merge_base(a.0, b.0)?.map(|id| CommitId(id.detach())))
+        self.merge_bases.get_or((a.min(b), a.max(b)), || {
+            let (Some(first), Some(second)) = (self.whole_commit(a)?, self.whole_commit(b)?) else {
+                return Ok(None);
+            };
+            Ok(if a == b || second.parents.contains(&a) {
+                Some(a)
+            } else if first.parents.contains(&b) {
+                Some(b)
+            } else {
+                self.gix().merge_base(a.0, b.0)?.map(|id| CommitId(id.detach()))
+            })
+        })
     }
 
     /// A commit is its own ancestor. One that this clone lacks is nobody's.

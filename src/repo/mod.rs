@@ -1,8 +1,10 @@
 //! The only place that uses a gix repository or starts `git`.
 
 mod branches;
+mod cache;
 mod checkout;
 mod command;
+mod compare;
 mod fixes;
 mod history;
 mod patch;
@@ -12,7 +14,7 @@ mod trees;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
@@ -21,7 +23,8 @@ pub use command::{clear_git_variables, output_of};
 pub use history::Commit;
 pub use trees::{FileChange, FileEntry, FileMode};
 
-use crate::model::{RepoPath, hinted};
+use crate::model::{CommitId, RepoPath, TreeId, hinted};
+use cache::{Cache, locked};
 
 const OBJECT_CACHE_BYTES: usize = 4 << 20;
 
@@ -29,7 +32,10 @@ pub struct Repo {
     shared: gix::ThreadSafeRepository,
     /// Views that no thread is using. They are kept for their warm caches.
     idle: Mutex<Vec<gix::Repository>>,
-    folders: Mutex<trees::FolderCache>,
+    folders: Cache<gix::ObjectId, Arc<trees::Folder>, 20_000>,
+    commits: Cache<CommitId, Commit, 20_000>,
+    merge_bases: Cache<(CommitId, CommitId), CommitId, 1000>,
+    differences: Cache<(TreeId, TreeId), Vec<FileChange>, 32>,
     common_dir: PathBuf,
     git_dir: PathBuf,
     work_dir: Option<PathBuf>,
@@ -68,7 +74,10 @@ impl Repo {
             reftable: storage.is_some_and(|storage| storage == "reftable"),
             shared,
             idle: Mutex::default(),
-            folders: Mutex::default(),
+            folders: Cache::default(),
+            commits: Cache::default(),
+            merge_bases: Cache::default(),
+            differences: Cache::default(),
         })
     }
 
@@ -157,9 +166,4 @@ impl Drop for View<'_> {
     fn drop(&mut self) {
         locked(self.pool).extend(self.view.take());
     }
-}
-
-/// These locks guard caches, which a panic elsewhere cannot leave half written.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

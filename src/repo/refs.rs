@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
+use gix::refs::Target;
 
 use super::Repo;
 use crate::model::{CommitId, hinted, printable};
@@ -56,17 +57,28 @@ impl Repo {
         if self.reftable {
             return Ok(self.parse_revision(name).ok());
         }
-        let gix = self.gix();
-        let Ok(mut name) = gix::refs::FullName::try_from(name) else { return Ok(None) };
+        let mut name = name.to_owned();
         // Git, too, follows five symbolic refs at most.
         for _ in 0..5 {
-            match gix.try_find_reference(&name)?.map(|found| found.detach().target) {
-                Some(gix::refs::Target::Object(id)) => return Ok(Some(CommitId(id))),
-                Some(gix::refs::Target::Symbolic(next)) => name = next,
+            match self.file_ref(&name)? {
+                Some(Target::Object(id)) => return Ok(Some(CommitId(id))),
+                Some(Target::Symbolic(next)) => name = next.to_string(),
                 None => break,
             }
         }
         Ok(None)
+    }
+
+    fn file_ref(&self, name: &str) -> Result<Option<Target>> {
+        let gix = self.gix();
+        let Ok(full) = gix::refs::FullName::try_from(name) else { return Ok(None) };
+        if name.starts_with("refs/") && !self.common_dir.join(name).is_file() {
+            // gix would go on to try it as the short name of a tag, a branch and a remote.
+            let Some(packed) = gix.refs.cached_packed_buffer()? else { return Ok(None) };
+            return Ok(packed.try_find(&full)?.map(|found| Target::Object(found.target())));
+        }
+        let found = gix.try_find_reference(&full).with_context(|| format!("cannot read {name}"))?;
+        Ok(found.map(|found| found.detach().target))
     }
 
     /// The full names and targets of the refs under `prefix`, which ends in `/`. Symbolic and
@@ -108,9 +120,7 @@ impl Repo {
         if self.reftable {
             return Ok(self.git_output(["symbolic-ref", "--quiet", name]).ok());
         }
-        let gix = self.gix();
-        let found = gix.try_find_reference(name).with_context(|| format!("cannot read {name}"))?;
-        Ok(found.and_then(|it| Some(it.target().try_name()?.as_bstr().to_string())))
+        Ok(self.file_ref(name)?.and_then(|target| Some(target.try_name()?.to_string())))
     }
 
     /// Where a branch has been, newest first, as far as the recent part of its reflog tells.

@@ -12,6 +12,7 @@ use super::{Console, Exit};
 use crate::service::{Workspace, runs};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Review what is not yet reviewed, and wait for the result
     Run(run::Arguments),

@@ -212,7 +212,7 @@ impl<'a> Reach<'a> {
         let (Some(base), Some(floor)) = (witness.base, self.line.floor) else { return Ok(false) };
         Ok((witness.examined || witness.head == goal)
             && self.on_line.contains(&witness.head.tree)
-            && !self.on_line.contains(&base.tree)
+            && (base.tree == witness.head.tree || !self.on_line.contains(&base.tree))
             && self.evidence.is_ancestor(base.commit, floor.commit)?)
     }
 

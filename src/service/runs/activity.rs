@@ -125,8 +125,8 @@ impl Survey<'_> {
         let book = self.open.queue.book(&reviewer.name);
         let (line, obstacle) = self.line(&book)?;
         let witnesses = Witnesses::new(self.ws, Whose::or_imported(reviewer), &[]);
-        let on_side = self.ground.as_ref().is_ok_and(|ground| ground.fork().is_some());
-        let commits = gaps_in(&line, &witnesses, !on_side || self.branch.is_none())?.len();
+        let on_side = self.ground.as_ref().is_ok_and(Ground::is_side_branch);
+        let commits = gaps_in(&line, &witnesses, !on_side)?.len();
         let has_run = !self.ws.ledger()?.runs(Some(&reviewer.name), Some(1))?.is_empty();
         let mut row = ReviewerActivity {
             reviewer: reviewer.name.clone(),

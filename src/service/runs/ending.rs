@@ -133,7 +133,7 @@ fn raise_floor(ws: &Workspace, desk: &Desk, order: &Order) -> Result<()> {
     let ground = Ground::of(&ws.repo, tip.unwrap_or(order.head.commit), branch.as_deref())?;
     let book = desk.book(&order.reviewer.name);
     let Some(floor) = ground.floor(&book)? else { return Ok(()) };
-    let line = ground.line(&book)?;
+    let line = ground.own_line(&book)?;
     let witnesses = Witnesses::new(ws, Whose::same_policy(&order.reviewer), &[]);
     let frontier = Reach::of(&line, &witnesses)?.frontier();
     if frontier != line.floor {

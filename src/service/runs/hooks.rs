@@ -47,7 +47,7 @@ pub fn await_hooks(repo: &Repo) {
 /// Makes every commit after HEAD on the default branch count, even one that the hooks miss.
 pub fn note_first_use(ws: &Workspace) -> Result<()> {
     let (Some(head), Some(branch)) = (ws.repo.head()?, ws.repo.branch()?) else { return Ok(()) };
-    if !Ground::of(&ws.repo, head, Some(&branch)).is_ok_and(|ground| ground.fork().is_none()) {
+    if !Ground::of(&ws.repo, head, Some(&branch)).is_ok_and(|ground| ground.fork.is_none()) {
         return Ok(());
     }
     let (head, queue) = (ws.repo.snapshot(head)?, Queue::of(&ws.repo));

@@ -18,15 +18,9 @@ pub struct Ground<'a> {
     repo: &'a Repo,
     head: CommitId,
     branch: Option<&'a str>,
-    footing: Footing,
-}
-
-enum Footing {
-    Fork(CommitId),
-    /// The default branch, or one that shares nothing with it. Each reviewer has a floor there.
-    Trunk {
-        fetched: Option<CommitId>,
-    },
+    /// `None` on a trunk: the default branch, or one that shares nothing with it. Each reviewer
+    /// has a floor there instead.
+    pub fork: Option<CommitId>,
 }
 
 /// A reviewer's floor on a trunk.
@@ -41,51 +35,44 @@ impl<'a> Ground<'a> {
     pub fn of(repo: &'a Repo, head: CommitId, branch: Option<&'a str>) -> Result<Self> {
         let default = repo.default_branch()?.map(|default| default.name);
         let is_side = default.is_some() && default.as_deref() != branch;
-        let footing = match if is_side { repo.fork_point(head)? } else { None } {
-            Some(fork) => Footing::Fork(fork),
-            None if is_side && repo.is_shallow() => return Err(too_shallow("the fork point")),
-            None => {
-                let fetched = branch.map(|branch| repo.last_fetched(branch)).transpose()?;
-                Footing::Trunk { fetched: fetched.flatten() }
-            }
-        };
-        Ok(Self { repo, head, branch, footing })
-    }
-
-    pub fn fork(&self) -> Option<CommitId> {
-        match self.footing {
-            Footing::Fork(fork) => Some(fork),
-            Footing::Trunk { .. } => None,
+        let fork = if is_side { repo.fork_point(head)? } else { None };
+        if is_side && fork.is_none() && repo.is_shallow() {
+            return Err(too_shallow("the fork point"));
         }
+        Ok(Self { repo, head, branch, fork })
     }
 
-    /// The commits that a reviewer answers for. It has no steps after a pull.
-    pub fn line(&self, book: &Book) -> Result<Line> {
-        let fetched = match self.footing {
-            Footing::Fork(fork) => return line_between(self.repo, fork, self.head),
-            Footing::Trunk { fetched } => fetched,
-        };
-        let Some(floor) = self.floor(book)? else { return Ok(Line::default()) };
-        let trusted: Vec<_> =
-            floor.snapshot.map(|it| it.commit).into_iter().chain(fetched).collect();
+    /// The commits that were made in this clone. It has no steps after a pull.
+    pub fn own_line(&self, book: &Book) -> Result<Line> {
+        let floor = self.floor(book)?;
+        let fetched = self.branch.map(|branch| self.repo.last_fetched(branch)).transpose()?;
+        let start = floor.as_ref().map_or(self.fork, |floor| Some(floor.snapshot?.commit));
+        let trusted: Vec<_> = start.into_iter().chain(fetched.flatten()).collect();
         let start = latest_held(self.repo, &trusted, self.head)?;
-        let settled = book.floors(floor.branch).iter().take(floor.kept).flatten().copied();
-        Ok(Line { settled: settled.collect(), ..walk(self.repo, start, &trusted, self.head)? })
+        let settled = floor.iter().flat_map(|it| book.floors(it.branch).iter().take(it.kept));
+        let line = walk(self.repo, start, &trusted, self.head)?;
+        Ok(Line { settled: settled.flatten().copied().collect(), ..line })
     }
 
-    /// Like `line`, but on the default branch it always holds the head's own step.
+    /// What the gate asks for: all of a branch, and on the default branch at least the head.
     pub fn line_to_answer_for(&self, book: &Book) -> Result<Line> {
-        let line = self.line(book)?;
-        let is_new_branch = self.fork().is_some() && self.branch.is_some();
-        if !line.steps.is_empty() || is_new_branch {
-            return Ok(line);
+        let line = match self.fork {
+            Some(fork) => line_between(self.repo, fork, self.head)?,
+            None => self.own_line(book)?,
+        };
+        if line.steps.is_empty() && !self.is_side_branch() {
+            return own_step(self.repo, self.head);
         }
-        own_step(self.repo, self.head)
+        Ok(line)
+    }
+
+    pub fn is_side_branch(&self) -> bool {
+        self.fork.is_some() && self.branch.is_some()
     }
 
     /// `None` off a trunk.
     pub fn floor(&self, book: &Book) -> Result<Option<Floor<'a>>> {
-        if self.fork().is_some() {
+        if self.fork.is_some() {
             return Ok(None);
         }
         let branch = self.branch.unwrap_or("HEAD");

@@ -64,7 +64,7 @@ impl Planner<'_> {
             Goal::Unreviewed { branch } => {
                 let ground = Ground::of(repo, head.commit, branch.as_deref())?;
                 match self.order.is_from_hook() {
-                    true => ground.line(self.book),
+                    true => ground.own_line(self.book),
                     false => ground.line_to_answer_for(self.book),
                 }
             }

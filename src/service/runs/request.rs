@@ -134,7 +134,7 @@ fn revisions(repo: &Repo, text: &str) -> Result<(Goal, Snapshot, Option<String>)
 /// The fork point, or on the default branch, its upstream.
 fn branch_base(repo: &Repo, head: CommitId) -> Result<CommitId> {
     let branch = repo.branch()?;
-    let fork = Ground::of(repo, head, branch.as_deref())?.fork();
+    let fork = Ground::of(repo, head, branch.as_deref())?.fork;
     fork.or(repo.default_branch()?.and_then(|default| default.remote)).ok_or_else(|| {
         let hint = "name a range, as in `git review run HEAD~3..HEAD`, or use --tree";
         hinted("this branch does not fork from a default branch", hint)

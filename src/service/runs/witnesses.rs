@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::hash::Hash;
-use std::rc::Rc;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
@@ -12,7 +11,7 @@ use crate::model::{
     Trigger,
 };
 use crate::policy::runs::{Evidence, Witness};
-use crate::repo::{FileChange, Repo};
+use crate::repo::Repo;
 use crate::service::Workspace;
 
 /// Whose runs count.
@@ -53,14 +52,13 @@ pub struct Witnesses<'a> {
     /// The runs that have started or follow one that has. They count as if they had completed.
     live: &'a [Run],
     at_tree: Memo<TreeId, Vec<Witness>>,
-    changes: Memo<(TreeId, TreeId), Rc<[FileChange]>>,
     patch_keys: Memo<(TreeId, TreeId), Key>,
 }
 
 impl<'a> Witnesses<'a> {
     pub fn new(ws: &'a Workspace, whose: Whose<'a>, live: &'a [Run]) -> Self {
-        let (at_tree, changes, patch_keys) = Default::default();
-        Self { ws, whose, live, at_tree, changes, patch_keys }
+        let (at_tree, patch_keys) = Default::default();
+        Self { ws, whose, live, at_tree, patch_keys }
     }
 
     /// Completed runs come first, and of those the ones that examined something.
@@ -72,10 +70,6 @@ impl<'a> Witnesses<'a> {
         }
         witnesses.sort_by_key(|witness| (witness.live, !witness.examined));
         Ok(witnesses)
-    }
-
-    fn changes(&self, from: TreeId, to: TreeId) -> Result<Rc<[FileChange]>> {
-        memoized(&self.changes, (from, to), || Ok(self.ws.repo.changes(Some(from), to)?.into()))
     }
 }
 
@@ -96,11 +90,13 @@ impl Evidence for Witnesses<'_> {
     }
 
     fn diff_key(&self, from: TreeId, to: TreeId) -> Result<Key> {
-        Ok(Repo::diff_key(&self.changes(from, to)?))
+        Ok(Repo::diff_key(&self.ws.repo.changes(Some(from), to)?))
     }
 
     fn patch_key(&self, from: TreeId, to: TreeId) -> Result<Key> {
-        memoized(&self.patch_keys, (from, to), || self.ws.repo.patch_key(&self.changes(from, to)?))
+        memoized(&self.patch_keys, (from, to), || {
+            self.ws.repo.patch_key(&self.ws.repo.changes(Some(from), to)?)
+        })
     }
 
     fn is_ancestor(&self, ancestor: CommitId, of: CommitId) -> Result<bool> {
@@ -136,10 +132,11 @@ fn witness(ws: &Workspace, run: &Run, live: &[Run]) -> Result<Option<Witness>> {
             && !source.coverage.declared
             && source.scope.head.tree == run.scope.head.tree
     };
+    let saw_all = examined && sources.iter().all(is_whole);
     Ok(Some(Witness {
         runs: sources.iter().map(|source| source.id).collect(),
         live: sources.iter().any(is_live),
-        base: run.scope.base.filter(|_| !(examined && sources.iter().all(is_whole))),
+        base: run.scope.base.filter(|base| !saw_all && !base.tree.0.is_empty_tree()),
         head: run.scope.head,
         commits: run.keys.commits,
         examined,

@@ -211,3 +211,23 @@ fn a_partial_run_satisfies_nobody() {
     assert_eq!(repo.calls().len(), 2);
     repo.review(&["check"]).exits(3);
 }
+
+#[test]
+fn work_can_be_reviewed_before_the_first_commit() {
+    let repo = Reviewed::of(crate::support::TestRepo::empty());
+    repo.write("a.txt", "BUG early\n");
+    assert_eq!(repo.run(&["--dirty"])["finding_count"], 1);
+    repo.commit("Start", &[]);
+    assert_free(&repo);
+    assert_eq!(repo.states(), ["open BUG early"]);
+}
+
+#[test]
+fn going_back_to_where_reviews_began_on_main_satisfies_the_gate() {
+    let repo = Reviewed::on_main();
+    repo.reviewed("a.txt", "BUG one\n");
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    assert_eq!(repo.run(&[])["outcome"], "nothing-to-review");
+    repo.review(&["check"]).success();
+    assert_eq!((repo.state().as_str(), repo.calls().len()), ("current", 1));
+}

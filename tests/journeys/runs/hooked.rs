@@ -174,3 +174,28 @@ fn l4_the_review_outlives_the_shell_that_committed() {
     repo.wait();
     assert_eq!(repo.statuses(), ["completed"]);
 }
+
+#[test]
+fn hooks_leave_a_teammates_commits_on_a_shared_branch_to_an_explicit_run() {
+    let theirs = Reviewed::on_branch();
+    let origin = theirs.with_origin();
+    theirs.commit("Theirs", &[("t1", "t1")]);
+    theirs.git(&["push", "-q", "-u", "origin", "feat"]);
+    origin.git(&["symbolic-ref", "HEAD", "refs/heads/main"]);
+    let repo = Reviewed::of(origin.clone_as("ours", &[])).with_hooks();
+    repo.git(&["checkout", "-q", "feat"]);
+    for name in ["a", "b"] {
+        repo.commit(name, &[(name, name)]);
+        repo.git(&["push", "-q"]);
+        repo.wait();
+    }
+    theirs.git(&["pull", "-q"]);
+    theirs.commit("Theirs", &[("t2", "t2")]);
+    theirs.git(&["push", "-q"]);
+    repo.git(&["pull", "-q"]);
+    repo.wait();
+    assert_eq!(repo.calls(), ["a", "b"]);
+    assert_eq!(repo.state(), "unreviewed");
+    repo.run(&[]);
+    repo.review(&["check"]).success();
+}

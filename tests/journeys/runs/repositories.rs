@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use super::model::{Reviewed, numbered};
-use crate::support::TestRepo;
+use crate::support::{TestRepo, output};
 
 #[test]
 fn s6_reftable_and_sha256_behave_the_same() {
@@ -76,11 +76,13 @@ fn a_path_that_is_not_utf8_is_reviewed() {
 #[test]
 fn a_checkout_is_reused_cleaned_and_written_only_where_it_differs() {
     let repo = Reviewed::on_branch();
-    repo.habit(": >\"$here/then\"; echo junk >junk; echo spoilt >README.md");
+    let spoil =
+        "git update-index --skip-worktree README.md; echo spoilt >README.md; echo junk >junk";
+    repo.habit(&format!(": >\"$here/then\"; {spoil}"));
     repo.reviewed("a.txt", "a\n");
     let checks =
         "[ ! -e junk ] && grep -q Shop README.md && [ ! long.txt -nt \"$here/then\" ] || exit 7";
-    repo.habit(&format!("{checks}; : >.git/index.lock"));
+    repo.habit(&format!("{checks}; rm -r .git; echo nonsense >.git"));
     repo.reviewed("b.txt", "b\n");
     repo.habit("[ -e c.txt ] || exit 7");
     repo.reviewed("c.txt", "c\n");
@@ -99,5 +101,33 @@ fn a_link_out_of_the_checkout_shows_the_reviewer_nothing() {
             repo.read("../model/read"),
             format!("# Shop\n{}", repo.outside("diary").display())
         );
+    }
+}
+
+#[test]
+fn trees_differ_in_the_files_that_git_says() {
+    // Names that sort differently as files and as folders, and that turn from one into the other.
+    const NAMES: [&str; 5] = ["a", "a.b", "a-", "a0", "b"];
+    let (repo, mut random) = (TestRepo::empty(), fastrand::Rng::with_seed(1));
+    let blobs = ["1", "2"].map(|text| {
+        output(repo.command("git").args(["hash-object", "-w", "--stdin"]), text).stdout
+    });
+    let mut tree = || {
+        repo.git(&["read-tree", "--empty"]);
+        let entry = |_| {
+            let path: Vec<_> = (0..random.usize(1..3)).map(|_| NAMES[random.usize(..5)]).collect();
+            format!("100644 {}\t{}\n", blobs[random.usize(..2)].trim(), path.join("/"))
+        };
+        let entries: String = (0..20).map(entry).collect();
+        output(repo.command("git").args(["update-index", "--index-info"]), &entries).success();
+        repo.git(&["write-tree"])
+    };
+    let ours = git_review::repo::Repo::discover(&repo.dir).unwrap();
+    for _ in 0..20 {
+        let (from, to) = (tree(), tree());
+        let changes = ours.changes(Some(from.parse().unwrap()), to.parse().unwrap()).unwrap();
+        let expected = repo.git(&["diff-tree", "-r", "--name-only", &from, &to]);
+        let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
+        assert_eq!(paths, itertools::sorted(expected.lines()).collect::<Vec<_>>());
     }
 }

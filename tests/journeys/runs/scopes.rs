@@ -153,3 +153,14 @@ fn c3_the_users_diff_settings_and_folder_change_nothing() {
     assert_eq!(requests[0]["diff"], requests[1]["diff"]);
     assert!(requests[0]["diff"].as_str().unwrap().contains("+++ b/dir/café menu.txt"));
 }
+
+#[test]
+fn c2_a_file_that_the_reviewer_says_it_left_out_is_named_and_stays_unreviewed() {
+    let repo = Reviewed::on_branch();
+    repo.commit("Add", &[("src/a.py", "a\n"), ("b.py", "b\n"), ("Cargo.lock", "")]);
+    repo.habit(r#"usage=',"covered":["src"]'"#);
+    repo.review(&["run"]).exits(3).says("partial").says("Not examined: b.py");
+    repo.review(&["check"]).exits(3);
+    repo.habit(r#"usage=',"covered":["src","b.py"]'"#);
+    assert_eq!(repo.run(&[])["outcome"], "clean");
+}
