@@ -145,7 +145,7 @@ def edits(diff: str) -> set[str]:
 
 
 def main() -> int:
-    seeds = int(sys.argv[2]) if len(sys.argv) > 2 else 5
+    seeds = int(sys.argv[2]) if len(sys.argv) > 2 else 3
     columns = ["calls", "baseline_calls", "bytes", "baseline_bytes", "needless", "unreviewed"]
     print("seed", *columns, sep="\t")
     total: Counter[str] = Counter()

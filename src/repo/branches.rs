@@ -16,7 +16,7 @@ pub struct DefaultBranch {
 
 impl Repo {
     /// `review.defaultBranch`, else the remote's HEAD, else the first that exists of
-    /// `init.defaultBranch`, `main`, `master` and `trunk`, else the only branch.
+    /// `init.defaultBranch`, `main`, `master` and `trunk`, else the only branch that there can be.
     pub fn default_branch(&self) -> Result<Option<DefaultBranch>> {
         if let Some(name) = self.config("review.defaultBranch") {
             return self.branch_named(name);
@@ -29,6 +29,11 @@ impl Repo {
             if let Some(found) = self.branch_named(name)? {
                 return Ok(Some(found));
             }
+        }
+        // The one branch of a single-branch clone may be any of the remote's.
+        let fetched = self.config(&format!("remote.{}.fetch", self.main_remote()));
+        if fetched.is_some_and(|refspec| !refspec.contains('*')) {
+            return Ok(None);
         }
         match self.refs("refs/heads/")?.into_iter().exactly_one() {
             Ok((name, _)) => self.branch_named(name.replacen("refs/heads/", "", 1)),

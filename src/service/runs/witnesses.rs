@@ -125,9 +125,9 @@ fn witness(ws: &Workspace, run: &Run, live: &[Run]) -> Result<Option<Witness>> {
         return Ok(None);
     }
     let examined = sources.iter().any(|it| it.ending.outcome() != Some(Outcome::NothingToReview));
-    // A linter that names no files has looked at all of them, whatever the scope was.
+    // A linter or an import that names no files vouches for all of them, whatever its scope.
     let is_whole = |source: &Run| {
-        source.reviewer_kind == ReviewerKind::Exhaustive
+        (source.reviewer_kind == ReviewerKind::Exhaustive || source.trigger == Trigger::Import)
             && source.ending.is_complete()
             && !source.coverage.declared
             && source.scope.head.tree == run.scope.head.tree

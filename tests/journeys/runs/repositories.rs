@@ -131,3 +131,14 @@ fn trees_differ_in_the_files_that_git_says() {
         assert_eq!(paths, itertools::sorted(expected.lines()).collect::<Vec<_>>());
     }
 }
+
+#[test]
+fn the_branch_of_a_single_branch_clone_does_not_pass_for_the_default() {
+    let repo = Reviewed::on_branch();
+    repo.commit("Unseen", &[("a.txt", "BUG one\n")]);
+    repo.commit("Seen", &[("b.txt", "b\n")]);
+    repo.git(&["checkout", "-q", "main"]);
+    let clone = repo.clone_as("single", &["--single-branch", "-b", "feat"]);
+    clone.json(&["run"]);
+    clone.review(&["check"]).exits(3);
+}

@@ -164,3 +164,12 @@ fn c2_a_file_that_the_reviewer_says_it_left_out_is_named_and_stays_unreviewed() 
     repo.habit(r#"usage=',"covered":["src","b.py"]'"#);
     assert_eq!(repo.run(&[])["outcome"], "clean");
 }
+
+#[test]
+fn an_import_covers_all_that_came_before_it() {
+    let repo = TestRepo::seeded();
+    repo.commit("A", &[("a", "a")]);
+    repo.commit("B", &[("b", "b")]);
+    repo.sampled(serde_json::json!([]));
+    repo.review(&["check", "--base", "HEAD~2"]).success();
+}
