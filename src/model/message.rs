@@ -47,10 +47,16 @@ fn escape_controls<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
     Cow::Owned(safe)
 }
 
-/// The stretches of words that two texts share, and those that only one has.
+/// The stretches of words that two texts share, and those that only one has. These are marked as
+/// `git diff --word-diff` marks them.
 pub fn word_diff(before: &str, after: &str) -> Vec<(ChangeTag, String)> {
     let stretches = similar::utils::diff_words(Algorithm::Myers, before, after);
-    stretches.into_iter().map(|(tag, words)| (tag, words.to_owned())).collect()
+    let marked = |(tag, words): (ChangeTag, &str)| match tag {
+        ChangeTag::Equal => (tag, words.to_owned()),
+        ChangeTag::Delete => (tag, format!("[-{words}-]")),
+        ChangeTag::Insert => (tag, format!("{{+{words}+}}")),
+    };
+    stretches.into_iter().map(marked).collect()
 }
 
 /// `8,012 findings`, `1 finding`.

@@ -99,8 +99,8 @@ fn event(ListedEvent { commit, entry, .. }: &ListedEvent) -> Vec<Line<'static>> 
         for (tag, words) in word_diff(before, after) {
             let style = match tag {
                 ChangeTag::Equal => Style::new().dim(),
-                ChangeTag::Delete => Style::new().red().crossed_out(),
-                ChangeTag::Insert => Style::new().green().underlined(),
+                ChangeTag::Delete => Style::new().red(),
+                ChangeTag::Insert => Style::new().green(),
             };
             for (index, part) in words.split('\n').enumerate() {
                 lines.extend((index > 0).then(Line::default));

@@ -128,8 +128,8 @@ fn write_event(
     for (before, after) in entry.differences() {
         let words = word_diff(before, after).into_iter().map(|(tag, text)| match tag {
             ChangeTag::Equal => printable_lines(&text).into_owned(),
-            ChangeTag::Delete => format!("{RED}[-{}-]{RED:#}", printable_lines(&text)),
-            ChangeTag::Insert => format!("{GREEN}{{+{}+}}{GREEN:#}", printable_lines(&text)),
+            ChangeTag::Delete => format!("{RED}{}{RED:#}", printable_lines(&text)),
+            ChangeTag::Insert => format!("{GREEN}{}{GREEN:#}", printable_lines(&text)),
         });
         words.collect::<String>().lines().try_for_each(|line| writeln!(out, "      {line}"))?;
     }
