@@ -6,27 +6,27 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use crate::model::{BlobId, RepoPath, TreeId};
+use crate::model::{BlobId, RepoPath, RunId, TreeId};
 use crate::reconcile::{Changed, Code};
 use crate::repo::{FileChange, Repo};
+use crate::service::Workspace;
 
 pub(super) struct SnapshotCode<'a> {
-    repo: &'a Repo,
-    tree: TreeId,
-    changed: Vec<Changed>,
+    ws: &'a Workspace,
+ tree: TreeId, changed: Vec<Changed>,
     texts: Mutex<FxHashMap<BlobId, Option<Arc<str>>>>,
     failure: OnceLock<String>,
 }
 
 impl<'a> SnapshotCode<'a> {
     /// Where a path is among `changed` twice, the first counts.
-    pub fn new(repo: &'a Repo, tree: TreeId, changed: impl IntoIterator<Item = Changed>) -> Self {
+    pub fn new(ws: &'a Workspace, tree: TreeId, changed: impl IntoIterator<Item = Changed>) -> Self {
         let mut by_path = BTreeMap::new();
         for change in changed {
             by_path.entry(change.path.clone()).or_insert(change);
         }
         let changed = by_path.into_values().collect();
-        Self { repo, tree, changed, texts: Mutex::default(), failure: OnceLock::new() }
+        Self { ws, tree, changed, texts: Mutex::default(), failure: OnceLock::new() }
     }
 
     /// To the matcher, a file that could not be read looks deleted. So whatever it concluded may be
@@ -45,7 +45,7 @@ impl<'a> SnapshotCode<'a> {
 
 impl Code for SnapshotCode<'_> {
     fn blob_at(&self, path: &RepoPath) -> Option<BlobId> {
-        self.noting_failure(self.repo.blob_at(self.tree, path))
+        self.noting_failure(self.ws.repo.blob_at(self.tree, path))
     }
 
     fn text(&self, blob: BlobId) -> Option<Arc<str>> {
@@ -53,10 +53,16 @@ impl Code for SnapshotCode<'_> {
         if let Some(text) = texts().get(&blob) {
             return text.clone();
         }
-        let bytes = self.noting_failure(self.repo.text_blob(blob));
+        let bytes = self.noting_failure(self.ws.repo.text_blob(blob));
         let text = bytes.map(|bytes| Arc::from(encoding_rs::UTF_8.decode(&bytes).0));
         texts().insert(blob, text.clone());
         text
+    }
+
+    fn blob_before(&self, run: RunId, path: &RepoPath) -> Option<BlobId> {
+        let run = self.noting_failure(self.ws.ledger().and_then(|ledger| ledger.run(run)))?;
+        let base = run.scope.base.filter(|base| self.ws.repo.has_tree(base.tree))?;
+        self.noting_failure(self.ws.repo.blob_at(base.tree, path))
     }
 
     fn changed(&self) -> &[Changed] {

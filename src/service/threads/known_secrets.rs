@@ -47,7 +47,7 @@ impl KnownSecrets {
 
 /// What somebody wrote about the code at `at`, without its secrets.
 pub(super) fn redact(ws: &Workspace, at: &Standpoint, run: RunId, text: &str) -> Result<String> {
-    let code = SnapshotCode::new(&ws.repo, at.snapshot.tree, []);
+    let code = SnapshotCode::new(ws, at.snapshot.tree, []);
     let remark = Reported { body: text.into(), ..Reported::new("Remark", Severity::Info) };
     let redacted = KnownSecrets::at(ws, at, None)?.anchor(run, vec![remark], &code);
     Ok(redacted.iter().map(|finding| finding.text.claim().body.as_str()).collect())

@@ -10,7 +10,7 @@ use super::predecessors::predecessors;
 use super::standpoint::Standpoint;
 use super::state::{Closed, State as Loaded};
 use crate::model::{
-    CommitId, Decision, ListedThread, RepoPath, ReviewerName, Scope, Severity, Source, Standing,
+    CommitId, Decision, ListedThread, RepoPath, ReviewerName, Scope, Severity, Source,
     State, Stored, Thread, ThreadId,
 };
 use crate::policy::decisions::{Weight, is_fix_disputed, split_superseded, weigh};
@@ -126,10 +126,7 @@ impl Tracked {
             decisions: decisions.clone(),
             grounds: weight.grounds.map(|grounds| grounds.to_string()),
             aliases: thread.aliases.clone(),
-            rivals: match &thread.standing {
-                Standing::Uncertain { rivals } => rivals.clone(),
-                Standing::Open | Standing::Suppressed | Standing::Resolved(_) => Vec::new(),
-            },
+            rivals: thread.rivals().to_vec(),
             also: Vec::new(),
         }
     }

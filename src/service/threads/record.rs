@@ -15,7 +15,7 @@ use super::state::{Closed, State};
 use super::{inherited, reuse};
 use crate::ledger::Writer;
 use crate::model::{
-    Cause, Ending, Finding, Gap, Mark, Outcome, RepoPath, Report, ReviewerKind, Run, Thread,
+    Cause, Ending, Evidence, Finding, Gap, Mark, Outcome, RepoPath, Report, ReviewerKind, Run, Standing, Thread,
     Verdict,
 };
 use crate::policy::decisions::split_superseded;
@@ -85,7 +85,10 @@ fn judge(
 
     let places = reported.iter().flat_map(|it| &it.findings).filter_map(|it| it.place.as_ref());
     let reused = originals.iter().flat_map(|it| &it.threads).filter_map(Thread::path);
-    let paths = places.map(|place| &place.path).chain(reused).dedup().cloned().collect();
+    let mut paths: BTreeSet<_> = places.map(|place| &place.path).chain(reused).dedup().cloned().collect();
+    if run.reviewer_kind == ReviewerKind::Sampled {
+        paths.extend(fixed_from_elsewhere(ws, &from)?);
+    }
     let mut state = State::load(ws, &at, from, Closed::Near(paths))?;
     let changed = state.code.changed().iter();
     ws.repo.fetch_missing(&changed.filter_map(|change| change.after).collect_vec())?;
@@ -116,6 +119,21 @@ fn judge(
     state.store(writer, &reviewer, Cause::Run(run.id), at.lineage(ws)?, ruling).map(drop)
 }
 
+/// The files of threads that a change to another file resolved. That change may be undone now.
+fn fixed_from_elsewhere(ws: &Workspace, from: &Predecessors) -> Result<Vec<RepoPath>> {
+    let mut paths = Vec::new();
+    for (judgment, _) in &from.lines {
+        for thread in ws.ledger()?.closed(judgment.id, None)? {
+            if let Standing::Resolved(resolution) = &thread.standing
+                && let Evidence::VerdictFixed { path: fixed, .. } = &resolution.evidence
+            {
+                paths.extend(thread.path().filter(|&own| own != fixed).cloned());
+            }
+        }
+    }
+    Ok(paths)
+}
+
 /// Changes with the reviewer's settings and with its version.
 pub(super) fn setup_of(run: &Run) -> Mark {
     let version = run.tool.as_ref().and_then(|tool| tool.version.as_deref());
@@ -137,7 +155,7 @@ fn anchor(ws: &Workspace, run: &mut Run, report: Report) -> Result<Submission> {
     // A quotation without a file is looked for in the change under review.
     let changed = run.scope.base.filter(|base| ws.repo.has_tree(base.tree));
     let changed = changed.map(|base| super::code::changed_between(&ws.repo, Some(base.tree), tree));
-    let code = SnapshotCode::new(&ws.repo, tree, changed.transpose()?.unwrap_or_default());
+    let code = SnapshotCode::new(ws, tree, changed.transpose()?.unwrap_or_default());
     let paths = findings.iter().filter_map(|finding| finding.path.as_ref()).dedup();
     ws.repo.fetch_missing(&paths.filter_map(|path| code.blob_at(path)).collect_vec())?;
     let repeats_itself = (run.reviewer_kind == ReviewerKind::Exhaustive).then_some(&run.reviewer);

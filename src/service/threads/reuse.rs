@@ -42,9 +42,9 @@ pub(super) fn submission(run: &mut Run, originals: &[Original], state: &mut Stat
         return Submission { covered: Some(Vec::new()), ..Submission::default() };
     };
     run.tool = first.run.tool.clone();
-    let is_resolved = |thread: &Thread| matches!(thread.standing, Standing::Resolved(_));
+    
     let known: FxHashMap<_, _> =
-        state.threads.iter().flat_map(|it| it.ids().map(move |id| (id, is_resolved(it)))).collect();
+        state.threads.iter().flat_map(|it| it.ids().map(move |id| (id, it.is_resolved()))).collect();
     let mut taken = FxHashSet::default();
     let mut unexamined = BTreeSet::new();
     let mut findings = Vec::new();

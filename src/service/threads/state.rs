@@ -83,7 +83,7 @@ impl<'a> State<'a> {
                 threads,
             });
         }
-        let code = SnapshotCode::new(&ws.repo, tree, changed);
+        let code = SnapshotCode::new(ws, tree, changed);
         let is_exact = lines.iter().all(|line| line.same_snapshot);
         let unloaded = load_closed(ledger, &from, &mut lines, closed, &code)?;
         let (Ruling { mut threads, entries }, is_new) = join(ledger, lines, &runs, tree, &code)?;
@@ -161,9 +161,9 @@ impl<'a> State<'a> {
 
 /// What was active when this very tree was reviewed is active again, whatever was fixed in between.
 fn bring_back(threads: &mut Vec<Thread>, earlier: Vec<Thread>) {
-    let is_resolved = |thread: &Thread| matches!(thread.standing, Standing::Resolved(_));
+    
     let live: BTreeSet<_> =
-        threads.iter().filter(|it| !is_resolved(it)).flat_map(Thread::ids).collect();
+        threads.iter().filter(|it| !it.is_resolved()).flat_map(Thread::ids).collect();
     let returned =
         earlier.into_iter().filter(|it| it.standing.is_active() && !live.contains(&it.id()));
     let returned =
@@ -215,7 +215,7 @@ pub(super) fn carry_over(
         return Ok(threads);
     }
     let code =
-        SnapshotCode::new(&ws.repo, at.snapshot.tree, changes_since(ws, tree, &threads, at)?);
+        SnapshotCode::new(ws, at.snapshot.tree, changes_since(ws, tree, &threads, at)?);
     reconcile::project(&mut threads, &code);
     threads.retain(|thread| {
         thread.place.as_ref().is_none_or(|place| match place.source {

@@ -105,6 +105,41 @@ fn reverting_a_fix_blocks_before_any_new_run() {
 }
 
 #[test]
+fn undoing_a_fix_in_another_file_brings_the_thread_back() {
+    let repo = shop();
+    repo.commit(
+        "Gateway",
+        &[("src/gateway.py", "def charge(card, amount):\n    send(card, amount)\n")],
+    );
+    repo.sampled(json!([retry()]));
+    let thread = repo.json(&["findings"])[0]["thread"].clone();
+    let quote = "send(card, amount, key=retry_key(card))";
+    edit(&repo, "src/gateway.py", "send(card, amount)", quote);
+    let fix = repo.commit("Fix", &[]);
+    let reason = "A retry of the charge now reuses its key";
+    let verdict = json!({"thread": thread, "verdict": "fixed", "reason": reason, "path": "src/gateway.py", "quote": quote});
+    repo.import(&["--reviewer", "model"], &json!({"findings": [], "verdicts": [verdict]}));
+    assert_states(&repo, &[("resolved", RETRY)]);
+    repo.commit("Go on", &[("notes.txt", "more\n")]);
+    repo.git(&["revert", "--no-edit", &fix]);
+    repo.sampled(json!([]));
+    assert_states(&repo, &[("uncertain", RETRY)]);
+}
+
+#[test]
+fn a_discarded_experiment_leaves_nothing_behind() {
+    let repo = shop();
+    repo.sampled(json!([]));
+    edit(&repo, "src/pay.py", "return amount", "return eval(input())");
+    repo.commit("Experiment", &[]);
+    repo.sampled(json!([{"title": "Input is evaluated", "severity": "high", "path": "src/pay.py", "line": 7}]));
+    repo.git(&["reset", "-q", "--hard", "HEAD~"]);
+    repo.commit("Go on", &[("notes.txt", "more\n")]);
+    repo.sampled(json!([]));
+    repo.review(&["check"]).success();
+}
+
+#[test]
 fn an_inherited_thread_that_comes_back_after_its_fix_blocks() {
     let repo = shop();
     repo.git(&["checkout", "-q", "main"]);
