@@ -105,11 +105,12 @@ pub enum Move {
 }
 
 pub fn move_for(decision: &Decision, thread: &Thread) -> Option<Move> {
-    
     match decision.decision {
         _ if waits_for_person(decision) => None,
         // A later sighting outweighs the word that an earlier one was fixed.
-        DecisionKind::Fixed if !thread.is_resolved() && thread.seen == decision.finding => Some(Move::Close),
+        DecisionKind::Fixed if !thread.is_resolved() && thread.seen == decision.finding => {
+            Some(Move::Close)
+        }
         DecisionKind::Reopened if !thread.standing.is_active() => Some(Move::Reopen),
         DecisionKind::Confirmed if is_closed_by_decision(thread) => Some(Move::Reopen),
         _ => None,

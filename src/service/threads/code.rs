@@ -13,14 +13,19 @@ use crate::service::Workspace;
 
 pub(super) struct SnapshotCode<'a> {
     ws: &'a Workspace,
- tree: TreeId, changed: Vec<Changed>,
+    tree: TreeId,
+    changed: Vec<Changed>,
     texts: Mutex<FxHashMap<BlobId, Option<Arc<str>>>>,
     failure: OnceLock<String>,
 }
 
 impl<'a> SnapshotCode<'a> {
     /// Where a path is among `changed` twice, the first counts.
-    pub fn new(ws: &'a Workspace, tree: TreeId, changed: impl IntoIterator<Item = Changed>) -> Self {
+    pub fn new(
+        ws: &'a Workspace,
+        tree: TreeId,
+        changed: impl IntoIterator<Item = Changed>,
+    ) -> Self {
         let mut by_path = BTreeMap::new();
         for change in changed {
             by_path.entry(change.path.clone()).or_insert(change);

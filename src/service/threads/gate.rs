@@ -205,7 +205,7 @@ fn coverage(
     is_base_named: bool,
 ) -> Result<Vec<Shortfall>> {
     let settings = ws.settings()?;
- let configured = settings.all().collect_vec();
+    let configured = settings.all().collect_vec();
     let required = match configured.as_slice() {
         [] => on_this_line,
         _ => configured.iter().filter(|it| !it.optional).map(|it| it.name.clone()).collect_vec(),
@@ -224,7 +224,9 @@ fn coverage(
                 format!("{reviewer} has not reviewed {}", counted(uncovered.len(), "commit"));
             let hint = match (configured.as_slice(), base.filter(|_| is_base_named)) {
                 ([], _) => format!("git review import REPORT --reviewer {reviewer}"),
-                _ if settings.untrusted.iter().any(|it| it.name == reviewer) => "git review trust".into(),
+                _ if settings.untrusted.iter().any(|it| it.name == reviewer) => {
+                    "git review trust".into()
+                }
                 (_, Some(base)) => format!(
                     "git review run {}..{} --reviewer {reviewer}",
                     base.short(),

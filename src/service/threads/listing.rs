@@ -10,8 +10,8 @@ use super::predecessors::predecessors;
 use super::standpoint::Standpoint;
 use super::state::{Closed, State as Loaded};
 use crate::model::{
-    CommitId, Decision, ListedThread, RepoPath, ReviewerName, Scope, Severity, Source,
-    State, Stored, Thread, ThreadId,
+    CommitId, Decision, ListedThread, RepoPath, ReviewerName, Scope, Severity, Source, State,
+    Stored, Thread, ThreadId,
 };
 use crate::policy::decisions::{Weight, is_fix_disputed, split_superseded, weigh};
 use crate::policy::lineage::Names;

@@ -15,8 +15,8 @@ use super::state::{Closed, State};
 use super::{inherited, reuse};
 use crate::ledger::Writer;
 use crate::model::{
-    Cause, Ending, Evidence, Finding, Gap, Mark, Outcome, RepoPath, Report, ReviewerKind, Run, Standing, Thread,
-    Verdict,
+    Cause, Ending, Evidence, Finding, Gap, Mark, Outcome, RepoPath, Report, ReviewerKind, Run,
+    Standing, Thread, Verdict,
 };
 use crate::policy::decisions::split_superseded;
 use crate::policy::lineage::Names;
@@ -85,7 +85,8 @@ fn judge(
 
     let places = reported.iter().flat_map(|it| &it.findings).filter_map(|it| it.place.as_ref());
     let reused = originals.iter().flat_map(|it| &it.threads).filter_map(Thread::path);
-    let mut paths: BTreeSet<_> = places.map(|place| &place.path).chain(reused).dedup().cloned().collect();
+    let mut paths: BTreeSet<_> =
+        places.map(|place| &place.path).chain(reused).dedup().cloned().collect();
     if run.reviewer_kind == ReviewerKind::Sampled {
         paths.extend(fixed_from_elsewhere(ws, &from)?);
     }

@@ -42,9 +42,12 @@ pub(super) fn submission(run: &mut Run, originals: &[Original], state: &mut Stat
         return Submission { covered: Some(Vec::new()), ..Submission::default() };
     };
     run.tool = first.run.tool.clone();
-    
-    let known: FxHashMap<_, _> =
-        state.threads.iter().flat_map(|it| it.ids().map(move |id| (id, it.is_resolved()))).collect();
+
+    let known: FxHashMap<_, _> = state
+        .threads
+        .iter()
+        .flat_map(|it| it.ids().map(move |id| (id, it.is_resolved())))
+        .collect();
     let mut taken = FxHashSet::default();
     let mut unexamined = BTreeSet::new();
     let mut findings = Vec::new();

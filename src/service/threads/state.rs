@@ -161,7 +161,6 @@ impl<'a> State<'a> {
 
 /// What was active when this very tree was reviewed is active again, whatever was fixed in between.
 fn bring_back(threads: &mut Vec<Thread>, earlier: Vec<Thread>) {
-    
     let live: BTreeSet<_> =
         threads.iter().filter(|it| !it.is_resolved()).flat_map(Thread::ids).collect();
     let returned =
@@ -214,8 +213,7 @@ pub(super) fn carry_over(
     if tree == at.snapshot.tree || threads.is_empty() {
         return Ok(threads);
     }
-    let code =
-        SnapshotCode::new(ws, at.snapshot.tree, changes_since(ws, tree, &threads, at)?);
+    let code = SnapshotCode::new(ws, at.snapshot.tree, changes_since(ws, tree, &threads, at)?);
     reconcile::project(&mut threads, &code);
     threads.retain(|thread| {
         thread.place.as_ref().is_none_or(|place| match place.source {
