@@ -23,5 +23,6 @@ if [ ! -x "$TOOLS/new-git/bin/git" ]; then
 fi
 
 if ! command -v man >/dev/null || [ ! -e /usr/share/bash-completion/bash_completion ]; then
+    apt-get update --quiet
     apt-get install --yes --quiet --no-install-recommends man-db bash-completion
 fi

@@ -18,6 +18,7 @@ fn add_model(repo: &TestRepo, script: &str) {
     repo.write("../calls", "");
     let path = repo.outside("model.sh");
     repo.review(&["reviewers", "add", "model", "--", "sh", path.to_str().unwrap()]).success();
+    repo.write(".git/reviews.toml", repo.read(".git/reviews.toml") + "quiet-seconds = 0\n");
 }
 
 fn calls(repo: &TestRepo) -> usize {
