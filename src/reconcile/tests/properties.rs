@@ -36,8 +36,9 @@ const TITLES: [&str; 5] = [
 fn disturb(project: &mut Project, rng: &mut Rng) {
     for _ in 0..rng.usize(0..6) {
         let [path, other] = [(); 2].map(|()| PATHS[rng.usize(..PATHS.len())]);
-        let text = project.blob_at(&path.into()).and_then(|it| project.text(it)).unwrap_or_default();
-let mut lines: Vec<&str> = text.split('\n').collect();
+        let text =
+            project.blob_at(&path.into()).and_then(|it| project.text(it)).unwrap_or_default();
+        let mut lines: Vec<&str> = text.split('\n').collect();
         let at = rng.usize(..lines.len());
         match rng.u8(..10) {
             0 => {
