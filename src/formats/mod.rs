@@ -3,6 +3,4 @@
 mod read;
 pub mod write;
 
-pub use read::{
-    FINDING_LIMIT, NotAReview, REPORT_LIMIT, Root, answer_schema, read, read_answer, report_schema,
-};
+pub use read::{NotAReview, REPORT_LIMIT, Root, answer_schema, read, read_answer, report_schema};

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::collector::Collector;
-use super::values::{self, Item, List, Number, Str};
+use super::values::{self, Item, List, Number, Position, Str};
 use crate::model::{Mark, Reported, Severity};
 
 #[derive(Deserialize)]
@@ -32,13 +32,6 @@ struct Ends<T> {
     end: Option<T>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Position {
-    line: Number,
-    column: Number,
-}
-
 #[derive(Deserialize)]
 struct Content {
     body: Option<String>,
@@ -50,9 +43,9 @@ pub fn collect(issues: List<Issue>, collector: &mut Collector) -> Result<()> {
     collector.begin(Some("code-quality"), None, None);
     for issue in issues.0 {
         let location = issue.location.unwrap_or_default();
-        let at = |it: Option<Position>| it.map(|it| (it.line, it.column)).unwrap_or_default();
+
         let on = |line: Option<Number>| (line.unwrap_or_default(), Number::default());
-        let positions = location.positions.and_then(|it| values::span(at(it.begin), at(it.end)));
+        let positions = location.positions.and_then(|it| values::span_between(it.begin, it.end));
         let lines = location.lines.and_then(|it| values::span(on(it.begin), on(it.end)));
         let finding = Reported {
             body: issue.content.and_then(|content| content.body).unwrap_or_default(),

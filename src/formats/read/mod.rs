@@ -28,7 +28,7 @@ pub use schema::{answer_schema, report_schema};
 /// The largest report, in bytes.
 pub const REPORT_LIMIT: usize = 1 << 30;
 /// The most findings in a report, and the most items in any other list of it.
-pub const FINDING_LIMIT: usize = 1_000_000;
+const FINDING_LIMIT: usize = 1_000_000;
 
 const FORMATS_HINT: &str = "give SARIF 2.1.0, rdjson, cargo's or ShellCheck's JSON, GitLab Code \
     Quality, Checkstyle XML, `path:line: message` lines, or {\"findings\": [{\"title\": \"...\"}]}";

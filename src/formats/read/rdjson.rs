@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::collector::Collector;
-use super::values::{self, Item, List, Number, Str};
+use super::values::{self, Item, List, Position, Str};
 use crate::model::{Reported, Severity};
 
 #[derive(Deserialize)]
@@ -45,13 +45,6 @@ struct Range {
     end: Option<Position>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Position {
-    line: Number,
-    column: Number,
-}
-
 #[derive(Deserialize)]
 struct Code {
     value: Option<String>,
@@ -83,11 +76,10 @@ fn add(
 ) -> Result<()> {
     let severity = diagnostic.severity.and_then(severity).or(default).unwrap_or(Severity::Medium);
     let location = diagnostic.location.unwrap_or_default();
-    let pair =
-        |position: Option<Position>| position.map(|it| (it.line, it.column)).unwrap_or_default();
+
     let finding = Reported {
         path: location.path.and_then(|path| collector.paths.note(&path)),
-        span: location.range.and_then(|range| values::span(pair(range.start), pair(range.end))),
+        span: location.range.and_then(|range| values::span_between(range.start, range.end)),
         rule: diagnostic.code.and_then(|code| code.value),
         ..Reported::new(diagnostic.message, severity)
     };

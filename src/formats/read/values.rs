@@ -90,6 +90,18 @@ impl Visitor<'_> for Number {
     }
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Position {
+    line: Number,
+    column: Number,
+}
+
+pub fn span_between(start: Option<Position>, end: Option<Position>) -> Option<Span> {
+    let (start, end) = (start?, end.unwrap_or_default());
+    span((start.line, start.column), (end.line, end.column))
+}
+
 /// The span from one line and column to another, as far as they are known.
 pub fn span(start: (Number, Number), end: (Number, Number)) -> Option<Span> {
     let (line, column) = (start.0.position()?, start.1.position());

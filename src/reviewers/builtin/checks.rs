@@ -10,7 +10,9 @@ const REORDERED: &str = "Bidirectional control characters reorder this line";
 pub fn all(path: &RepoPath, text: &str) -> Vec<Hit> {
     let mut hits = committed_secrets(path, text);
     hits.extend(conflicts(path, text));
-    if !text.is_ascii() {
+    // Binary files hold every character by chance, but a stray NUL does not make a file one.
+    let is_binary = || text.contains('\0') && text.contains(char::REPLACEMENT_CHARACTER);
+    if !text.is_ascii() && !is_binary() {
         hits.extend(hidden_characters(text));
     }
     hits

@@ -28,10 +28,7 @@ pub fn review(files: impl Iterator<Item = (RepoPath, Vec<u8>)>) -> Report {
     let covered = report.covered.insert(Vec::new());
     for (path, bytes) in files {
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        // Git's own test for a binary file.
-        if !text.bytes().take(8000).any(|byte| byte == 0) {
-            report.findings.extend(findings(&path, &text));
-        }
+        report.findings.extend(findings(&path, &text));
         covered.push(path);
     }
     report

@@ -35,6 +35,7 @@ fn a_token_is_critical_and_is_not_in_its_finding() {
     let utf16: Vec<_> =
         format!("\u{feff}{source}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(found("a.ps1", utf16).len(), 1);
+    assert_eq!(found("a.js", format!("// \0\n{source}")).len(), 1);
     let allowed = found("a.py", format!("'{token}' # git-review:allow"));
     assert!(allowed[0].suppressed.is_some());
 }

@@ -9,12 +9,14 @@ use super::export::{narrow, summarise};
 use super::forge::Job;
 use crate::config::{SHARED_FILE, Settings};
 use crate::formats::write::Export;
-use crate::model::{ListedThread, Reviewer, ReviewerKind, ReviewerName, Severity, hinted};
+use crate::model::{Gap, ListedThread, Reviewer, ReviewerKind, ReviewerName, Severity, hinted};
 use crate::policy::gate::GateVerdict;
 use crate::service::Workspace;
 use crate::service::runs::{self, RunRequest, RunView, Target};
 use crate::service::sharing::{self, SyncRequest};
 use crate::service::threads::{self, CheckRequest, Gate, Shortfall};
+
+const GAPS_SHOWN: usize = 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct CiRequest {
@@ -76,6 +78,7 @@ pub fn ci(ws: &Workspace, request: &CiRequest, progress: &dyn Fn(&str)) -> Resul
     let gate = work.gate(request.fail_on)?;
     let threads = work.gate(Some(Severity::Info))?.blockers;
     let Work { change, runs, warnings, .. } = work;
+    let warnings = warnings.into_iter().unique().collect();
     Ok(CiReport { gate, change, threads, runs, published, warnings })
 }
 
@@ -118,6 +121,16 @@ fn settings(checkout: &Checkout, request: &CiRequest, named: &str) -> Result<Set
         settings.warnings.push(warning);
     }
     Ok(settings)
+}
+
+fn unexamined(run: &RunView, Gap { path, why }: &Gap) -> String {
+    let reviewer = &run.reviewer;
+    match path {
+        Some(path) => format!(
+            "{reviewer} could not examine {path} ({why}): fix it, or add it to `exclude` in the base's {SHARED_FILE}"
+        ),
+        None => format!("{reviewer} did not examine everything: {why}"),
+    }
 }
 
 struct Work<'a> {
@@ -196,6 +209,7 @@ impl Work<'_> {
         let queued = runs::request(ws, &RunRequest { target, reviewers, change, force: false })?;
         for run in runs::wait_for(ws, &queued.iter().map(|run| run.run).collect_vec(), None)? {
             (self.progress)(&run.to_string());
+            self.warnings.extend(run.gaps.iter().take(GAPS_SHOWN).map(|gap| unexamined(&run, gap)));
             self.runs.push(run);
         }
         Ok(())

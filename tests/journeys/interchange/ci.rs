@@ -207,6 +207,16 @@ fn s9_reviews_never_fall_back_to_origin() {
 }
 
 #[test]
+fn c6_a_job_names_the_file_that_did_not_parse() {
+    let forge = Forge::new();
+    forge.advance_main("review.sh", "echo 'pay.py:1:1: E999 SyntaxError'");
+    forge.developer.commit("Pay", &[("pay.py", "def (\n")]);
+    forge.push();
+    let done = on_github(&forge.checkout("job"), &["--trust-base", "--reviewer", "lint"]);
+    done.exits(3).says("lint could not examine pay.py");
+}
+
+#[test]
 fn without_the_flag_no_command_of_the_repository_starts() {
     let forge = Forge::new();
     forge.developer.commit("Pay", &[("pay.py", "pay()\n")]);
