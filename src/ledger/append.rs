@@ -31,12 +31,8 @@ impl AppendLock {
 /// Waits for the lock on a file in the state folder. It ends when its holder does.
 pub fn lock_file(repo: &Repo, name: &str) -> Result<File> {
     let path = repo.state_dir().join(name);
-    let take = || {
-        std::fs::create_dir_all(repo.state_dir())?;
-        let file = File::options().write(true).create(true).truncate(false).open(&path)?;
-        file.lock().map(|()| file)
-    };
-    take().with_context(|| format!("cannot lock {}", path.display())).context(not_written())
+    let locked = repo.state_file(name).and_then(|file| file.lock().map(|()| file));
+    locked.with_context(|| format!("cannot lock {}", path.display())).context(not_written())
 }
 
 fn not_written() -> Hinted {
@@ -147,6 +143,7 @@ impl Ledger {
         batch: &mut Batch,
         mut plan: impl FnMut(&mut Batch, &Tips) -> Result<Vec<RefChange>>,
     ) -> Result<()> {
+        self.repo.shield_from_mirrors(LOCAL).context(not_written())?;
         for attempt in 1.. {
             let tips = self.tips();
             let mut changes = plan(batch, &tips)?;

@@ -88,6 +88,14 @@ impl Ledger {
         locked(&self.index).state.clone()
     }
 
+    fn note_harmless(&self, problem: &Problem) {
+        let problem = Problem { blocks: false, ..problem.clone() };
+        let mut index = locked(&self.index);
+        if !index.state.problems.contains(&problem) {
+            Arc::make_mut(&mut index.state).problems.push(problem);
+        }
+    }
+
     fn is_problem(&self, id: RecordId) -> bool {
         self.state().problems.iter().any(|problem| problem.record.parse() == Ok(id))
     }

@@ -108,7 +108,7 @@ impl Ledger {
         let replacements = self.replacements(&self.state().purged)?;
         if !replacements.is_empty() {
             self.rewrite(lock, &replacements, Unreadable::Fail)?;
-            let hint = "wait for other git commands to end, then run `git review doctor --repair`";
+            let hint = "wait for other git commands to end, then run `git review doctor`";
             let is_gone = self.reach_of(&self.state().purged)? == 0;
             ensure!(is_gone, hinted("cannot delete the refs that reach purged text", hint));
         }

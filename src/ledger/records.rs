@@ -72,14 +72,25 @@ impl Ledger {
         ids: &[RecordId],
         convert: impl Fn(usize, Vec<T>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
+        self.try_versions(ids, convert)?
+            .into_iter()
+            .map(|it| it.map_err(Problem::into_error))
+            .collect()
+    }
+
+    pub(super) fn try_versions<T: Body, R: Send>(
+        &self,
+        ids: &[RecordId],
+        convert: impl Fn(usize, Vec<T>) -> Result<R> + Sync,
+    ) -> Result<Vec<Result<R, Problem>>> {
         let sources: Vec<_> = self.sources(ids)?.into_iter().zip(ids).enumerate().collect();
         let state = self.state();
         let read = self.read_each(&sources, |objects, (position, (sources, id))| {
             let versions = sources.read(objects, **id, &state.purged);
             let converted = versions.and_then(|versions| convert(*position, versions));
-            converted.map_err(|why| Problem::new(id, why).into_error())
+            converted.map_err(|why| Problem::new(id, why))
         });
-        read.into_iter().collect()
+        Ok(read)
     }
 
     fn sources(&self, ids: &[RecordId]) -> Result<Vec<Sources>> {

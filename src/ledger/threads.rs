@@ -45,7 +45,8 @@ impl Ledger {
         Ok(threads)
     }
 
-    /// Reads the unread texts. Those that were withheld from this clone or purged stay unread.
+    /// Reads the unread texts. Those that were withheld from this clone or purged stay unread,
+    /// as do damaged ones, which are among the `problems` from then on.
     pub fn read_texts<'a>(&self, texts: impl IntoIterator<Item = &'a mut Text>) -> Result<()> {
         let mut positions = FxHashMap::default();
         let mut ids = Vec::new();
@@ -62,9 +63,10 @@ impl Ledger {
         if ids.is_empty() {
             return Ok(());
         }
-        let records = self.read_versions(&ids, |_, versions: Vec<Texts>| Ok(versions))?;
+        let records = self.try_versions(&ids, |_, versions: Vec<Texts>| Ok(versions))?;
+        records.iter().filter_map(|it| it.as_ref().err()).for_each(|it| self.note_harmless(it));
         for (text, at @ TextRef(_, claim), position) in unread {
-            let mut versions = records[position].iter();
+            let mut versions = records[position].iter().flatten();
             if let Some(claim) = versions.find_map(|it| it.claim(claim).cloned()) {
                 *text = Text::Stored(at, claim);
             }

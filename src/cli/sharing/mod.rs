@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::{Console, Exit};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Sync(sync::Arguments),
     Purge(purge::Arguments),

@@ -69,7 +69,10 @@ fn render(out: &mut dyn Write, report: &PurgeReport) -> io::Result<()> {
     }
     match &report.remote {
         Some(remote) => writeln!(out, "Purged {what}, here and on {}.", printable(remote))?,
-        None => writeln!(out, "Purged {what} here. To purge a remote too: git review sync REMOTE")?,
+        None => writeln!(out, "Purged {what} here. A remote keeps it until you sync with that.")?,
+    }
+    for remote in report.other_remotes.iter().map(|name| printable(name)) {
+        writeln!(out, "{remote} may still have it: git review sync {remote}")?;
     }
     writeln!(out, "Other clones drop it when they next sync. If it was a secret, revoke it.")?;
     writeln!(out, "The old objects stay on this disk until: git gc --prune=now")

@@ -46,10 +46,11 @@ fn render(out: &mut dyn Write, report: &SyncReport) -> io::Result<()> {
     let moved =
         moved.iter().filter_map(|(verb, counts)| Some(format!("{verb} {}", describe(*counts)?)));
     match itertools::join(moved, "; ").as_str() {
+        "" if report.pushed => writeln!(out, "{remote}: its ledger is now up to date")?,
         "" => writeln!(out, "{remote}: up to date")?,
         moved => writeln!(out, "{remote}: {moved}")?,
     }
-    if let Some(withheld) = describe(report.withheld) {
+    if let Some(withheld) = describe(Counts { records: 0, ..report.withheld }) {
         writeln!(
             out,
             "Kept here: {withheld} on code that {remote} lacks (push it, or use --everything)"
@@ -59,8 +60,8 @@ fn render(out: &mut dyn Write, report: &SyncReport) -> io::Result<()> {
 }
 
 fn describe(counts: Counts) -> Option<String> {
-    let parts = [(counts.runs, "run"), (counts.decisions, "decision")];
-    let parts =
-        parts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun));
+    let others = if counts.runs + counts.decisions == 0 { counts.records } else { 0 };
+    let parts = [(counts.runs, "run"), (counts.decisions, "decision"), (others, "record")];
+    let parts = parts.iter().filter(|it| it.0 > 0).map(|(count, noun)| counted(*count, noun));
     Some(itertools::join(parts, " and ")).filter(|text| !text.is_empty())
 }

@@ -38,11 +38,6 @@ impl Texts {
         }
         self
     }
-
-    pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
-        let claims = (0..).zip(&mut self.claims);
-        claims.filter(|(position, _)| !keep(*position)).for_each(|(_, claim)| *claim = None);
-    }
 }
 
 /// Stands in for a record whose text is partly withheld or purged.
@@ -134,7 +129,9 @@ pub(super) trait Wordy {
 
 impl Wordy for Texts {
     fn scrub(&mut self, id: RecordId, purged: &Purge) {
-        self.retain(|position| !purged.covers(TextRef(id, position)));
+        for (position, claim) in (0..).zip(&mut self.claims) {
+            claim.take_if(|_| purged.covers(TextRef(id, position)));
+        }
     }
 }
 

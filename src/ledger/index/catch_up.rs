@@ -183,8 +183,8 @@ impl<'a> Update<'a> {
 
     fn note_fault(&mut self, record: impl std::fmt::Display, object: ObjectId, fault: Fault) {
         let wanted = &mut self.state.wanted;
-        if fault.is_local() && wanted.len() < PROBLEMS_KEPT && !wanted.contains(&CommitId(object)) {
-            wanted.push(CommitId(object));
+        if fault.is_local() && wanted.len() < PROBLEMS_KEPT && !wanted.contains(&BlobId(object)) {
+            wanted.push(BlobId(object));
         }
         self.note(Problem::new(record, fault));
     }

@@ -8,12 +8,13 @@ mod tables;
 mod unsent;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use gix::ObjectId;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,7 @@ pub use unsent::{Code, Survey, Unsent, Waits};
 use super::Problem;
 use super::format::Purge;
 use super::tips::Tips;
-use crate::model::{CommitId, Mark, ReviewerName};
+use crate::model::{BlobId, CommitId, Mark, ReviewerName};
 use crate::repo::Repo;
 use crate::repo::storage::Objects;
 
@@ -39,8 +40,8 @@ pub struct State {
     tips: Option<Mark>,
     /// The indexed commits that have no indexed child.
     frontier: Vec<CommitId>,
-    /// Objects that could not be read, and that a fetch may yet bring.
-    pub wanted: Vec<CommitId>,
+    /// Objects of any kind that could not be read, and that a fetch may yet bring.
+    pub wanted: Vec<BlobId>,
     /// The arrival number of the latest record.
     pub records: i64,
     /// That of the latest judgment.
@@ -86,7 +87,7 @@ impl Index {
         if tips == Tips::default() {
             return Ok(Self::default());
         }
-        let mut on_disk = || Self::current(connect(&path(repo))?, repo, objects, tips.clone());
+        let mut on_disk = || Self::current(connect(repo)?, repo, objects, tips.clone());
         let opened = on_disk().or_else(|error| {
             if is_busy(&error) {
                 return Err(error);
@@ -110,7 +111,14 @@ impl Index {
     }
 
     fn current(db: Connection, repo: &Repo, objects: &mut Objects, tips: Tips) -> Result<Self> {
-        let stored = Tables(&db).state().filter(|state| state.is_current(&tips, objects));
+        // Else SQLite plans each statement again for every new value that is bound to it.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        let stored = Tables(&db).state();
+        if let Some(state) = stored.as_ref().filter(|state| !state.wanted.is_empty()) {
+            // A partial clone's remote may be within reach again. If not, the problems stay.
+            let _ = repo.fetch_missing(&state.wanted);
+        }
+        let stored = stored.filter(|state| state.is_current(&tips, objects));
         let (state, tips) = match stored {
             Some(state) => (state, tips),
             None => Tables(&db).write(|tables| catch_up::run(tables, repo, objects))?,
@@ -123,15 +131,13 @@ impl Index {
     }
 }
 
-fn path(repo: &Repo) -> PathBuf {
-    repo.state_dir().join(FILE)
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    let db = Connection::open(path).or_else(|_| {
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        anyhow::Ok(Connection::open(path)?)
-    })?;
+fn connect(repo: &Repo) -> Result<Connection> {
+    let path = repo.state_dir().join(FILE);
+    // Closing a file that SQLite has open in this process would give up its locks.
+    if !path.exists() {
+        repo.state_file(FILE)?;
+    }
+    let db = Connection::open(path)?;
     db.busy_timeout(PATIENCE)?;
     Ok(db)
 }

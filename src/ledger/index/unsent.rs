@@ -171,6 +171,10 @@ impl Unsent<'_> {
         Ok(count.try_into()?)
     }
 
+    pub fn count_all(self) -> Result<usize> {
+        Kind::ALL.iter().map(|kind| self.count(*kind)).sum()
+    }
+
     pub fn holds_any(self) -> Result<bool> {
         let sql = "SELECT 1 FROM unsent INDEXED BY unsent_waits WHERE remote = ? AND waits > ''";
         Ok(self.tables.0.prepare_cached(sql)?.exists([self.key()])?)

@@ -1,7 +1,7 @@
 //! Which text may leave with a judgment that is published. What was written about a snapshot that
 //! the remote lacks goes only for threads that live on in one that it has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -12,17 +12,28 @@ use crate::ledger::By;
 use crate::ledger::filing::texts_of;
 use crate::ledger::format::{Abridged, Abridgement, Account, Filed, Texts, stored_at};
 use crate::ledger::index::keys::List;
-use crate::model::{Decision, Entry, RecordId, TextRef, Thread, ThreadId};
+use crate::model::{Cause, Claim, Decision, Entry, RecordId, Standing, TextRef, Thread, ThreadId};
 
 /// How far a thread is followed from a private run in search of a published sighting.
 const SUCCESSORS_SEARCHED: usize = 256;
 
+/// How much of a claim may go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Extent {
+    /// Its thread is uncertain and was not seen again, so its code may have been thrown away. What
+    /// was said of a commit goes without that code, and what was never committed stays.
+    Words,
+    Whole,
+}
+
 #[derive(Default)]
 pub struct Claims {
-    /// By text record.
-    needed: BTreeMap<RecordId, BTreeSet<u32>>,
+    /// By text record and position.
+    needed: BTreeMap<RecordId, BTreeMap<u32, Extent>>,
     /// The threads that are live in the judgments now published.
     live: FxHashSet<ThreadId>,
+    /// Those of them whose claims go whole.
+    quoted: FxHashSet<ThreadId>,
 }
 
 impl Claims {
@@ -37,7 +48,13 @@ impl Claims {
             slots.retain(|slot| leaves.insert(slot.leaf));
             for thread in ledger.threads_in(&slots)? {
                 claims.live.extend(thread.ids());
-                claims.need(stored_at(&thread.text)?);
+                let is_faded = matches!(thread.standing, Standing::Uncertain { .. })
+                    && filed.about.cause != Cause::Run(thread.seen.run);
+                claims.quoted.extend(thread.ids().filter(|_| !is_faded));
+                claims.need(
+                    stored_at(&thread.text)?,
+                    if is_faded { Extent::Words } else { Extent::Whole },
+                );
             }
         }
         filed.iter().try_for_each(|filed| claims.gather_entries(selection, filed))?;
@@ -53,7 +70,7 @@ impl Claims {
         let notable = selection.ledger.parts(&filed.accounts, |_, it: Account| it.notable())?;
         let entries = notable.into_iter().flatten().map(|notable| notable.entry);
         let (mut shown, ended): (Vec<Entry>, Vec<_>) =
-            entries.partition(|it| self.live.contains(&it.thread));
+            entries.partition(|it| self.quoted.contains(&it.thread));
         if !ended.is_empty() {
             let details = ended.iter().filter_map(|entry| entry.detail.as_ref());
             let views = details.flat_map(|detail| detail.before.iter().chain(&detail.after));
@@ -66,13 +83,14 @@ impl Claims {
             shown.extend(ended.into_iter().filter(|entry| published.contains(&entry.thread)));
         }
         for text in shown.iter_mut().flat_map(texts_of) {
-            self.need(stored_at(text)?);
+            self.need(stored_at(text)?, Extent::Whole);
         }
         Ok(())
     }
 
-    fn need(&mut self, TextRef(record, position): TextRef) {
-        self.needed.entry(record).or_default().insert(position);
+    fn need(&mut self, TextRef(record, position): TextRef, extent: Extent) {
+        let known = self.needed.entry(record).or_default().entry(position).or_insert(extent);
+        *known = extent.max(*known);
     }
 
     /// Those of `threads` whose claims the remote has, is about to have, or had before a purge.
@@ -83,8 +101,9 @@ impl Claims {
         let mut published = Vec::new();
         for (record, threads) in placed.into_iter().into_group_map_by(|(at, _)| at.0) {
             let there = OnRemote::of(selection, record)?;
-            let is_needed =
-                |at: &TextRef| self.needed.get(&record).is_some_and(|it| it.contains(&at.1));
+            let is_needed = |at: &TextRef| {
+                self.needed.get(&record).is_some_and(|it| it.get(&at.1) == Some(&Extent::Whole))
+            };
             let was_there = |at: &TextRef| there.has_copy() && state.purged.covers(*at);
             let is_published = |at: &TextRef| there.has(at.1) || is_needed(at) || was_there(at);
             published.extend(threads.into_iter().filter(|(at, _)| is_published(at)).map(|it| it.1));
@@ -106,12 +125,19 @@ impl Claims {
             }
             let mut threads = ledger.live(judgment.id)?;
             threads.retain(|it| it.seen == decision.finding || it.ids().contains(&decision.thread));
-            if !threads.is_empty() {
-                if !self.published(selection, threads)?.is_empty() {
-                    return Ok(true);
+            if threads.is_empty() {
+                continue;
+            }
+            let mut is_rested_on = false;
+            for by in [By::Superseding(judgment.id), By::Following(judgment.id)] {
+                for successor in ledger.judgments(by)? {
+                    is_rested_on |= selection.shares(successor.id)?;
+                    pending.push(successor);
                 }
-                pending.extend(ledger.judgments(By::Superseding(judgment.id))?);
-                pending.extend(ledger.judgments(By::Following(judgment.id))?);
+            }
+            // A judgment that nothing there rests on was published for its own sake.
+            if !is_rested_on || !self.published(selection, threads)?.is_empty() {
+                return Ok(true);
             }
         }
         Ok(false)
@@ -121,7 +147,7 @@ impl Claims {
     pub fn send(self, selection: &mut Selection) -> Result<()> {
         for (record, mut positions) in self.needed {
             let there = OnRemote::of(selection, record)?;
-            positions.retain(|position| !there.has(*position));
+            positions.retain(|position, _| !there.has(*position));
             if positions.is_empty() {
                 continue;
             }
@@ -130,7 +156,16 @@ impl Claims {
                 continue;
             };
             let whole = texts.clone();
-            texts.retain(|position| positions.contains(&position));
+            for (position, claim) in (0..).zip(&mut texts.claims) {
+                *claim = claim.take().and_then(|claim| match positions.get(&position)? {
+                    Extent::Whole => Some(claim),
+                    Extent::Words if whole.snapshot.dirty => None,
+                    Extent::Words => Some(
+                        Claim { excerpt: None, quote: None, scope: None, ..Claim::clone(&claim) }
+                            .into(),
+                    ),
+                });
+            }
             if texts == whole {
                 selection.send_id(record)?;
             } else if texts.claims.iter().any(Option::is_some) {

@@ -71,13 +71,19 @@ impl Peer {
 pub struct Counts {
     pub runs: usize,
     pub decisions: usize,
+    /// Records of every kind, those two included.
+    pub records: usize,
 }
 
 impl Counts {
     fn of<'a>(listings: impl IntoIterator<Item = &'a Listing>) -> Self {
         let kinds = listings.into_iter().map(Listing::kind).counts();
         let count = |kind| kinds.get(&Some(kind)).copied().unwrap_or(0);
-        Self { runs: count(Kind::Run), decisions: count(Kind::Decision) }
+        Self {
+            runs: count(Kind::Run),
+            decisions: count(Kind::Decision),
+            records: kinds.values().sum(),
+        }
     }
 }
 
@@ -125,6 +131,16 @@ impl Ledger {
         let stored = self.ask(|tables| Ok(Unsent { tables, remote: peer.key }.survey()))?;
         let survey = stored.map_or_else(|| self.survey(peer), Ok)?;
         Ok(self.state().runs_and_decisions.saturating_sub(survey.settled))
+    }
+
+    /// Whether this clone has ever had records from, or published any to, that place.
+    pub fn has_seen(&self, peer: &Peer) -> bool {
+        !peer.seen(&self.tips()).is_empty()
+    }
+
+    pub fn has_seen_other_than(&self, peer: &Peer) -> bool {
+        let tips = self.tips();
+        tips.seen.len() > peer.seen(&tips).len()
     }
 
     fn survey(&self, peer: &Peer) -> Result<Survey> {
@@ -250,6 +266,10 @@ impl Exchange<'_> {
             .with_context(|| format!("cannot publish to {}", self.peer.remote.name))?;
         self.pushed = Some((head, survey.frontier));
         Ok((counts, outgoing.staying))
+    }
+
+    pub fn has_changed_remote(&self) -> bool {
+        self.pushed.as_ref().is_some_and(|(head, _)| !self.heads.contains(head))
     }
 
     /// No head is deleted before the one that contains it has arrived.

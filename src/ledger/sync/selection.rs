@@ -277,6 +277,7 @@ impl<'a> Selection<'a> {
             Ok(Counts {
                 runs: unsent.count(Kind::Run)?.saturating_sub(going.runs),
                 decisions: unsent.count(Kind::Decision)?.saturating_sub(going.decisions),
+                records: unsent.count_all()?.saturating_sub(going.records),
             })
         })?;
         let mut batch = Batch::new(self.ledger.hash());

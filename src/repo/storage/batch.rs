@@ -1,9 +1,9 @@
 //! Writing objects so that they are on the disk before any ref names them.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
-use std::path::Path;
+use std::panic::resume_unwind;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -21,6 +21,7 @@ use crate::repo::{Repo, output_of};
 
 /// Above this many objects, one pack costs less than a flush to the disk for each.
 const LOOSE_LIMIT: usize = 48;
+const FLUSHING_THREADS: usize = 8;
 
 /// Objects that are not stored yet.
 pub struct Batch {
@@ -87,18 +88,16 @@ impl Repo {
         let root = gix.objects.store_ref().path();
         let loose = gix::odb::loose::Store::at(root, batch.hash);
         let mut objects = self.objects();
-        let mut paths = BTreeSet::from([root.to_owned()]);
+        let mut paths = Vec::new();
         for object in &batch.objects {
             let path = loose.object_path(&object.id);
             // Replacing a good file could cost an older record in a power cut.
             if !is_kept(&path, object, &mut objects) {
                 gix.objects.write_buf_with_known_id(object.kind, &object.bytes, object.id)?;
             }
-            paths.extend(path.parent().map(Path::to_owned));
-            paths.insert(path);
+            paths.push(path);
         }
-        // Files come before their folders, which have mostly been flushed with them by then.
-        paths.iter().rev().try_for_each(|path| Ok(File::open(path)?.sync_all()?))
+        Ok(flush(&paths)?)
     }
 
     fn store_pack(&self, batch: &Batch) -> Result<()> {
@@ -114,9 +113,21 @@ impl Repo {
         file.rewind()?;
         let mut git = self.git();
         git.args(["-c", "core.fsync=pack,pack-metadata", "index-pack", "--stdin"]);
-        output_of(git.stdin(file))?;
-        Ok(File::open(self.gix().objects.store_ref().path().join("pack"))?.sync_all()?)
+        output_of(git.stdin(file)).map(drop)
     }
+}
+
+/// Flushes that wait at the same time share one commit of the file system's journal. Like git, this
+/// leaves the folders to that journal.
+fn flush(paths: &[PathBuf]) -> std::io::Result<()> {
+    let flush = |paths: &[PathBuf]| paths.iter().try_for_each(|path| File::open(path)?.sync_all());
+    std::thread::scope(|scope| {
+        let shares = paths.chunks(paths.len().div_ceil(FLUSHING_THREADS).max(1));
+        let threads: Vec<_> = shares.map(|paths| scope.spawn(move || flush(paths))).collect();
+        threads
+            .into_iter()
+            .try_for_each(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })
 }
 
 /// Whether the object is there and whole. Its new time keeps `git gc` from pruning it.

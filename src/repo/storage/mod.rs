@@ -2,6 +2,7 @@
 
 mod batch;
 mod commits;
+mod files;
 mod objects;
 mod remote;
 mod salvage;

@@ -46,6 +46,27 @@ impl Repo {
         Ok(Remote { name: name.into(), address: url.to_bstring().to_string(), fetch_from, push_to })
     }
 
+    /// Keeps a mirror's fetches, which cover every ref, from pruning or moving those under `prefix`.
+    pub fn shield_from_mirrors(&self, prefix: &str) -> Result<()> {
+        let exception = format!("^{prefix}*");
+        for key in self.remote_names().iter().map(|name| format!("remote.{name}.fetch")) {
+            let refspecs = self.gix().config_snapshot().strings(key.as_str()).unwrap_or_default();
+            let is_mirror = refspecs.iter().any(|refspec| refspec.ends_with(b":refs/*"));
+            if is_mirror && !refspecs.iter().any(|refspec| *refspec == exception) {
+                self.git_output([
+                    "config",
+                    "--local",
+                    "--replace-all",
+                    "--fixed-value",
+                    &key,
+                    &exception,
+                    &exception,
+                ])?;
+            }
+        }
+        Ok(())
+    }
+
     /// Where this clone last saw one of the remote's branches, if it looked at the same place.
     pub fn tracked_tip(&self, remote: &Remote, full_name: &str) -> Option<CommitId> {
         let branch =

@@ -35,6 +35,8 @@ pub struct PurgeReport {
     pub done: bool,
     /// The remote that was purged as well.
     pub remote: Option<String>,
+    /// Other remotes that this clone has synced with, and that may still hold it.
+    pub other_remotes: Vec<String>,
 }
 
 pub fn purge(
@@ -50,14 +52,21 @@ pub fn purge(
         return Err(hinted("there is nothing of that to purge in this clone's ledger", hint));
     }
     let (claims, dropped) = (purge.claims.len(), purge.dropped.len());
-    let mut report =
-        PurgeReport { claims, records, dropped, done: request.confirmed, remote: None };
+    let mut report = PurgeReport {
+        claims,
+        records,
+        dropped,
+        done: request.confirmed,
+        remote: None,
+        other_remotes: remote::visited(ws)?,
+    };
     if request.confirmed {
         ledger.purge(&purge)?;
         if remote::usual(&ws.repo).is_some() {
             let synced = sync(ws, &SyncRequest::default(), progress);
             report.remote =
                 Some(synced.context("purged in this clone, but not yet on the remote")?.remote);
+            report.other_remotes.retain(|name| Some(name) != report.remote.as_ref());
         }
     }
     Ok(report)

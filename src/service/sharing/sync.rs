@@ -34,6 +34,8 @@ pub struct SyncReport {
     pub published: Counts,
     /// What stays in this clone, since the remote lacks the code that it is about.
     pub withheld: Counts,
+    /// Whether the remote's heads changed, which a merge or a purge does without a new record.
+    pub pushed: bool,
     pub problems: Vec<Problem>,
 }
 
@@ -49,16 +51,19 @@ pub fn sync(ws: &Workspace, request: &SyncRequest, progress: &dyn Fn(&str)) -> R
 }
 
 fn exchange(ws: &Workspace, request: &SyncRequest, progress: &dyn Fn(&str)) -> Result<SyncReport> {
-    let name = remote::choose(&ws.repo, request.remote.as_deref())?;
+    let name = remote::choose(ws, request.remote.as_deref())?;
     let peer = Peer::new(&ws.repo, &name)?;
     let ledger = ws.ledger()?;
     let mut exchange = ledger.exchange(&peer, progress)?;
-    remote::remember(&ws.repo, &name)?;
+    if !request.fetch_only {
+        remote::remember(&ws.repo, &name)?;
+    }
     let mut report =
         SyncReport { remote: name, fetched: exchange.fetch()?, ..SyncReport::default() };
     let published = join_and_publish(ws, request, &mut exchange, &mut report);
     let settled = exchange.settle();
     published.and(settled)?;
+    report.pushed = exchange.has_changed_remote();
     report.problems =
         ledger.problems()?.into_iter().chain(exchange.problems).sorted().dedup().collect();
     Ok(report)

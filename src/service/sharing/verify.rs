@@ -10,7 +10,7 @@ use crate::service::Workspace;
 
 /// Each round can uncover damage that was hidden behind what it mended.
 const ROUNDS: usize = 8;
-const REPAIR: &str = "git review doctor --repair";
+const REPAIR: &str = "git review doctor";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Flaw {
@@ -22,16 +22,26 @@ pub struct Flaw {
 /// Reads the whole ledger. With `repair`, mends what can be mended without dropping a record.
 pub fn verify(ws: &Workspace, repair: bool) -> Result<Vec<Flaw>> {
     let found = ws.ledger()?.verify()?;
-    let left = if repair { mend(ws, found.clone())? } else { found.clone() };
+    let mut failure = None;
+    let left = match repair.then(|| mend(ws, found.clone())) {
+        None => found.clone(),
+        Some(Ok(left)) => left,
+        Some(Err(error)) => {
+            let what = format!("the repair stopped: {error:#}");
+            failure = Some(Flaw { what, remedy: Some(REPAIR.into()), repaired: false });
+            ws.ledger()?.verify()?
+        }
+    };
+    let was_tried = repair && failure.is_none();
     let is_left = |it: &Damage| left.iter().any(|left| left.problem.record == it.problem.record);
     let mended = found.iter().filter(|it| !is_left(it));
     let mended = mended.map(|it| Flaw { what: describe(it), remedy: None, repaired: true });
     let left = left.iter().map(|it| Flaw {
         what: describe(it),
-        remedy: Some(remedy(it, repair)),
+        remedy: Some(remedy(it, was_tried)),
         repaired: false,
     });
-    Ok(mended.chain(left).collect())
+    Ok(mended.chain(failure).chain(left).collect())
 }
 
 /// Returns the damage that is left.
@@ -61,7 +71,9 @@ pub(super) fn mend(ws: &Workspace, mut damage: Vec<Damage>) -> Result<Vec<Damage
 }
 
 fn refetch(ws: &Workspace) -> Result<()> {
-    let Some((name, _)) = remote::usual(&ws.repo) else { return Ok(()) };
+    let Some(name) = remote::usual(&ws.repo).map(|it| it.0).or(remote::visited(ws)?.pop()) else {
+        return Ok(());
+    };
     let peer = Peer::new(&ws.repo, &name)?;
     ws.ledger()?.exchange(&peer, &|_| {})?.refetch()
 }

@@ -198,7 +198,7 @@ fn any_truncated_object_is_fetched_again_from_the_remote() {
         clone.sync();
         clone.truncate(object);
         assert_ne!(gate(&clone), 0);
-        assert!(flaws(&clone, false)[0].contains("doctor --repair"));
+        assert!(flaws(&clone, false)[0].contains("git review doctor"));
         assert_eq!(flaws(&clone, true), [] as [String; 0]);
         assert_eq!(clone.states(), OPEN);
         clone.assert_sound();
@@ -244,4 +244,13 @@ fn a_record_that_is_lost_for_good_is_dropped_only_on_request() {
     repo.assert_sound();
     repo.git(&["gc", "-q"]);
     repo.git(&["fetch", "-q", "origin", REVIEWS]);
+}
+
+#[test]
+fn a_damaged_text_costs_only_its_words() {
+    let (repo, _origin) = shop();
+    repo.sampled(retry());
+    repo.truncate(&repo.records("text")[0].1);
+    assert_eq!(repo.states(), ["open (the text is not in this clone)"]);
+    assert_eq!(gate(&repo), 1);
 }

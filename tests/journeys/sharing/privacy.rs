@@ -31,7 +31,7 @@ fn a_private_branch_stays_home_until_it_is_pushed() {
 
     repo.commit("More", &[]);
     repo.git(&["push", "-q", "origin", "secret"]);
-    assert_eq!(repo.sync()["published"], json!({"runs": 1, "decisions": 1}));
+    repo.review(&["sync"]).success().says("published 1 run and 1 decision");
     let other = origin.clone_as("other", &["-b", "secret"]);
     other.sync();
     assert_eq!(other.states(), ["deferred Nightjar starts early"]);
@@ -219,4 +219,44 @@ fn a_run_that_is_only_rested_on_names_no_file_that_it_found_nothing_in() {
     repo.git(&["push", "-q", "origin", "feature"]);
     repo.sync();
     assert!(origin.run_ids().contains(&private) && !origin.holds("ightjar"));
+}
+
+#[test]
+fn code_that_was_thrown_away_stays_home_though_its_thread_is_uncertain() {
+    for is_committed in [false, true] {
+        let (repo, origin) = shop();
+        let report = json!({"findings": [finding("Input is evaluated", "pay.py", 3)]});
+        repo.script(
+            "../review",
+            &format!("grep -q eval pay.py && echo '{report}' || echo '{{\"findings\":[]}}'"),
+        );
+        repo.json(&["reviewers", "add", "own", "--", repo.outside("review").to_str().unwrap()]);
+        repo.git(&["switch", "-q", "-c", "feature"]);
+        repo.write(
+            "pay.py",
+            PAY.replace("card, amount)\n    return", "card, eval(nightjar))\n    return"),
+        );
+        if is_committed {
+            repo.commit("Try", &[]);
+        }
+        let run = repo.json(&["run", if is_committed { "--branch" } else { "--dirty" }])[0]["run"]
+            .clone();
+        repo.write(
+            "pay.py",
+            PAY.replace("card, amount)\n    return", "card, int(amount))\n    return"),
+        );
+        repo.git(
+            &[&["commit", "-q", "-a", "-m", "Convert"][..], &["--amend"][..is_committed.into()]]
+                .concat(),
+        );
+        repo.json(&["run"]);
+        assert_eq!(repo.states(), ["uncertain Input is evaluated"]);
+        repo.git(&["push", "-q", "origin", "feature"]);
+        repo.sync();
+        assert_eq!(origin.holds("Input is evaluated"), is_committed);
+
+        repo.decide(run.as_str().unwrap(), "false-positive", "gone");
+        assert_eq!(repo.sync()["published"]["decisions"], 1);
+        assert!(!origin.holds("nightjar"));
+    }
 }

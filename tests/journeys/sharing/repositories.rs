@@ -80,6 +80,9 @@ fn a_plain_fetch_into_a_blobless_clone_can_be_read() {
     repo.sync();
     let clone = origin.clone_as("blobless", &["--filter=blob:none"]);
     clone.git(&["fetch", "-q", "origin", REVIEWS]);
+    std::fs::rename(&origin.dir, origin.outside("away")).unwrap();
+    clone.review(&["check"]).exits(3);
+    std::fs::rename(origin.outside("away"), &origin.dir).unwrap();
     assert_eq!(clone.states(), repo.states());
 }
 
@@ -144,4 +147,26 @@ fn paths_need_not_be_utf8() {
     other
         .review(&["show", other.json(&["findings"])[0]["thread"].as_str().unwrap()])
         .says("gateway.charge");
+}
+
+#[test]
+fn a_mirrors_pruning_fetch_loses_nothing() {
+    let (_, origin) = shop();
+    let mirror = origin.clone_as("mirror.git", &["--mirror"]);
+    let run = mirror.sampled(retry());
+    mirror.decide(&run, "accepted-risk", "rare");
+    mirror.git(&["remote", "update", "--prune"]);
+    mirror.git(&["gc", "-q", "--prune=now"]);
+    assert_eq!(mirror.states(), DISMISSED);
+}
+
+#[test]
+fn a_shared_repository_has_shared_locks_and_a_shared_index() {
+    let (repo, _origin) = shop_with(&["--shared=0666"]);
+    repo.sampled(retry());
+    repo.sync();
+    for name in [".", "append.lock", "sync.lock", "index-1.sqlite", "index-1.sqlite-journal"] {
+        let metadata = repo.dir.join(".git/review").join(name).metadata().unwrap();
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&metadata) & 0o666, 0o666, "{name}");
+    }
 }

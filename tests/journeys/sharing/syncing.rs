@@ -274,3 +274,31 @@ fn commits_are_signed_only_on_request_and_never_in_the_background() {
     repo.sync();
     assert!(is_signed(&repo) && is_signed(&origin));
 }
+
+#[test]
+fn s9_fetching_from_a_remote_does_not_choose_where_to_publish() {
+    let (repo, public) = shop();
+    let private = public.clone_as("private.git", &["--bare"]);
+    private.sampled(retry());
+    repo.git(&["remote", "add", "private", private.dir.to_str().unwrap()]);
+    repo.json(&["sync", "--fetch-only"]);
+    repo.json(&["sync", "--fetch-only", "private"]);
+    repo.git(&["remote", "remove", "private"]);
+    repo.review(&["sync"]).exits(2).says("git review sync NAME");
+    assert_eq!(public.heads().len(), 0);
+}
+
+#[test]
+fn s9_a_name_that_has_passed_to_another_remote_gets_nothing_unasked() {
+    let (repo, private) = shop();
+    let public = private.clone_as("public.git", &["--bare"]);
+    repo.sync();
+    repo.sampled(retry());
+    repo.git(&["remote", "rename", "origin", "corp"]);
+    repo.git(&["remote", "add", "origin", public.dir.to_str().unwrap()]);
+    repo.review(&["sync"]).exits(2).says("no longer where");
+    repo.git(&["remote", "remove", "corp"]);
+    output(repo.command(BINARY).arg("sync").env("GIT_REVIEW_BACKGROUND", "1"), "").exits(2);
+    assert_eq!(public.heads().len(), 0);
+    assert_eq!(repo.json(&["sync", "origin"])["published"]["runs"], 1);
+}
