@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
 use gix::objs::tree::{Entry, EntryKind};
 use gix::objs::{Kind, Write as _, WriteTo};
@@ -97,7 +97,10 @@ impl Repo {
             }
             paths.push(path);
         }
-        Ok(flush(&paths)?)
+        flush(&paths)?;
+        let is_stored = batch.objects.iter().all(|it| objects.read(it.id, it.kind).is_ok());
+        ensure!(is_stored, "an object was removed as soon as it was written");
+        Ok(())
     }
 
     fn store_pack(&self, batch: &Batch) -> Result<()> {
@@ -120,7 +123,12 @@ impl Repo {
 /// Flushes that wait at the same time share one commit of the file system's journal. Like git, this
 /// leaves the folders to that journal.
 fn flush(paths: &[PathBuf]) -> std::io::Result<()> {
-    let flush = |paths: &[PathBuf]| paths.iter().try_for_each(|path| File::open(path)?.sync_all());
+    let flush_one = |path: &PathBuf| match File::open(path) {
+        // `git gc` removes a loose object that it has packed, and has flushed that pack.
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        file => file?.sync_all(),
+    };
+    let flush = |paths: &[PathBuf]| paths.iter().try_for_each(flush_one);
     std::thread::scope(|scope| {
         let shares = paths.chunks(paths.len().div_ceil(FLUSHING_THREADS).max(1));
         let threads: Vec<_> = shares.map(|paths| scope.spawn(move || flush(paths))).collect();
