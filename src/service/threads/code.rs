@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use crate::model::{BlobId, RepoPath, RunId, TreeId};
+use super::standpoint::parent_tree;
+use crate::model::{BlobId, RepoPath, RunId, TreeId, Trigger};
 use crate::reconcile::{Changed, Code};
 use crate::repo::{FileChange, Repo};
 use crate::service::Workspace;
@@ -66,8 +67,15 @@ impl Code for SnapshotCode<'_> {
 
     fn blob_before(&self, run: RunId, path: &RepoPath) -> Option<BlobId> {
         let run = self.noting_failure(self.ws.ledger().and_then(|ledger| ledger.run(run)))?;
-        let base = run.scope.base.filter(|base| self.ws.repo.has_tree(base.tree))?;
-        self.noting_failure(self.ws.repo.blob_at(base.tree, path))
+        let repo = &self.ws.repo;
+        let base = match run.trigger {
+            // An import's scope is its whole branch, which says little about its last step.
+            Trigger::Import => self
+                .noting_failure(repo.commit(run.scope.head.commit))
+                .and_then(|it| self.noting_failure(parent_tree(repo, &it))),
+            Trigger::Hook | Trigger::Request => run.scope.base.map(|base| base.tree),
+        };
+        self.noting_failure(repo.blob_at(base.filter(|&it| repo.has_tree(it))?, path))
     }
 
     fn changed(&self) -> &[Changed] {

@@ -15,10 +15,12 @@ use crate::reconcile::{self, Code};
 use crate::repo::{FileChange, Repo};
 use crate::service::Workspace;
 
+type Written = Vec<Range<u32>>;
+
 /// The lines that differ between two trees, worked out for a file when it is first asked about.
 pub(super) struct Touched<'a> {
     repo: &'a Repo,
-    files: FxHashMap<RepoPath, (FileChange, Option<Vec<Range<u32>>>)>,
+    files: FxHashMap<RepoPath, (FileChange, Option<Written>)>,
 }
 
 impl<'a> Touched<'a> {
