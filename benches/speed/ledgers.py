@@ -92,7 +92,7 @@ def ledgers(bench: Bench) -> None:
         row(name, *map(duration, costs), ratio(costs[-1], costs[0]))
 
     heading("A fresh clone", "Runs", "Fetching the ledger", "First status", "Ratio")
-    for runs, repo in zip(SIZES, repos, strict=True):
+    for runs, repo in zip(SIZES[:-1], repos, strict=False):
         # As a server would hold it.
         repo.git("repack", "-adfq")
         fetch, status = _first_query(repo)

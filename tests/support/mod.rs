@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -27,7 +28,14 @@ impl TestRepo {
         let root = Arc::new(tempfile::tempdir().unwrap());
         let dir = dunce::canonicalize(root.path()).unwrap().join("repo");
         std::fs::create_dir(&dir).unwrap();
-        std::fs::create_dir(dir.with_file_name("home")).unwrap();
+
+        // Otherwise each commit leaves a process behind that may still be writing.
+        std::fs::create_dir_all(dir.with_file_name("home/.config/git")).unwrap();
+        std::fs::write(
+            dir.with_file_name("home/.config/git/config"),
+            "[maintenance]\nauto = false\n",
+        )
+        .unwrap();
         let repo = Self { root, dir };
         repo.git(&[&["init", "-q", "-b", "main"], options].concat());
         repo
@@ -115,6 +123,16 @@ impl TestRepo {
         let path = self.dir.join(path);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
+    }
+
+    pub fn write_program(&self, path: &str, text: &str) {
+        self.write(path, text);
+        std::fs::set_permissions(self.dir.join(path), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    /// Makes a named pipe, on which a test can wait without sleeping.
+    pub fn fifo(&self, path: &Path) {
+        output(self.command("mkfifo").arg(path), "").success();
     }
 
     pub fn read(&self, path: &str) -> String {

@@ -6,7 +6,7 @@ mod terminal;
 
 use std::path::PathBuf;
 
-use hooked::{CONFLICT, commit_is_reviewed, head_was_reviewed, remedy, write_program};
+use hooked::{CONFLICT, commit_is_reviewed, head_was_reviewed, remedy};
 
 use crate::support::{BINARY, TestRepo, output};
 
@@ -98,7 +98,7 @@ fn config_hooks_replace_our_scripts_and_fire_whoever_owns_the_hooks() {
     };
     with_new_git(BINARY, &["init", "--gate"]).success();
     assert!(!repo.dir.join(".git/hooks/post-commit").exists());
-    write_program(&repo, ".git/hooks/post-commit", "#!/usr/bin/env python3\nprint('mine')\n");
+    repo.write_program(".git/hooks/post-commit", "#!/usr/bin/env python3\nprint('mine')\n");
     with_new_git(BINARY, &["doctor"]).success();
 
     repo.write("a.txt", CONFLICT);

@@ -1,6 +1,6 @@
 //! What a person meets: `init` on a terminal, `man`, and completion in bash.
 
-use super::hooked::{CONFLICT, write_program};
+use super::hooked::CONFLICT;
 use crate::support::{BINARY, TestRepo, output};
 
 #[test]
@@ -8,7 +8,7 @@ fn on_a_terminal_enter_accepts_a_free_linter_and_never_a_paid_agent() {
     for (answers, chosen) in [("\n\n", "builtin ruff"), ("n\ny\n", "builtin claude")] {
         let repo = TestRepo::seeded();
         repo.commit("Add code", &[("a.py", "import os\n"), ("b.txt", CONFLICT)]);
-        write_program(&repo, "../bin/claude", "#!/bin/sh\n: > \"$0.started\"\n");
+        repo.write_program("../bin/claude", "#!/bin/sh\n: > \"$0.started\"\n");
         for name in ["git", "ruff", "script"] {
             let link = repo.outside("bin").join(name);
             std::os::unix::fs::symlink(which::which(name).unwrap(), link).unwrap();

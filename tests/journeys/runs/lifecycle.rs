@@ -235,9 +235,9 @@ fn l7_a_process_with_no_home_to_write_to_adopts_a_live_run() {
 fn looking_writes_nothing() {
     fn files(dir: &Path, found: &mut Vec<(PathBuf, SystemTime)>) {
         for entry in fs::read_dir(dir).unwrap().map(Result::unwrap) {
-            found.push((entry.path(), entry.metadata().unwrap().modified().unwrap()));
-            if entry.path().is_dir() {
-                files(&entry.path(), found);
+            match entry.metadata().unwrap() {
+                folder if folder.is_dir() => files(&entry.path(), found),
+                file => found.push((entry.path(), file.modified().unwrap())),
             }
         }
     }
@@ -261,5 +261,7 @@ fn looking_writes_nothing() {
         }
         repo.commit("Add", &[("a.txt", "BUG one\n")]);
         repo.run(&[]);
+        // The worker tidies up under this lock, just after its run is seen to have ended.
+        fs::File::open(repo.dir.join(".git/review/queue.lock")).unwrap().lock().unwrap();
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::support::{TestRepo, output};
+use crate::support::TestRepo;
 
 /// Only a test that would otherwise hang gets this far.
 const HANG: Duration = Duration::from_secs(60);
@@ -53,7 +53,7 @@ impl Reviewed {
             fs::write(dir.join("model.sh"), include_str!("model.sh")).unwrap();
             fs::write(dir.join("habit"), "").unwrap();
             fs::write(dir.join("calls"), "").unwrap();
-            output(repo.command("mkfifo").arg(dir.join("started")), "").success();
+            repo.fifo(&dir.join("started"));
         }
         let reviewed = Self { repo, dir };
         reviewed.configure("");

@@ -1,13 +1,6 @@
 //! What the tests of hooks share, with and without a hook manager.
 
-use std::os::unix::fs::PermissionsExt;
-
 use crate::support::TestRepo;
-
-pub fn write_program(repo: &TestRepo, path: &str, text: &str) {
-    repo.write(path, text);
-    std::fs::set_permissions(repo.dir.join(path), PermissionsExt::from_mode(0o755)).unwrap();
-}
 
 /// Waits for the worker, and says whether a hook had HEAD reviewed.
 pub fn head_was_reviewed(repo: &TestRepo) -> bool {

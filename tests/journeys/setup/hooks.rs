@@ -1,6 +1,6 @@
 //! Our hooks beside whatever is there already.
 
-use super::hooked::{commit_is_reviewed, head_was_reviewed, remedy, write_program};
+use super::hooked::{commit_is_reviewed, head_was_reviewed, remedy};
 use crate::support::{BINARY, TestRepo, output};
 
 const HOOK: &str = ".git/hooks/post-commit";
@@ -85,7 +85,7 @@ fn h2_hooks_for_all_repositories_are_left_alone_and_the_line_acts_only_after_ini
     assert!(!shared.exists());
 
     let script = format!("#!/bin/sh\n{}\n", advice.lines().last().unwrap());
-    write_program(&repo, "../home/hooks/post-commit", &script);
+    repo.write_program("../home/hooks/post-commit", &script);
     assert!(commit_is_reviewed(&repo, "a"));
     let other = repo.clone_as("other", &[]);
     other.commit("b", &[("b", "b")]);
@@ -112,8 +112,8 @@ fn h3_a_shell_hook_keeps_its_input_and_gets_its_bytes_back() {
     let repo = TestRepo::seeded();
     let commit = "#!/bin/sh -eu\necho ran >> ../log\nexit 0";
     let rewrite = "#!/usr/bin/env sh\necho \"$1\" >> ../log\nexec cat >> ../log\n";
-    write_program(&repo, HOOK, commit);
-    write_program(&repo, ".git/hooks/post-rewrite", rewrite);
+    repo.write_program(HOOK, commit);
+    repo.write_program(".git/hooks/post-rewrite", rewrite);
     repo.review(&["init"]).success();
 
     assert!(commit_is_reviewed(&repo, "a"));
@@ -133,7 +133,7 @@ fn h3_a_shell_hook_keeps_its_input_and_gets_its_bytes_back() {
 #[test]
 fn h3_a_tracked_hook_is_not_edited_and_the_printed_line_works() {
     let repo = TestRepo::seeded();
-    write_program(&repo, ".githooks/post-commit", "#!/bin/sh\n");
+    repo.write_program(".githooks/post-commit", "#!/bin/sh\n");
     repo.commit("Share a hook", &[]);
     repo.git(&["config", "core.hooksPath", ".githooks"]);
     let advice = remedy(&repo.json(&["init"]), "post-commit is tracked");
@@ -151,9 +151,9 @@ fn h3_a_tracked_hook_is_not_edited_and_the_printed_line_works() {
 fn h3_hooks_that_we_do_not_understand_keep_their_bytes() {
     let repo = TestRepo::seeded();
     let python = "#!/usr/bin/env python3\nprint('mine')\n";
-    write_program(&repo, HOOK, python);
+    repo.write_program(HOOK, python);
     repo.write(".git/hooks/post-merge", "#!/bin/sh\necho switched off\n");
-    write_program(&repo, "../linked.sh", "#!/bin/sh\n");
+    repo.write_program("../linked.sh", "#!/bin/sh\n");
     let link = repo.dir.join(".git/hooks/post-rewrite");
     std::os::unix::fs::symlink(repo.outside("linked.sh"), &link).unwrap();
 
@@ -170,7 +170,7 @@ fn h3_hooks_that_we_do_not_understand_keep_their_bytes() {
 fn h3_a_lost_end_marker_never_costs_the_user_a_line() {
     let repo = TestRepo::seeded();
     let original = "#!/bin/sh\necho mine\n";
-    write_program(&repo, HOOK, original);
+    repo.write_program(HOOK, original);
     repo.review(&["init"]).success();
     let cut = repo.read(HOOK).replace("# <<< git-review <<<\n", "");
     repo.write(HOOK, &cut);
@@ -187,7 +187,7 @@ fn h3_a_lost_end_marker_never_costs_the_user_a_line() {
 #[test]
 fn h4_a_moved_binary_fails_no_commit_and_gerrits_is_never_started() {
     let repo = TestRepo::seeded();
-    write_program(&repo, "../gerrit/git-review", "#!/bin/sh\n: > ../submitted\n");
+    repo.write_program("../gerrit/git-review", "#!/bin/sh\n: > ../submitted\n");
     let git = which::which("git").unwrap();
     std::os::unix::fs::symlink(git, repo.outside("gerrit/git")).unwrap();
     let commit = |name: &str| {
@@ -216,7 +216,7 @@ fn h4_a_moved_binary_fails_no_commit_and_gerrits_is_never_started() {
 #[test]
 fn a_hook_that_cannot_queue_does_not_fail_git() {
     let repo = TestRepo::seeded();
-    write_program(&repo, HOOK, "#!/bin/sh -e\necho ran > ../log\n");
+    repo.write_program(HOOK, "#!/bin/sh -e\necho ran > ../log\n");
     repo.review(&["init"]).success();
     let state = repo.dir.join(".git/review");
     std::fs::create_dir_all(&state).unwrap();

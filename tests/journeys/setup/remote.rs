@@ -1,18 +1,18 @@
 //! Pushes and pulls: background sync, and the gate.
 
-use super::hooked::{CONFLICT, head_was_reviewed, write_program};
-use crate::support::{TestRepo, output};
+use super::hooked::{CONFLICT, head_was_reviewed};
+use crate::support::TestRepo;
 
 /// Has a repository's reference-transaction hook tell a FIFO when a head of the ledger arrives.
 /// The result blocks until it does.
 fn arrival(repo: &TestRepo, hooks: &str) -> impl FnOnce() + use<> {
     let fifo = repo.dir.join(hooks).join("arrived");
-    output(repo.command("mkfifo").arg(&fifo), "").success();
+    repo.fifo(&fifo);
     let script = format!(
         "#!/bin/sh\nif grep -q refs/reviews/ && [ \"$1\" = committed ]; then rm \"$0\"; echo > '{}'; fi\n",
         fifo.display()
     );
-    write_program(repo, &format!("{hooks}/reference-transaction"), &script);
+    repo.write_program(&format!("{hooks}/reference-transaction"), &script);
     let (sender, receiver) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(std::fs::read(fifo).unwrap()));
     move || drop(receiver.recv_timeout(std::time::Duration::from_secs(120)).expect("no sync came"))

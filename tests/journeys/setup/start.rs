@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::hooked::{CONFLICT, remedy, write_program};
+use super::hooked::{CONFLICT, remedy};
 use crate::support::{BINARY, Output, TestRepo, output};
 
 /// Runs us where `ruff` and `claude` seem to be installed. Starting either leaves a trace.
 fn among_tools(repo: &TestRepo, arguments: &[&str]) -> Output {
     let trace = format!("#!/bin/sh\n: > '{}'\n", repo.outside("started").display());
     for name in ["../bin/ruff", "../bin/claude"] {
-        write_program(repo, name, &trace);
+        repo.write_program(name, &trace);
     }
     let _ = std::os::unix::fs::symlink(which::which("git").unwrap(), repo.outside("bin/git"));
     output(repo.command(BINARY).env("PATH", repo.outside("bin")).args(arguments), "y\ny\n")

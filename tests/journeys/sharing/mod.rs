@@ -12,7 +12,6 @@ mod size;
 mod storage;
 mod syncing;
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use git_review::model::RecordId;
@@ -147,8 +146,7 @@ impl Sharing for TestRepo {
     }
 
     fn script(&self, path: &str, body: &str) {
-        self.write(path, format!("#!/bin/sh\n{body}\n"));
-        std::fs::set_permissions(self.dir.join(path), PermissionsExt::from_mode(0o755)).unwrap();
+        self.write_program(path, &format!("#!/bin/sh\n{body}\n"));
     }
 
     fn piped(&self, arguments: &[&str], input: &str) -> Output {

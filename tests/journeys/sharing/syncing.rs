@@ -235,7 +235,7 @@ fn a_sync_leaves_the_users_git_alone() {
 fn a_silent_remote_is_given_up_on() {
     let (repo, _origin) = shop();
     let fifo = repo.outside("never");
-    output(repo.command("mkfifo").arg(&fifo), "").success();
+    repo.fifo(&fifo);
     repo.git(&["config", "remote.origin.uploadpack", &format!("cat {} #", fifo.display())]);
     repo.git(&["config", "review.syncTimeout", "1"]);
     repo.review(&["sync"]).exits(2).says("silent for 1 second");
