@@ -9,6 +9,7 @@ from pathlib import Path
 
 import commands
 import ledgers
+import others
 import reports
 from timing import Bench
 
@@ -20,6 +21,8 @@ SECTIONS = {
     "ledgers": ledgers.ledgers,
     "sizes": reports.sizes,
     "shapes": reports.shapes,
+    "tree": others.tree,
+    "drift": others.drift,
 }
 
 

@@ -9,6 +9,7 @@ mod amend;
 mod code;
 mod correct;
 mod decide;
+mod distant_fixes;
 mod editor;
 mod entries;
 mod gate;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::code::SnapshotCode;
+use super::distant_fixes::DistantFixes;
 use super::joins::join_change;
 use super::known_secrets::KnownSecrets;
 use super::omissions::omissions;
@@ -15,8 +16,8 @@ use super::state::{Closed, State};
 use super::{inherited, reuse};
 use crate::ledger::Writer;
 use crate::model::{
-    Cause, Ending, Evidence, Finding, Gap, Mark, Outcome, RepoPath, Report, ReviewerKind, Run,
-    Standing, Thread, Verdict,
+    Cause, Ending, Finding, Gap, Mark, Outcome, RepoPath, Report, ReviewerKind, Run, Thread,
+    Verdict,
 };
 use crate::policy::decisions::split_superseded;
 use crate::policy::lineage::Names;
@@ -87,9 +88,9 @@ fn judge(
     let reused = originals.iter().flat_map(|it| &it.threads).filter_map(Thread::path);
     let mut paths: BTreeSet<_> =
         places.map(|place| &place.path).chain(reused).dedup().cloned().collect();
-    if run.reviewer_kind == ReviewerKind::Sampled {
-        paths.extend(fixed_from_elsewhere(ws, &from)?);
-    }
+    let is_sampled = run.reviewer_kind == ReviewerKind::Sampled;
+    let mut distant = is_sampled.then(|| DistantFixes::before(ledger, &from)).transpose()?;
+    paths.extend(distant.iter().flat_map(|fixes| fixes.0.iter().cloned()));
     let mut state = State::load(ws, &at, from, Closed::Near(paths))?;
     let changed = state.code.changed().iter();
     ws.repo.fetch_missing(&changed.filter_map(|change| change.after).collect_vec())?;
@@ -117,22 +118,10 @@ fn judge(
     };
     let mut ruling = reconcile::judge(prior, review, &state.code);
     inherited::mark(ws, run, &state, &mut ruling.threads)?;
-    state.store(writer, &reviewer, Cause::Run(run.id), at.lineage(ws)?, ruling).map(drop)
-}
-
-/// The files of threads that a change to another file resolved. That change may be undone now.
-fn fixed_from_elsewhere(ws: &Workspace, from: &Predecessors) -> Result<Vec<RepoPath>> {
-    let mut paths = Vec::new();
-    for (judgment, _) in &from.lines {
-        for thread in ws.ledger()?.closed(judgment.id, None)? {
-            if let Standing::Resolved(resolution) = &thread.standing
-                && let Evidence::VerdictFixed { path: fixed, .. } = &resolution.evidence
-            {
-                paths.extend(thread.path().filter(|&own| own != fixed).cloned());
-            }
-        }
-    }
-    Ok(paths)
+    distant.iter_mut().for_each(|fixes| fixes.add(&ruling.threads));
+    let id = state.store(writer, &reviewer, Cause::Run(run.id), at.lineage(ws)?, ruling)?;
+    distant.iter().for_each(|fixes| fixes.remember(ledger, id));
+    Ok(())
 }
 
 /// Changes with the reviewer's settings and with its version.
