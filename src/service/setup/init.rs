@@ -12,7 +12,7 @@ use crate::hooks::agents::Plan;
 use crate::hooks::{self, Binary};
 use crate::model::{Budget, Program, Reviewer, ReviewerName, hinted};
 use crate::repo::Repo;
-use crate::service::{Workspace, runs};
+use crate::service::{Workspace, runs, sharing};
 use crate::{reviewers, runner};
 
 /// What is left out stays as it is.
@@ -95,6 +95,7 @@ pub fn init(ws: &Workspace, request: &InitRequest) -> Result<Started> {
     hooks::set_config(repo, HOOKS_KEY, Some("true"))?;
     if let Some(remote) = &request.remote {
         hooks::set_config(repo, REMOTE_KEY, Some(remote))?;
+        sharing::remember_remote(repo, remote)?;
     }
     if let Some(gate) = request.gate {
         hooks::set_config(repo, GATE_KEY, Some(&gate.to_string()))?;

@@ -76,3 +76,16 @@ fn the_gate_judges_what_is_pushed_and_not_what_is_checked_out() {
     assert!(!repo.dir.join(".git/hooks/pre-push").exists());
     repo.git(&["push", "-q", "origin", "bad"]);
 }
+
+#[test]
+fn s9_the_name_given_to_init_does_not_pass_to_another_remote() {
+    let repo = TestRepo::seeded();
+    let private = repo.with_origin();
+    let public = private.clone_as("public.git", &["--bare"]);
+    repo.review(&["init", "--remote", "origin"]).success();
+    repo.git(&["remote", "rename", "origin", "private"]);
+    repo.git(&["remote", "add", "origin", public.dir.to_str().unwrap()]);
+    repo.sampled(serde_json::json!([{"title": "Not for the public"}]));
+    repo.review(&["sync"]).exits(2);
+    assert_eq!(public.ledger_refs(), "");
+}
