@@ -200,7 +200,9 @@ impl<'a> Layers<'a> {
         let own = [clone, user].into_iter().flatten().reduce(Entry::over);
         // The user chooses a reviewer by giving its program, or by the name of a ready-made one.
         let is_chosen = own.as_ref().is_some_and(|own| {
-            let by_name = Program::ready_made(name.as_str()).is_some();
+            // Once they have approved the project's table, their own keys only adjust it.
+            let by_name = Program::ready_made(name.as_str()).is_some()
+                && !self.clone.trusted.contains_key(name);
             own.names_program() || by_name && !project.as_ref().is_some_and(Entry::names_program)
         });
         let asking = project.clone().filter(|_| !is_chosen);

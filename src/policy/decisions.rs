@@ -104,13 +104,12 @@ pub enum Move {
     Reopen,
 }
 
-pub fn move_for(decision: &Decision, thread: &Thread) -> Option<Move> {
+/// `is_latest` says that no review has seen the thread since the finding that is decided.
+pub fn move_for(decision: &Decision, thread: &Thread, is_latest: bool) -> Option<Move> {
     match decision.decision {
         _ if waits_for_person(decision) => None,
         // A later sighting outweighs the word that an earlier one was fixed.
-        DecisionKind::Fixed if !thread.is_resolved() && thread.seen == decision.finding => {
-            Some(Move::Close)
-        }
+        DecisionKind::Fixed if !thread.is_resolved() && is_latest => Some(Move::Close),
         DecisionKind::Reopened if !thread.standing.is_active() => Some(Move::Reopen),
         DecisionKind::Confirmed if is_closed_by_decision(thread) => Some(Move::Reopen),
         _ => None,

@@ -31,7 +31,7 @@ pub struct Arguments {
     /// The most US dollars, for fixing and reviewing together
     #[arg(long, value_name = "USD", default_value = "10", value_parser = money)]
     max_cost: u64,
-    /// The least severity to fix [default: high]
+    /// The least severity to fix [default: the fail-on setting, or high]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
     /// Start a new budget for this branch

@@ -27,7 +27,7 @@ pub struct Arguments {
     /// Run and gate on this reviewer alone, for one job per reviewer
     #[arg(long = "reviewer", value_name = "NAME")]
     reviewers: Vec<ReviewerName>,
-    /// The least severity that blocks [default: high]
+    /// The least severity that blocks [default: the fail-on setting, or high]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
     /// The pull request's name [default: from GitHub's or GitLab's variables, or the branch]

@@ -10,7 +10,9 @@ use super::{Console, Exit};
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
+    /// Fetch reviews from a remote, and publish those of the commits that it has
     Sync(sync::Arguments),
+    /// Take text that should never have been stored out of the ledger, here and on the remote
     Purge(purge::Arguments),
 }
 

@@ -9,7 +9,6 @@ use crate::model::{counted, printable};
 use crate::service::Workspace;
 use crate::service::sharing::{self, PurgeReport, PurgeRequest};
 
-/// Take text that should never have been stored out of the ledger, here and on the remote
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
 pub struct Arguments {

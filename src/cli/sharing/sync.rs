@@ -10,7 +10,6 @@ use crate::model::{counted, printable};
 use crate::service::Workspace;
 use crate::service::sharing::{self, SyncReport, SyncRequest};
 
-/// Fetch reviews from a remote, and publish those of the commits that it has
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The remote [default: the one set up or first synced with, else origin]

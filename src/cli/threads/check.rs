@@ -16,7 +16,7 @@ pub struct Arguments {
     /// What the change is measured against [default: the fork point from the default branch]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
-    /// The least severity that blocks [default: high]
+    /// The least severity that blocks [default: the fail-on setting, or high]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
 }

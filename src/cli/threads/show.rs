@@ -101,8 +101,8 @@ fn write_claim(out: &mut dyn Write, here: &RepoPath, thread: &ListedThread) -> i
         thread.scope.iter().try_for_each(|scope| write!(out, " in {}", printable(scope)))?;
         write!(out, "  ")?;
     }
-    let source =
-        [Some(thread.reviewer.as_str()), thread.rule.as_deref()].into_iter().flatten().join(" ");
+    let rule = thread.rule.as_ref().map(|rule| format!(", rule {rule}")).unwrap_or_default();
+    let source = format!("by {}{rule}", thread.reviewer);
     writeln!(out, "{DIM}{}, thread {}{DIM:#}", printable(&source), thread.thread.short())?;
     for (number, is_meant, code) in thread.numbered_excerpt() {
         let (mark, style) = if is_meant { ('>', BOLD) } else { ('|', DIM) };

@@ -106,6 +106,7 @@ fn append(
     let mut thread = thread_now(ws, finding)?;
     let (mut standing, _) = split_superseded(ws.ledger()?.decisions(&thread.ids().collect_vec())?);
     decision.thread = thread.id();
+    let is_latest = only_repeats(ws, thread.seen.run, decision.finding.run)?;
     if thread.seen == decision.finding {
         // Whoever decides on the latest sighting has today's code in front of them.
         decision.substance = thread.substance;
@@ -113,7 +114,7 @@ fn append(
     decision.supersedes = replaced_by(&decision, &standing);
     let id = writer.add_decision(&decision)?;
 
-    if let Some(step) = move_for(&decision, &thread)
+    if let Some(step) = move_for(&decision, &thread, is_latest)
         && let Some((mut amendment, positions)) = Amendment::holding(ws, &[finding])?
     {
         ws.ledger()?.read_texts([&mut thread.text])?;
@@ -140,4 +141,14 @@ fn append(
         needs_person,
         seen_since,
     })
+}
+
+/// Whether `later` is `run`, or a duplicate that repeats it with no review in between.
+fn only_repeats(ws: &Workspace, later: RunId, run: RunId) -> Result<bool> {
+    let reviews = |id: RunId| -> Result<Vec<RunId>> {
+        let stored = ws.ledger()?.run(id)?;
+        Ok(stored.iter().flat_map(|it| it.ending.originals()).copied().chain([id]).collect())
+    };
+    let ours = reviews(run)?;
+    Ok(reviews(later)?.first().is_some_and(|newest| ours.contains(newest)))
 }

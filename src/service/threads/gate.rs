@@ -10,8 +10,9 @@ use super::inherited::Touched;
 use super::listing::{Line, Tracked, list};
 use super::standpoint::Standpoint;
 use crate::ledger::Problem;
-use crate::model::{CommitId, ListedThread, ReviewerName, Severity, Snapshot, counted};
+use crate::model::{CommitId, ListedThread, ReviewerName, Run, Severity, Snapshot, counted};
 use crate::policy::gate::{GateVerdict, blocks, verdict};
+use crate::policy::lineage::Names;
 use crate::service::{Workspace, runs};
 
 /// `doctor` names the rest.
@@ -207,7 +208,7 @@ fn coverage(
     let settings = ws.settings()?;
     let configured = settings.all().collect_vec();
     let required = match configured.as_slice() {
-        [] => on_this_line,
+        [] => with_failed(ws, on_this_line, head)?,
         _ => configured.iter().filter(|it| !it.optional).map(|it| it.name.clone()).collect_vec(),
     };
     if configured.is_empty() && required.is_empty() {
@@ -238,4 +239,28 @@ fn coverage(
         }
     }
     Ok(shortfalls)
+}
+
+/// Adds the reviewers that have no judgment here because their runs here failed.
+fn with_failed(
+    ws: &Workspace,
+    mut reviewers: Vec<ReviewerName>,
+    head: CommitId,
+) -> Result<Vec<ReviewerName>> {
+    let (ledger, tree) = (ws.ledger()?, ws.repo.snapshot(head)?.tree);
+    let names = Names::new(ledger.renames()?);
+    for name in ledger.reviewers()? {
+        if reviewers.contains(names.current(&name)) {
+            continue;
+        }
+        let latest =
+            ledger.runs(Some(&name), Some(1))?.pop().filter(|run| !run.ending.is_complete());
+        let is_behind = |run: Run| {
+            anyhow::Ok(!run.scope.head.dirty && ws.repo.is_ancestor(run.scope.head.commit, head)?)
+        };
+        if !ledger.runs_at_tree(&name, tree)?.is_empty() || latest.map_or(Ok(false), is_behind)? {
+            reviewers.push(names.current(&name).clone());
+        }
+    }
+    Ok(reviewers)
 }

@@ -161,3 +161,13 @@ fn l3_new_guidelines_buy_a_new_review_and_a_new_budget_does_not() {
         assert_eq!(left(&repo, "calls").lines().count(), calls, "{setting}");
     }
 }
+
+#[test]
+fn a_personal_key_keeps_the_approved_budget_of_the_project() {
+    let repo = TestRepo::seeded();
+    repo.commit("Configure", &[(".reviews.toml", "[reviewers.claude]\nbudget = { runs = 40 }\n")]);
+    repo.review(&["trust", "--yes"]).success();
+    append(&repo, "[reviewers.claude]\nquiet-seconds = 3\n");
+    let claude = repo.json(&["reviewers"])[0].clone();
+    assert_eq!((&claude["budget"]["runs"], &claude["trusted"]), (&40.into(), &true.into()));
+}

@@ -115,6 +115,14 @@ fn fixed_holds_only_after_its_snapshot_and_until_it_is_seen_again() {
 }
 
 #[test]
+fn a_duplicate_is_no_new_sighting_that_would_outweigh_fixed() {
+    let repo = shop();
+    let run = repo.sampled(json!([retry()]));
+    repo.sampled(json!([retry()]));
+    assert_eq!(decide(&repo, &run, "F1", "fixed")["state"], "resolved");
+}
+
+#[test]
 fn a_resolved_thread_can_be_reopened() {
     let repo = shop();
     let run = repo.sampled(json!([retry()]));

@@ -14,6 +14,17 @@ fn nothing_passes_unreviewed() {
 }
 
 #[test]
+fn a_reviewer_whose_only_run_failed_is_still_required() {
+    let repo = shop();
+    repo.review(&["import", "-", "--reviewer", "broken"]).exits(3);
+    for _ in 0..2 {
+        repo.linted(json!([]));
+        repo.review(&["check"]).exits(3).says("broken");
+        repo.commit("Go on", &[("notes.txt", "more\n")]);
+    }
+}
+
+#[test]
 fn a_blocker_outranks_a_missing_review_and_follows_the_threshold() {
     let repo = shop();
     repo.sampled(json!([token()]));
