@@ -16,6 +16,8 @@ const POSSIBLE: f32 = 0.4;
 const CLOSE: u32 = 6;
 /// A replacement of up to this many lines is taken for a rewrite of the same statement.
 const SHORT_REWRITE: u32 = 4;
+/// A name of this many letters is seldom shared by chance.
+const TELLING_NAME: usize = 8;
 
 /// Nothing is known of the thread but its place.
 pub fn unread_score(was: Face, now: Face) -> f32 {
@@ -57,7 +59,23 @@ pub fn score(prior: &Prior, was: Face, now: Face) -> f32 {
         Course::Replaced if in_scope && !is_short(span) && trace.likeness == 0.0 => is_repeat,
         _ => is_repeat && code >= if in_file { 0.5 } else { 0.7 },
     };
-    likeness.possible(is_possible)
+    // Code that is moved and rewritten at once leaves no trace but its names.
+    let is_gone = matches!(trace.course, Course::Replaced | Course::Deleted | Course::Lost)
+        || trace.course == Course::Edited && !trace.keeps_start;
+    let may_have_moved = is_gone
+        && is_repeat
+        && !prior.is_closed()
+        && (is_of_same_name || keeps_names(was.code(), now.code()));
+    likeness.possible(is_possible || may_have_moved)
+}
+
+/// Whether most words of the old code are in the new, in any letter case, a long one among them.
+fn keeps_names(old: &str, new: &str) -> bool {
+    let names =
+        |code| words(code).map(|word| word.trim_matches('_').to_lowercase()).unique().collect_vec();
+    let (old, new) = (names(old), names(new));
+    let kept = old.iter().filter(|name| new.contains(name)).collect_vec();
+    kept.len() * 3 >= old.len() * 2 && kept.iter().any(|name| name.len() >= TELLING_NAME)
 }
 
 #[derive(Clone, Copy)]

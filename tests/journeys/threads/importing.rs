@@ -71,6 +71,17 @@ fn bad_input_changes_nothing() {
 }
 
 #[test]
+fn code_that_is_moved_and_rewritten_at_once_is_not_resolved() {
+    let repo = TestRepo::seeded();
+    let unbraced = |path, line| json!([{"title": "Put braces around variables", "rule": "SC2250", "path": path, "line": line}]);
+    repo.commit("Add", &[("report.sh", "echo start\nBASE_PATH=\"$BASE_PATH/\"\necho end\n")]);
+    repo.linted(unbraced("report.sh", 2));
+    let extracted = "normalize() {\n  base_path=\"$base_path/\"\n}\n";
+    repo.commit("Extract", &[("report.sh", "echo start\necho end\n"), ("lib.sh", extracted)]);
+    assert_eq!(repo.relations(&repo.linted(unbraced("lib.sh", 2))), ["uncertain", "uncertain"]);
+}
+
+#[test]
 fn a_renamed_file_keeps_its_threads() {
     let repo = shop();
     let first = repo.linted(json!([retry()]));
