@@ -1,6 +1,6 @@
 //! Starting `git`, and the programs that git would start.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{Seek, Write};
 use std::process::{Command, Stdio};
 
@@ -68,12 +68,12 @@ impl Repo {
     }
 
     /// The user's `GIT_PAGER` or `GIT_EDITOR`, ready to run as git would. `None` for `cat`.
-    pub fn shell_command(&self, var: &str) -> Option<Command> {
+    pub fn shell_command(&self, var: &str, arguments: Vec<OsString>) -> Option<Command> {
         let line = self.git_output(["var", var]).ok()?;
         if matches!(line.as_str(), "" | "cat") {
             return None;
         }
-        let prepared = gix::command::prepare(line).command_may_be_shell_script();
+        let prepared = gix::command::prepare(line).command_may_be_shell_script().args(arguments);
         Command::try_from(prepared.stdin(Stdio::inherit()).stdout(Stdio::inherit())).ok()
     }
 

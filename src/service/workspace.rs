@@ -96,7 +96,7 @@ fn get_or_load<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Resul
 
 /// The pager that git would start here.
 pub fn pager() -> Option<Command> {
-    Workspace::discover().ok()?.repo.shell_command("GIT_PAGER")
+    Workspace::discover().ok()?.repo.shell_command("GIT_PAGER", Vec::new())
 }
 
 /// Whether the user has turned git's colours off.

@@ -16,9 +16,8 @@ pub fn editor_at(ws: &Workspace, thread: &ListedThread) -> Result<Command> {
     };
     let file = dunce::canonicalize(top.join(path.as_str()))?;
     anyhow::ensure!(file.starts_with(dunce::canonicalize(top)?), "{path} is outside the work tree");
-    let editor = ws.repo.shell_command("GIT_EDITOR");
-    let mut editor =
-        editor.ok_or_else(|| hinted("no editor is set", "git config core.editor NAME"))?;
-    editor.args(thread.line.map(|line| format!("+{line}"))).arg(file);
-    Ok(editor)
+    let line = thread.line.map(|line| format!("+{line}").into());
+    let editor =
+        ws.repo.shell_command("GIT_EDITOR", line.into_iter().chain([file.into()]).collect());
+    editor.ok_or_else(|| hinted("no editor is set", "git config core.editor NAME"))
 }

@@ -40,6 +40,7 @@ fn a_fix_an_insertion_and_a_rename_reconcile_and_travel() {
     repo.review(&[&["reviewers", "add", "ruff", "--exhaustive", "--"][..], &ruff].concat())
         .success();
     repo.review(&["init"]).success();
+    repo.write("requests/extra.py", "import os\n");
     commit_and_judge(&repo, "First review");
 
     let utils = repo.read("requests/utils.py");
