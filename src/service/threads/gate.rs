@@ -6,11 +6,12 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::address::judgment_of;
 use super::inherited::Touched;
 use super::listing::{Line, Tracked, list};
 use super::standpoint::Standpoint;
 use crate::ledger::Problem;
-use crate::model::{CommitId, ListedThread, ReviewerName, Run, Severity, Snapshot, counted};
+use crate::model::{CommitId, ListedThread, ReviewerName, Run, RunId, Severity, Snapshot, counted};
 use crate::policy::gate::{GateVerdict, blocks, verdict};
 use crate::policy::lineage::Names;
 use crate::service::{Workspace, runs};
@@ -236,6 +237,9 @@ fn coverage(
                 (_, None) => format!("git review run --reviewer {reviewer}"),
             };
             shortfalls.push(Shortfall { reviewer: Some(reviewer), message, hint });
+        } else if let Some(run) = run_without_judgment(ws, &reviewer, head)? {
+            let message = format!("the findings of run {} are missing", run.short());
+            shortfalls.push(Shortfall::general(message, "git review doctor"));
         }
     }
     Ok(shortfalls)
@@ -263,4 +267,19 @@ fn with_failed(
         }
     }
     Ok(reviewers)
+}
+
+/// A run holds no findings itself, so one whose judgment is lost would read as clean.
+fn run_without_judgment(
+    ws: &Workspace,
+    reviewer: &ReviewerName,
+    head: CommitId,
+) -> Result<Option<RunId>> {
+    let runs = ws.ledger()?.runs_at_tree(reviewer, ws.repo.snapshot(head)?.tree)?;
+    for run in runs.iter().filter(|run| run.findings > 0 && run.ending.is_complete()) {
+        if judgment_of(ws, run.id)?.is_none() {
+            return Ok(Some(run.id));
+        }
+    }
+    Ok(None)
 }
