@@ -12,8 +12,8 @@ use super::Writer;
 use super::closed::Refiling;
 use super::format::{Account, Closed, Filed, Leaf, Live, Notable, Salt, Shelf, Slot, Texts};
 use crate::model::{
-    Cause, Claim, Entry, Judgment, Mark, RecordId, RepoPath, Ruling, RunId, Source, Standing, Text,
-    TextRef, Thread, ThreadId,
+    Cause, Claim, Entry, Judgment, Mark, RecordId, RepoPath, Ruling, RunId, Source, Text, TextRef,
+    Thread, ThreadId,
 };
 
 /// One thread in this many starts a leaf.
@@ -36,11 +36,11 @@ impl Writer<'_> {
         let Ruling { mut entries, mut threads } = ruling;
         self.withhold_sources(&mut threads)?;
         threads.sort_unstable_by(|a, b| {
-            is_closed(a).cmp(&is_closed(b)).then_with(|| shelf_order(a, b))
+            a.is_resolved().cmp(&b.is_resolved()).then_with(|| shelf_order(a, b))
         });
         entries.sort_by_key(|it| (it.relation.current(), it.relation.prior(), it.thread));
         self.add_texts(judgment, &mut threads, &mut entries)?;
-        let live = threads.partition_point(|thread| !is_closed(thread));
+        let live = threads.partition_point(|thread| !thread.is_resolved());
         let accounts = self.add_accounts(judgment, entries, &mut threads, live)?;
         let closed = threads.split_off(live);
         let live = self.add_shelf(judgment, &threads)?;
@@ -63,12 +63,12 @@ impl Writer<'_> {
         for thread in threads.iter() {
             let is_redacted = thread.text.claim().excerpt.as_ref().is_some_and(|it| it.redacted);
             if let Some(place) = thread.place.as_ref().filter(|_| is_redacted) {
-                paths.insert((is_closed(thread), place.path.clone()));
+                paths.insert((thread.is_resolved(), place.path.clone()));
                 sources.insert(place.source);
             }
         }
         for thread in threads.iter_mut().filter(|_| !paths.is_empty()) {
-            let closed = is_closed(thread);
+            let closed = thread.is_resolved();
             if let Some(place) = thread.place.as_mut().filter(|it| it.source != Source::Missing)
                 && (sources.contains(&place.source)
                     || paths.contains(&(closed, place.path.clone())))
@@ -229,10 +229,6 @@ impl SortedEntries {
         let (owners, notable) = notable.into_iter().unzip();
         Self { notable, owners, routine }
     }
-}
-
-fn is_closed(thread: &Thread) -> bool {
-    matches!(thread.standing, Standing::Resolved(_))
 }
 
 pub fn shelf_order(a: &Thread, b: &Thread) -> Ordering {

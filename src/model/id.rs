@@ -10,6 +10,8 @@ use super::{Malformed, serialize_as_text};
 
 /// How many hex digits of an id people are shown.
 pub const SHORT_ID: usize = 8;
+/// As in git, a shorter prefix names nothing.
+pub const SHORTEST_PREFIX: usize = 4;
 
 macro_rules! hash_id {
     ($(#[$meta:meta])* $name:ident, $bytes:literal) => {

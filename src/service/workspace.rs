@@ -10,6 +10,7 @@ use itertools::Itertools;
 use crate::config::Settings;
 use crate::ledger::{Ledger, Problem};
 use crate::model::{RepoPath, hinted};
+use crate::policy::lineage::Names;
 use crate::repo::Repo;
 
 /// The ledger and the settings are read on first use. A face that lives long opens a workspace for
@@ -47,6 +48,11 @@ impl Workspace {
 
     pub fn settings(&self) -> Result<&Settings> {
         get_or_load(&self.settings, || Settings::load(&self.repo))
+    }
+
+    /// The names that reviewers go by now.
+    pub(super) fn names(&self) -> Result<Names> {
+        Ok(Names::new(self.ledger()?.renames()?))
     }
 
     /// The records that were skipped, by the index or by the reads made so far.

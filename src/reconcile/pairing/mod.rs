@@ -17,7 +17,9 @@ pub use terms::Vocabulary;
 
 use super::atlas::Atlas;
 use super::trace::Trace;
-use crate::model::{Claim, Evidence, Finding, Place, ReviewerKind, Span, Thread, ThreadId};
+use crate::model::{
+    Claim, Evidence, Finding, Place, ReviewerKind, SHORTEST_PREFIX, Span, Thread, ThreadId,
+};
 
 /// What has been said of the threads, besides findings.
 #[derive(Default)]
@@ -164,8 +166,6 @@ impl<'a> Pairing<'a> {
 pub struct Directory(Vec<(String, usize)>);
 
 impl Directory {
-    const LEAST_DIGITS: usize = 4;
-
     pub fn of<'a>(threads: impl Iterator<Item = &'a Thread>) -> Self {
         let names = |(at, thread): (usize, &'a Thread)| {
             thread.ids().map(move |id: ThreadId| (id.to_string(), at))
@@ -180,7 +180,7 @@ impl Directory {
         let name = name.trim().to_ascii_lowercase();
         let rest = &self.0[self.0.partition_point(|(id, _)| *id < name)..];
         let mut fitting = rest.iter().take_while(|(id, _)| id.starts_with(&name)).map(|it| it.1);
-        let first = fitting.next().filter(|_| name.len() >= Self::LEAST_DIGITS)?;
+        let first = fitting.next().filter(|_| name.len() >= SHORTEST_PREFIX)?;
         fitting.all(|other| other == first).then_some(first)
     }
 }

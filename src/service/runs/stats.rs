@@ -6,7 +6,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{ListedThread, ReviewerName, Run, State, Status, Trigger};
-use crate::policy::lineage::Names;
 use crate::policy::runs::{Amount, Spend};
 use crate::service::Workspace;
 use crate::service::threads::{self, Filter};
@@ -32,7 +31,7 @@ pub struct ReviewerStats {
 }
 
 pub fn stats(ws: &Workspace) -> Result<Vec<ReviewerStats>> {
-    let names = Names::new(ws.ledger()?.renames()?);
+    let names = ws.names()?;
     let runs = ws.ledger()?.runs(None, None)?;
     let threads = threads::findings(ws, &Filter { all: true, ..Filter::default() })?;
     let threads = threads.iter().into_group_map_by(|thread| &thread.reviewer);

@@ -14,13 +14,11 @@ use super::whereabouts::Whereabouts;
 use super::witnesses::sources;
 use crate::model::{
     CancelReason, CommitId, Ending, Freshness, Gap, Key, Outcome, RepoPath, ReviewerName, Run,
-    RunId, Status, TreeId, Trigger, Usage, hinted, printable,
+    RunId, SHORTEST_PREFIX, Status, TreeId, Trigger, Usage, hinted, printable,
 };
 use crate::policy::runs::{Standing, is_idle};
 use crate::runner::{Job, Liveness, Queue, Stage};
 use crate::service::Workspace;
-
-const SHORTEST_PREFIX: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct RunView {

@@ -17,7 +17,6 @@ use crate::model::{
     AdditionId, Cause, Entry, Evidence, FindingId, FindingRef, ListedThread, Relation, RepoPath,
     Reported, ReviewerName, Ruling, Severity, Span, Thread, hinted,
 };
-use crate::policy::lineage::Names;
 use crate::reconcile;
 use crate::service::Workspace;
 
@@ -35,7 +34,7 @@ impl<'a> Amendment<'a> {
         reviewer: &ReviewerName,
         closed: Closed,
     ) -> Result<Self> {
-        let reviewer = Names::new(ws.ledger()?.renames()?).current(reviewer).clone();
+        let reviewer = ws.names()?.current(reviewer).clone();
         let from = predecessors(ws, &at)?.remove(&reviewer).unwrap_or_default();
         Ok(Self { state: State::load(ws, &at, from, closed)?, reviewer, at })
     }

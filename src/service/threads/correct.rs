@@ -12,7 +12,6 @@ use super::gate::is_blocker;
 use super::joins::join_change;
 use super::listing::Tracked;
 use crate::model::{Cause, Correction, FindingRef, Mark, Role, Ruling, Severity, Thread, hinted};
-use crate::policy::lineage::Names;
 use crate::reconcile;
 use crate::service::Workspace;
 
@@ -22,7 +21,7 @@ pub fn link(ws: &Workspace, first: &str, second: &str, word: &Word) -> Result<Re
     pair.sort_by_key(|finding| finding.judgment.depth);
     let [older, newer] = &pair;
     let as_duplicate = format!("git review decide {second} duplicate --of {first} -m \"why\"");
-    let names = Names::new(ws.ledger()?.renames()?);
+    let names = ws.names()?;
     if older.run.id == newer.run.id {
         return Err(hinted("two findings of one run are never one thread", as_duplicate));
     }

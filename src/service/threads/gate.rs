@@ -13,7 +13,6 @@ use super::standpoint::Standpoint;
 use crate::ledger::Problem;
 use crate::model::{CommitId, ListedThread, ReviewerName, Run, RunId, Severity, Snapshot, counted};
 use crate::policy::gate::{GateVerdict, blocks, verdict};
-use crate::policy::lineage::Names;
 use crate::service::{Workspace, runs};
 
 /// `doctor` names the rest.
@@ -252,7 +251,7 @@ fn with_failed(
     head: CommitId,
 ) -> Result<Vec<ReviewerName>> {
     let (ledger, tree) = (ws.ledger()?, ws.repo.snapshot(head)?.tree);
-    let names = Names::new(ledger.renames()?);
+    let names = ws.names()?;
     for name in ledger.reviewers()? {
         if reviewers.contains(names.current(&name)) {
             continue;

@@ -14,7 +14,6 @@ use crate::model::{
     Stored, Thread, ThreadId,
 };
 use crate::policy::decisions::{Weight, is_fix_disputed, split_superseded, weigh};
-use crate::policy::lineage::Names;
 use crate::reconcile;
 use crate::service::Workspace;
 
@@ -146,8 +145,7 @@ impl Line {
         only: Option<&ReviewerName>,
     ) -> Result<Self> {
         let mut line = Self { reviewers: Vec::new(), threads: Vec::new() };
-        let names =
-            Names::new(only.map(|_| ws.ledger()?.renames()).transpose()?.unwrap_or_default());
+        let names = ws.names()?;
         let rivals = ws.ledger()?.rival_decisions()?.into_iter().into_group_map_by(|it| it.thread);
         let has_disputed_fix = rivals.values().any(|decisions| is_fix_disputed(decisions));
         for (reviewer, from) in predecessors(ws, at)? {

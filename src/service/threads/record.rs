@@ -20,7 +20,6 @@ use crate::model::{
     Verdict,
 };
 use crate::policy::decisions::split_superseded;
-use crate::policy::lineage::Names;
 use crate::policy::secrets::redact;
 use crate::reconcile::{self, Code, Review};
 use crate::service::Workspace;
@@ -78,7 +77,7 @@ fn judge(
 ) -> Result<()> {
     let ledger = ws.ledger()?;
     let at = Standpoint::of(&run.scope);
-    let reviewer = Names::new(ledger.renames()?).current(&run.reviewer).clone();
+    let reviewer = ws.names()?.current(&run.reviewer).clone();
     let from = predecessors(ws, &at)?.remove(&reviewer).unwrap_or_default();
     // Whether a thread has come back is for this judgment to say.
     let from = Predecessors { twin: None, ..from };

@@ -10,13 +10,9 @@ use super::amend::thread_now;
 use super::history::histories;
 use super::listing::{Filter, Line, Tracked, list, matching, read_texts};
 use super::standpoint::Standpoint;
-use crate::model::{ListedThread, Thread, ThreadDetail, hinted};
-use crate::policy::lineage::Names;
+use crate::model::{ListedThread, SHORTEST_PREFIX, Thread, ThreadDetail, hinted};
 use crate::service::Workspace;
 use crate::service::runs::{self, RunView};
-
-/// As in git, a shorter prefix names nothing.
-const SHORTEST_PREFIX: usize = 4;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
@@ -119,7 +115,7 @@ fn threads_starting(ws: &Workspace, prefix: &str, widely: bool) -> Result<Vec<Tr
             return Ok(found);
         }
     }
-    let names = Names::new(ledger.renames()?);
+    let names = ws.names()?;
     let mut found = Vec::new();
     for (judgment, thread) in
         ledger.locate(prefix)?.into_iter().unique_by(|(_, thread)| thread.first)

@@ -39,7 +39,7 @@ pub(super) fn predecessors(
     let mut search = Search {
         ws,
         ledger,
-        names: Names::new(ledger.renames()?),
+        names: ws.names()?,
         rewrites: OnceCell::new(),
         judgments: FxHashMap::default(),
         candidates: BTreeMap::new(),
