@@ -101,7 +101,10 @@ def writers(origin: Repo, _: Random, scale: float) -> str:
     def repeat(*chore: str) -> tuple[int, int]:
         codes = []
         while not is_done.is_set():
-            codes.append(repo.run("git", *chore).returncode)
+            done = repo.run("git", *chore)
+            codes.append(done.returncode)
+            if done.returncode:
+                print(f"git {chore[0]} exited {done.returncode}: {done.stderr.strip()}", flush=True)
         return len(codes), sum(code != 0 for code in codes)
 
     def write(writer: int) -> list[str]:
