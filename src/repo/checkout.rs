@@ -1,98 +1,112 @@
-//! Files into snapshots and snapshots into files, without touching the user's own.
+//! A snapshot as files, in a clone of its own that is reused from one review to the next.
+//!
+//! Undoing what a reviewer did means looking at every file. For a large tree that is done by
+//! `sweep_checkout`, once nobody waits. The next `check_out` then touches only the files that differ.
 
 use std::fs::{self, File};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use gix::index::entry::{Flags, Mode, Stat};
+use gix::index::{File as Index, fs::Metadata};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use super::command::plain_git;
-use super::{FileMode, Repo, output_of};
-use crate::model::{CommitId, RepoPath, Snapshot, TreeId, hinted};
+use super::{FileChange, FileMode, Repo, output_of};
+use crate::model::{Snapshot, TreeId};
 
 /// A reviewer sees the bytes of the blobs, and the reviewed code starts no filter.
 const NO_CONVERSION: &str = "* -text -ident -filter -working-tree-encoding\n";
-/// Tells which files of a checkout are still as we wrote them. The reviewer gets a copy to play with.
-const OWN_INDEX: &str = "index-as-checked-out";
+/// Tells which files are still as git last restored them. The reviewer gets another index.
+const OWN_INDEX: &str = ".git/index-as-restored";
+const SWEPT_NOTE: &str = ".git/swept.json";
+/// The index of about a thousand files. Restoring fewer costs little more than starting git.
+const LARGE_INDEX_BYTES: u64 = 80_000;
+
+/// Says that a checkout holds exactly this tree, and that no reviewer has been in it since.
+#[derive(Serialize, Deserialize)]
+struct Swept {
+    tree: TreeId,
+    /// The files are not synced to disk, so the note holds only until the machine restarts.
+    boot_time: u64,
+}
 
 impl Repo {
-    /// What a commit would hold now: the index, or else every file that is not ignored.
-    /// It is not `dirty` if that is what HEAD holds.
-    pub fn dirty_snapshot(&self, staged_only: bool) -> Result<Snapshot> {
-        self.work_dir().ok_or_else(|| {
-            hinted("a bare repository has no uncommitted work", "git review run HEAD")
-        })?;
-        let head = self.head()?.map_or_else(|| self.empty_commit(), Ok)?;
-        let scratch = tempfile::tempdir()?;
-        let index = scratch.path().join("index");
-        self.copy_index(&index)?;
-        let git = |args: &[&str]| {
-            let mut git = self.git();
-            git.args(["-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"]);
-            output_of(git.env("GIT_INDEX_FILE", &index).args(args))
-        };
-        if !staged_only {
-            git(&["add", "--all"]).map_err(|error| {
-                hinted(error.to_string(), "ignore what git cannot add, or use --staged")
-            })?;
-        }
-        let tree = git(&["write-tree"])?.parse()?;
-        Ok(Snapshot { commit: head, dirty: tree != self.snapshot(head)?.tree, tree })
-    }
-
-    /// What uncommitted work lies on before the first commit. No ref points at it.
-    fn empty_commit(&self) -> Result<CommitId> {
-        let gix = self.gix();
-        let nobody =
-            gix::actor::SignatureRef { name: "-".into(), email: "-".into(), time: "0 +0000" };
-        let tree = gix.object_hash().empty_tree();
-        let commit =
-            gix.new_commit_as(nobody, nobody, "Empty\n", tree, gix::commit::NO_PARENT_IDS)?;
-        Ok(CommitId(commit.id().detach()))
-    }
-
-    fn copy_index(&self, to: &Path) -> Result<()> {
-        // `git commit -a` shows its hooks another index than the usual one.
-        let named = std::env::var_os("GIT_INDEX_FILE").map(PathBuf::from);
-        let index = named.unwrap_or_else(|| self.git_dir.join("index"));
-        let Ok(metadata) = index.metadata() else { return Ok(()) };
-        fs::copy(&index, to)?;
-        // Git trusts a file's recorded size and time only if the index is younger than the file.
-        Ok(File::options().write(true).open(to)?.set_modified(metadata.modified()?)?)
-    }
-
     /// Makes `into` a clone that shares our objects and holds exactly the snapshot's files. It
     /// writes only those that differ from what is there, and removes whatever else it finds.
     pub fn check_out(&self, snapshot: &Snapshot, into: &Path) -> Result<()> {
+        let updated =
+            swept_tree(into).is_some_and(|from| self.update(from, snapshot, into).is_ok());
+        if updated {
+            return Ok(());
+        }
+        let context = || format!("cannot check the code out in {}", into.display());
+        self.restore(snapshot, into).with_context(context)?;
+        self.update(snapshot.tree, snapshot, into).with_context(context)
+    }
+
+    /// Whether this checkout is large, and has been used since it was last swept.
+    pub fn is_worth_sweeping(checkout: &Path) -> bool {
+        is_large(checkout) && swept_tree(checkout).is_none()
+    }
+
+    /// Undoes whatever was done in a checkout of `snapshot`, and notes that for `check_out`.
+    pub fn sweep_checkout(&self, snapshot: &Snapshot, checkout: &Path) -> Result<()> {
+        self.restore_in_place(snapshot, checkout)?;
+        let swept = Swept { tree: snapshot.tree, boot_time: sysinfo::System::boot_time()? };
+        Ok(fs::write(checkout.join(SWEPT_NOTE), serde_json::to_vec(&swept)?)?)
+    }
+
+    fn restore(&self, snapshot: &Snapshot, into: &Path) -> Result<()> {
         self.fetch_whole_tree(snapshot.tree)?;
         if into.exists() {
-            if clear_git_dir(&into.join(".git")).is_ok()
-                && self.fill_checkout(snapshot, into).is_ok()
-            {
+            if self.restore_in_place(snapshot, into).is_ok() {
                 return Ok(());
             }
             // The last reviewer left it beyond repair.
             fs::remove_dir_all(into)?;
         }
-        let context = || format!("cannot check the code out in {}", into.display());
-        self.fill_checkout(snapshot, into).with_context(context)
+        fs::create_dir_all(into.join(".git"))?;
+        self.restore_in_place(snapshot, into)
     }
 
-    fn fill_checkout(&self, snapshot: &Snapshot, into: &Path) -> Result<()> {
-        let git_dir = into.join(".git");
-        self.write_git_dir(snapshot, &git_dir)?;
+    /// Has git compare every file with the snapshot.
+    fn restore_in_place(&self, snapshot: &Snapshot, checkout: &Path) -> Result<()> {
+        clear_git_dir(checkout)?;
+        self.write_git_dir(snapshot, &checkout.join(".git"))?;
         let git = |args: &[&str]| {
             let mut git = plain_git();
-            git.current_dir(into).env("GIT_DIR", ".git").env("GIT_WORK_TREE", ".");
-            git.env("GIT_INDEX_FILE", Path::new(".git").join(OWN_INDEX));
+            git.current_dir(checkout).env("GIT_DIR", ".git").env("GIT_WORK_TREE", ".");
+            git.env("GIT_INDEX_FILE", OWN_INDEX);
             git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
             git.env_remove("GIT_CONFIG_PARAMETERS").env_remove("GIT_CONFIG_COUNT");
-            output_of(git.args(args))
+            output_of(git.args(["-c", "index.skipHash=true"]).args(args))
         };
         let (links, tree) = (format!("core.symlinks={}", cfg!(unix)), snapshot.tree.to_string());
         git(&["-c", &links, "read-tree", "--reset", "-u", &tree])?;
         git(&["clean", "-ffdxq"])?;
-        fs::copy(git_dir.join(OWN_INDEX), git_dir.join("index"))?;
-        disarm_links(into, &git(&["ls-files", "--stage"])?)
+        empty_submodules(checkout, &own_index(checkout, snapshot.tree)?)
+    }
+
+    /// Takes a checkout that holds exactly the tree `from` to `snapshot`, ready for a reviewer.
+    fn update(&self, from: TreeId, snapshot: &Snapshot, checkout: &Path) -> Result<()> {
+        if checkout.join(SWEPT_NOTE).exists() {
+            fs::remove_file(checkout.join(SWEPT_NOTE))?;
+        }
+        self.write_git_dir(snapshot, &checkout.join(".git"))?;
+        let changes = self.changes(Some(from), snapshot.tree)?;
+        self.fetch_missing(&changes.iter().flat_map(FileChange::blobs).collect_vec())?;
+        // Removals first, since a file may take the place of a folder.
+        for change in changes.iter().sorted_by_key(|change| change.after.is_some()) {
+            self.put_file(checkout, &change.path, change.after)?;
+        }
+        let mut index = own_index(checkout, from)?;
+        update_index(&mut index, checkout, &changes)?;
+        write_reviewers_index(&index, checkout)?;
+        disarm_links(checkout, &index)
     }
 
     /// With `symlinks` off, git still takes a disarmed link for a link.
@@ -125,27 +139,81 @@ impl Repo {
     }
 }
 
+fn is_large(checkout: &Path) -> bool {
+    checkout.join(OWN_INDEX).metadata().is_ok_and(|index| index.len() >= LARGE_INDEX_BYTES)
+}
+
+fn swept_tree(checkout: &Path) -> Option<TreeId> {
+    let swept: Swept = serde_json::from_slice(&fs::read(checkout.join(SWEPT_NOTE)).ok()?).ok()?;
+    (swept.boot_time == sysinfo::System::boot_time().ok()?).then_some(swept.tree)
+}
+
 /// No setting, lock, ref or flag outlives the reviewer that made it.
-fn clear_git_dir(dir: &Path) -> Result<()> {
+fn clear_git_dir(checkout: &Path) -> Result<()> {
+    let dir = checkout.join(".git");
     ensure!(dir.symlink_metadata()?.is_dir(), "{} is no folder", dir.display());
     for entry in fs::read_dir(dir)? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
             fs::remove_dir_all(entry.path())?;
-        } else if entry.file_name() != OWN_INDEX {
+        } else if entry.path() != checkout.join(OWN_INDEX) {
             fs::remove_file(entry.path())?;
         }
     }
     Ok(())
 }
 
+fn own_index(checkout: &Path, tree: TreeId) -> Result<Index> {
+    Ok(Index::at(checkout.join(OWN_INDEX), tree.0.kind(), true, Default::default())?)
+}
+
+fn update_index(index: &mut Index, checkout: &Path, changes: &[FileChange]) -> Result<()> {
+    let paths: FxHashSet<_> = changes.iter().map(|change| change.path.to_bytes()).collect();
+    index.remove_entries(|_, path, _| paths.contains::<[u8]>(path));
+    for change in changes {
+        let (Some(file), path) = (change.after, change.path.to_bytes()) else { continue };
+        let on_disk = checkout.join(gix::path::from_byte_slice(&path)?);
+        let stat = Stat::from_fs(&Metadata::from_path_no_follow(&on_disk)?)?;
+        let mode = match file.mode {
+            FileMode::Regular => Mode::FILE,
+            FileMode::Executable => Mode::FILE_EXECUTABLE,
+            FileMode::Link => Mode::SYMLINK,
+            FileMode::Submodule => Mode::COMMIT,
+        };
+        index.dangerously_push_entry(stat, file.blob.0, Flags::empty(), mode, (*path).into());
+    }
+    index.sort_entries();
+    Ok(())
+}
+
+fn write_reviewers_index(index: &Index, checkout: &Path) -> Result<()> {
+    // The checksum would be most of the work for a large index.
+    let options =
+        gix::index::write::Options { skip_hash: is_large(checkout), ..Default::default() };
+    let mut file = BufWriter::with_capacity(1 << 18, File::create(checkout.join(".git/index"))?);
+    index.write_to(&mut file, options)?;
+    Ok(file.flush()?)
+}
+
+fn paths_with_mode(top: &Path, index: &Index, mode: Mode) -> Result<Vec<PathBuf>> {
+    let entries = index.entries().iter().filter(|entry| entry.mode == mode);
+    entries.map(|entry| Ok(top.join(gix::path::from_byte_slice(entry.path(index))?))).collect()
+}
+
+/// `git clean` does not look inside them.
+fn empty_submodules(checkout: &Path, index: &Index) -> Result<()> {
+    for folder in paths_with_mode(checkout, index, Mode::COMMIT)? {
+        fs::remove_dir_all(&folder)?;
+        fs::create_dir(&folder)?;
+    }
+    Ok(())
+}
+
 /// Turns each link that does not lead to something in the checkout into a plain file that holds its
 /// target, so that the reviewed code cannot show a reviewer the user's own files.
-fn disarm_links(checkout: &Path, index: &str) -> Result<()> {
+fn disarm_links(checkout: &Path, index: &Index) -> Result<()> {
     let top = dunce::canonicalize(checkout)?;
-    let links = index.lines().filter(|entry| entry.starts_with(FileMode::Link.octal()));
-    for (_, quoted) in links.filter_map(|entry| entry.split_once('\t')) {
-        let link = top.join(gix::path::from_byte_slice(&RepoPath::from(quoted).to_bytes())?);
+    for link in paths_with_mode(&top, index, Mode::SYMLINK)? {
         let Ok(target) = fs::read_link(&link) else { continue };
         if !dunce::canonicalize(&link).is_ok_and(|end| end.starts_with(&top)) {
             fs::remove_file(&link)?;

@@ -3,6 +3,7 @@
 mod branches;
 mod cache;
 mod checkout;
+mod checkout_files;
 mod command;
 mod compare;
 mod fixes;
@@ -11,6 +12,7 @@ mod patch;
 mod refs;
 pub mod storage;
 mod trees;
+mod uncommitted;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -19,6 +21,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 
 pub use branches::DefaultBranch;
+pub use checkout_files::clear_way;
 pub use command::{clear_git_variables, output_of};
 pub use history::Commit;
 pub use trees::{FileChange, FileEntry, FileMode};

@@ -19,24 +19,37 @@ const OWNER_FILE: &str = "repository.json";
 /// A folder that no other run is using. What the last run left in it is there to be reused.
 pub struct Checkout {
     pub path: PathBuf,
-    _hold: Hold,
+    hold: Hold,
 }
 
 enum Hold {
-    Cached { _lock: File },
-    Temporary { _folder: TempDir },
+    Cached {
+        /// While this lock is held, other runs take another folder.
+        reserved: File,
+        /// While only this one is, they wait: a sweep ends sooner than a new checkout would.
+        _in_use: File,
+    },
+    Temporary {
+        _folder: TempDir,
+    },
 }
 
 impl Checkout {
     /// Without a cache that can be written to, the folder lasts for one run.
     pub fn reserve(repo: &Repo) -> Result<Self> {
-        Self::in_cache(repo).or_else(|_| {
-            let folder = tempfile::tempdir()?;
-            Ok(Self {
-                path: folder.path().join("code"),
-                _hold: Hold::Temporary { _folder: folder },
-            })
-        })
+        Self::in_cache(repo).or_else(|_| Self::temporary())
+    }
+
+    pub fn temporary() -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        Ok(Self { path: folder.path().join("code"), hold: Hold::Temporary { _folder: folder } })
+    }
+
+    /// Lets the next run have the folder. If it should be swept first, it is returned, and that
+    /// run waits until it is dropped.
+    pub fn hand_on(self) -> Option<Self> {
+        let Hold::Cached { reserved, .. } = &self.hold else { return None };
+        (Repo::is_worth_sweeping(&self.path) && reserved.unlock().is_ok()).then_some(self)
     }
 
     fn in_cache(repo: &Repo) -> Result<Self> {
@@ -51,11 +64,13 @@ impl Checkout {
         }
         let mut slot = 0;
         loop {
-            let lock = files::create(&root.join(format!("{slot}.lock")))?;
-            match lock.try_lock() {
+            let path = root.join(slot.to_string());
+            let reserved = files::create(&path.with_extension("reserved"))?;
+            match reserved.try_lock() {
                 Ok(()) => {
-                    let path = root.join(slot.to_string());
-                    return Ok(Self { path, _hold: Hold::Cached { _lock: lock } });
+                    let in_use = files::create(&path.with_extension("in-use"))?;
+                    in_use.lock()?;
+                    return Ok(Self { path, hold: Hold::Cached { reserved, _in_use: in_use } });
                 }
                 Err(TryLockError::WouldBlock) => slot += 1,
                 Err(TryLockError::Error(error)) => return Err(error.into()),
@@ -65,10 +80,11 @@ impl Checkout {
 }
 
 pub fn remove_checkouts(repo: &Repo) -> Result<()> {
-    match root(repo) {
-        Ok(root) if root.exists() => Ok(fs::remove_dir_all(root)?),
-        _ => Ok(()),
-    }
+    let Some(root) = root(repo).ok().filter(|root| root.exists()) else { return Ok(()) };
+    // A sweep that is under way would put the files back, so each folder is reserved first.
+    let slots = (0..).take_while(|slot| root.join(format!("{slot}.reserved")).exists()).count();
+    let _held: Vec<_> = (0..slots).map(|_| Checkout::in_cache(repo)).collect();
+    Ok(fs::remove_dir_all(root)?)
 }
 
 fn root(repo: &Repo) -> Result<PathBuf> {

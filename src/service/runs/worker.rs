@@ -12,7 +12,7 @@ use super::relevance::Relevance;
 use super::route::claim;
 use super::whereabouts::Whereabouts;
 use crate::config::Settings;
-use crate::model::{CancelReason, Ending, Outcome, Report, Run, RunId, printable};
+use crate::model::{CancelReason, Ending, Outcome, Program, Report, Run, RunId, printable};
 use crate::policy::runs::Wait;
 use crate::policy::secrets::redact;
 use crate::repo::Repo;
@@ -74,10 +74,21 @@ impl Worker<'_> {
     }
 
     fn start_and_review(&self) -> Result<()> {
-        if let Some(mut job) = self.await_turn()? {
-            let attempt = self.review(&job)?;
-            let report = self.complete(&mut job.run, attempt);
-            finish(self.ws, self.queue, &job, report)?;
+        let Some(mut job) = self.await_turn()? else { return Ok(()) };
+        let checkout = match job.order.reviewer.program {
+            // These read no files, so they leave the reusable folders to those that do.
+            Program::Builtin | Program::Endpoint { .. } => Checkout::temporary()?,
+            _ => Checkout::reserve(&self.ws.repo)?,
+        };
+        let attempt = self.review(&job, &checkout)?;
+        let unswept = checkout.hand_on();
+        let report = self.complete(&mut job.run, attempt);
+        finish(self.ws, self.queue, &job, report)?;
+        if let Some(checkout) = unswept {
+            // A process that the reviewer left behind could write in the checkout after the sweep.
+            reviewers::end_processes(self.id);
+            // If this fails, the next review restores the checkout before it starts.
+            let _ = self.ws.repo.sweep_checkout(&job.run.scope.head, &checkout.path);
         }
         Ok(())
     }
@@ -138,13 +149,12 @@ impl Worker<'_> {
         claim(self.ws, desk, &job, order)
     }
 
-    fn review(&self, job: &Job) -> Result<Attempt> {
+    fn review(&self, job: &Job, checkout: &Checkout) -> Result<Attempt> {
         let (repo, scope, reviewer) = (&self.ws.repo, &job.run.scope, &job.order.reviewer);
         let changes = repo.changes(scope.base.map(|base| base.tree), scope.head.tree)?;
         let threads = threads::threads_of(self.ws, &reviewer.name, scope)?;
         let (open, decided): (Vec<_>, Vec<_>) =
             threads.into_iter().partition(|it| it.state.is_active());
-        let checkout = Checkout::reserve(repo)?;
         self.queue.prune_logs()?;
         let log = self.queue.log_file(self.id);
         let request = Request {

@@ -1,6 +1,7 @@
 //! When reviewers are called, and what becomes of their runs.
 
 mod budgets;
+mod checkouts;
 mod dedupe;
 mod hooked;
 mod lifecycle;

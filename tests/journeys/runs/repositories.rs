@@ -1,4 +1,4 @@
-//! Unusual repositories, and the checkouts and diffs that are made from them.
+//! Unusual repositories, and the diffs that are made from them.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -71,37 +71,6 @@ fn a_path_that_is_not_utf8_is_reviewed() {
     repo.commit("Menu", &[]);
     assert_eq!(repo.run(&[])["paths"][0], "\"caf\\351.txt\"");
     assert!(repo.requests()[0]["diff"].as_str().unwrap().contains("+soup"));
-}
-
-#[test]
-fn a_checkout_is_reused_cleaned_and_written_only_where_it_differs() {
-    let repo = Reviewed::on_branch();
-    let spoil =
-        "git update-index --skip-worktree README.md; echo spoilt >README.md; echo junk >junk";
-    repo.habit(&format!(": >\"$here/then\"; {spoil}"));
-    repo.reviewed("a.txt", "a\n");
-    let checks =
-        "[ ! -e junk ] && grep -q Shop README.md && [ ! long.txt -nt \"$here/then\" ] || exit 7";
-    repo.habit(&format!("{checks}; rm -r .git; echo nonsense >.git"));
-    repo.reviewed("b.txt", "b\n");
-    repo.habit("[ -e c.txt ] || exit 7");
-    repo.reviewed("c.txt", "c\n");
-}
-
-#[test]
-fn a_link_out_of_the_checkout_shows_the_reviewer_nothing() {
-    let repo = Reviewed::on_branch();
-    std::fs::write(repo.outside("diary"), "private").unwrap();
-    std::os::unix::fs::symlink(repo.outside("diary"), repo.dir.join("liën")).unwrap();
-    std::os::unix::fs::symlink("README.md", repo.dir.join("inside")).unwrap();
-    repo.habit("cat inside li*n >\"$here/read\"; git status --porcelain >>\"$here/read\"");
-    for name in ["a", "b"] {
-        repo.reviewed(name, name);
-        assert_eq!(
-            repo.read("../model/read"),
-            format!("# Shop\n{}", repo.outside("diary").display())
-        );
-    }
 }
 
 #[test]

@@ -1,0 +1,65 @@
+//! Writing single files in a checkout, and never outside it or in its git folder.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use gix::validate::path::component;
+
+use super::{FileEntry, FileMode, Repo};
+use crate::model::RepoPath;
+
+impl Repo {
+    /// Puts `file` at `path` in a checkout. `None` removes what is there, and the folders that
+    /// this leaves empty.
+    pub fn put_file(
+        &self,
+        checkout: &Path,
+        path: &RepoPath,
+        file: Option<FileEntry>,
+    ) -> Result<()> {
+        let place = clear_way(checkout, path)?;
+        let Some(FileEntry { blob, mode }) = file else {
+            let mut folders = place.ancestors().skip(1).take_while(|folder| *folder != checkout);
+            // This stops at the first that holds something else.
+            let _ = folders.try_for_each(fs::remove_dir);
+            return Ok(());
+        };
+        if mode == FileMode::Submodule {
+            return Ok(fs::create_dir_all(place)?);
+        }
+        let bytes = self.blob(blob)?.with_context(|| format!("{path} is not in this clone"))?;
+        place.parent().map(fs::create_dir_all).transpose()?;
+        let mut options = File::options();
+        #[cfg(unix)]
+        match mode {
+            FileMode::Link => {
+                return Ok(std::os::unix::fs::symlink(gix::path::from_byte_slice(&bytes)?, place)?);
+            }
+            FileMode::Executable => {
+                _ = std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o777)
+            }
+            _ => {}
+        }
+        Ok(options.write(true).create_new(true).open(place)?.write_all(&bytes)?)
+    }
+}
+
+/// Removes what is at `path`, and any link or file on the way there. Returns the place on disk.
+pub fn clear_way(checkout: &Path, path: &RepoPath) -> Result<PathBuf> {
+    let rules = component::Options { protect_windows: cfg!(windows), ..Default::default() };
+    let bytes = path.to_bytes();
+    let mut place = checkout.to_owned();
+    let mut names = bytes.split(|&byte| byte == b'/').peekable();
+    while let Some(name) = names.next() {
+        component(name.into(), None, rules).with_context(|| format!("cannot check out {path}"))?;
+        place.push(gix::path::from_byte_slice(name)?);
+        match place.symlink_metadata().map(|it| it.is_dir()) {
+            Ok(false) => fs::remove_file(&place)?,
+            Ok(true) if names.peek().is_none() => fs::remove_dir_all(&place)?,
+            _ => {}
+        }
+    }
+    Ok(place)
+}

@@ -1,0 +1,56 @@
+//! Uncommitted work as a snapshot, made without touching the user's index.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Repo, output_of};
+use crate::model::{CommitId, Snapshot, hinted};
+
+impl Repo {
+    /// What a commit would hold now: the index, or else every file that is not ignored.
+    /// It is not `dirty` if that is what HEAD holds.
+    pub fn dirty_snapshot(&self, staged_only: bool) -> Result<Snapshot> {
+        self.work_dir().ok_or_else(|| {
+            hinted("a bare repository has no uncommitted work", "git review run HEAD")
+        })?;
+        let head = self.head()?.map_or_else(|| self.empty_commit(), Ok)?;
+        let scratch = tempfile::tempdir()?;
+        let index = scratch.path().join("index");
+        self.copy_index(&index)?;
+        let git = |args: &[&str]| {
+            let mut git = self.git();
+            git.args(["-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"]);
+            output_of(git.env("GIT_INDEX_FILE", &index).args(args))
+        };
+        if !staged_only {
+            git(&["add", "--all"]).map_err(|error| {
+                hinted(error.to_string(), "ignore what git cannot add, or use --staged")
+            })?;
+        }
+        let tree = git(&["write-tree"])?.parse()?;
+        Ok(Snapshot { commit: head, dirty: tree != self.snapshot(head)?.tree, tree })
+    }
+
+    /// What uncommitted work lies on before the first commit. No ref points at it.
+    fn empty_commit(&self) -> Result<CommitId> {
+        let gix = self.gix();
+        let nobody =
+            gix::actor::SignatureRef { name: "-".into(), email: "-".into(), time: "0 +0000" };
+        let tree = gix.object_hash().empty_tree();
+        let commit =
+            gix.new_commit_as(nobody, nobody, "Empty\n", tree, gix::commit::NO_PARENT_IDS)?;
+        Ok(CommitId(commit.id().detach()))
+    }
+
+    fn copy_index(&self, to: &Path) -> Result<()> {
+        // `git commit -a` shows its hooks another index than the usual one.
+        let named = std::env::var_os("GIT_INDEX_FILE").map(PathBuf::from);
+        let index = named.unwrap_or_else(|| self.git_dir.join("index"));
+        let Ok(metadata) = index.metadata() else { return Ok(()) };
+        fs::copy(&index, to)?;
+        // Git trusts a file's recorded size and time only if the index is younger than the file.
+        Ok(File::options().write(true).open(to)?.set_modified(metadata.modified()?)?)
+    }
+}

@@ -1,0 +1,92 @@
+//! What a reviewer finds in its checkout, whatever the one before it did there.
+
+use std::os::unix::fs::symlink;
+
+use super::model::Reviewed;
+use crate::support::output;
+
+#[test]
+fn a_checkout_is_reused_cleaned_and_written_only_where_it_differs() {
+    let repo = Reviewed::on_branch();
+    let spoil =
+        "git update-index --skip-worktree README.md; echo spoilt >README.md; echo junk >junk";
+    repo.habit(&format!(": >\"$here/then\"; {spoil}"));
+    repo.reviewed("a.txt", "a\n");
+    let checks =
+        "[ ! -e junk ] && grep -q Shop README.md && [ ! long.txt -nt \"$here/then\" ] || exit 7";
+    repo.habit(&format!("{checks}; rm -r .git; echo nonsense >.git"));
+    repo.reviewed("b.txt", "b\n");
+    repo.habit("[ -e c.txt ] || exit 7");
+    repo.reviewed("c.txt", "c\n");
+}
+
+#[test]
+fn a_link_out_of_the_checkout_shows_the_reviewer_nothing() {
+    let repo = Reviewed::on_branch();
+    std::fs::write(repo.outside("diary"), "private").unwrap();
+    symlink(repo.outside("diary"), repo.dir.join("liën")).unwrap();
+    symlink("README.md", repo.dir.join("inside")).unwrap();
+    repo.habit("cat inside li*n >\"$here/read\"; git status --porcelain >>\"$here/read\"");
+    for name in ["a", "b"] {
+        repo.reviewed(name, name);
+        assert_eq!(
+            repo.read("../model/read"),
+            format!("# Shop\n{}", repo.outside("diary").display())
+        );
+    }
+}
+
+/// Large enough for its checkout to be swept after each review.
+fn large() -> Reviewed {
+    let repo = Reviewed::on_main();
+    for number in 0..1200 {
+        repo.write(&format!("many/file-{number}.txt"), "x\n");
+    }
+    repo.commit(
+        "Many files",
+        &[("turns", "file\n"), ("gone/deep/file", "x\n"), ("was/dir", "x\n")],
+    );
+    repo.git(&["checkout", "-q", "-b", "feat"]);
+    repo
+}
+
+#[test]
+fn a_large_checkout_is_exactly_the_snapshot_whatever_the_last_reviewer_did() {
+    let repo = large();
+    let list = "find . -name .git -prune -o -type l -print -o -type d -print \
+                -o -perm -100 -print -o -exec cksum {} + | sort";
+    let look = format!("{list}; git ls-files --stage; git status --porcelain; git rev-parse HEAD");
+    let spoil = "echo y >many/file-1.txt; rm many/file-2.txt; chmod +x long.txt; mkdir junk; \
+                 echo y >a.txt; echo junk >junk/file; [ ! -d sub ] || echo junk >sub/junk; \
+                 git update-index --skip-worktree README.md; echo spoilt >README.md";
+    repo.habit(&format!("({look}) >\"$here/seen\"; {spoil}"));
+    let steps = [
+        "echo a >a.txt; ln -s later link".to_owned(),
+        "git rm -rq gone was turns; mkdir turns; echo 1 >turns/dir; echo 2 >was; echo 3 >later"
+            .into(),
+        format!("mkdir sub; git update-index --add --cacheinfo 160000,{},sub", "1".repeat(40)),
+        "chmod +x a.txt; ln -s a.txt inside".into(),
+        "git rm -q sub inside; echo 4 >inside".into(),
+    ];
+    let shell =
+        |script: &str| output(repo.command("sh").args(["-ec", script]), "").success().stdout;
+    for (number, step) in steps.iter().enumerate() {
+        shell(step);
+        repo.commit(step, &[]);
+        repo.run(&[]);
+        // At first the link leads nowhere, and so is a plain file.
+        if number > 0 {
+            assert_eq!(repo.read("../model/seen"), shell(&look), "{step}");
+        }
+    }
+}
+
+#[test]
+fn the_next_review_of_a_large_tree_waits_for_no_look_at_every_file() {
+    let repo = large();
+    repo.reviewed("a.txt", "a\n");
+    // This index lists the files as git last went through them all.
+    repo.habit("GIT_INDEX_FILE=.git/index-as-restored git ls-files '?.txt' >\"$here/restored\"");
+    repo.reviewed("b.txt", "b\n");
+    assert_eq!(repo.read("../model/restored"), "a.txt\n");
+}
