@@ -161,6 +161,10 @@ impl Ending {
         self.outcome().is_some_and(|outcome| outcome != Outcome::Partial)
     }
 
+    pub fn is_over_budget(&self) -> bool {
+        matches!(self, Self::Cancelled { reason: CancelReason::BudgetExhausted, .. })
+    }
+
     /// Empty unless the run was skipped.
     pub fn originals(&self) -> &[RunId] {
         match self {

@@ -6,11 +6,12 @@ use anyhow::Result;
 
 use super::render::{exit_for, write_results};
 use crate::cli::{Console, Exit};
-use crate::service::{Workspace, runs};
+use crate::service::Workspace;
+use crate::service::runs::{self, RunView};
 
 #[derive(clap::Args)]
 pub struct Wait {
-    /// Only this run; exits 3 unless it ends as a complete review
+    /// Only this run
     run: Option<String>,
     /// Give up after this long, and exit 3
     #[arg(long, value_name = "SECONDS")]
@@ -22,9 +23,8 @@ impl Wait {
         let spinner = console.progress("Waiting for reviews");
         let views = runs::wait(ws, self.run.as_deref(), self.timeout.map(Duration::from_secs))?;
         drop(spinner);
-        // Which failures a plain `wait` happens to see is a matter of timing, so none decides.
-        let is_over = self.run.is_none() && !views.iter().any(|view| view.live);
-        let exit = if is_over { Exit::Done } else { exit_for(&views) };
+        let matters = |view: &&RunView| self.run.is_some() || !view.is_moot();
+        let exit = exit_for(views.iter().filter(matters));
         console.conclude(&views, exit, |out| match views.is_empty() {
             true => writeln!(out, "Nothing is queued or running."),
             false => write_results(out, &views),

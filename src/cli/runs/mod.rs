@@ -16,7 +16,7 @@ use crate::service::{Workspace, runs};
 pub enum Command {
     /// Review what is not yet reviewed, and wait for the result
     Run(run::Arguments),
-    /// Wait until nothing is queued or running
+    /// Wait until nothing is queued or running; exit 3 if a review fell short
     Wait(control::Wait),
     /// Stop a run, and keep what it has found so far
     Cancel(control::Cancel),

@@ -12,8 +12,8 @@ use crate::service::runs::RunView;
 
 const GAPS_SHOWN: usize = 10;
 
-pub fn exit_for(runs: &[RunView]) -> Exit {
-    if runs.iter().all(|run| run.reviewed) { Exit::Done } else { Exit::NotReviewed }
+pub fn exit_for<'a>(runs: impl IntoIterator<Item = &'a RunView>) -> Exit {
+    if runs.into_iter().all(|run| run.reviewed) { Exit::Done } else { Exit::NotReviewed }
 }
 
 pub fn write_rows(out: &mut dyn Write, runs: &[RunView]) -> io::Result<()> {
@@ -48,9 +48,9 @@ fn next_step(run: &RunView) -> Option<String> {
         format!("It starts once any rebase has ended: git review wait {id}")
     } else if run.live {
         format!("Still under way: git review wait {id}")
-    } else if run.reason.as_deref() == Some(CancelReason::BudgetExhausted.as_str()) {
+    } else if run.was_cancelled_for(CancelReason::BudgetExhausted) {
         format!("Raise {reviewer}'s budget in the settings, or try again after 00:00 UTC.")
-    } else if !run.reviewed {
+    } else if !run.reviewed && !run.is_moot() {
         format!("Try again: git review run --reviewer {reviewer}")
     } else if run.finding_count > 0 {
         format!("See what {reviewer} found: git review show {id}")

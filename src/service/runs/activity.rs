@@ -204,6 +204,7 @@ impl Survey<'_> {
     ) -> Result<()> {
         let tree = self.ws.repo.snapshot(self.head)?.tree;
         let here = self.ws.ledger()?.runs_at_tree(&reviewer.name, tree)?;
+        let refusal = here.iter().find(|run| run.ending.is_over_budget()).map(|run| run.id);
         let failure = here.into_iter().chain(self.lost_run(reviewer)).filter(|run| {
             Whose::or_imported(reviewer).includes(run)
                 && Pause::after(&run.ending, reviewer) != Pause::Nothing
@@ -211,6 +212,7 @@ impl Survey<'_> {
         if let Some(limit) = row.spent_today.forbids_start(&reviewer.budget) {
             let next = "raise its budget in the settings, or `git review run` after 00:00 UTC";
             row.set(ActivityState::OverBudget, Some(limit.shortage()), next);
+            row.run = refusal;
         } else if let Some(failure) = failure.max_by_key(|run| run.started) {
             row.fell_short(ActivityState::Failed, &failure);
         } else if self.hooked {
@@ -224,6 +226,12 @@ impl Survey<'_> {
 }
 
 impl ReviewerActivity {
+    /// The ended run that keeps HEAD from being reviewed.
+    pub fn setback(&self) -> Option<RunId> {
+        use ActivityState::{Failed, OverBudget, Paused};
+        self.run.filter(|_| matches!(self.state, Failed | Paused | OverBudget) && self.commits > 0)
+    }
+
     fn set(&mut self, state: ActivityState, detail: Option<String>, next: &str) {
         (self.state, self.detail, self.next) = (state, detail, Some(next.into()));
     }

@@ -1,12 +1,14 @@
 //! `wait` and `cancel`.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::activity::{ReviewerActivity, activity};
 use super::ending::{bury, cancelled, conclude, settle_followers};
 use super::hooks::tend;
-use super::view::{RunView, find, views_of};
+use super::view::{RunView, resolve, views_of};
 use super::worker::{POLL, is_held_by_rebase, start_worker};
 use crate::model::{CancelReason, RunId, hinted};
 use crate::runner::{Job, Liveness, Marker, Queue, Stage};
@@ -17,19 +19,27 @@ const WORKER_START: Duration = Duration::from_millis(500);
 const WORKER_STARTS: u32 = 20;
 const CANCEL_PATIENCE: Duration = Duration::from_secs(30);
 
-/// Waits for one run, or until nothing is queued or running. Returns those that it waited for.
+/// Waits for one run, or until nothing is queued or running. It then returns the runs that it
+/// waited for, and those that had already left HEAD unreviewed: a failure shows however early it came.
 pub fn wait(ws: &Workspace, run: Option<&str>, timeout: Option<Duration>) -> Result<Vec<RunView>> {
     if let Some(run) = run {
-        return wait_for(ws, &[find(ws, run)?.run], timeout);
+        return wait_for(ws, &[resolve(ws, run)?], timeout);
     }
-    let mut seen = wait_until_over(ws, timeout, |_| true)?;
-    // A pause takes pending runs off the queue without a record.
+    let waited = wait_until_over(ws, timeout, |_| true)?;
     let (ledger, queue) = (ws.ledger()?, Queue::of(&ws.repo));
-    seen.retain(|&id| {
-        queue.job(id).is_some()
-            || ledger.refresh().and_then(|()| ledger.run(id)).is_ok_and(|it| it.is_some())
-    });
-    views_of(ws, &seen)
+    let queued: Vec<_> = queue.jobs().iter().map(|job| job.run.id).collect();
+    ledger.refresh()?;
+    let mut ids = Vec::new();
+    for &id in &waited {
+        // A pause takes pending runs off the queue without a record.
+        if queued.contains(&id) || ledger.run(id)?.is_some() {
+            ids.push(id);
+        }
+    }
+    ids.extend(activity(ws)?.iter().filter_map(ReviewerActivity::setback));
+    let mut views = views_of(ws, &ids)?;
+    views.retain(|it| waited.contains(&it.run) || !it.was_cancelled_for(CancelReason::UserStop));
+    Ok(views)
 }
 
 /// Returns the runs as they stand when they have ended, or when the time is up.
@@ -44,18 +54,16 @@ fn wait_until_over(
     ws: &Workspace,
     timeout: Option<Duration>,
     wanted: impl Fn(&Job) -> bool,
-) -> Result<Vec<RunId>> {
+) -> Result<BTreeSet<RunId>> {
     let (queue, start) = (Queue::of(&ws.repo), Instant::now());
     let mut nudge = Nudge { since: start, starts: 0 };
-    let mut seen = Vec::new();
+    let mut seen = BTreeSet::new();
     loop {
         tend(ws, &queue)?;
         let is_hooked = !Marker::all(&ws.repo).is_empty();
         let all = queue.jobs();
         let mut jobs: Vec<_> = all.iter().filter(|job| wanted(job)).collect();
-        seen.extend(
-            jobs.iter().map(|job| job.run.id).filter(|id| !seen.contains(id)).collect::<Vec<_>>(),
-        );
+        seen.extend(jobs.iter().map(|job| job.run.id));
         let is_unknown = |id: &RunId| queue.liveness(*id) == Liveness::Unknown;
         jobs.retain(|job| {
             let mut runs = job.run.ending.originals().iter().chain([&job.run.id]);
@@ -107,8 +115,7 @@ impl Nudge {
 
 /// Stops a run and waits until its processes have gone. What it has found and spent is kept.
 pub fn cancel(ws: &Workspace, run: &str, note: Option<String>) -> Result<RunView> {
-    let view = find(ws, run)?;
-    let (id, queue) = (view.run, Queue::of(&ws.repo));
+    let (id, queue) = (resolve(ws, run)?, Queue::of(&ws.repo));
     let ended = || hinted(format!("run {} has already ended", id.short()), "git review runs");
     queue.job(id).ok_or_else(ended)?;
     let desk = queue.lock()?;

@@ -18,15 +18,20 @@ pub enum Plan {
     Review(Run),
 }
 
-pub struct Planner<'a> {
-    pub ws: &'a Workspace,
-    pub order: &'a Order,
-    pub book: &'a Book,
-    pub started: &'a [Run],
+/// Decides whether an order needs a reviewer, and for what. It writes nothing.
+pub fn plan(ws: &Workspace, order: &Order, book: &Book, started: &[Run]) -> Result<Plan> {
+    Planner { ws, order, book, started }.plan()
+}
+
+struct Planner<'a> {
+    ws: &'a Workspace,
+    order: &'a Order,
+    book: &'a Book,
+    started: &'a [Run],
 }
 
 impl Planner<'_> {
-    pub fn plan(&self) -> Result<Plan> {
+    fn plan(&self) -> Result<Plan> {
         let order = self.order;
         let line = self.line()?;
         if line.steps.is_empty() {

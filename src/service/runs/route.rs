@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use super::ending::{cancelled, conclude, settle_followers};
 use super::keys::add_commit_keys;
 use super::lines::Ground;
-use super::plan::{Plan, Planner};
+use super::plan::{Plan, plan};
 use super::view::Unended;
-use crate::model::{CancelReason, Ending, Run, RunId, Usage};
+use crate::model::{CancelReason, Run, RunId, Usage};
 use crate::policy::runs::Limit;
 use crate::runner::{Book, Desk, Goal, Job, Order, Stage};
 use crate::service::Workspace;
@@ -57,7 +57,7 @@ fn route(ws: &Workspace, desk: &Desk, order: &Order, waiting: Option<&Job>) -> R
     let book = open_book(ws, desk, order)?;
     let started = Unended::read(ws)?.started();
     let named = |run: Run| Run { id: waiting.map_or(run.id, |job| job.run.id), ..run };
-    let run = match ((Planner { ws, order, book: &book, started: &started }).plan()?, waiting) {
+    let run = match (plan(ws, order, &book, &started)?, waiting) {
         (Plan::Idle, None) => return Ok(Route::Over(None)),
         (Plan::Idle, Some(job)) => {
             let is_same = job.order.head == order.head;
@@ -107,8 +107,5 @@ fn over_budget(order: &Order, book: &Book) -> Option<String> {
 /// Whether a hook has already left a row to say that this commit is over budget.
 fn was_refused(ws: &Workspace, order: &Order) -> Result<bool> {
     let runs = ws.ledger()?.runs_at_tree(&order.reviewer.name, order.head.tree)?;
-    let is_refusal = |run: &Run| {
-        matches!(run.ending, Ending::Cancelled { reason: CancelReason::BudgetExhausted, .. })
-    };
-    Ok(order.is_from_hook() && runs.iter().any(is_refusal))
+    Ok(order.is_from_hook() && runs.iter().any(|run| run.ending.is_over_budget()))
 }

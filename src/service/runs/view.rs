@@ -66,6 +66,17 @@ impl RunView {
     pub fn is_live(&self) -> bool {
         self.live
     }
+
+    /// Whether its result no longer matters: its code has gone, or has another review.
+    pub fn is_moot(&self) -> bool {
+        let reasons = [CancelReason::Duplicate, CancelReason::Superseded, CancelReason::Obsolete];
+        let is_stale = matches!(self.freshness, Freshness::Superseded | Freshness::Obsolete);
+        !self.live && (is_stale || reasons.into_iter().any(|it| self.was_cancelled_for(it)))
+    }
+
+    pub fn was_cancelled_for(&self, reason: CancelReason) -> bool {
+        self.reason.as_deref() == Some(reason.as_str())
+    }
 }
 
 pub fn view(ws: &Workspace, run: &Run) -> Result<RunView> {
@@ -99,17 +110,23 @@ pub fn views_of(ws: &Workspace, ids: &[RunId]) -> Result<Vec<RunView>> {
 
 /// The run whose id is `prefix` or starts with it.
 pub fn find(ws: &Workspace, prefix: &str) -> Result<RunView> {
-    let mut viewer = Viewer::new(ws)?;
+    let id = resolve(ws, prefix)?;
+    Viewer::new(ws)?.by_id(id)
+}
+
+/// Like `find`, without the work of a view.
+pub fn resolve(ws: &Workspace, prefix: &str) -> Result<RunId> {
+    let unended = Unended::read(ws)?;
     let digits = prefix.to_ascii_lowercase();
     let mut found = Vec::new();
     if digits.len() >= SHORTEST_PREFIX && digits.bytes().all(|it| it.is_ascii_hexdigit()) {
         found = ws.ledger()?.runs_starting(&digits)?;
-        let live = viewer.open.jobs.iter().map(|job| job.run.id);
+        let live = unended.jobs.iter().map(|job| job.run.id);
         found.extend(live.filter(|id| id.to_string().starts_with(&digits)));
     }
     let prefix = printable(prefix);
     match found[..] {
-        [id] => viewer.by_id(id),
+        [id] => Ok(id),
         [] => Err(hinted(format!("no run has the id `{prefix}`"), "git review runs")),
         _ => Err(hinted(
             format!("`{prefix}` is ambiguous: it may be {}", found.iter().join(" or ")),

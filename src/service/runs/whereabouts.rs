@@ -3,6 +3,7 @@
 use std::collections::BinaryHeap;
 
 use anyhow::Result;
+use itertools::Itertools;
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,6 +17,8 @@ use crate::service::Workspace;
 /// A run that lies deeper than that counts as present.
 const FIRST_COMMITS: usize = 300;
 const COMMITS_PER_RUN: usize = 4;
+/// How far below a tip a run is looked for before that search starts.
+const NEAR_COMMITS: usize = 32;
 /// How many of the newest commits are compared with a run by their keys.
 const COMPARED_COMMITS: usize = 50;
 /// How many of a reviewer's newest runs may supersede one at another snapshot.
@@ -47,7 +50,7 @@ impl<'a> Whereabouts<'a> {
 
     /// Whether the run's code, or an equivalent, is on a branch or in a work tree's HEAD.
     pub fn is_present(&mut self, run: &Run) -> Result<bool> {
-        if self.holds(run)? {
+        if !self.started && self.is_near_its_tip(run)? || self.holds(run)? {
             return Ok(true);
         }
         let duplicates = self.ws.ledger()?.runs_with_key(Run::duplicates_key(run.id))?;
@@ -55,6 +58,28 @@ impl<'a> Whereabouts<'a> {
             return Ok(true);
         }
         Ok(self.has_equivalent(run)? || self.is_held_despite_dates(run)?)
+    }
+
+    /// Answers for most recent runs, without reading every branch.
+    fn is_near_its_tip(&self, run: &Run) -> Result<bool> {
+        for tip in self.likely_tips(run)? {
+            let mut next = Some(tip);
+            for _ in 0..NEAR_COMMITS {
+                let Some(id) = next else { break };
+                if id == run.scope.head.commit {
+                    return Ok(true);
+                }
+                next = self.ws.repo.commit(id)?.and_then(|it| it.parents.first().copied());
+            }
+        }
+        Ok(false)
+    }
+
+    /// The tip of the run's branch, and HEAD.
+    fn likely_tips(&self, run: &Run) -> Result<Vec<CommitId>> {
+        let repo = &self.ws.repo;
+        let branch = run.scope.change.as_ref().map(|name| repo.branch_tip(name)).transpose()?;
+        Ok(branch.flatten().into_iter().chain(repo.head()?).dedup().collect())
     }
 
     fn holds(&mut self, run: &Run) -> Result<bool> {
@@ -114,10 +139,8 @@ impl<'a> Whereabouts<'a> {
 
     /// The walk trusts commit dates, and a commit may be dated before its parent.
     fn is_held_despite_dates(&self, run: &Run) -> Result<bool> {
-        let repo = &self.ws.repo;
-        let branch = run.scope.change.as_ref().map(|name| repo.branch_tip(name));
-        for tip in repo.head()?.into_iter().chain(branch.transpose()?.flatten()) {
-            if repo.is_ancestor(run.scope.head.commit, tip)? {
+        for tip in self.likely_tips(run)? {
+            if self.ws.repo.is_ancestor(run.scope.head.commit, tip)? {
                 return Ok(true);
             }
         }

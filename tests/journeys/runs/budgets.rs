@@ -18,6 +18,7 @@ fn allowed(budget: &str, habit: &str) -> usize {
         if result.code != 0 {
             result.exits(3).says("budget-exhausted");
             assert_eq!(repo.state(), "over-budget");
+            repo.review(&["wait"]).exits(3).says("budget-exhausted");
             repo.review(&["check"]).exits(3);
             break;
         }
@@ -52,7 +53,7 @@ fn a_failed_paid_run_pauses_the_hooks_until_it_is_retried() {
     repo.habit("echo quota exceeded >&2; exit 7");
     for name in ["a", "b"] {
         repo.commit(name, &[(name, name)]);
-        repo.wait();
+        repo.review(&["wait"]).exits(3).says("quota exceeded");
     }
     repo.review(&[]).says("paused").says("quota exceeded").says("git review run --reviewer model");
     repo.habit("");

@@ -79,13 +79,26 @@ fn l4_a_killed_worker_leaves_a_lost_run_that_can_be_retried() {
     kill_worker(&repo, &held.run, &held.worker);
     assert_eq!(repo.statuses(), ["lost"]);
     assert_eq!((repo.state().as_str(), repo.ledger_refs().as_str()), ("paused", ""));
-    repo.wait();
+    repo.review(&["wait"]).exits(3).says("process-lost");
     let lost = held.await_death();
     assert_eq!(repo.look(&lost)["reason"], "process-lost");
     repo.start(&[]).release();
     repo.wait();
     assert_eq!(repo.statuses(), ["completed", "lost"]);
     assert_eq!(repo.state(), "current");
+}
+
+#[test]
+fn wait_tells_of_a_failure_however_early_it_came_until_the_code_is_reviewed() {
+    let repo = Reviewed::on_branch();
+    repo.configure("paid = false");
+    repo.habit("exit 7");
+    repo.commit("A", &[("a", "a")]);
+    let failed = repo.review(&["run", "--json"]).exits(3).json();
+    assert_eq!(repo.review(&["wait", "--json"]).exits(3).json(), failed);
+    repo.habit("");
+    repo.run(&[]);
+    repo.review(&["wait"]).success().says("Nothing is queued");
 }
 
 #[test]
