@@ -1,143 +1,213 @@
-"""The hook, every command and every MCP tool, in a small repository."""
+"""Every command, in a small repository."""
 
 from __future__ import annotations
 
 import json
+import os
+import pty
+import re
+import shlex
 import subprocess
+import termios
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
-from itertools import count
-from random import Random
-from typing import Any
 
-import inputs
-from timing import Bench, Cost, Repo, duration, heading, medians, ratio, row
+from benches.scratch import Repo, require
 
-ROUNDS = 41
+from .bench import Bench
+from .project import DESCRIPTION, Project
+from .tables import Figure, Target, heading, row, table
+from .timing import Cost, deadline, medians, settle, timed, timed_review
 
-
-def hook(bench: Bench) -> None:
-    heading("`git commit`", "Files", "Empty hook", "Our hook", "Ratio")
-    for files in (100, 50_000):
-        rng, repo = Random(bench.seed), bench.init(f"hook-{files}")
-        names = inputs.fill(repo, rng, files, 2)
-        repo.review("init")
-        empty = bench.root / f"empty-hooks-{files}" / "post-commit"
-        empty.parent.mkdir()
-        empty.write_text("#!/bin/sh\n")
-        empty.chmod(0o755)
-        trials = (
-            partial(_commit, repo, rng, names, hooks) for hooks in (str(empty.parent), ".git/hooks")
-        )
-        baseline, ours = medians(ROUNDS if files == 100 else 9, *trials)
-        row(f"{files:,}", duration(baseline), duration(ours), ratio(ours, baseline))
+STATUS, FETCH, NOTE, CONFIG = "status", "fetch -q", "notes append -m Why", "config bench.key value"
+HELD_TO_TARGET = ("status", "findings", "show", "check")
 
 
-def _commit(repo: Repo, rng: Random, names: list[str], hooks: str) -> Cost:
-    name = rng.choice(names)
-    inputs.edit(repo, rng, [name])
-    repo.git("add", name)
-    cost = repo.time(["git", "-c", f"core.hooksPath={hooks}", "commit", "-q", "-m", "Edit"])
-    repo.review("wait")
-    return cost
+@dataclass(frozen=True)
+class Case:
+    """Words in capitals stand for what `Trials.values` holds."""
+
+    command: str
+    baseline: str = STATUS
+    remark: str = ""
+    prepare: Callable[[Trials], object] = lambda _: None
+
+    @property
+    def label(self) -> str:
+        return f"`{self.command}` {self.remark}".strip()
 
 
-def _reviewed(bench: Bench, name: str) -> tuple[Repo, str]:
-    """100 files, and a branch of five commits with `builtin` and a model's eight findings."""
-    rng, repo = Random(bench.seed), bench.init(name)
-    names = inputs.fill(repo, rng, 100, 10)
-    repo.review("init")
-    repo.git("checkout", "-q", "-b", "feat")
-    for changed in names[:5]:
-        inputs.edit(repo, rng, [changed])
-        repo.commit("Edit")
-        repo.review("wait")
-    findings = [
-        {"title": " ".join(rng.sample(inputs.WORDS, 6)), "path": names[n % 5], "line": 2 + n}
-        for n in range(8)
-    ]
-    report = bench.root / "model.json"
-    report.write_text(json.dumps({"findings": findings}))
-    imported = repo.review("import", str(report), "--reviewer", "model", "--json")
-    return repo, str(json.loads(imported)["run"])
+class Trials:
+    """Runs cases in one project, and has the steps that prepare for them."""
+
+    def __init__(self, project: Project) -> None:
+        self.project, self.repo = project, project.repo
+        self.report = self.repo.home.path / "report.json"
+        self.values = {"RUN": project.run, "OLDER": project.older_run, "THREAD": project.thread}
+        self.values |= {"REPORT": str(self.report), "FOLDER": str(self.repo.home.path / "manual")}
+
+    def reset(self, case: Case) -> None:
+        self.project.checkpoint.restore()
+        case.prepare(self)
+
+    def ours(self, case: Case) -> Cost:
+        if case.command == "triage":
+            return _triage(self.repo)
+        words = shlex.split(case.command)
+        arguments = (re.sub("^[A-Z]{3,}", lambda it: self.values[it[0]], word) for word in words)
+        return timed_review(self.repo, *arguments)
+
+    def baseline(self, case: Case) -> Cost:
+        return timed(self.repo, "git", *case.baseline.split())
+
+    def commit(self) -> None:
+        self.project.commit_unseen()
+
+    def reword(self) -> None:
+        self.repo.git("-c", f"core.hooksPath={os.devnull}", "commit", "--amend", "-qm", "Reworded")
+
+    def edit(self) -> None:
+        self.project.edit()
+
+    def write_report(self) -> None:
+        self.commit()
+        findings = [self.project.finding(number) for number in range(8)]
+        self.report.write_text(json.dumps({"findings": findings}))
+
+    def import_report(self) -> None:
+        self.write_report()
+        self.repo.review("import", str(self.report), "--reviewer", "model")
+
+    def push(self) -> None:
+        self.commit()
+        self.repo.git("push", "-q")
+
+    def start_slow_review(self) -> None:
+        self.values["LIVE"] = self.project.start_slow_review()
+
+    def commit_blocker(self) -> None:
+        self.repo.write({"conflict.py": "<<<<<<< HEAD\na = 1\n=======\na = 2\n>>>>>>> other\n"})
+        self.repo.commit()
+        settle(self.repo)
+        self.repo.review("check", exits=(1,))
+
+    def ask_for_trust(self) -> None:
+        self.repo.git("checkout", "-q", "main")
+        self.repo.write({".reviews.toml": '[reviewers.lint]\ncommand = ["true"]\n'})
+        self.repo.commit()
+        settle(self.repo)
+
+    def uninstall(self) -> None:
+        self.repo.review("uninstall")
 
 
-def commands(bench: Bench) -> None:
-    repo, run = _reviewed(bench, "commands")
-    remote = bench.init("commands.git", "--bare")
-    repo.git("remote", "add", "origin", str(remote.path))
-    repo.git("push", "-q", "origin", "main", "feat")
-    repo.review("sync", "origin")
-    thread = json.loads(repo.review("findings", "--json"))[0]["thread"]
-    status: Callable[[], Cost] = partial(repo.time, ["git", "status"])
-    note: Callable[[], Cost] = partial(repo.time, ["git", "notes", "append", "-m", "A note"])
-    fetch: Callable[[], Cost] = partial(repo.time, ["git", "fetch", "-q", "origin"])
-    fsck: Callable[[], Cost] = partial(repo.time, ["git", "fsck", "--no-progress"])
-    heading("Commands", "Command", "Time", "Baseline", "Its time", "Ratio")
-    for arguments, label, baseline in (
-        *(((read,), "status", status) for read in ("status", "findings", "check", "runs")),
-        (("show", thread), "status", status),
-        (("show", run), "status", status),
-        (("reconcile", run), "status", status),
-        *(((read,), "status", status) for read in ("stats", "reviewers", "wait")),
-        (("export", "--format", "sarif"), "status", status),
-        (("export", "--format", "html"), "status", status),
-        (("sync", "origin"), "fetch", fetch),
-        (("doctor",), "fsck", fsck),
-        (("run",), "notes append", note),
-        (("decide", f"{run}/F1", "confirmed", "-m", "why"), "notes append", note),
-        (("add", run, "--title", "By hand"), "notes append", note),
-        (("import", str(bench.root / "model.json"), "--reviewer", "model"), "notes append", note),
-    ):
-        ours, theirs = medians(ROUNDS, partial(repo.time_review, *arguments), baseline)
-        shown = {thread: "THREAD", run: "RUN", "sarif": "sarif", "html": "html"}
-        name = " ".join([arguments[0], *(shown[it] for it in arguments[1:] if it in shown)])
-        row(f"`{name}`", duration(ours), f"`git {label}`", duration(theirs), ratio(ours, theirs))
+EXPORT_FORMATS = ("sarif", "rdjson", "gitlab", "github", "markdown", "json", "html")
+READS = [
+    *map(Case, ("status", "findings", "show THREAD", "show RUN", "check", "reconcile RUN")),
+    *map(Case, ("runs", "stats", "wait", "reviewers list", "fix --history", "help")),
+    *(Case(f"export --format {name}") for name in EXPORT_FORMATS),
+    Case("triage", remark="to its first screen, and out"),
+    Case("hook stop", remark="for an agent, with nothing new"),
+    Case("sync", FETCH, "with nothing new"),
+    Case("doctor", "fsck --no-progress"),
+]
+WRITES = [
+    Case("status", STATUS, "first after a commit", Trials.commit),
+    Case("hook stop", STATUS, "with a new blocker", Trials.commit_blocker),
+    Case("decide RUN/F1 confirmed -m Why", NOTE),
+    Case("add RUN --title Wrong", NOTE),
+    Case("link OLDER/F8 RUN/F8 -m Why", NOTE),
+    Case("unlink RUN/F1 -m Why", NOTE),
+    Case("import REPORT --reviewer model", NOTE, "of eight findings", Trials.write_report),
+    Case("import REPORT --reviewer model", NOTE, "of a duplicate", Trials.import_report),
+    Case("run", NOTE, "of a new commit", Trials.commit),
+    Case("run", NOTE, "of a duplicate", Trials.reword),
+    Case("run --dirty", NOTE, "", Trials.edit),
+    Case("cancel LIVE", NOTE, "", Trials.start_slow_review),
+    Case("fix -- rm conflict.py", NOTE, "in one round", Trials.commit_blocker),
+    Case("ci --base main", FETCH, "with a new commit", Trials.push),
+    Case("purge RUN/F1 --yes", FETCH, "here and on the remote"),
+    Case("reviewers add lint -- true", CONFIG),
+    Case("reviewers rename model other", CONFIG),
+    Case("reviewers remove builtin", CONFIG),
+    Case("trust --yes", CONFIG, "", Trials.ask_for_trust),
+    Case("init", CONFIG, "", Trials.uninstall),
+    Case("init --agent claude", CONFIG, "", Trials.uninstall),
+    Case("uninstall", CONFIG),
+    Case("manual --prefix FOLDER", CONFIG),
+]
 
 
-def _call(repo: Repo, tool: str, arguments: dict[str, str], costs: list[Cost]) -> Cost:
-    """Starts a server, shakes hands and calls one tool. `costs` gets the time of the call alone."""
+def commands(bench: Bench) -> Iterator[Figure]:
+    trials = Trials(Project(bench, "commands"))
+    columns = ("Command", "Time", "Baseline", "Its time", "Ratio")
+    heading("Commands in a small repository")
+    table(DESCRIPTION, *columns)
+    for case in READS:
+        ratio = _compare(trials, case, bench.sizes.reads)
+        if case.command.startswith(HELD_TO_TARGET):
+            yield Figure(Target.READ, ratio, case.label)
+    table("Before each repeat of these, the clone and its remote are put back.", *columns)
+    for case in WRITES:
+        _compare(trials, case, bench.sizes.writes, partial(trials.reset, case))
+    _require_all_timed(trials.repo)
+
+
+def _compare(
+    trials: Trials, case: Case, rounds: int, before: Callable[[], None] = lambda: None
+) -> float:
+    both = partial(trials.ours, case), partial(trials.baseline, case)
+    ours, theirs = medians(rounds, *both, before=before)
+    row(case.label, ours, f"`git {case.baseline.split()[0]}`", theirs, ours / theirs)
+    return ours / theirs
+
+
+def _triage(repo: Repo) -> Cost:
+    """Starts it in a terminal, and presses `q` once it draws."""
+    terminal, inside = pty.openpty()
+    termios.tcsetwinsize(inside, (24, 80))
+    command, screen = [repo.home.binary, "triage"], b""
     started = time.perf_counter()
-    command, pipe = [repo.bench.binary, "mcp"], subprocess.PIPE
-    environment, numbers = repo.bench.environment, count(1)
-    with subprocess.Popen(command, cwd=repo.path, env=environment, stdin=pipe, stdout=pipe) as mcp:
-
-        def send(message: dict[str, Any]) -> None:
-            assert mcp.stdin
-            mcp.stdin.write(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
-            mcp.stdin.flush()
-
-        def ask(method: str, params: dict[str, Any]) -> None:
-            assert mcp.stdout
-            send({"id": next(numbers), "method": method, "params": params})
-            reply = json.loads(mcp.stdout.readline())
-            assert not reply["result"].get("isError"), reply
-
-        client = {"name": "bench", "version": "1"}
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-        ask("initialize", hello)
-        send({"method": "notifications/initialized"})
-        called = time.perf_counter()
-        ask("tools/call", {"name": tool, "arguments": arguments})
-        costs.append(Cost(time.perf_counter() - called, 0))
-    return Cost(time.perf_counter() - started, 0)
+    child = subprocess.Popen(
+        command,
+        cwd=repo.path,
+        env=repo.home.environment,
+        stdin=inside,
+        stdout=inside,
+        stderr=inside,
+        start_new_session=True,
+    )
+    os.close(inside)
+    # Reading fails once the child has closed its side.
+    with deadline(30, "triage"), suppress(OSError):
+        screen = os.read(terminal, 65536)
+        os.write(terminal, b"q")
+        while True:
+            screen += os.read(terminal, 65536)
+    code, seconds = child.wait(), time.perf_counter() - started
+    os.close(terminal)
+    require(code == 0 and b".py" in screen, f"triage exited {code}, and drew {screen!r}")
+    return Cost(seconds)
 
 
-def mcp(bench: Bench) -> None:
-    repo, run = _reviewed(bench, "mcp")
-    decision = {"run": run, "finding": "F1", "decision": "confirmed", "reason": "why"}
-    heading("MCP tools", "Tool", "The call", "Whole process", "`git status`", "Ratio of the call")
-    calls: dict[str, dict[str, str]] = {
-        **{tool: {} for tool in ("status", "findings", "check", "show", "reconcile", "wait")},
-        "review": {},
-        "decide": decision,
-        "add": {"run": run, "title": "By hand"},
-    }
-    for tool, arguments in calls.items():
-        alone: list[Cost] = []
-        call = partial(_call, repo, tool, arguments, alone)
-        whole, baseline = medians(21, call, partial(repo.time, ["git", "status"]))
-        median = sorted(alone, key=lambda cost: cost.seconds)[len(alone) // 2]
-        times = map(duration, (median, whole, baseline))
-        row(f"`{tool}`", *times, ratio(median, baseline))
+def _offered(repo: Repo, *words: str) -> Iterator[str]:
+    """The commands that the binary's help lists, with subcommands and export formats."""
+    text = repo.run(repo.home.binary, *words, "-h")
+    listing = text.partition("\nCommands:\n")[2].partition("\n\n")[0]
+    names = [name for name in re.findall(r"^  (\S+)", listing, re.MULTILINE) if name != "help"]
+    for name in names:
+        yield from _offered(repo, *words, name)
+    if formats := re.search(r"--format .*\[possible values: (.*?)\]", text):
+        yield from (" ".join([*words, "--format", name]) for name in formats[1].split(", "))
+    elif not names:
+        yield " ".join(words)
+
+
+def _require_all_timed(repo: Repo) -> None:
+    # The server has a section of its own.
+    cases = ["mcp ", *(f"{case.command} " for case in READS + WRITES)]
+    missing = [it for it in _offered(repo) if not any(c.startswith(f"{it} ") for c in cases)]
+    require(not missing, f"these commands are not timed: {missing}")

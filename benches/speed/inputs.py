@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from random import Random
 
-from timing import Repo
+from benches.scratch import Repo
 
 WORDS = [
     "batch", "bucket", "budget", "cursor", "entry", "handle", "ledger", "limit", "marker", "origin",
@@ -41,12 +41,25 @@ def source(rng: Random, findings: int) -> str:
     return "".join(parts)
 
 
-def fill(repo: Repo, rng: Random, files: int, findings_each: int) -> list[str]:
-    """Writes and commits a tree with 50 files to a folder."""
-    names = [f"src/p{n // 2500}/q{n // 50}/m{n}.py" for n in range(files)]
+def file_names(files: int, per_folder: int = 50) -> list[str]:
+    folders = (n // per_folder for n in range(files))
+    return [f"src/p{folder // 50}/q{folder}/m{n}.py" for n, folder in enumerate(folders)]
+
+
+def import_tree(repo: Repo, rng: Random, names: list[str], findings_each: int) -> None:
+    """Makes the first commit of `main`, without writing a file."""
+    stream = ["commit refs/heads/main\ncommitter A <a@example.invalid> now\ndata 5\nStart\n"]
     for name in names:
-        repo.write(name, source(rng, findings_each))
-    repo.commit("Start")
+        text = source(rng, findings_each)
+        stream.append(f"M 644 inline {name}\ndata {len(text)}\n{text}\n")
+    repo.git("fast-import", "--quiet", "--date-format=now", stdin="".join(stream))
+
+
+def fill(repo: Repo, rng: Random, files: int, findings_each: int) -> list[str]:
+    """Makes the first commit, checks it out, and returns the names of its files."""
+    names = file_names(files)
+    import_tree(repo, rng, names, findings_each)
+    repo.git("reset", "-q", "--hard")
     return names
 
 
@@ -57,7 +70,7 @@ def edit(repo: Repo, rng: Random, names: Iterable[str]) -> None:
         flagged = [n for n, line in enumerate(lines) if any(mark in line for mark in RULES)]
         at = rng.choice(flagged)
         lines[at] = lines[at][: len(lines[at]) - len(lines[at].lstrip())] + "pass\n"
-        repo.write(name, source(rng, 2) + "".join(lines))
+        repo.write({name: source(rng, 2) + "".join(lines)})
 
 
 def _results(repo: Repo) -> Iterator[str]:
@@ -73,8 +86,9 @@ def _results(repo: Repo) -> Iterator[str]:
                     yield json.dumps(result | {"locations": [{"physicalLocation": place}]})
 
 
-def lint(repo: Repo, report: Path) -> Path:
-    """Streams the log: a child's peak memory counts that of this process too."""
+def lint(repo: Repo) -> Path:
+    """Writes a SARIF log of the work tree. It is streamed, as it can hold 500,000 results."""
+    report = repo.home.path / "report.sarif"
     with report.open("w") as out:
         out.write('{"version":"2.1.0","runs":[{"tool":{"driver":{"name":"lint"}},"results":[')
         for number, result in enumerate(_results(repo)):

@@ -3,102 +3,241 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count
+from itertools import count, cycle
+from pathlib import Path
 
-from timing import Bench, Cost, Repo, duration, heading, medians, ratio, row, with_memory
+from benches.scratch import LEDGER_REFSPEC, Repo, require
 
-SIZES = (100, 10_000, 100_000)
-LEDGER = "refs/reviews/*:refs/reviews/*"
-_serial = count()
+from . import inputs
+from .bench import Bench
+from .tables import Figure, Target, growth, heading, row, table
+from .timing import Cost, Trial, median, medians, timed, timed_review, weighed_review
 
-
-def _grown(bench: Bench, runs: int) -> Repo:
-    """A long line of history with many branches and resolved threads: see `stress/grow.rs`."""
-    repo = bench.repo(f"ledger-{runs}")
-    Repo(bench, bench.root).run(str(bench.examples / "grow"), str(repo.path), str(runs))
-    repo.review("status")
-    return repo
-
-
-def _commit(repo: Repo) -> None:
-    repo.write("notes.txt", f"{next(_serial)}\n")
-    repo.commit("Go on")
+DESCRIPTION = (
+    "Each run finds two defects and resolves two, so 20 threads are open and the resolved ones\n"
+    "pile up. Every tenth commit is on a branch that is never merged, and every fifth run has a\n"
+    "decision. Each repeat of a write is on another thread or a new commit."
+)
+BRANCHES = (200, 2_000)
+HELD_TO_TARGET = ("`status`", "`findings`", "`show THREAD`", "`show RUN`", "`check`", "`decide`")
 
 
-def _import(repo: Repo) -> Cost:
-    _commit(repo)
-    report = repo.bench.root / "report.json"
-    report.write_text('{"findings": []}')
-    return repo.time_review("import", str(report), "--reviewer", "model")
+def grown(bench: Bench, runs: int) -> Path:
+    """A repository with a ledger and no index. `stress/grow.rs` says what is in it."""
+
+    def grow(folder: Path) -> None:
+        Repo(bench.home, bench.home.path).run(str(bench.examples / "grow"), str(folder), str(runs))
+        shutil.rmtree(folder / ".git/review")
+
+    return bench.kept(f"ledger-{runs}", grow)
 
 
-def _status_after_commit(repo: Repo) -> Cost:
-    _commit(repo)
-    return repo.time_review("status")
+def served(bench: Bench, runs: int) -> Path:
+    """The same, packed as a server would hold it."""
+
+    def pack(folder: Path) -> None:
+        server = bench.home.clone(grown(bench, runs), str(folder), "--bare")
+        server.git("fetch", "-q", "origin", LEDGER_REFSPEC)
+        server.git("repack", "-adfq")
+
+    return bench.kept(f"ledger-{runs}.git", pack)
 
 
-def _trials(repo: Repo) -> dict[str, Callable[[], Cost]]:
-    threads = json.loads(repo.review("findings", "--json"))
-    addresses = (f"{it['run']}/{it['finding']}" for _ in count() for it in threads)
-    timed = partial(partial, repo.time_review)
-    return {
-        "`status`": timed("status"),
-        "`findings`": timed("findings"),
-        "`show THREAD`": timed("show", threads[0]["thread"]),
-        "`show RUN`": timed("show", threads[0]["run"]),
-        "`check`": timed("check"),
-        "`reconcile`": timed("reconcile"),
-        "`runs --limit 20`": timed("runs", "--limit", "20"),
-        "`decide`": lambda: repo.time_review("decide", next(addresses), "confirmed", "-m", "why"),
-        "`import` on a new commit": partial(_import, repo),
-        "`status` on a new commit": partial(_status_after_commit, repo),
-    }
+def make_inputs(bench: Bench) -> None:
+    for runs in bench.sizes.runs:
+        grown(bench, runs)
+    for runs in bench.sizes.runs[:-1]:
+        served(bench, runs)
 
 
-def _first_query(repo: Repo) -> tuple[Cost, Cost]:
-    """Fetching the ledger into a fresh clone, and the first status there."""
-    clone = repo.bench.repo("clone")
-    repo.git("clone", "-q", "--no-local", ".", str(clone.path))
-    costs = clone.time(["git", "fetch", "-q", "origin", LEDGER]), clone.time_review("status")
-    shutil.rmtree(clone.path)
+def _copy(source: str, target: str) -> None:
+    """Packs are large and never change, so they are shared."""
+    (os.link if source.endswith(".pack") else shutil.copy2)(source, target)
+
+
+class Ledger:
+    """A working copy of a grown repository."""
+
+    def __init__(self, bench: Bench, runs: int) -> None:
+        self.repo = Repo(bench.home, bench.home.path / f"ledger-{runs}")
+        shutil.copytree(grown(bench, runs), self.repo.path, copy_function=_copy)
+        self.repo.git("update-index", "--refresh")
+        self.rng, self.serial = bench.random(), count()
+
+    def commit(self) -> str:
+        """Replaces the file that the last call added, and returns its name."""
+        shutil.rmtree(self.repo.path / "new", ignore_errors=True)
+        name = f"new/m{next(self.serial)}.py"
+        self.repo.write({name: inputs.source(self.rng, 2)})
+        self.repo.commit()
+        return name
+
+    def sampled_import(self) -> Cost:
+        """The run has one new finding, and resolves that of the last call."""
+        title = " ".join(self.rng.sample(inputs.WORDS, 6))
+        report = self.repo.home.path / "report.json"
+        finding = {"title": title, "path": self.commit(), "line": 3}
+        report.write_text(json.dumps({"findings": [finding]}))
+        return timed_review(self.repo, "import", str(report), "--reviewer", "model")
+
+    def status_after_commit(self) -> Cost:
+        self.commit()
+        return timed_review(self.repo, "status")
+
+    def reads(self) -> dict[str, Trial]:
+        thread = self.repo.review("findings")[0]
+        resolved = self.repo.review("findings", "--state", "resolved")[0]
+        trial = partial(partial, timed_review, self.repo)
+        return {
+            "`status`": trial("status"),
+            "`findings`": trial("findings"),
+            "`show THREAD`": trial("show", thread["thread"]),
+            "`show` of a resolved thread": trial("show", resolved["thread"]),
+            "`show RUN`": trial("show", thread["run"]),
+            "`check`": trial("check"),
+            "`reconcile`": trial("reconcile"),
+            "`runs`": trial("runs"),
+            "`export --format sarif`": trial("export", "--format", "sarif"),
+        }
+
+    def writes(self) -> dict[str, Trial]:
+        addresses = cycle(f"{it['run']}/{it['finding']}" for it in self.repo.review("findings"))
+        decide = partial(timed_review, self.repo, "decide")
+        return {
+            "`decide`": lambda: decide(next(addresses), "confirmed", "-m", "Why"),
+            "A sampled `import`": self.sampled_import,
+            "`status`, first after a commit": self.status_after_commit,
+        }
+
+    def build_index(self) -> Cost:
+        for index in self.repo.path.glob(".git/review/index-*"):
+            index.unlink()
+        return weighed_review(self.repo, "status")
+
+    def add_branches(self, wanted: int) -> None:
+        """Each new one has a commit of its own, on one of the last 50 of `main`."""
+        present = len(self.repo.git("for-each-ref", "refs/heads").splitlines())
+        stream = "".join(
+            f"commit refs/heads/more-{n}\ncommitter A <a@example.invalid> now\ndata 4\nMore\n"
+            f"from main~{n % 50}\nM 644 inline more-{n}.py\ndata 5\npass\n"
+            for n in range(present, wanted)
+        )
+        self.repo.git("fast-import", "--quiet", "--date-format=now", stdin=stream)
+
+    def add_remote(self, name: str) -> Repo:
+        """It has the code, and no reviews."""
+        remote = self.repo.home.clone(self.repo.path, f"{self.repo.path.name}-{name}", "--bare")
+        # A local clone has every object, which would spare the first sync its work.
+        remote.git("repack", "-adq")
+        self.repo.git("remote", "add", "--fetch", name, remote.url)
+        return remote
+
+    def first_sync(self) -> Cost:
+        remote = self.add_remote("origin")
+        cost = weighed_review(self.repo, "sync", "origin")
+        require(bool(remote.git("for-each-ref", "refs/reviews")), "the sync published nothing")
+        return cost
+
+    def first_push(self) -> Cost:
+        remote = self.add_remote("plain")
+        cost = timed(self.repo, "git", "push", "-q", "plain", LEDGER_REFSPEC)
+        self.repo.git("remote", "remove", "plain")
+        shutil.rmtree(remote.path)
+        return cost
+
+    def sync_one_run(self, rounds: int) -> tuple[Cost, Cost]:
+        """A plain fetch and push of a commit, and then the sync of its review."""
+        plain, ours = [], []
+        for _ in range(rounds):
+            self.sampled_import()
+            fetch = timed(self.repo, "git", "fetch", "-q", "origin")
+            plain.append(fetch + timed(self.repo, "git", "push", "-q", "origin", "main"))
+            ours.append(timed_review(self.repo, "sync", "origin"))
+        return median(plain), median(ours)
+
+
+def ledgers(bench: Bench) -> Iterator[Figure]:
+    each = [Ledger(bench, runs) for runs in bench.sizes.runs]
+    sizes = [f"{runs:,} runs" for runs in bench.sizes.runs]
+    os.sync()
+    index = [ledger.build_index() for ledger in each]
+    os.sync()
+    heading("By the size of the ledger")
+    table(DESCRIPTION, "Command", *sizes, "Largest to smallest")
+    yield from _repeated([ledger.reads() for ledger in each], bench.sizes.reads)
+    first_import = [ledger.sampled_import() for ledger in each]
+    yield from _repeated([ledger.writes() for ledger in each], bench.sizes.writes)
+
+    table("This work reads the whole ledger. It is timed once.", "Work", *sizes, "Last tenfold")
+    yield from _growing("Building the index", index)
+    yield from _growing("The first sampled `import` after that", first_import)
+    for command in ("findings --all", "stats", "doctor"):
+        yield from _growing(f"`{command}`", _once(each, partial(_whole_ledger, command)))
+    plain = _once(each, Ledger.first_push)
+    yield from _growing("The first `sync`", _once(each, Ledger.first_sync))
+    row("Its baseline: a plain push of the ledger", *plain, plain[-1] / plain[-2])
+
+    caption = "After that, each new commit is pushed and its run is published."
+    table(caption, "Ledger", "Plain fetch and push", "`sync` of one run", "Ratio")
+    for size, ledger in zip(sizes, each, strict=True):
+        baseline, sync = ledger.sync_one_run(bench.sizes.writes)
+        row(size, baseline, sync, sync / baseline)
+    yield Figure(Target.SYNC, sync / baseline)
+    yield from _fresh_clones(bench)
+    _by_branches(bench, each[1])
+
+
+def _repeated(trials: list[dict[str, Trial]], rounds: int) -> Iterator[Figure]:
+    for name in trials[0]:
+        costs = medians(rounds, *(of_ledger[name] for of_ledger in trials))
+        row(name, *costs, costs[-1] / costs[0])
+        yield from growth(f"{name}, by runs", *costs[-2:])
+        if name in HELD_TO_TARGET:
+            yield Figure(Target.LEDGER, costs[-1] / costs[0], name)
+
+
+def _once(each: list[Ledger], work: Callable[[Ledger], Cost]) -> list[Cost]:
+    costs = [work(ledger) for ledger in each]
+    os.sync()
     return costs
 
 
-def _sync(repo: Repo) -> list[Cost]:
-    """Publishing one run, and a plain fetch and push of the commit that it reviewed."""
-    remote = repo.bench.init(f"{repo.path.name}.git", "--bare")
-    repo.git("remote", "add", "origin", f"file://{remote.path}")
-    repo.git("push", "-q", "-u", "origin", "main")
-    repo.git("push", "-q", "origin", LEDGER)
-    repo.review("sync", "origin")
-
-    def plain() -> Cost:
-        _import(repo)
-        return repo.time(["git", "fetch", "-q"]) + repo.time(["git", "push", "-q"])
-
-    return medians(11, plain, partial(repo.time_review, "sync", "origin"))
+def _whole_ledger(command: str, ledger: Ledger) -> Cost:
+    return weighed_review(ledger.repo, *command.split())
 
 
-def ledgers(bench: Bench) -> None:
-    repos = [_grown(bench, runs) for runs in SIZES]
-    sizes = [f"{runs:,} runs" for runs in SIZES]
-    heading("By the size of the ledger", "Command", *sizes, "Largest to smallest")
-    trials = [_trials(repo) for repo in repos]
-    for name in trials[0]:
-        costs = medians(31, *(each[name] for each in trials))
-        row(name, *map(duration, costs), ratio(costs[-1], costs[0]))
+def _growing(name: str, costs: list[Cost]) -> Iterator[Figure]:
+    row(name, *costs, costs[-1] / costs[-2])
+    return growth(f"{name}, by runs", *costs[-2:])
 
-    heading("A fresh clone", "Runs", "Fetching the ledger", "First status", "Ratio")
-    for runs, repo in zip(SIZES[:-1], repos, strict=False):
-        # As a server would hold it.
-        repo.git("repack", "-adfq")
-        fetch, status = _first_query(repo)
-        row(f"{runs:,}", duration(fetch), with_memory(status), ratio(status, fetch))
 
-    heading("Publishing one run", "Runs", "Plain fetch and push", "`sync`", "Ratio")
-    for runs, repo in zip(SIZES, repos, strict=True):
-        plain, sync = _sync(repo)
-        row(f"{runs:,}", duration(plain), duration(sync), ratio(sync, plain))
+def _by_branches(bench: Bench, ledger: Ledger) -> None:
+    trials = ledger.reads() | ledger.writes()
+    columns = []
+    for branches in BRANCHES:
+        ledger.add_branches(branches)
+        os.sync()
+        columns.append([medians(bench.sizes.writes, trial)[0] for trial in trials.values()])
+    caption = f"With {bench.sizes.runs[1]:,} runs, and more branches, each in a file of its own:"
+    table(caption, "Command", *(f"{branches:,} branches" for branches in BRANCHES), "Growth")
+    for name, tenth, whole in zip(trials, *columns, strict=True):
+        row(name, tenth, whole, whole / tenth)
+
+
+def _fresh_clones(bench: Bench) -> Iterator[Figure]:
+    caption = "A fresh clone fetches the ledger with plain git, and builds its index."
+    table(caption, "Ledger", "Fetching it", "The first `status`", "Ratio")
+    for runs in bench.sizes.runs[:-1]:
+        fetches, queries = [], []
+        for _ in range(bench.sizes.long):
+            clone = bench.home.clone(f"file://{served(bench, runs)}", "fresh")
+            fetches.append(timed(clone, "git", "fetch", "-q", "origin", LEDGER_REFSPEC))
+            queries.append(timed_review(clone, "status"))
+            shutil.rmtree(clone.path)
+        fetch, query = median(fetches), median(queries)
+        row(f"{runs:,} runs", fetch, query, query / fetch)
+    yield Figure(Target.CLONE, query / fetch)

@@ -4,121 +4,150 @@ from __future__ import annotations
 
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 from random import Random
 
-import inputs
-from timing import Bench, Cost, Repo, duration, heading, ratio, row, with_memory
+from benches.scratch import Repo
+
+from . import inputs
+from .bench import Bench
+from .tables import Figure, Target, growth, heading, row, table
+from .timing import Checkpoint, Cost, medians, weighed, weighed_review
 
 FINDINGS_PER_FILE = 50
-MULTITOOL_SIZES = (5_000, 50_000)
+Shape = Callable[[Repo, Random, int], Iterator[Path]]
 
 
-def judge(repo: Repo) -> Cost:
-    report = inputs.lint(repo, repo.bench.root / "report.sarif")
-    return repo.time_review("import", str(report), "--json") + repo.time_review(
-        "reconcile", "--json"
-    )
+def _judge(repo: Repo, report: Path, rounds: int) -> Cost:
+    """Imports and reconciles the report, each time into the ledger as it is now."""
+
+    def trial() -> Cost:
+        imported = weighed_review(repo, "import", str(report), "--json")
+        return imported + weighed_review(repo, "reconcile", "--json")
+
+    return medians(rounds, trial, before=Checkpoint(repo).restore)[0]
 
 
-def multitool(repo: Repo, program: str, step: int) -> Cost:
-    """What `drift` asks of it: add snippets to the log, then match it with the one before."""
-    root = repo.bench.root
-    rich, insert = str(root / "rich.sarif"), "RegionSnippets;ContextRegionSnippets"
-    matched = [str(root / f"matched-{n}.sarif") for n in (step - 1, step)]
-    for stale in (rich, matched[1]):
-        (root / stale).unlink(missing_ok=True)
-    rewrite = [program, "rewrite", str(root / "report.sarif"), "--output", rich, "--insert", insert]
-    match = [program, "match-results-forward", rich, "--output-file-path", matched[1]]
-    return repo.time(rewrite) + repo.time(match + (["--previous", matched[0]] if step else []))
-
-
-def sizes(bench: Bench) -> None:
-    columns = ("Findings", "First run", "Next run", "Status", "Multitool, next run", "Speed-up")
-    heading("Import and reconcile, with a tenth of the files edited", *columns)
-    for findings in (100, 5_000, 50_000, 500_000):
-        rng, repo = Random(bench.seed), bench.init(f"report-{findings}")
-        peer = bench.multitool if findings in MULTITOOL_SIZES else None
-        names = inputs.fill(repo, rng, findings // FINDINGS_PER_FILE, FINDINGS_PER_FILE)
-        first = judge(repo)
-        if peer:
-            multitool(repo, peer, 0)
-        inputs.edit(repo, rng, names[::10])
-        repo.commit("Edit")
-        following = judge(repo)
-        beside = ["", ""]
-        if peer:
-            theirs = multitool(repo, peer, 1)
-            beside = [with_memory(theirs), ratio(theirs, following)]
-        status = duration(repo.time_review())
-        row(f"{findings:,}", with_memory(first), with_memory(following), status, *beside)
-        shutil.rmtree(repo.path)
-
-
-def _long_file(repo: Repo, rng: Random, size: int) -> Callable[[], None]:
-    names = inputs.fill(repo, rng, 1, size // 5)
-    return lambda: inputs.edit(repo, rng, names * 20)
-
-
-def _renamed(repo: Repo, rng: Random, size: int) -> Callable[[], None]:
-    names = inputs.fill(repo, rng, size, 10)
-
-    def change() -> None:
-        inputs.edit(repo, rng, names[::2])
-        for name in names:
-            (repo.path / name).rename(repo.path / name.replace("/m", "/renamed_"))
-
-    return change
-
-
-def _reformatted(repo: Repo, rng: Random, size: int) -> Callable[[], None]:
-    names = inputs.fill(repo, rng, size, 10)
-
-    def change() -> None:
-        for name in names:
-            text = (repo.path / name).read_text()
-            repo.write(name, text.replace("    ", "\t").replace('"', "'").replace(", ", ",\n\t\t"))
-
-    return change
-
-
-def _identical(repo: Repo, _: Random, size: int) -> Callable[[], None]:
-    repo.write("src/same.py", "print(value)\n" * size)
-    repo.commit("Start")
-    half = "print(value)\n" * (size // 2)
-    return lambda: repo.write("src/same.py", f"import os\n{half}value += 1\n{half}print(value)\n")
-
-
-def _prose(bench: Bench, size: int) -> Cost:
-    """A sampled reviewer that words everything anew, and gives no places."""
-    rng, repo = Random(bench.seed), bench.init(f"prose-{size}")
-    inputs.fill(repo, rng, 1, 2)
-    words = [f"{a}{b}" for a in inputs.WORDS for b in inputs.WORDS]
-    claims = [rng.sample(words, 14) for _ in range(size)]
-    report = bench.root / "prose.json"
-    for _ in range(2):
-        findings = [{"title": " ".join(rng.sample(claim, 11))} for claim in claims]
-        report.write_text(json.dumps({"findings": findings}))
-        cost = repo.time_review("import", str(report)) + repo.time_review("reconcile", "--json")
+def _multitool(repo: Repo, program: str, report: Path) -> Cost:
+    """What the drift suite asks of it: add snippets, then match the log with the last one."""
+    rich, matched, previous = (Path(f"{repo.path}.{it}.sarif") for it in ("rich", "new", "old"))
+    insert = ("--insert", "RegionSnippets;ContextRegionSnippets")
+    match = ["match-results-forward", str(rich), "--output-file-path", str(matched)]
+    match += ["--previous", str(previous)] if previous.exists() else []
+    cost = weighed(repo, program, "rewrite", str(report), "--output", str(rich), *insert)
+    cost += weighed(repo, program, *match)
+    rich.unlink()
+    matched.replace(previous)
     return cost
 
 
-def shapes(bench: Bench) -> None:
-    heading("Import and reconcile, in hard shapes", "Shape", "A tenth", "Whole", "Growth")
-    for label, build, size in (
-        ("One file of 20,000 lines, with 20 edits", _long_file, 20_000),
-        ("2,000 files renamed, half of them edited", _renamed, 2_000),
-        ("2,000 files reformatted", _reformatted, 2_000),
-        ("10,000 findings of one rule on identical lines", _identical, 10_000),
-    ):
-        costs = []
-        for scaled in (size // 10, size):
-            repo = bench.init(f"{build.__name__}-{scaled}")
-            change = build(repo, Random(bench.seed), scaled)
-            judge(repo)
-            change()
-            repo.commit("Change")
-            costs.append(judge(repo))
-        row(label, *map(with_memory, costs), ratio(costs[1], costs[0]))
-    costs = [_prose(bench, 500), _prose(bench, 5_000)]
-    row("5,000 reworded findings with no place", *map(with_memory, costs), ratio(*costs[::-1]))
+def _two_runs(bench: Bench, findings: int, peer: str | None) -> tuple[list[Cost], Cost | None]:
+    """Our first run, next run and status, and the peer's next run."""
+    rng, repo = bench.random(), bench.home.init(f"report-{findings}")
+    names = inputs.fill(repo, rng, findings // FINDINGS_PER_FILE, FINDINGS_PER_FILE)
+    costs = []
+    for edited in ([], names[::10]):
+        if edited:
+            inputs.edit(repo, rng, edited)
+            repo.commit()
+        report = inputs.lint(repo)
+        costs.append(_judge(repo, report, bench.sizes.long))
+        theirs = _multitool(repo, peer, report) if peer else None
+    costs += medians(bench.sizes.long, partial(weighed_review, repo, "status"))
+    shutil.rmtree(repo.path)
+    return costs, theirs
+
+
+def reports(bench: Bench) -> Iterator[Figure]:
+    heading("Import and reconcile")
+    caption = "A file has 50 findings, and a tenth of the files are edited before the next run."
+    ours = ("First run", "Next run", "`status`")
+    table(caption, "Findings", *ours, "Multitool's next run", "Speed-up")
+    sizes, costs = bench.sizes.findings, {}
+    for size in sizes:
+        peer = bench.multitool if size in sizes[1:3] else None
+        costs[size], theirs = _two_runs(bench, size, peer)
+        next_run = costs[size][1]
+        row(f"{size:,}", *costs[size], *((theirs, theirs / next_run) if theirs else ("", "")))
+        if theirs and size == sizes[2]:
+            yield Figure(Target.REPORT_TIME, theirs / next_run)
+            yield Figure(Target.REPORT_MEMORY, next_run.megabytes / theirs.megabytes)
+        for name, tenth, whole in zip(ours, costs.get(size // 10, []), costs[size], strict=False):
+            yield from growth(f"{name}, to {size:,} findings", tenth, whole)
+
+
+def _long_file(repo: Repo, rng: Random, lines: int) -> Iterator[Path]:
+    names = inputs.fill(repo, rng, 1, lines // 5)
+    yield inputs.lint(repo)
+    inputs.edit(repo, rng, names * 20)
+    yield inputs.lint(repo)
+
+
+def _renamed(repo: Repo, rng: Random, files: int) -> Iterator[Path]:
+    names = inputs.fill(repo, rng, files, 10)
+    yield inputs.lint(repo)
+    inputs.edit(repo, rng, names[::2])
+    for name in names:
+        (repo.path / name).rename(repo.path / name.replace("/m", "/renamed_"))
+    yield inputs.lint(repo)
+
+
+def _reformatted(repo: Repo, rng: Random, files: int) -> Iterator[Path]:
+    names = inputs.fill(repo, rng, files, 10)
+    yield inputs.lint(repo)
+    for name in names:
+        text = (repo.path / name).read_text()
+        repo.write({name: text.replace("    ", "\t").replace('"', "'").replace(", ", ",\n\t\t")})
+    yield inputs.lint(repo)
+
+
+def _identical(repo: Repo, _: Random, findings: int) -> Iterator[Path]:
+    half = "print(value)\n" * (findings // 2)
+    for text in (half + half, f"import os\n{half}value += 1\n{half}print(value)\n"):
+        repo.write({"src/same.py": text})
+        yield inputs.lint(repo)
+
+
+def _reworded(repo: Repo, rng: Random, findings: int) -> Iterator[Path]:
+    inputs.fill(repo, rng, 1, 2)
+    words = [f"{a}{b}" for a in inputs.WORDS for b in inputs.WORDS]
+    claims = [rng.sample(words, 14) for _ in range(findings)]
+    report = repo.home.path / "report.json"
+    for _ in range(2):
+        titles = [{"title": " ".join(rng.sample(claim, 11))} for claim in claims]
+        report.write_text(json.dumps({"findings": titles}))
+        yield report
+
+
+# Each writes the code and its report twice: before a change, and after it.
+SHAPES: list[tuple[str, Shape, int]] = [
+    ("One file of {:,} lines, with 20 edits", _long_file, 20_000),
+    ("{:,} files renamed, half of them edited", _renamed, 2_000),
+    ("{:,} files reformatted", _reformatted, 2_000),
+    ("{:,} findings of one rule on identical lines", _identical, 10_000),
+    ("{:,} reworded findings with no place", _reworded, 5_000),
+]
+
+
+def _after_change(bench: Bench, shape: Shape, size: int) -> Cost:
+    repo = bench.home.init(f"{shape.__name__}-{size}")
+    steps = shape(repo, bench.random(), size)
+    first = next(steps)
+    repo.commit()
+    repo.review("import", str(first))
+    second = next(steps)
+    repo.commit()
+    return _judge(repo, second, bench.sizes.long)
+
+
+def shapes(bench: Bench) -> Iterator[Figure]:
+    heading("Hard shapes")
+    caption = "Each is `import` and `reconcile` of the run after the change."
+    table(caption, "Shape", "A tenth of it", "Whole", "Growth")
+    for label, shape, full_size in SHAPES:
+        size = full_size // bench.sizes.shape_divisor
+        tenth, whole = (_after_change(bench, shape, it) for it in (size // 10, size))
+        row(label.format(size), tenth, whole, whole / tenth)
+        yield from growth(label.format(size), tenth, whole)

@@ -1,131 +1,138 @@
-"""Times whole processes in scratch repositories."""
+"""Times whole processes, and keeps one trial from disturbing the next."""
 
 from __future__ import annotations
 
+import ctypes
 import os
-import shutil
+import signal
 import statistics
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterator
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from shutil import which
+from tempfile import TemporaryFile
 
-Command = Sequence[str]
+from benches.scratch import Failure, Repo, require
+
+PR_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    megabytes: float
+    # The peak of the largest process, where it was measured.
+    megabytes: float = 0
 
     def __add__(self, other: Cost) -> Cost:
+        """One after the other."""
         return Cost(self.seconds + other.seconds, max(self.megabytes, other.megabytes))
 
+    def __truediv__(self, other: Cost) -> float:
+        return self.seconds / other.seconds
 
-@dataclass(frozen=True)
-class Bench:
-    """The programs under test, and a scratch folder that serves as home."""
-
-    binary: str
-    examples: Path
-    multitool: str | None
-    root: Path
-    seed: int
-
-    def repo(self, name: str) -> Repo:
-        """A folder, not yet made."""
-        return Repo(self, self.root / name)
-
-    def init(self, name: str, *options: str) -> Repo:
-        repo = self.repo(name)
-        repo.path.mkdir()
-        repo.git("init", "-q", "-b", "main", *options)
-        return repo
-
-    @property
-    def environment(self) -> dict[str, str]:
-        environment = {"PATH": os.environ["PATH"], "HOME": str(self.root)}
-        environment |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "2"}
-        for number, (key, value) in enumerate([("gc.auto", "0"), ("maintenance.auto", "false")]):
-            environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        for role in ("AUTHOR", "COMMITTER"):
-            environment |= {f"GIT_{role}_NAME": "Bench", f"GIT_{role}_EMAIL": "b@example.invalid"}
-        return environment
+    def __str__(self) -> str:
+        taken = f"{self.seconds:.2f} s" if self.seconds >= 1 else f"{self.seconds * 1000:.1f} ms"
+        return f"{taken}, {self.megabytes:,.0f} MB" if self.megabytes else taken
 
 
-@dataclass(frozen=True)
-class Repo:
-    bench: Bench
-    path: Path
+Trial = Callable[[], Cost]
 
-    def run(self, *command: str, stdin: str = "") -> str:
-        environment = self.bench.environment
-        done = subprocess.run(
-            command, cwd=self.path, env=environment, input=stdin, capture_output=True, text=True
-        )
-        if done.returncode:
-            sys.exit(f"{' '.join(command)}: exit {done.returncode}\n{done.stderr}{done.stdout}")
-        return done.stdout.strip()
 
-    def git(self, *arguments: str) -> str:
-        return self.run("git", *arguments)
+def timed(repo: Repo, *command: str, exits: Container[int] = (0,)) -> Cost:
+    """One run, with no input and its output thrown away.
 
-    def review(self, *arguments: str) -> str:
-        return self.run(self.bench.binary, *arguments)
-
-    def write(self, name: str, text: str) -> None:
-        file = self.path / name
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text)
-
-    def commit(self, message: str) -> None:
-        self.git("add", "--all")
-        self.git("commit", "-q", "--allow-empty", "-m", message)
-
-    def time(self, command: Command) -> Cost:
-        """One run, with its output thrown away. The gate's exit codes are results, not errors."""
-        program = shutil.which(command[0]) or command[0]
-        quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1)]
-        environment = self.bench.environment
-        os.chdir(self.path)
+    It does without `subprocess`, whose own work would flatter every ratio of short commands.
+    """
+    program, environment = which(command[0]) or command[0], repo.home.environment
+    with chdir(repo.path), TemporaryFile() as errors, open(os.devnull, "r+b") as nothing:
+        streams = enumerate((nothing, nothing, errors))
+        redirections = [(os.POSIX_SPAWN_DUP2, file.fileno(), fd) for fd, file in streams]
         started = time.perf_counter()
-        child = os.posix_spawn(program, list(command), environment, file_actions=quiet)
-        _, status, usage = os.wait4(child, 0)
+        child = os.posix_spawn(program, command, environment, file_actions=redirections)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         seconds = time.perf_counter() - started
-        if os.waitstatus_to_exitcode(status) not in ((0, 1, 3) if "check" in command else (0,)):
-            sys.exit(f"{' '.join(command)} failed in {self.path}")
-        return Cost(seconds, usage.ru_maxrss / 1024)
-
-    def time_review(self, *arguments: str) -> Cost:
-        return self.time([self.bench.binary, *arguments])
+        errors.seek(0)
+        said = errors.read(2000).decode(errors="replace")
+    require(code in exits, f"`{' '.join(command)}` in {repo.path} exited {code}: {said}")
+    return Cost(seconds)
 
 
-def medians(rounds: int, *trials: Callable[[], Cost]) -> list[Cost]:
-    """Takes the trials in turn, so that drift in the machine's speed falls on all of them alike."""
-    costs = zip(*([trial() for trial in trials] for _ in range(rounds)), strict=True)
-    return [
-        Cost(statistics.median(c.seconds for c in each), max(c.megabytes for c in each))
-        for each in costs
-    ]
+def timed_review(repo: Repo, *arguments: str, exits: Container[int] = (0,)) -> Cost:
+    return timed(repo, repo.home.binary, *arguments, exits=exits)
 
 
-def heading(title: str, *columns: str) -> None:
-    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
+def weighed(repo: Repo, *command: str) -> Cost:
+    """Time and peak memory. GNU time starts it, as a child of Python would count Python's peak."""
+    report = repo.home.path / "kilobytes"
+    cost = timed(repo, "time", "--format=%M", f"--output={report}", *command)
+    return Cost(cost.seconds, int(report.read_text()) / 1024)
 
 
-def row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
+def weighed_review(repo: Repo, *arguments: str) -> Cost:
+    return weighed(repo, repo.home.binary, *arguments)
 
 
-def duration(cost: Cost) -> str:
-    return f"{cost.seconds:.2f} s" if cost.seconds >= 1 else f"{cost.seconds * 1000:.1f} ms"
+def median(costs: list[Cost]) -> Cost:
+    seconds = statistics.median(cost.seconds for cost in costs)
+    return Cost(seconds, statistics.median(cost.megabytes for cost in costs))
 
 
-def with_memory(cost: Cost) -> str:
-    return f"{duration(cost)}, {cost.megabytes:.0f} MB"
+def medians(rounds: int, *trials: Trial, before: Callable[[], object] = lambda: None) -> list[Cost]:
+    """Takes the trials in turn, every other round backwards, so that all meet the same load."""
+    turns: list[tuple[Trial, list[Cost]]] = [(trial, []) for trial in trials]
+    for number in range(rounds):
+        before()
+        for trial, costs in reversed(turns) if number % 2 else turns:
+            costs.append(trial())
+    return [median(costs) for _, costs in turns]
 
 
-def ratio(ours: Cost, baseline: Cost) -> str:
-    return f"{ours.seconds / baseline.seconds:.2f}"
+def adopt_orphans() -> None:
+    """Makes detached workers children of this process, so that `settle` can wait for them."""
+    require(ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0, "prctl failed")
+
+
+def settle(repo: Repo) -> None:
+    """Waits until all background work has ended."""
+    with deadline(120, f"background work in {repo.path}"):
+        repo.review("wait")
+        with suppress(ChildProcessError):
+            while True:
+                os.wait()
+
+
+@contextmanager
+def deadline(seconds: int, what: str) -> Iterator[None]:
+    def give_up(*_: object) -> None:
+        raise Failure(f"{what} took over {seconds} s")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+
+
+class Checkpoint:
+    """The state of a clone and of its remotes, so that each repeat of a write starts alike."""
+
+    def __init__(self, repo: Repo, *remotes: Repo) -> None:
+        settle(repo)
+        self.repo = repo
+        self.folders = [str(repo.path / ".git"), *(str(remote.path) for remote in remotes)]
+        self.saved = [f"{repo.path}.saved-{number}" for number in range(len(self.folders))]
+        for folder, saved in zip(self.folders, self.saved, strict=True):
+            repo.run("rm", "-rf", saved)
+            repo.run("cp", "--archive", folder, saved)
+
+    def restore(self) -> None:
+        settle(self.repo)
+        self.repo.run("rm", "-rf", *self.folders)
+        for folder, saved in zip(self.folders, self.saved, strict=True):
+            self.repo.run("cp", "--archive", saved, folder)
+        self.repo.git("reset", "-q", "--hard")
+        self.repo.git("clean", "-qdfx")
+        # Or else the next command that flushes a file would pay for the copy.
+        os.sync()

@@ -13,14 +13,20 @@ from contextlib import suppress
 from random import Random
 from threading import Event
 
-from scratch import REVIEWS, Repo, findings, require
+from benches.scratch import LEDGER_REFSPEC, Repo, require
+
+from .project import clone, findings, heads, run_ids
+
+
+def _require_sound(repo: Repo) -> None:
+    repo.git("fsck", "--strict", "--no-dangling")
 
 
 class Victim:
     """A clone whose commands are killed, and what they have acknowledged."""
 
     def __init__(self, origin: Repo, random: Random) -> None:
-        self.repo, self.other = origin.clone("victim"), origin.clone("other")
+        self.repo, self.other = clone(origin, "victim"), clone(origin, "other")
         self.random = random
         self.runs: set[str] = set()
         self.reasons: list[tuple[str, str]] = []
@@ -30,12 +36,12 @@ class Victim:
     def attempt(self, *arguments: str) -> str | None:
         """Kills the command's process group at a random point of its usual run time."""
         name, pipe = arguments[0], subprocess.PIPE
-        command = [self.repo.binary, "--json", *arguments]
+        command = [self.repo.home.binary, "--json", *arguments]
         started = time.perf_counter()
         child = subprocess.Popen(
             command,
             cwd=self.repo.path,
-            env=self.repo.environment,
+            env=self.repo.home.environment,
             stdin=subprocess.DEVNULL,
             stdout=pipe,
             stderr=pipe,
@@ -70,7 +76,7 @@ class Victim:
         # A run from elsewhere gives `reconcile` a join to store, and `sync` something to fetch.
         self.runs.add(self.other.record(reviewer, findings(2 * number + 1)))
         if number % 2 == 0:
-            self.repo.git("fetch", "-q", str(self.other.path), REVIEWS)
+            self.repo.git("fetch", "-q", str(self.other.path), LEDGER_REFSPEC)
             self.attempt("reconcile")
         self.other.review("sync")
         self.attempt("sync")
@@ -84,8 +90,8 @@ def kills(origin: Repo, random: Random, scale: float) -> str:
         number += 1
     victim.repo.review("sync")
     for repo in (victim.repo, origin):
-        repo.require_sound()
-        require(victim.runs <= repo.runs(), f"runs are lost in {repo.path}")
+        _require_sound(repo)
+        require(victim.runs <= run_ids(repo), f"runs are lost in {repo.path}")
         for run, reason in victim.reasons:
             require(reason in json.dumps(repo.review("show", f"{run}/F1")), f"{reason} is lost")
     counts = ", ".join(f"{count} in {name}" for name, count in sorted(victim.kills.items()))
@@ -93,7 +99,7 @@ def kills(origin: Repo, random: Random, scale: float) -> str:
 
 
 def writers(origin: Repo, _: Random, scale: float) -> str:
-    repo, is_done = origin.clone("crowded"), Event()
+    repo, is_done = clone(origin, "crowded"), Event()
     for number in range(20):
         repo.git("branch", f"keep-{number}")
     branches = repo.git("for-each-ref", "refs/heads", "refs/remotes")
@@ -101,7 +107,7 @@ def writers(origin: Repo, _: Random, scale: float) -> str:
     def repeat(*chore: str) -> tuple[int, int]:
         codes = []
         while not is_done.is_set():
-            done = repo.run("git", *chore)
+            done = repo.attempt("git", *chore)
             codes.append(done.returncode)
             if done.returncode:
                 print(f"git {chore[0]} exited {done.returncode}: {done.stderr.strip()}", flush=True)
@@ -116,10 +122,11 @@ def writers(origin: Repo, _: Random, scale: float) -> str:
             written = {run for runs in pool.map(write, range(16)) for run in runs}
         finally:
             is_done.set()
-    repo.forget_index()
-    require(repo.runs() == written, "runs are lost")
+    for index in repo.path.glob(".git/review/index-*"):
+        index.unlink()
+    require(run_ids(repo) == written, "runs are lost")
     require(repo.git("for-each-ref", "refs/heads", "refs/remotes") == branches, "a branch changed")
-    repo.require_sound()
+    _require_sound(repo)
     (gcs, failed_gcs), (packs, failed_packs) = (chore.result() for chore in chores)
     return (
         f"writers: all {len(written)} runs kept beside {gcs} of gc ({failed_gcs} failed) "
@@ -128,7 +135,7 @@ def writers(origin: Repo, _: Random, scale: float) -> str:
 
 
 def clones(origin: Repo, _: Random, scale: float) -> str:
-    repos = [origin.clone(f"clone-{number}") for number in range(32)]
+    repos = [clone(origin, f"clone-{number}") for number in range(32)]
 
     def exchange(number: int) -> None:
         repo = repos[number]
@@ -136,8 +143,11 @@ def clones(origin: Repo, _: Random, scale: float) -> str:
             repo.review("sync")
             return
         # Plain git may lose a race for a head, and is then run again.
-        for arguments in (("push", "origin", "refs/reviews/*"), ("fetch", "origin", REVIEWS)):
-            attempts = (repo.run("git", *arguments).returncode for _ in range(20))
+        for arguments in (
+            ("push", "origin", "refs/reviews/*"),
+            ("fetch", "origin", LEDGER_REFSPEC),
+        ):
+            attempts = (repo.attempt("git", *arguments).returncode for _ in range(20))
             require(0 in attempts, f"git {arguments[0]} keeps failing")
 
     def work(number: int) -> list[str]:
@@ -155,12 +165,12 @@ def clones(origin: Repo, _: Random, scale: float) -> str:
             list(pool.map(exchange, range(32)))
     for _turn in range(2):
         repos[1].review("sync")
-    at_rest = origin.heads(), origin.git("count-objects", "-v")
+    at_rest = heads(origin), origin.git("count-objects", "-v")
     require(len(at_rest[0]) == 1, f"{len(at_rest[0])} heads at rest")
     for number, repo in enumerate(repos):
-        repo.review("sync") if number % 4 > 0 else repo.git("fetch", "origin", REVIEWS)
-    require((origin.heads(), origin.git("count-objects", "-v")) == at_rest, "an idle sync wrote")
+        repo.review("sync") if number % 4 > 0 else repo.git("fetch", "origin", LEDGER_REFSPEC)
+    require((heads(origin), origin.git("count-objects", "-v")) == at_rest, "an idle sync wrote")
     states = {json.dumps(repo.review("findings", "--all")) for repo in repos}
-    require(len(states) == 1 and all(repo.runs() == written for repo in repos), "clones disagree")
-    origin.require_sound()
+    require(len(states) == 1 and all(run_ids(repo) == written for repo in repos), "clones disagree")
+    _require_sound(origin)
     return f"clones: 32 agree on {len(written)} runs and their decisions; one head at rest"

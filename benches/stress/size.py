@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import subprocess
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
-from scratch import Repo
+from benches.scratch import Repo, require
+
+from .project import clone, heads
 
 WORDS = (Path(__file__).parents[2] / "LICENSE-APACHE").read_text().split()
 # What an object takes in a pack's index and reverse index.
 INDEX_BYTES = 32
+STEADY_RELATIONS = {"new": 8, "resolved": 8, "carried": 32}
 
 
 def _stored(repo: Repo) -> int:
@@ -23,9 +27,9 @@ def _stored(repo: Repo) -> int:
 def _pushed(repo: Repo, origin: Repo) -> int:
     """Syncs, and returns the size of the pack that git sends for what was new."""
     repo.git("push", "-q")
-    before = origin.heads()
+    before = heads(origin)
     repo.review("sync")
-    wanted = "".join([*(f"{it}\n" for it in origin.heads()), *(f"^{it}\n" for it in before)])
+    wanted = "".join([*(f"{it}\n" for it in heads(origin)), *(f"^{it}\n" for it in before)])
     command = ["git", "pack-objects", "-q", "--revs", "--thin", "--delta-base-offset", "--stdout"]
     return len(subprocess.check_output(command, cwd=repo.path, input=wanted.encode()))
 
@@ -53,7 +57,7 @@ def _measure(name: str, repo: Repo, origin: Repo, step: Callable[[int], None], r
 
 def model(origin: Repo, random: Random, scale: float) -> str:
     """Eight new findings of 68 words, each with an excerpt. Those of five runs ago resolve."""
-    repo = origin.clone("model")
+    repo = clone(origin, "model")
 
     def words(count: int) -> str:
         return " ".join(random.choices(WORDS, k=count))
@@ -61,17 +65,22 @@ def model(origin: Repo, random: Random, scale: float) -> str:
     def step(number: int) -> None:
         path = f"src/module{number}.py"
         repo.path.joinpath(f"src/module{number - 5}.py").unlink(missing_ok=True)
-        repo.commit({path: "".join(f"    value_{n} = call({words(3)!r})\n" for n in range(80))})
+        # Code that is like the deleted file's would leave its threads uncertain.
+        code = (f"    v{random.getrandbits(12)} = call{number}({words(3)!r})\n" for _ in range(80))
+        repo.write({path: "".join(code)})
+        repo.commit()
         lines = range(5, 77, 9)
         found = [{"title": words(8), "body": words(60), "path": path, "line": n} for n in lines]
-        repo.record("model", found)
+        entries = repo.review("reconcile", repo.record("model", found))["entries"]
+        relations = Counter(entry["relation"] for entry in entries)
+        require(number < 5 or relations == STEADY_RELATIONS, f"run {number} has {relations}")
 
     return _measure("model", repo, origin, step, max(1, int(50 * scale)))
 
 
 def linter(origin: Repo, random: Random, scale: float) -> str:
     """10,000 findings in 500 files. Each run has five fixed and five new, in ten files."""
-    repo = origin.clone("linter")
+    repo = clone(origin, "linter")
     files = {f"src/f{n:03}.py": [f"module_{n}_{k}" for k in range(20)] for n in range(500)}
 
     def step(number: int) -> None:
@@ -80,7 +89,8 @@ def linter(origin: Repo, random: Random, scale: float) -> str:
             files[path].pop(random.randrange(len(files[path])))
         for path in changed[5:]:
             files[path].insert(0, f"added_{number}")
-        repo.commit({path: "".join(f"import {it}\n" for it in files[path]) for path in files})
+        repo.write({path: "".join(f"import {it}\n" for it in files[path]) for path in files})
+        repo.commit()
         found = [
             {"title": f"`{name}` imported but unused", "rule": "F401", "path": path, "line": line}
             for path, names in files.items()

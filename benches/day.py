@@ -1,22 +1,19 @@
 """Replays an agent's working day through the hooks, and counts what reviewers are sent.
 
-Usage: python3 benches/day/day.py BINARY [SEEDS]
-
 Every line that the agent writes is unique, so what was reviewed can be told from the requests
 alone. Exits 1 if a call held nothing new, or if a changed line was ever left unreviewed.
 """
 
+import argparse
 import json
 import random
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
-from pathlib import Path
 
-from scratch import Scratch
+from benches.scratch import Home, Repo
 
 FILES = 12
 BLOCK_LINES = 20
@@ -28,38 +25,38 @@ REBASES = 6
 
 @dataclass
 class Branch:
-    tree: Scratch
+    tree: Repo
     # Each writer edits its own part of each file, so that rebases are clean.
     block: int
 
 
 class Day:
-    def __init__(self, main: Scratch, seed: int) -> None:
+    def __init__(self, main: Repo, seed: int) -> None:
         self.main = main
         self.random = random.Random(seed)
         self.serial = count()
-        self.requests = main.home / "requests"
+        self.requests = main.home.path / "requests"
         self.requests.touch()
         self.tally: Counter[str] = Counter()
         self.sent: set[str] = set()
         self.known_commits: set[str] = set()
         for file in range(FILES):
             lines = [f"old {file} {line}\n" for line in range(3 * BLOCK_LINES)]
-            (main.folder / f"file{file}.py").write_text("".join(lines))
+            main.write({f"file{file}.py": "".join(lines)})
         main.commit("Start")
-        main.add_reviewer(f"cat >>{self.requests}; echo >>{self.requests}")
+        main.add_reviewer("model", f"cat >>{self.requests}; echo >>{self.requests}")
         main.review("init")
         self.branches = [self.open_branch(block) for block in (1, 2)]
 
     def open_branch(self, block: int) -> Branch:
-        folder = self.main.folder.with_name(f"tree{block}")
+        folder = self.main.path.with_name(f"tree{block}")
         self.main.git("worktree", "add", "-q", "-b", f"task{block}", str(folder))
-        return Branch(replace(self.main, folder=folder), block)
+        return Branch(replace(self.main, path=folder), block)
 
     def edit(self, branch: Branch) -> None:
         """Replaces a line by several, in one to three files."""
         for file in self.random.sample(range(FILES), self.random.randint(1, 3)):
-            path = branch.tree.folder / f"file{file}.py"
+            path = branch.tree.path / f"file{file}.py"
             lines = path.read_text().splitlines(keepends=True)
             start = lines.index(f"old {file} {branch.block * BLOCK_LINES}\n")
             at = start + self.random.randrange(4, BLOCK_LINES - 4)
@@ -78,7 +75,7 @@ class Day:
 
     def squash(self, branch: Branch) -> None:
         branch.tree.git("reset", "-q", "--soft", "HEAD~2")
-        branch.tree.commit("Squashed", "--allow-empty")
+        branch.tree.commit("Squashed")
 
     def rebase(self, branch: Branch) -> None:
         self.edit(Branch(self.main, 0))
@@ -96,9 +93,7 @@ class Day:
             "commit": self.commit,
             "reviewed first": self.review_first,
             "amend": lambda branch: self.commit(branch, "--amend"),
-            "reword": lambda it: it.tree.commit(
-                f"Wording {next(self.serial)}", "--amend", "--allow-empty"
-            ),
+            "reword": lambda it: it.tree.commit(f"Wording {next(self.serial)}", "--amend"),
             "revert": lambda branch: branch.tree.git("revert", "--no-edit", "HEAD"),
             "squash": self.squash,
             "rebase": self.rebase,
@@ -126,7 +121,7 @@ class Day:
             self.sent |= edits(diff)
         self.requests.write_text("")
 
-    def count_baseline(self, tree: Scratch) -> None:
+    def count_baseline(self, tree: Repo) -> None:
         """One review for each commit id that has not been seen before."""
         for commit in set(tree.git("rev-list", "main..HEAD").split()) - self.known_commits:
             self.known_commits.add(commit)
@@ -145,13 +140,16 @@ def edits(diff: str) -> set[str]:
 
 
 def main() -> int:
-    seeds = int(sys.argv[2]) if len(sys.argv) > 2 else 3
+    parser = argparse.ArgumentParser(prog="python3 -m benches.day", description=__doc__)
+    parser.add_argument("binary")
+    parser.add_argument("--days", type=int, default=3, help="each has its own seed")
+    arguments = parser.parse_args()
     columns = ["calls", "baseline_calls", "bytes", "baseline_bytes", "needless", "unreviewed"]
     print("seed", *columns, sep="\t")
     total: Counter[str] = Counter()
-    for seed in range(1, seeds + 1):
-        with tempfile.TemporaryDirectory() as root:
-            tally = Day(Scratch.create(Path(sys.argv[1]), Path(root)), seed).play()
+    for seed in range(1, arguments.days + 1):
+        with Home.temporary(arguments.binary) as home:
+            tally = Day(home.init("repo"), seed).play()
         print(seed, *(tally[column] for column in columns), sep="\t", flush=True)
         total.update(tally)
     print("all", *(total[column] for column in columns), sep="\t")
