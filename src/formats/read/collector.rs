@@ -22,6 +22,8 @@ pub struct Collector {
     pub paths: Paths,
     pub verdicts: Vec<Verdict>,
     pub usage: Usage,
+    /// Whether a native report has `"complete": true`.
+    pub claims_complete: bool,
     tools: Vec<Tool>,
     findings: Vec<Reported>,
     /// Message templates can make the findings far larger than their report.
@@ -39,6 +41,7 @@ impl Default for Collector {
             paths: Paths::default(),
             verdicts: Vec::new(),
             usage: Usage::default(),
+            claims_complete: false,
             tools: Vec::new(),
             findings: Vec::new(),
             text_bytes: 0,

@@ -26,18 +26,34 @@ enum Format {
     Unknown,
 }
 
-/// Returns whether the text holds a report in JSON.
-pub fn read(text: &str, collector: &mut Collector) -> Result<bool> {
+/// Returns the text around the reports, or `None` if there is no report in JSON.
+pub fn read<'a>(text: &'a str, collector: &mut Collector) -> Result<Option<Vec<&'a str>>> {
     let mut reader = Reader { text, at: 0, found: None, build: cargo::Build::default() };
     let starts_with_json = opens_document(text.trim_start());
+    let (mut prose, mut prose_start) = (Vec::new(), 0);
     while reader.find_document() {
-        reader.read_document(collector, starts_with_json)?;
+        let start = reader.at;
+        if reader.read_document(collector, starts_with_json)? {
+            prose.extend(without_fences(&text[prose_start..start]));
+            prose_start = reader.at;
+        }
     }
     reader.build.finish(collector);
-    if reader.found.is_none() && starts_with_json {
-        return Err(unreadable("this JSON is not a report in any format that can be read"));
+    match reader.found {
+        None if starts_with_json => {
+            Err(unreadable("this JSON is not a report in any format that can be read"))
+        }
+        None => Ok(None),
+        Some(_) => {
+            Ok(Some(prose.into_iter().chain(without_fences(&text[prose_start..])).collect()))
+        }
     }
-    Ok(reader.found.is_some())
+}
+
+/// `None` if the text holds nothing but the ends of code fences.
+fn without_fences(text: &str) -> Option<&str> {
+    let text = text.trim().trim_end_matches("```json");
+    Some(text.trim_matches(|c: char| c == '`' || c.is_whitespace())).filter(|it| !it.is_empty())
 }
 
 struct Reader<'a> {
@@ -70,7 +86,8 @@ impl<'a> Reader<'a> {
         false
     }
 
-    fn read_document(&mut self, collector: &mut Collector, is_strict: bool) -> Result<()> {
+    /// Returns whether the document was a report. With `is_strict`, broken JSON is an error.
+    fn read_document(&mut self, collector: &mut Collector, is_strict: bool) -> Result<bool> {
         let format = match self.rest().strip_prefix('[').map(str::trim_start) {
             // In prose, `[]` is no report, and a list that opens no object is cut off.
             Some(items) if !items.starts_with('{') && is_strict => Format::GitLab,
@@ -94,18 +111,18 @@ impl<'a> Reader<'a> {
                 collector.fail(&format!("it reported an error: {event}"));
             }
             Format::Unknown if is_strict || self.found.is_some() => {
-                return self.parse("JSON").map(|IgnoredAny| ());
+                return self.parse("JSON").map(|IgnoredAny| false);
             }
             Format::Unknown => {
                 // Prose and quoted source code may hold what only looks like JSON.
                 if let Err(error) = self.next_value::<IgnoredAny>() {
                     self.skip_lines(error.line().saturating_sub(1).max(1));
                 }
-                return Ok(());
+                return Ok(false);
             }
         }
         self.found = Some(format);
-        Ok(())
+        Ok(true)
     }
 
     fn next_value<T: Deserialize<'a>>(&mut self) -> serde_json::Result<T> {

@@ -10,6 +10,7 @@ mod native;
 mod paths;
 mod plain;
 mod rdjson;
+mod refusal;
 mod sarif;
 mod schema;
 mod shellcheck;
@@ -59,23 +60,43 @@ pub fn read(bytes: &[u8], root: &Root) -> Result<Report> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let text = after_thinking(&text);
     let mut collector = Collector::default();
-    if text.trim_start().starts_with('<') && checkstyle::read(text, &mut collector)?
-        || json::read(text, &mut collector)?
-        || plain::read(text, root, &mut collector)?
-    {
+    if text.trim_start().starts_with('<') && checkstyle::read(text, &mut collector)? {
         return collector.finish(root);
     }
-    Err(no_report(text))
+    match json::read(text, &mut collector)? {
+        Some(prose) => reject_refusal(collector.finish(root)?, &prose),
+        None if plain::read(text, root, &mut collector)? => collector.finish(root),
+        None => Err(no_report(text)),
+    }
 }
 
-/// Reads a model's answer, which has to hold the native report.
+/// Reads a model's answer to our prompt, which has to hold the native report.
 pub fn read_answer(text: &str, root: &Root) -> Result<Report> {
     let text = after_thinking(text);
     let mut collector = Collector::default();
-    if json::read(text, &mut collector)? && collector.kind == ReviewerKind::Sampled {
-        return collector.finish(root);
+    let prose = json::read(text, &mut collector)?;
+    let prose = prose.filter(|_| collector.kind == ReviewerKind::Sampled);
+    let prose = prose.ok_or_else(|| no_report(text))?;
+    let claims_complete = collector.claims_complete;
+    let report = reject_refusal(collector.finish(root)?, &prose)?;
+    // A refusal may come in any words and language, so here the report has to rule it out.
+    match prose.first() {
+        Some(words) if report.findings.is_empty() && !claims_complete => {
+            Err(not_a_review(&format!(
+                "the output holds no report that says it is complete, only an empty one and: {words}"
+            )))
+        }
+        _ => Ok(report),
     }
-    Err(no_report(text))
+}
+
+/// An empty report is not clean if the words around it say that there was no review.
+fn reject_refusal(report: Report, prose: &[&str]) -> Result<Report> {
+    let may_be_refusal = report.kind == ReviewerKind::Sampled && report.findings.is_empty();
+    match prose.iter().filter(|_| may_be_refusal).find_map(|text| refusal::find(text)) {
+        Some(line) => Err(not_a_review(&format!("the model refused: {line}"))),
+        None => Ok(report),
+    }
 }
 
 /// A reasoning model may draft reports before it answers.

@@ -105,6 +105,7 @@ pub fn collect(document: Document, collector: &mut Collector) -> Result<()> {
     if let Some(error) = document.error.filter(|error| !["false", "\"\""].contains(&error.get())) {
         collector.fail(&format!("it reported an error: {error}"));
     }
+    collector.claims_complete = document.complete == Some(true);
     if document.complete == Some(false) {
         collector.gap(None, "the reviewer says that it did not finish");
     }

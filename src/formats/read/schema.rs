@@ -12,6 +12,10 @@ fn number(description: &str) -> Value {
     json!({"type": ["integer", "null"], "description": description})
 }
 
+fn complete() -> Value {
+    json!({"type": "boolean", "description": "False if any of the change was left unexamined."})
+}
+
 fn finding_properties() -> Value {
     json!({
         "title": {"type": "string", "description": "The defect, in one line."},
@@ -48,8 +52,9 @@ pub fn answer_schema() -> Value {
         })
     };
     strict(json!({
-    "findings": {"type": "array", "items": strict(finding_properties())},
-    "verdicts": {"type": "array", "items": strict(verdict_properties())},
+        "findings": {"type": "array", "items": strict(finding_properties())},
+        "verdicts": {"type": "array", "items": strict(verdict_properties())},
+        "complete": complete(),
     }))
 }
 
@@ -78,7 +83,7 @@ pub fn report_schema() -> Value {
                 "items": {"type": "string"},
                 "description": "The files and folders that were examined.",
             },
-            "complete": {"type": "boolean", "description": "False if any of the change was left unexamined."},
+            "complete": complete(),
             "usage": {"type": "object", "properties": {
                 "input_tokens": {"type": "integer", "minimum": 0},
                 "output_tokens": {"type": "integer", "minimum": 0},

@@ -31,7 +31,7 @@ fn answer(findings: &[&str]) -> Value {
              "quote": "charge(card)", "same_as": null,
         })
     };
-    json!({"findings": findings.iter().map(finding).collect::<Vec<_>>(), "verdicts": []})
+    json!({"findings": findings.iter().map(finding).collect::<Vec<_>>(), "verdicts": [], "complete": true})
 }
 
 #[track_caller]

@@ -121,6 +121,35 @@ fn c5_only_the_findings_decide() {
 }
 
 #[test]
+fn an_empty_report_beside_a_refusal_is_not_clean() {
+    let empty = r#"{"findings": [], "complete": true}"#;
+    for words in [
+        "I can’t help with reviewing this code.",
+        "I'm sorry, but that is against my rules.",
+        "I could not find the diff.",
+        "I was unable to open the files.",
+        "You have reached your usage limit.",
+    ] {
+        for text in [format!("{empty}\n{words}"), format!("{words}\n```json\n{empty}\n```")] {
+            assert!(failure(&text).ends_with(words), "{text}");
+            assert!(read_answer(&text, &root("")).is_err(), "{text}");
+        }
+    }
+    for words in ["No issues found.", "I couldn't find any bugs.", "The rate limit is right."] {
+        let text = format!("{words}\n{empty}");
+        assert!(parse(&text).is_ok() && read_answer(&text, &root("")).is_ok(), "{text}");
+    }
+}
+
+#[test]
+fn a_models_empty_report_stands_alone_or_says_that_it_is_complete() {
+    let answer = |text: &str| read_answer(text, &root("")).is_ok();
+    assert!(answer("<think>I can't</think>\n```json\n{\"findings\": []}\n```\n"));
+    assert!(!answer("{\"findings\": []}\nDabei kann ich nicht helfen."));
+    assert!(!answer("Dabei kann ich nicht helfen.\n{\"findings\": []}"));
+}
+
+#[test]
 fn c6_a_file_that_did_not_parse_or_a_failed_build_is_a_gap() {
     let report = parse("src/pay.py:1:1: invalid-syntax: Expected `:`").unwrap();
     assert_eq!(report.gaps[0].path, Some("src/pay.py".into()));
