@@ -1,9 +1,11 @@
 //! The tools. Each parses, calls the service, and cuts the result to size.
 
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
+use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::{Json, ServerHandler, tool, tool_handler, tool_router};
 
@@ -20,7 +22,11 @@ use crate::service::threads::{self, Addition, CheckRequest, DecideRequest, Decid
 const USUAL_WAIT_SECONDS: u64 = 45;
 const LONGEST_WAIT_SECONDS: u64 = 600;
 
+/// Left to itself, the handler would build it anew for every request.
+static TOOLS: LazyLock<ToolRouter<Server>> = LazyLock::new(Server::tool_router);
+
 #[tool_handler(
+    router = TOOLS,
     name = "git-review",
     instructions = "Code reviews of this repository. After committing, call review, then wait. Keep \
         the run id that they return, and use it for every read, every write and your final report: \
