@@ -27,8 +27,18 @@ pub struct NewReviewer {
 }
 
 /// The keys that mean nothing once a reviewer starts another program.
-const PROGRAM_KEYS: &[&str] =
-    &["use", "command", "endpoint", "key-env", "model", "args", "env", "exit-codes", "exhaustive"];
+const PROGRAM_KEYS: &[&str] = &[
+    "use",
+    "command",
+    "endpoint",
+    "key-env",
+    "model",
+    "args",
+    "env",
+    "trusted-files",
+    "exit-codes",
+    "exhaustive",
+];
 
 /// Adds a reviewer, or changes one and keeps its budget and exclusions.
 pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> Result<Settings> {
@@ -56,10 +66,12 @@ pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> R
         let entry = entry(document, name)?;
         let before = layers.clone.reviewers.get(name).and_then(|it| it.ready_made.as_ref());
         let is_same = before.is_some() && before == new.ready_made.as_ref();
-        let is_replaced = program.iter().any(|(_, item)| item.is_some()) && !is_same;
-        for key in PROGRAM_KEYS.iter().filter(|_| is_replaced).chain(&["enabled"]) {
-            entry.remove(key);
+        if program.iter().any(|(_, item)| item.is_some()) && !is_same {
+            for key in PROGRAM_KEYS {
+                entry.remove(key);
+            }
         }
+        entry.remove("enabled");
         let enabled = ("enabled", is_defined_elsewhere(layers, name).then(|| value(true)));
         for (key, item) in program.into_iter().chain(options).chain([enabled]) {
             if let Some(item) = item {

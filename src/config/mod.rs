@@ -47,7 +47,7 @@ pub struct Approval {
     /// The keys that start, send or spend something, as TOML.
     pub powers: String,
     pub caution: Option<String>,
-    /// Changes with those keys, and with the script that they name.
+    /// Changes with those keys, and with the files that the command loads.
     #[serde(skip)]
     key: Key,
 }
@@ -112,6 +112,18 @@ fn user_file() -> Option<PathBuf> {
     Some(etcetera::choose_base_strategy().ok()?.config_dir().join("git-review/config.toml"))
 }
 
+/// The files that a reviewer is said to take from the default branch.
+fn own_files(reviewer: &Reviewer) -> impl Iterator<Item = RepoPath> {
+    let settings = match reviewer.program {
+        Program::Linter(linter) => linter.settings_files(),
+        _ => &[],
+    };
+    let listed = reviewer.trusted_files.iter().filter(|(_, is_trusted)| *is_trusted);
+    let listed = listed.map(|(path, _)| path.clone());
+    settings.iter().copied().map(RepoPath::from).chain(reviewer.program.script()).chain(listed)
+}
+
+/// The three settings files, and the default branch that one of them is from.
 struct Layers<'a> {
     shared: Option<Shared<'a>>,
     project: File,
@@ -150,17 +162,8 @@ impl<'a> Layers<'a> {
             added.with_context(|| format!("reviewer {name} in {}", self.source(name)))?;
         }
         if let Some(shared) = &self.shared {
-            let scripts = settings.all().filter_map(|it| it.program.script());
-            let of_linters = settings.all().flat_map(|it| match it.program {
-                Program::Linter(linter) => linter.settings_files(),
-                _ => &[],
-            });
-            let named = self
-                .guideline_files()
-                .chain([SHARED_FILE])
-                .chain(of_linters.copied())
-                .map(RepoPath::from);
-            let paths: Vec<_> = named.chain(scripts).unique().collect();
+            let common = self.guideline_files().chain([SHARED_FILE]).map(RepoPath::from);
+            let paths = common.chain(settings.all().flat_map(own_files)).unique().collect_vec();
             settings.warnings.extend(shared.ignored_changes(&paths)?);
         }
         Ok(settings)
@@ -198,13 +201,8 @@ impl<'a> Layers<'a> {
     fn add(&self, name: &ReviewerName, common: &Common, settings: &mut Settings) -> Result<()> {
         let [project, user, clone] = self.files().map(|it| it.reviewers.get(name).cloned());
         let own = [clone, user].into_iter().flatten().reduce(Entry::over);
-        // The user chooses a reviewer by giving its program, or by the name of a ready-made one.
-        let is_chosen = own.as_ref().is_some_and(|own| {
-            // Once they have approved the project's table, their own keys only adjust it.
-            let by_name = Program::ready_made(name.as_str()).is_some()
-                && !self.clone.trusted.contains_key(name);
-            own.names_program() || by_name && !project.as_ref().is_some_and(Entry::names_program)
-        });
+        let is_chosen = own.as_ref().is_some_and(|own| self.is_chosen(name, own));
+        // The project's table, if it needs approval. Of any other, only harmless keys count.
         let asking = project.clone().filter(|_| !is_chosen);
         let below = asking.clone().unwrap_or_else(|| project.unwrap_or_default().harmless());
         let entry = own.unwrap_or_default().over(below);
@@ -223,6 +221,13 @@ impl<'a> Layers<'a> {
         Ok(())
     }
 
+    /// Whether the user's `own` table chooses the reviewer, or only adjusts the project's.
+    fn is_chosen(&self, name: &ReviewerName, own: &Entry) -> bool {
+        let is_projects = self.clone.trusted.contains_key(name)
+            || self.project.reviewers.get(name).is_some_and(Entry::names_program);
+        own.names_program() || Program::ready_made(name.as_str()).is_some() && !is_projects
+    }
+
     fn approval(&self, reviewer: &Reviewer, entry: &Entry) -> Result<Approval> {
         let mut variables = entry.env.iter().flatten().chain(&entry.key_env);
         if let Some(token) = variables.find(|name| is_forge_token(name)) {
@@ -233,8 +238,8 @@ impl<'a> Layers<'a> {
             ));
         }
         let powers = entry.powers()?;
-        let script = resolve::script_blob(&reviewer.program, self.shared.as_ref())?;
-        let key = Key::of([powers.as_bytes(), script.as_ref().map_or(&[], AsRef::as_ref)]);
+        let code = resolve::code(reviewer, self.shared.as_ref())?;
+        let key = Key::of([powers.clone()].into_iter().chain(code.map(|it| it.to_string())));
         Ok(Approval {
             reviewer: reviewer.name.clone(),
             powers,

@@ -5,9 +5,10 @@ use anyhow::{Result, bail, ensure};
 use super::file::{Entry, Limits, suggestion};
 use super::shared::Shared;
 use crate::model::{
-    BlobId, Budget, DEFAULT_RETRIES, Key, PROMPT_VERSION, Program, Reviewer, ReviewerKind,
+    Budget, DEFAULT_RETRIES, Key, PROMPT_VERSION, Program, RepoPath, Reviewer, ReviewerKind,
     ReviewerName, hinted, micros,
 };
+use crate::policy::loads;
 
 const QUIET_SECONDS: u32 = 10;
 const INACTIVE_SECONDS: u32 = 30 * 60;
@@ -42,6 +43,7 @@ pub(super) fn reviewer(
     let generated = common.shared.filter(|_| sampled).map(Shared::generated).transpose()?;
     let guidelines = common.guidelines.iter().chain(&entry.guidelines).filter(|_| sampled);
     let exclude = [generated.unwrap_or_default(), common.exclude.clone(), entry.exclude].concat();
+    let trusted_files = entry.trusted_files.iter().flatten();
     let mut reviewer = Reviewer {
         name: name.clone(),
         kind,
@@ -56,14 +58,16 @@ pub(super) fn reviewer(
         optional: entry.optional.unwrap_or(false),
         paid,
         budget: budget(entry.budget, paid, &program)?,
+        allowance: Budget::default(),
         quiet_seconds: entry.quiet_seconds.unwrap_or(if paid { QUIET_SECONDS } else { 0 }).into(),
         inactive_seconds: entry.inactive_seconds.map_or(INACTIVE_SECONDS, u32::from).into(),
         trusted_tree: common.shared.map(|shared| shared.snapshot.tree),
+        trusted_files: trusted_files.map(|it| trusted_file(it)).collect::<Result<_>>()?,
         program,
         source,
         policy: Key([0; 32]),
     };
-    reviewer.policy = policy(&reviewer, script_blob(&reviewer.program, common.shared)?)?;
+    reviewer.policy = policy(&reviewer, code(&reviewer, common.shared)?)?;
     Ok(reviewer)
 }
 
@@ -76,8 +80,26 @@ fn from_the_top(pattern: &str) -> String {
     }
 }
 
-pub(super) fn script_blob(program: &Program, shared: Option<&Shared>) -> Result<Option<BlobId>> {
-    program.script().zip(shared).map_or(Ok(None), |(path, shared)| shared.blob(&path))
+fn trusted_file(written: &str) -> Result<(RepoPath, bool)> {
+    let released = written.strip_prefix('!');
+    let path = loads::joined("", released.unwrap_or(written).trim_start_matches('/'));
+    let path = path.filter(|_| !written.contains('*')).ok_or_else(|| {
+        let message = format!("`trusted-files` cannot hold {written:?}");
+        hinted(message, "name a file or a folder from the top, without wildcards")
+    })?;
+    Ok((path, released.is_none()))
+}
+
+/// Changes with the files of the default branch that a command loads, if it loads any.
+pub(super) fn code(reviewer: &Reviewer, shared: Option<&Shared>) -> Result<Option<Key>> {
+    let (Program::Command { .. }, Some(shared)) = (&reviewer.program, shared) else {
+        return Ok(None);
+    };
+    let mut files = Vec::new();
+    for path in loads::of_reviewer(reviewer, Vec::new(), |path| shared.bytes(path.as_str()))? {
+        files.extend(shared.id(&path)?.map(|id| format!("{id} {path}")));
+    }
+    Ok((!files.is_empty()).then(|| Key::of(files)))
 }
 
 fn program(name: &ReviewerName, entry: &Entry) -> Result<Program> {
@@ -102,7 +124,6 @@ fn program(name: &ReviewerName, entry: &Entry) -> Result<Program> {
         (None, None, Some(url)) => {
             check_url(url)?;
             ensure!(entry.model.is_some(), "an endpoint needs a `model`");
-
             Ok(Program::Endpoint { url: url.clone(), key_env: entry.key_env.clone() })
         }
         _ => bail!("give only one of `use`, `command` and `endpoint`"),
@@ -122,15 +143,20 @@ fn check_keys(entry: &Entry, program: &Program) -> Result<()> {
         takes_arguments || entry.args.is_none(),
         "`args` is only for a program that is started"
     );
+    ensure!(
+        is_command || matches!(program, Program::Linter(_)) || entry.trusted_files.is_none(),
+        "`trusted-files` is only for a command or a linter"
+    );
     entry.env.iter().flatten().chain(&entry.key_env).try_for_each(|name| check_variable(name))
 }
 
 fn check_url(text: &str) -> Result<()> {
-    let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let Some(url) = url else {
+    let url = text.parse::<ureq::http::Uri>().ok();
+    let url = url.filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
+    let Some(authority) = url.as_ref().and_then(|url| url.authority()) else {
         return Err(hinted("the endpoint is not a URL", "write it like http://localhost:11434/v1"));
     };
-    if url.password().is_some() || !url.username().is_empty() {
+    if authority.as_str().contains('@') {
         let hint = "put the key in a variable, and name that with `key-env`";
         return Err(hinted("the endpoint holds a user name or a password", hint));
     }
@@ -174,15 +200,16 @@ fn budget(limits: Limits, paid: bool, program: &Program) -> Result<Budget> {
 }
 
 /// All that can change what a reviewer says. Budgets and waiting times cannot.
-fn policy(reviewer: &Reviewer, script: Option<BlobId>) -> Result<Key> {
+fn policy(reviewer: &Reviewer, code: Option<Key>) -> Result<Key> {
     let program = match &reviewer.program {
         Program::Builtin => serde_json::json!(["builtin", env!("CARGO_PKG_VERSION")]),
         Program::Linter(linter) => serde_json::json!(linter),
-        Program::Command { words, .. } => serde_json::json!([words, script]),
+        Program::Command { words, .. } => serde_json::json!([words, code]),
         Program::Agent(agent) => serde_json::json!([agent, PROMPT_VERSION]),
         Program::Endpoint { url, .. } => serde_json::json!([url, PROMPT_VERSION]),
     };
-    let Reviewer { name, kind, args, model, guidelines, exclude, severity, .. } = reviewer;
-    let parts = (name, kind, program, args, model, guidelines, exclude, severity);
+    let Reviewer { name, kind, args, trusted_files, model, guidelines, exclude, severity, .. } =
+        reviewer;
+    let parts = (name, kind, program, args, trusted_files, model, guidelines, exclude, severity);
     Ok(Key::of([serde_json::to_vec(&parts)?]))
 }

@@ -1,6 +1,7 @@
 //! The default branch: the one place in the repository that may configure a review.
 
 use anyhow::{Result, anyhow};
+use gix::ObjectId;
 
 use super::SHARED_FILE;
 use super::file::{File, decode};
@@ -40,6 +41,11 @@ impl<'a> Shared<'a> {
         self.repo.blob_at(self.snapshot.tree, path)
     }
 
+    /// The id of a file or a folder.
+    pub fn id(&self, path: &RepoPath) -> Result<Option<ObjectId>> {
+        self.repo.id_at(self.snapshot.tree, path)
+    }
+
     pub fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let Some(blob) = self.blob(&path.into())? else { return Ok(None) };
         self.repo.fetch_missing(&[blob])?;
@@ -73,7 +79,7 @@ impl<'a> Shared<'a> {
         let tree = self.repo.snapshot(head)?.tree;
         let mut warnings = Vec::new();
         for path in paths {
-            let (here, trusted) = (self.repo.blob_at(tree, path)?, self.blob(path)?);
+            let (here, trusted) = (self.repo.id_at(tree, path)?, self.id(path)?);
             let branch = &self.branch;
             if here != trusted && here != self.at_fork(head, path)? {
                 warnings.push(format!(
@@ -87,10 +93,10 @@ impl<'a> Shared<'a> {
         Ok(warnings)
     }
 
-    fn at_fork(&self, head: CommitId, path: &RepoPath) -> Result<Option<BlobId>> {
+    fn at_fork(&self, head: CommitId, path: &RepoPath) -> Result<Option<ObjectId>> {
         match self.repo.merge_base(head, self.snapshot.commit)? {
-            Some(fork) => self.repo.blob_at(self.repo.snapshot(fork)?.tree, path),
-            None => self.blob(path),
+            Some(fork) => self.repo.id_at(self.repo.snapshot(fork)?.tree, path),
+            None => self.id(path),
         }
     }
 

@@ -17,6 +17,9 @@ pub struct FixLoop {
     pub fixer: String,
     /// The commit that it reached.
     pub head: CommitId,
+    /// What it cost to review commits that no round made, such as `start`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub other_reviews: Vec<Usage>,
     /// Every round since the gate last passed, those before a restart included.
     pub rounds: Vec<FixRound>,
     pub start: CommitId,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::runs::{Limit, Spend};
 use crate::model::{
-    Budget, FindingRef, FixEnding, FixRound, ListedThread, Mark, RepoPath, ThreadId, TreeId,
+    Budget, FindingRef, FixEnding, FixRound, ListedThread, Mark, RepoPath, ThreadId, TreeId, Usage,
 };
 
 /// How many rounds in a row may resolve nothing.
@@ -20,14 +20,14 @@ pub struct Limits {
     pub cost_micros: u64,
 }
 
-pub fn spend(rounds: &[FixRound]) -> Spend {
-    Spend::of(&rounds.iter().flat_map(|round| round.spent.clone()).collect::<Vec<_>>())
+pub fn spend(other_reviews: &[Usage], rounds: &[FixRound]) -> Spend {
+    let calls = other_reviews.iter().chain(rounds.iter().flat_map(|round| &round.spent));
+    Spend::of(&calls.copied().collect::<Vec<_>>())
 }
 
 impl Limits {
-    /// For one call, as far as the earlier ones are known.
-    pub fn left(&self, rounds: &[FixRound]) -> Budget {
-        let spend = spend(rounds);
+    /// What may still be spent, as far as the earlier calls are known.
+    pub fn left(&self, spend: &Spend) -> Budget {
         let less = |cap: u64, spent: Option<u64>| Some(cap.saturating_sub(spent.unwrap_or(0)));
         Budget {
             runs: None,
@@ -36,14 +36,21 @@ impl Limits {
         }
     }
 
-    /// Why nothing more may be spent.
-    pub fn spent_out(&self, rounds: &[FixRound]) -> Option<FixEnding> {
-        spend(rounds).forbids_start(&self.left(&[])).map(FixEnding::from)
+    /// Why the next calls may not start. Many programs tell their cost only at the end, too late to
+    /// be stopped, so what they are `expected` to use has to fit beforehand.
+    pub fn spent_out(&self, spend: &Spend, expected: &[Usage]) -> Option<FixEnding> {
+        let (left, expected) = (self.left(spend), Spend::of(expected));
+        let lacks_tokens = (expected.tokens.known > left.tokens).then_some(Limit::Tokens);
+        let lacks_money = (expected.cost_micros.known > left.cost_micros).then_some(Limit::Money);
+        let caps = self.left(&Spend::default());
+        spend.forbids_start(&caps).or(lacks_tokens).or(lacks_money).map(FixEnding::from)
     }
 
-    /// Why no further round may start.
-    pub fn exhausted(&self, rounds: &[FixRound]) -> Option<FixEnding> {
-        self.spent_out(rounds).or((rounds.len() >= self.rounds).then_some(FixEnding::OutOfRounds))
+    /// An equal share of what is left, for each of `calls` that run at once.
+    pub fn share(&self, spend: &Spend, calls: usize) -> Budget {
+        let left = self.left(spend);
+        let share = |amount: Option<u64>| amount.map(|it| it / calls.max(1) as u64);
+        Budget { tokens: share(left.tokens), cost_micros: share(left.cost_micros), ..left }
     }
 }
 
@@ -118,7 +125,7 @@ fn reversal(earlier: &[Stage], now: &Stage) -> Option<FixEnding> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{FindingId, RunId, Usage};
+    use crate::model::{FindingId, RunId};
 
     const OPEN: Limits = Limits { rounds: 3, tokens: 1000, cost_micros: 1000 };
 
@@ -142,29 +149,34 @@ mod tests {
         counts.iter().map(|&resolved| FixRound { resolved, ..FixRound::default() }).collect()
     }
 
-    fn spending(cost_micros: Option<u64>, tokens: u64) -> FixRound {
-        let usage = Usage { cost_micros, input_tokens: Some(tokens), output_tokens: Some(0) };
-        FixRound { spent: vec![usage], ..FixRound::default() }
+    fn using(cost_micros: Option<u64>, tokens: u64) -> Usage {
+        Usage { cost_micros, input_tokens: Some(tokens), output_tokens: Some(0) }
     }
 
     #[test]
     fn each_cap_ends_the_loop_when_it_is_reached() {
-        let rounds = [spending(Some(40), 7), spending(Some(60), 3)];
-        assert_eq!(OPEN.exhausted(&rounds), None);
-        assert_eq!(Limits { rounds: 2, ..OPEN }.exhausted(&rounds), Some(FixEnding::OutOfRounds));
+        let spend = Spend::of(&[using(Some(40), 7), using(Some(60), 3)]);
+        assert_eq!(OPEN.spent_out(&spend, &[]), None);
         let tokens = Limits { tokens: 10, ..OPEN };
-        assert_eq!(tokens.exhausted(&rounds), Some(FixEnding::OutOfTokens));
+        assert_eq!(tokens.spent_out(&spend, &[]), Some(FixEnding::OutOfTokens));
         let money = Limits { cost_micros: 100, ..OPEN };
-        assert_eq!(money.left(&rounds[..1]).cost_micros, Some(60));
-        assert_eq!(money.exhausted(&rounds), Some(FixEnding::OutOfMoney));
+        assert_eq!(money.spent_out(&spend, &[]), Some(FixEnding::OutOfMoney));
+    }
+
+    #[test]
+    fn calls_that_are_expected_to_pass_a_cap_do_not_start() {
+        let (spend, half) = (Spend::of(&[using(Some(100), 0)]), using(Some(450), 1));
+        assert_eq!(OPEN.share(&spend, 2).cost_micros, Some(450));
+        assert_eq!(OPEN.spent_out(&spend, &[half, half]), None);
+        assert_eq!(OPEN.spent_out(&spend, &[half, half, half]), Some(FixEnding::OutOfMoney));
     }
 
     #[test]
     fn an_unknown_cost_is_not_free() {
-        let rounds = [spending(Some(50), 1), spending(None, 1)];
-        assert_eq!(OPEN.exhausted(&rounds), None);
+        let spend = Spend::of(&[using(Some(50), 1), using(None, 1)]);
+        assert_eq!(OPEN.spent_out(&spend, &[]), None);
         let money = Limits { cost_micros: 100, ..OPEN };
-        assert_eq!(money.exhausted(&rounds), Some(FixEnding::OutOfMoney));
+        assert_eq!(money.spent_out(&spend, &[]), Some(FixEnding::OutOfMoney));
     }
 
     #[test]

@@ -84,6 +84,15 @@ impl Repo {
     }
 
     pub fn entry_at(&self, tree: TreeId, path: &RepoPath) -> Result<Option<FileEntry>> {
+        Ok(self.lookup(tree, path)?.and_then(|(mode, id)| FileEntry::new(mode, id)))
+    }
+
+    /// The id of the file or folder at `path`.
+    pub fn id_at(&self, tree: TreeId, path: &RepoPath) -> Result<Option<ObjectId>> {
+        Ok(self.lookup(tree, path)?.map(|(_, id)| id))
+    }
+
+    fn lookup(&self, tree: TreeId, path: &RepoPath) -> Result<Option<(EntryMode, ObjectId)>> {
         let (mut mode, mut id) = (EntryMode::from(EntryKind::Tree), tree.0);
         for name in path.to_bytes().split(|&byte| byte == b'/') {
             if !mode.is_tree() {
@@ -94,7 +103,7 @@ impl Repo {
                 None => return Ok(None),
             }
         }
-        Ok(FileEntry::new(mode, id))
+        Ok(Some((mode, id)))
     }
 
     /// A tree that this clone lacks reads as empty.

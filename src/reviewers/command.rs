@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::process::{Output, last_lines};
-use super::{Job, binary, checkout, environment};
+use super::{Job, binary, environment, trusted};
 use crate::formats;
 use crate::model::{CommitId, Gap, ListedThread, RepoPath, Report, ReviewerKind, RunId};
 
@@ -28,7 +28,7 @@ struct Input<'a> {
 
 pub(super) fn review(job: &mut Job, words: &[String], exit_codes: &[i32]) -> Result<()> {
     job.check_out()?;
-    restore_script(job)?;
+    let restored = trusted::restore(job, |_| false, Vec::new())?;
     let (diff, gaps) = diff(job)?;
     let request = job.request;
     let input = serde_json::to_vec(&Input {
@@ -46,7 +46,7 @@ pub(super) fn review(job: &mut Job, words: &[String], exit_codes: &[i32]) -> Res
     let report = job.with_root(|root| formats::read(&output.stdout, root));
     let verdict = accept(&output, &report, exit_codes);
     if let Ok(mut report) = report {
-        report.gaps.extend(gaps);
+        report.gaps.extend(gaps.into_iter().chain(restored.gaps));
         job.supervisor.spend(report.usage);
         job.report = Some(report);
     }
@@ -62,7 +62,7 @@ pub(super) fn prepare(words: &[String], checkout: &Path, env: &[String]) -> Resu
 }
 
 /// Neither the exit code nor the output alone makes a review: they have to agree.
-pub(super) fn accept(output: &Output, report: &Result<Report>, exit_codes: &[i32]) -> Result<()> {
+fn accept(output: &Output, report: &Result<Report>, exit_codes: &[i32]) -> Result<()> {
     match (output.code()?, report) {
         (0, Ok(_)) => Ok(()),
         (0, Err(error)) => match last_lines(&output.stderr) {
@@ -77,22 +77,6 @@ pub(super) fn accept(output: &Output, report: &Result<Report>, exit_codes: &[i32
         }
         _ => Err(output.failure()),
     }
-}
-
-/// The script that a command names is the default branch's, whatever the reviewed code made of it.
-fn restore_script(job: &Job) -> Result<()> {
-    let Some(script) = job.reviewer.program.script() else { return Ok(()) };
-    let trusted = job.reviewer.trusted_tree.map(|tree| job.repo.entry_at(tree, &script));
-    let trusted = trusted.transpose()?.flatten();
-    if trusted == job.repo.entry_at(job.request.scope.head.tree, &script)? {
-        return Ok(());
-    }
-    if trusted.is_none() {
-        bail!(
-            "its script {script} is not on the default branch: merge it, or name it by its full path"
-        );
-    }
-    checkout::replace(job.repo, job.request.checkout, &script, trusted)
 }
 
 /// The diff of the wanted files, and what a reviewer that reads only the diff would miss.

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::model::{RepoPath, Report, names_a_secret};
+use crate::policy::secrets::MASK;
 
 /// Set for every reviewer, to the id of its run. It marks the processes that belong to the run.
 pub const RUN_VARIABLE: &str = "GIT_REVIEW_RUN";
@@ -96,7 +97,7 @@ impl Secrets {
     pub fn remove_from(&self, text: &mut String) {
         for value in &self.0 {
             if text.contains(value) {
-                *text = text.replace(value, "[redacted]");
+                *text = text.replace(value, MASK);
             }
         }
     }

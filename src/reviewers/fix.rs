@@ -11,7 +11,7 @@ use super::models::prompt;
 use super::process::Supervisor;
 use super::{Attempt, End, Watch, checkout, command, ending};
 use crate::model::{
-    Agent, DEFAULT_RETRIES, ListedThread, Reviewer, RunId, Snapshot, Usage, micros,
+    Agent, Budget, DEFAULT_RETRIES, ListedThread, Reviewer, RunId, Snapshot, Usage, micros,
 };
 use crate::repo::Repo;
 
@@ -32,21 +32,23 @@ pub struct FixRequest<'a> {
     /// The reviewer whose model, arguments, variables and guidelines it shares, if any.
     pub like: Option<&'a Reviewer>,
     pub log: &'a Path,
-    pub max_cost_micros: Option<u64>,
+    /// The most that it may spend.
+    pub allowance: Budget,
 }
 
 /// Lets the fixer edit the checkout. The attempt has no report.
 pub fn fix(repo: &Repo, fixer: &Fixer, request: &FixRequest, watch: &dyn Watch) -> Attempt {
     let secrets = Secrets::of(request.env());
     let mut usage = Usage::default();
-    let done = Supervisor::new(request.id, request.log, watch).and_then(|supervisor| {
-        let done = match fixer {
-            Fixer::Agent(agent) => by_agent(repo, *agent, request, &supervisor),
-            Fixer::Command(words) => by_command(words, request, &supervisor),
-        };
-        usage = supervisor.usage();
-        done
-    });
+    let done =
+        Supervisor::new(request.id, request.log, request.allowance, watch).and_then(|supervisor| {
+            let done = match fixer {
+                Fixer::Agent(agent) => by_agent(repo, *agent, request, &supervisor),
+                Fixer::Command(words) => by_command(words, request, &supervisor),
+            };
+            usage = supervisor.usage();
+            done
+        });
     let end = done.map_or_else(|error| ending(&error, &secrets), |()| End::Finished);
     Attempt { report: None, usage, excluded: Vec::new(), end }
 }
@@ -73,7 +75,6 @@ fn by_agent(
         args: like.map_or(&[], |it| &it.args),
         env: request.env(),
         retries: like.map_or(DEFAULT_RETRIES, |it| it.retries),
-        max_cost_micros: request.max_cost_micros,
     };
     let prompt = prompt::fix(request.id, request.threads, like.map_or("", |it| &it.guidelines));
     let removed = agents::disarm(repo, request.checkout, request.head.tree)?;

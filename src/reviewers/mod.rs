@@ -12,6 +12,7 @@ mod linters;
 mod models;
 mod process;
 mod tree;
+mod trusted;
 
 use std::path::Path;
 
@@ -87,7 +88,7 @@ pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn W
     let (changes, excluded): (Vec<_>, Vec<_>) =
         request.changes.iter().partition(|change| reviewer.wants(&change.path));
     let excluded = excluded.into_iter().map(|change| change.path.clone()).collect();
-    let supervisor = match Supervisor::new(request.run, request.log, watch) {
+    let supervisor = match Supervisor::new(request.run, request.log, reviewer.allowance, watch) {
         Ok(supervisor) => supervisor,
         Err(error) => {
             let end = ending(&error, &secrets);

@@ -14,8 +14,8 @@ use process_wrap::std::{ChildWrapper, CommandWrap};
 use super::Watch;
 use super::environment::RUN_VARIABLE;
 use super::tree::ProcessTree;
-
-use crate::model::{CancelReason, RunId, Usage};
+use crate::model::{Budget, CancelReason, RunId, Usage};
+use crate::policy::runs::Spend;
 
 pub(super) const POLL: Duration = Duration::from_millis(50);
 const CPU_POLL: Duration = Duration::from_secs(1);
@@ -35,6 +35,8 @@ pub(super) struct Stopped(pub CancelReason);
 pub(super) struct Supervisor<'a> {
     pub run: RunId,
     pub watch: &'a dyn Watch,
+    /// The most that this attempt may spend, whatever `watch` allows.
+    allowance: Budget,
     log: File,
     usage: Cell<Usage>,
 }
@@ -48,27 +50,33 @@ pub(super) struct Output {
 }
 
 /// Sees each whole line as it comes. An error ends the program.
-pub(super) type Listener<'a> = &'a mut dyn FnMut(Line) -> Result<()>;
+pub(super) type Listener<'a> = &'a mut dyn FnMut(Stream, &[u8]) -> Result<()>;
 
-pub(super) enum Line<'a> {
-    Stdout(&'a [u8]),
-    Stderr(&'a [u8]),
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stream {
+    Stdout,
+    Stderr,
 }
 
-enum Chunk {
-    Stdout(Vec<u8>),
-    Stderr(Vec<u8>),
+type Chunk = (Stream, Vec<u8>);
+
+#[derive(PartialEq, Eq)]
+enum Received {
+    Output,
+    Nothing,
+    /// Both pipes are closed.
+    End,
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(run: RunId, log: &Path, watch: &'a dyn Watch) -> Result<Self> {
+    pub fn new(run: RunId, log: &Path, allowance: Budget, watch: &'a dyn Watch) -> Result<Self> {
         log.parent().map(fs::create_dir_all).transpose()?;
         let mut options = File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let log =
             options.create(true).append(true).open(log).context("cannot write the run's log")?;
-        Ok(Self { run, watch, log, usage: Cell::default() })
+        Ok(Self { run, watch, allowance, log, usage: Cell::default() })
     }
 
     /// Keeps raw output for a person to read, up to a limit. A full disk does not fail the review.
@@ -92,8 +100,20 @@ impl<'a> Supervisor<'a> {
         self.set_usage(self.usage().plus(more));
     }
 
+    /// The money that is left, for a program that can keep to a limit itself.
+    pub fn cost_left(&self) -> Option<u64> {
+        let spent = self.usage().cost_micros.unwrap_or(0);
+        let allowed = self.allowance.cost_micros.map(|cap| cap.saturating_sub(spent));
+        allowed.into_iter().chain(self.watch.cost_left()).min()
+    }
+
+    fn should_stop(&self) -> Option<CancelReason> {
+        let reached = Spend::of(&[self.usage()]).forbids_going_on(&self.allowance);
+        self.watch.should_stop().or(reached.map(|_| CancelReason::BudgetExhausted))
+    }
+
     pub fn check_stop(&self) -> Result<()> {
-        self.watch.should_stop().map_or(Ok(()), |reason| Err(Stopped(reason).into()))
+        self.should_stop().map_or(Ok(()), |reason| Err(Stopped(reason).into()))
     }
 
     pub fn run(&self, command: Command, input: &[u8]) -> Result<Output> {
@@ -115,8 +135,8 @@ impl<'a> Supervisor<'a> {
         command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = spawn(command)?;
         let (sender, chunks) = sync_channel(64);
-        forward(child.stdout().take(), sender.clone(), Chunk::Stdout);
-        forward(child.stderr().take(), sender, Chunk::Stderr);
+        forward(child.stdout().take(), sender.clone(), Stream::Stdout);
+        forward(child.stderr().take(), sender, Stream::Stderr);
         let tree = ProcessTree::new(self.run, Some(child.id()));
         let (stdout, stderr) = (Vec::new(), Vec::new());
         let listener = listener.map(|listener| listener as Listener);
@@ -143,16 +163,12 @@ fn spawn(command: Command) -> Result<Box<dyn ChildWrapper>> {
 }
 
 /// The thread is never joined, since a daemon that the program started may hold the pipe for ever.
-fn forward(
-    pipe: Option<impl Read + Send + 'static>,
-    to: SyncSender<Chunk>,
-    chunk: fn(Vec<u8>) -> Chunk,
-) {
+fn forward(pipe: Option<impl Read + Send + 'static>, to: SyncSender<Chunk>, stream: Stream) {
     let Some(mut pipe) = pipe else { return };
     std::thread::spawn(move || {
         let mut buffer = vec![0; 64 << 10];
         while let Ok(count @ 1..) = pipe.read(&mut buffer) {
-            if to.send(chunk(buffer[..count].to_vec())).is_err() {
+            if to.send((stream, buffer[..count].to_vec())).is_err() {
                 break;
             }
         }
@@ -170,26 +186,30 @@ struct Running<'a> {
 }
 
 impl Running<'_> {
+    /// Waits for the exit, or for a reason to stop the program.
     fn follow(&mut self) -> Result<Result<ExitStatus, CancelReason>> {
-        let watch = self.supervisor.watch;
         let (mut polled, mut sampled) = (Instant::now(), Instant::now());
         let (mut activity, mut pause) = (0, Duration::from_micros(200));
         loop {
-            let is_open = self.receive(POLL)? != Err(RecvTimeoutError::Disconnected);
+            let received = self.receive(POLL)?;
             if let Some(status) = self.child.try_wait()? {
                 return self.drain().map(|()| Ok(status));
             }
-            if !is_open {
+            // With its pipes closed there is nothing to block on, and it is likely about to exit.
+            if received == Received::End {
                 std::thread::sleep(pause);
                 pause = POLL.min(pause * 2);
             }
-            if let Some(reason) = is_due(&mut polled, POLL).then(|| watch.should_stop()).flatten() {
+            if is_due(&mut polled, POLL)
+                && let Some(reason) = self.supervisor.should_stop()
+            {
                 return Ok(Err(reason));
             }
-            if is_due(&mut sampled, CPU_POLL)
-                && std::mem::replace(&mut activity, self.tree.activity()) != activity
-            {
-                watch.active();
+            if is_due(&mut sampled, CPU_POLL) {
+                let before = std::mem::replace(&mut activity, self.tree.activity());
+                if activity != before {
+                    self.supervisor.watch.active();
+                }
             }
         }
     }
@@ -198,31 +218,32 @@ impl Running<'_> {
     fn drain(&mut self) -> Result<()> {
         let exited = Instant::now();
         while exited.elapsed() < TRAILING_OUTPUT {
-            if self.receive(POLL)? == Err(RecvTimeoutError::Disconnected) {
+            if self.receive(POLL)? == Received::End {
                 return Ok(());
             }
         }
         self.tree.end();
-        while self.receive(TRAILING_OUTPUT)?.is_ok() {
+        while self.receive(TRAILING_OUTPUT)? == Received::Output {
             self.supervisor.check_stop()?;
         }
         Ok(())
     }
 
-    fn receive(&mut self, patience: Duration) -> Result<Result<(), RecvTimeoutError>> {
-        let (kept, bytes, line): (_, _, fn(&[u8]) -> Line) =
-            match self.chunks.recv_timeout(patience) {
-                Ok(Chunk::Stdout(bytes)) => (&mut self.stdout, bytes, |it| Line::Stdout(it)),
-                Ok(Chunk::Stderr(bytes)) => (&mut self.stderr, bytes, |it| Line::Stderr(it)),
-                Err(silence) => return Ok(Err(silence)),
-            };
+    fn receive(&mut self, patience: Duration) -> Result<Received> {
+        let (stream, bytes) = match self.chunks.recv_timeout(patience) {
+            Ok(chunk) => chunk,
+            Err(RecvTimeoutError::Timeout) => return Ok(Received::Nothing),
+            Err(RecvTimeoutError::Disconnected) => return Ok(Received::End),
+        };
+        let kept = if stream == Stream::Stdout { &mut self.stdout } else { &mut self.stderr };
         self.supervisor.watch.active();
         self.supervisor.log(&bytes);
         let old = kept.len();
         kept.extend(&bytes);
         if let Some((listener, end)) = self.listener.as_mut().zip(memchr::memrchr(b'\n', &bytes)) {
             let start = memchr::memrchr(b'\n', &kept[..old]).map_or(0, |at| at + 1);
-            kept[start..old + end].split(|&byte| byte == b'\n').map(line).try_for_each(listener)?;
+            let mut lines = kept[start..old + end].split(|&byte| byte == b'\n');
+            lines.try_for_each(|line| listener(stream, line))?;
         }
         self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_KEPT));
         ensure!(
@@ -230,7 +251,7 @@ impl Running<'_> {
             "it printed more than {} MiB",
             STDOUT_LIMIT >> 20
         );
-        Ok(Ok(()))
+        Ok(Received::Output)
     }
 }
 

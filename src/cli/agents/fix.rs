@@ -9,7 +9,7 @@ use signal_hook::consts::TERM_SIGNALS;
 use crate::cli::console::{BOLD, Console, Exit};
 use crate::cli::threads::{gate_exit, write_gate};
 use crate::model::{
-    Agent, FixEnding, FixLoop, FixRound, RepoPath, Severity, counted, micros, printable,
+    Agent, FixEnding, FixLoop, FixRound, RepoPath, Severity, Usage, counted, micros, printable,
 };
 use crate::policy::rounds::{Limits, spend};
 use crate::service::Workspace;
@@ -101,11 +101,11 @@ fn write_round(out: &mut dyn Write, number: usize, round: &FixRound) -> io::Resu
         Some(commit) => format!("{commit}, {new} new, {resolved} resolved, {recurred} recurred"),
         None => "no commit".into(),
     };
-    writeln!(out, "round {number}: {result}, {}", cost(std::slice::from_ref(round)))
+    writeln!(out, "round {number}: {result}, {}", cost(&[], std::slice::from_ref(round)))
 }
 
-fn cost(rounds: &[FixRound]) -> String {
-    let cost = spend(rounds).cost_micros;
+fn cost(other_reviews: &[Usage], rounds: &[FixRound]) -> String {
+    let cost = spend(other_reviews, rounds).cost_micros;
     match cost.known {
         Some(known) if cost.unknown_runs > 0 => format!("at least {}", dollars(known)),
         Some(known) => dollars(known),
@@ -135,7 +135,11 @@ fn summary(ended: &FixLoop) -> String {
         FixEnding::NotReviewed => "a review did not complete".into(),
         FixEnding::Interrupted => String::from("interrupted"),
     };
-    format!("{why} ({}, {})", counted(ended.rounds.len(), "round"), cost(&ended.rounds))
+    format!(
+        "{why} ({}, {})",
+        counted(ended.rounds.len(), "round"),
+        cost(&ended.other_reviews, &ended.rounds)
+    )
 }
 
 fn write_outcome(out: &mut dyn Write, here: &RepoPath, outcome: &FixOutcome) -> io::Result<()> {

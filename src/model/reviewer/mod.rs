@@ -40,18 +40,23 @@ pub struct Reviewer {
     pub optional: bool,
     /// Whether it waits out a quiet period, and pauses after a failure.
     pub paid: bool,
+    /// For each day.
     pub budget: Budget,
+    /// The most that one run may spend. A fix loop sets it to what is left of its own budget.
+    pub allowance: Budget,
     pub quiet_seconds: u64,
     /// How long it may show neither output nor CPU time before it is cancelled.
     pub inactive_seconds: u64,
     /// The default branch's tree, from which its script and a linter's own settings come.
     pub trusted_tree: Option<TreeId>,
+    /// More files and folders that come from there, or with `false`, that do not.
+    pub trusted_files: Vec<(RepoPath, bool)>,
     /// Where its settings came from. It holds no local path, since runs record it.
     pub source: String,
     pub policy: Key,
 }
 
-/// Limits for one day. `None` is no limit.
+/// Limits on spending. `None` is no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Budget {
     pub runs: Option<u64>,
@@ -91,6 +96,13 @@ impl Reviewer {
             })
         });
         deciding.map(|pattern| !pattern.is_negative())
+    }
+
+    /// Whether a file is part of the reviewer, or is code to review, if the settings say either.
+    pub fn trusts(&self, path: &RepoPath) -> Option<bool> {
+        let listed = self.trusted_files.iter().rfind(|(place, _)| path.is_within(place));
+        let is_script = self.program.script().as_ref() == Some(path);
+        is_script.then_some(true).or(listed.map(|(_, is_trusted)| *is_trusted))
     }
 
     /// The variables that the settings hand to it by name.

@@ -141,7 +141,8 @@ impl Linter {
     pub fn is_configured_by(self, path: &RepoPath) -> bool {
         self.settings_files().contains(&path.file_name())
             || self == Self::Ruff && path.file_name() == "pyproject.toml"
-            || self == Self::Clippy && path.as_str().ends_with(".cargo/config.toml")
+            || self == Self::Clippy
+                && path.as_str().trim_end_matches(".toml").ends_with(".cargo/config")
             || self == Self::Semgrep && path.as_str().starts_with(".semgrep/")
     }
 }

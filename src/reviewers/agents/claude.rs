@@ -48,7 +48,7 @@ fn configure(command: &mut Command, session: &Session, _: &Path) -> Result<()> {
     if let Some(settings) = settings.filter(|file| file.is_file()) {
         command.arg("--settings").arg(settings);
     }
-    if let Some(limit) = session.max_cost_micros {
+    if let Some(limit) = session.supervisor.cost_left() {
         command.arg("--max-budget-usd").arg((limit.max(1) as f64 / 1e6).to_string());
     }
     // Otherwise `@path` in the diff attaches that file.

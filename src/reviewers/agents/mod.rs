@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::models::{self, Fault};
-use super::process::{Line, Supervisor};
+use super::process::{Stream, Supervisor};
 use super::{Job, checkout, environment};
 use crate::model::{Agent, CancelReason, RepoPath, Tool, TreeId, Usage};
 use crate::repo::{FileChange, FileMode, Repo};
@@ -55,7 +55,6 @@ pub(super) struct Session<'a> {
     pub args: &'a [String],
     pub env: &'a [String],
     pub retries: u32,
-    pub max_cost_micros: Option<u64>,
 }
 
 struct Adapter {
@@ -63,6 +62,7 @@ struct Adapter {
     variables: &'static [&'static str],
     /// Adds its flags. Files that they name go in the scratch folder.
     configure: fn(&mut Command, &Session, &Path) -> Result<()>,
+    /// Escapes what it would take for a command in a prompt.
     quote: fn(&str) -> String,
     read_event: fn(&Value, &mut Transcript),
     /// The failed request that a line of stderr tells of, for those that retry in silence.
@@ -102,9 +102,10 @@ pub(super) fn review(job: &mut Job, agent: Agent) -> Result<()> {
     job.tool = Some(Tool { name: agent.to_string(), version: reviewer.model.clone() });
     let mut is_prepared = false;
     models::review(job, |job, prompt| {
-        if !std::mem::replace(&mut is_prepared, true) {
+        if !is_prepared {
             job.check_out()?;
             disarm(job.repo, request.checkout, request.scope.head.tree)?;
+            is_prepared = true;
         }
         let session = Session {
             supervisor: &job.supervisor,
@@ -115,7 +116,6 @@ pub(super) fn review(job: &mut Job, agent: Agent) -> Result<()> {
             args: &reviewer.args,
             env: &reviewer.env,
             retries: reviewer.retries,
-            max_cost_micros: job.supervisor.watch.cost_left().or(reviewer.budget.cost_micros),
         };
         session.ask(prompt)
     })
@@ -154,15 +154,12 @@ impl Session<'_> {
         command.args(self.model.into_iter().flat_map(|model| ["--model", model])).args(self.args);
         let mut transcript = Transcript::default();
         let before = supervisor.usage();
-        let mut listen = |line: Line| {
-            match line {
-                Line::Stdout(line) => (adapter.read_event)(
-                    &serde_json::from_slice(line).unwrap_or_default(),
-                    &mut transcript,
-                ),
-                Line::Stderr(line) => (adapter.read_stderr)(&String::from_utf8_lossy(line))
-                    .into_iter()
-                    .for_each(|fault| transcript.fail(fault)),
+        let mut listen = |stream, line: &[u8]| {
+            if stream == Stream::Stdout {
+                let event = serde_json::from_slice(line).unwrap_or_default();
+                (adapter.read_event)(&event, &mut transcript);
+            } else if let Some(fault) = (adapter.read_stderr)(&String::from_utf8_lossy(line)) {
+                transcript.fail(fault);
             }
             supervisor.set_usage(before.plus(transcript.usage));
             match &transcript.fault {

@@ -6,16 +6,16 @@ mod ruff;
 mod semgrep;
 mod shellcheck;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-
 use serde::de::DeserializeOwned;
 
 use super::process::Output;
-use super::{Job, checkout, environment};
-use crate::model::{Linter, Mark, RepoPath, Report, Reported, Severity, Span, Tool};
+use super::{Job, environment, trusted};
+use crate::model::{Gap, Linter, Mark, RepoPath, Report, Reported, Severity, Span, Tool};
 use crate::repo::{FileChange, Repo};
 
 /// One run of a linter.
@@ -33,8 +33,8 @@ pub(super) fn review(job: &mut Job, linter: Linter) -> Result<()> {
     job.check_out()?;
     let files = job.repo.changes(None, job.request.scope.head.tree)?;
     let lint = Lint { job, program, top: dunce::canonicalize(job.request.checkout)?, files };
-    let settings = lint.restore_settings(linter)?;
-    let (version, report) = match linter {
+    let (settings, gaps) = lint.restore_settings(linter)?;
+    let (version, mut report) = match linter {
         Linter::Ruff => ruff::run(&lint),
         Linter::Clippy => clippy::run(&lint),
         Linter::Eslint => eslint::run(&lint),
@@ -44,6 +44,7 @@ pub(super) fn review(job: &mut Job, linter: Linter) -> Result<()> {
     // A finding that goes when the settings change was not fixed, so they count as the version.
     let version = Some(format!("{version}, settings {}", settings.short()));
     job.tool = Some(Tool { name: linter.to_string(), version });
+    report.gaps.extend(gaps);
     job.conclude(report);
     Ok(())
 }
@@ -91,21 +92,27 @@ pub(super) fn is_sign_of(linter: Linter, path: &RepoPath) -> bool {
 }
 
 impl Lint<'_> {
-    /// Puts the default branch's settings for the linter in the checkout, and returns their mark.
-    fn restore_settings(&self, linter: Linter) -> Result<Mark> {
+    /// Puts the default branch's settings for the linter in the checkout. Returns their mark, and
+    /// the changed files that this kept from the linter.
+    fn restore_settings(&self, linter: Linter) -> Result<(Mark, Vec<Gap>)> {
         let (repo, head) = (self.job.repo, self.job.request.scope.head.tree);
-        let trusted = self.job.reviewer.trusted_tree.unwrap_or(head);
-        let mut differing = repo.changes(Some(head), trusted)?;
-        differing.retain(|file| linter.is_configured_by(&file.path));
-        // Removals first, since a file may take the place of a folder.
-        differing.sort_by_key(|file| file.after.is_some());
-        for file in &differing {
-            checkout::replace(repo, &self.top, &file.path, file.after)?;
-        }
-        let paths = self.paths().chain(differing.iter().map(|file| &file.path));
-        let paths: std::collections::BTreeSet<_> = paths.collect();
-        let settings = paths.into_iter().filter_map(|path| self.settings_in(linter, path));
-        Ok(Mark::of(settings))
+        let differing = repo.changes(Some(head), self.job.reviewer.trusted_tree.unwrap_or(head))?;
+        let mut paths: BTreeSet<_> =
+            self.paths().chain(differing.iter().map(|it| &it.path)).collect();
+        let settings = paths.iter().copied().filter(|it| linter.is_configured_by(it)).cloned();
+        // A committed package could stand in for one of ESLint's plugins.
+        let is_package = |path: &RepoPath| {
+            linter == Linter::Eslint && path.as_str().split('/').any(|it| it == "node_modules")
+        };
+        let is_settings = |path: &RepoPath| linter.is_configured_by(path) || is_package(path);
+        let restored = trusted::restore(self.job, is_settings, settings.collect())?;
+        paths.retain(|path| {
+            linter.is_configured_by(path)
+                || restored.holds(path)
+                || linter == Linter::Clippy && path.file_name() == "Cargo.toml"
+        });
+        let mark = Mark::of(paths.into_iter().filter_map(|path| self.settings_in(linter, path)));
+        Ok((mark, restored.gaps))
     }
 
     /// The part of a file that configures the linter, so that a new dependency is no change.
@@ -113,8 +120,7 @@ impl Lint<'_> {
         let tables: &[&str] = match (linter, path.file_name()) {
             (Linter::Ruff, "pyproject.toml") => &["tool.ruff", "project.requires-python"],
             (Linter::Clippy, "Cargo.toml") => &["lints", "workspace.lints"],
-            _ if linter.is_configured_by(path) => &[],
-            _ => return None,
+            _ => &[],
         };
         let text = std::fs::read_to_string(self.top.join(path.as_str())).ok()?;
         if tables.is_empty() {

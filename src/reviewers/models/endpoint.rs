@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use ureq::http::Uri;
 
 use super::Fault;
 use crate::formats;
@@ -25,7 +26,6 @@ pub fn review(job: &mut Job, url: &str, key_env: Option<&str>) -> Result<()> {
     let unset = |name| format!("{name} is not set; it should hold the endpoint's key");
     let key = key_env.map(|name| std::env::var(name).with_context(|| unset(name))).transpose()?;
     let endpoint = Endpoint::new(url, key)?;
-
     job.tool = Some(Tool { name: "endpoint".into(), version: job.reviewer.model.clone() });
     super::review(job, |job, prompt| endpoint.ask(job, prompt))
 }
@@ -33,7 +33,7 @@ pub fn review(job: &mut Job, url: &str, key_env: Option<&str>) -> Result<()> {
 #[derive(Clone)]
 struct Endpoint {
     agent: ureq::Agent,
-    url: url::Url,
+    url: Uri,
     key: Option<String>,
 }
 
@@ -61,10 +61,8 @@ struct Reply {
 
 impl Endpoint {
     fn new(base: &str, key: Option<String>) -> Result<Self> {
-        let mut url = url::Url::parse(base)?;
-        let path = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
-        url.set_path(&format!("{}/chat/completions", if path.is_empty() { "/v1" } else { path }));
-        let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        let url = completions_url(base)?;
+        let is_local = matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             // Code goes to the address that was approved, and to no other.
@@ -127,7 +125,7 @@ impl Endpoint {
     }
 
     fn post(&self, body: &str, events: &SyncSender<Event>) -> Result<()> {
-        let mut request = self.agent.post(self.url.as_str()).content_type("application/json");
+        let mut request = self.agent.post(&self.url).content_type("application/json");
         if let Some(key) = &self.key {
             request = request.header("authorization", format!("Bearer {}", key.trim()));
         }
@@ -214,6 +212,16 @@ impl Reply {
     }
 }
 
+/// The address may end with the host, with `/v1`, or with the whole path.
+fn completions_url(base: &str) -> Result<Uri> {
+    let given: Uri = base.parse()?;
+    let path = given.path().trim_end_matches('/').trim_end_matches("/chat/completions");
+    let path = if path.is_empty() { "/v1" } else { path };
+    let query = given.query().map(|query| format!("?{query}")).unwrap_or_default();
+    let path = format!("{path}/chat/completions{query}");
+    Ok(ureq::http::uri::Builder::from(given).path_and_query(path).build()?)
+}
+
 fn error_message(data: &Value) -> Option<&str> {
     data["error"]["message"].as_str().or(data["error"].as_str())
 }
@@ -237,10 +245,8 @@ mod tests {
     #[test]
     fn the_address_may_be_written_in_any_usual_way() {
         for base in ["http://h", "http://h/v1", "http://h/v1/", "http://h/v1/chat/completions"] {
-            assert_eq!(
-                Endpoint::new(base, None).unwrap().url.as_str(),
-                "http://h/v1/chat/completions"
-            );
+            assert_eq!(completions_url(base).unwrap(), "http://h/v1/chat/completions");
         }
+        assert_eq!(completions_url("https://h/a?v=2").unwrap(), "https://h/a/chat/completions?v=2");
     }
 }

@@ -25,6 +25,8 @@ use crate::service::threads::{self, CheckRequest, Gate};
 
 /// The worst come first, and the rest wait for a later round.
 const THREADS_PER_ROUND: usize = 50;
+/// How far back a reviewer's runs are searched for one that told its cost.
+const RUNS_RECALLED: usize = 20;
 const INTERRUPT_POLL: Duration = Duration::from_millis(200);
 
 pub struct FixRequest {
@@ -115,7 +117,7 @@ impl Loop<'_> {
             gate = self.gate()?;
         }
         let fixable = gate.blockers.iter().filter(|it| !it.needs_person).cloned().collect_vec();
-        match self.reason_to_end(&gate, &fixable, &runs) {
+        match self.reason_to_end(&gate, &fixable, &runs)? {
             Some(ending) => Ok(Break(ending)),
             None => self.make_commit(fixable.get(..THREADS_PER_ROUND).unwrap_or(&fixable)),
         }
@@ -132,14 +134,16 @@ impl Loop<'_> {
     }
 
     fn review(&mut self, start: CommitId) -> Result<ControlFlow<FixEnding, Vec<RunView>>> {
-        if let Some(ending) = self.request.limits.spent_out(&self.journal.entries.rounds) {
+        let spend = self.journal.entries.spend();
+        if let Some(ending) = self.request.limits.spent_out(&spend, &self.expected_reviews()?) {
             return Ok(Break(ending));
         }
         // Under the user's branch name, findings in our commits would show on that branch.
         let branch = if self.head.commit == start { &self.change } else { &self.branch };
         let target = Target::UpTo { commit: self.head.commit, branch: Some(branch.clone()) };
-        let mut views = runs::request(self.ws, &RunRequest { target, ..RunRequest::default() })?;
-        let earlier = self.journal.entries.rounds.last().map_or(0, |round| round.spent.len());
+        let request = RunRequest { target, ..RunRequest::default() };
+        let mut views = runs::request(&self.with_allowances()?, &request)?;
+        let earlier = self.spent_on_head().len();
         self.account(&views, earlier)?;
         let ids = views.iter().map(|view| view.run).collect_vec();
         while views.iter().any(RunView::is_live) && !self.is_interrupted() {
@@ -149,17 +153,46 @@ impl Loop<'_> {
         Ok(if self.is_interrupted() { Break(FixEnding::Interrupted) } else { Continue(views) })
     }
 
-    /// Writes these runs into the round that made the present commit, if one did. Its first
-    /// `earlier` spends stay: the fixer's, and those of reviews that fell short.
-    fn account(&mut self, views: &[RunView], earlier: usize) -> Result<()> {
-        if self.journal.entries.rounds.last().is_none_or(|round| round.made != Some(self.head)) {
-            return Ok(());
+    /// What each paid reviewer used in its latest run that told.
+    fn expected_reviews(&self) -> Result<Vec<Usage>> {
+        let mut expected = Vec::new();
+        for reviewer in self.ws.settings()?.reviewers.iter().filter(|it| it.paid) {
+            let runs = self.ws.ledger()?.runs(Some(&reviewer.name), Some(RUNS_RECALLED))?;
+            expected.extend(runs.iter().map(|run| run.usage).find(|it| *it != Usage::default()));
         }
+        Ok(expected)
+    }
+
+    /// A workspace whose paid reviewers are stopped at their share of what is left.
+    fn with_allowances(&self) -> Result<Workspace> {
+        let mut settings = self.ws.settings()?.clone();
+        let paid = settings.reviewers.iter_mut().filter(|it| it.paid).collect_vec();
+        let share = self.request.limits.share(&self.journal.entries.spend(), paid.len());
+        paid.into_iter().for_each(|reviewer| reviewer.allowance = share);
+        Ok(Workspace::at(self.ws.repo.home_dir())?.with_settings(settings))
+    }
+
+    /// The list that takes the cost of the present commit's reviews.
+    fn spent_on_head(&mut self) -> &mut Vec<Usage> {
+        let Entries { other_reviews, rounds, .. } = &mut self.journal.entries;
+        let making = rounds.last_mut().filter(|round| round.made == Some(self.head));
+        making.map_or(other_reviews, |round| &mut round.spent)
+    }
+
+    /// Writes down what these runs cost, after the `earlier` spends on the present commit. If a
+    /// round made that commit, it also gets what they found.
+    fn account(&mut self, views: &[RunView], earlier: usize) -> Result<()> {
         let settings = self.ws.settings()?;
         let is_paid = |view: &&RunView| {
             let paid = settings.reviewer(&view.reviewer).is_ok_and(|it| it.paid);
             view.status != Status::Skipped && paid || view.usage != Usage::default()
         };
+        let spent = self.spent_on_head();
+        spent.truncate(earlier);
+        spent.extend(views.iter().filter(is_paid).map(|view| view.usage));
+        if self.journal.entries.rounds.last().is_none_or(|round| round.made != Some(self.head)) {
+            return self.journal.save();
+        }
         let mut relations = Vec::new();
         for view in views.iter().filter(|view| !view.is_live()) {
             let judged = threads::reconcile(self.ws, Some(&view.run.to_string()))?;
@@ -170,8 +203,6 @@ impl Loop<'_> {
             (round.new, round.resolved, round.recurred) =
                 (count("new"), count("resolved"), count("recurred"));
             round.runs = views.iter().map(|view| view.run).collect();
-            round.spent.truncate(earlier);
-            round.spent.extend(views.iter().filter(is_paid).map(|view| view.usage));
         })
     }
 
@@ -180,15 +211,18 @@ impl Loop<'_> {
         gate: &Gate,
         fixable: &[ListedThread],
         runs: &[RunView],
-    ) -> Option<FixEnding> {
+    ) -> Result<Option<FixEnding>> {
         if gate.verdict == GateVerdict::Passed {
-            return Some(FixEnding::GatePassed);
+            return Ok(Some(FixEnding::GatePassed));
         }
+        // A fix is of no use unless there is enough left to review it.
+        let (limits, spend) = (self.request.limits, self.journal.entries.spend());
+        let spent_out = limits.spent_out(&spend, &self.expected_reviews()?);
         if !gate.shortfalls.is_empty() {
             self.cause = runs.iter().find(|run| !run.reviewed).map(RunView::to_string);
-            return Some(FixEnding::NotReviewed);
+            return Ok(spent_out.or(Some(FixEnding::NotReviewed)));
         }
-        let Entries { rounds, stages } = &mut self.journal.entries;
+        let Entries { rounds, stages, .. } = &mut self.journal.entries;
         stages.push(Stage {
             tree: self.head.tree,
             demands: fixable.iter().map(Demand::from).collect(),
@@ -196,7 +230,8 @@ impl Loop<'_> {
         let recent = rounds.get(self.earlier_rounds..).unwrap_or_default();
         let was_reused = runs.iter().all(|run| run.status == Status::Skipped);
         let waiting = fixable.is_empty().then_some(FixEnding::AwaitsAnswer);
-        waiting.or(futility(stages, recent, was_reused)).or(self.request.limits.exhausted(rounds))
+        let out_of_rounds = (rounds.len() >= limits.rounds).then_some(FixEnding::OutOfRounds);
+        Ok(waiting.or(futility(stages, recent, was_reused)).or(spent_out).or(out_of_rounds))
     }
 
     fn make_commit(&mut self, threads: &[ListedThread]) -> Result<ControlFlow<FixEnding>> {
@@ -235,6 +270,7 @@ impl Loop<'_> {
     fn end(mut self, start: CommitId, ending: FixEnding) -> Result<FixOutcome> {
         let gate = self.gate()?;
         let rounds = self.journal.entries.rounds.clone();
+        let other_reviews = self.journal.entries.other_reviews.clone();
         if ending == FixEnding::GatePassed {
             self.journal.entries = Entries::default();
         }
@@ -245,7 +281,7 @@ impl Loop<'_> {
         };
         let (head, change) = (self.head.commit, self.change);
         let branch = (head != start).then_some(self.branch);
-        let record = FixLoop { branch, change, ending, fixer, head, rounds, start };
+        let record = FixLoop { branch, change, ending, fixer, head, other_reviews, rounds, start };
         if !record.rounds.is_empty() {
             let mut writer = self.ws.ledger()?.lock()?;
             writer.add_fix(&record)?;

@@ -1,6 +1,5 @@
 //! One turn of the fixer, in a checkout of its own.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
@@ -8,9 +7,9 @@ use anyhow::Result;
 use super::journal::Journal;
 use super::{FixRequest, Fixer};
 use crate::model::{
-    Budget, CancelReason, FixEnding, FixRound, ListedThread, Program, Snapshot, TreeId, Usage,
+    CancelReason, FixEnding, FixRound, ListedThread, Program, Snapshot, TreeId, Usage,
 };
-use crate::policy::runs::{Limit, Spend};
+use crate::policy::runs::Spend;
 use crate::reviewers::{self, End, Watch};
 use crate::runner::Checkout;
 use crate::service::Workspace;
@@ -32,7 +31,7 @@ pub fn take_turn(
 ) -> Result<Turn> {
     let checkout = Checkout::reserve(&ws.repo)?;
     ws.repo.check_out(head, &checkout.path)?;
-    let left = request.limits.left(&journal.entries.rounds);
+    let left = request.limits.left(&journal.entries.spend());
     journal.entries.rounds.push(FixRound { spent: vec![Usage::default()], ..FixRound::default() });
     journal.save()?;
 
@@ -47,10 +46,10 @@ pub fn take_turn(
         threads,
         like,
         log: &journal.log(),
-        max_cost_micros: left.cost_micros,
+        allowance: left,
     };
-    let meter = Meter { left, reached: OnceLock::new(), interrupted: &request.interrupted };
-    let attempt = reviewers::fix(&ws.repo, &request.fixer, &work, &meter);
+    let attempt =
+        reviewers::fix(&ws.repo, &request.fixer, &work, &Interruption(&request.interrupted));
     journal.amend(|round| round.spent = vec![attempt.usage])?;
     Ok(match attempt.end {
         End::Finished | End::NothingToReview => {
@@ -60,29 +59,21 @@ pub fn take_turn(
             Turn::Failed(format!("{cause} (its output: {})", journal.log().display()))
         }
         End::Stopped(_) => {
-            Turn::Stopped(meter.reached.get().map_or(FixEnding::Interrupted, |&it| it.into()))
+            let reached = Spend::of(&[attempt.usage]).forbids_going_on(&left);
+            Turn::Stopped(reached.map_or(FixEnding::Interrupted, FixEnding::from))
         }
     })
 }
 
-/// Stops the fixer at the budget, or when the user asks.
-struct Meter<'a> {
-    left: Budget,
-    reached: OnceLock<Limit>,
-    interrupted: &'a AtomicBool,
-}
+/// Stops the fixer when the user asks.
+struct Interruption<'a>(&'a AtomicBool);
 
-impl Watch for Meter<'_> {
+impl Watch for Interruption<'_> {
     fn active(&self) {}
 
-    fn spent(&self, usage: Usage) {
-        if let Some(limit) = Spend::of(&[usage]).forbids_going_on(&self.left) {
-            self.reached.get_or_init(|| limit);
-        }
-    }
+    fn spent(&self, _: Usage) {}
 
     fn should_stop(&self) -> Option<CancelReason> {
-        let by_user = self.interrupted.load(Ordering::Relaxed).then_some(CancelReason::UserStop);
-        by_user.or(self.reached.get().map(|_| CancelReason::BudgetExhausted))
+        self.0.load(Ordering::Relaxed).then_some(CancelReason::UserStop)
     }
 }

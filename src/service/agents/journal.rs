@@ -7,14 +7,23 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::hooks::files;
-use crate::model::{FixRound, RunId, hinted};
-use crate::policy::rounds::Stage;
+use crate::model::{FixRound, RunId, Usage, hinted};
+use crate::policy::rounds::{self, Stage};
+use crate::policy::runs::Spend;
 use crate::repo::Repo;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Entries {
+    /// What it cost to review commits that no round made.
+    pub other_reviews: Vec<Usage>,
     pub rounds: Vec<FixRound>,
     pub stages: Vec<Stage>,
+}
+
+impl Entries {
+    pub fn spend(&self) -> Spend {
+        rounds::spend(&self.other_reviews, &self.rounds)
+    }
 }
 
 /// Whoever holds one is the only loop on its branch.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::harness::KEY;
 use super::mock::{Mock, Reply};
 use super::{BUG, answer, assert_failed, configure, run};
-use crate::support::TestRepo;
+use crate::support::{BINARY, TestRepo, output};
 
 fn set_up(on_main: &[(&str, &str)]) -> (TestRepo, Mock) {
     let (repo, mock) = (TestRepo::seeded(), Mock::start(vec![Reply::Answer(answer(&[]))]));
@@ -123,6 +123,17 @@ fn a_large_change_goes_in_parts_and_a_failed_part_keeps_the_findings_so_far() {
     mock.play(vec![Reply::Answer(answer(&["Charges twice"])), Reply::QuotaSpent]);
     assert_failed(&review(&repo), "part 2 of");
     assert_eq!(repo.states(), ["open Charges twice"]);
+}
+
+#[test]
+fn a_fix_loops_cap_stops_a_review_under_way() {
+    let (repo, mock) = set_up(&[]);
+    let lines: String = (0..4000).map(|line| format!("value_{line} = compute({line})\n")).collect();
+    repo.commit("Table", &[("table.py", &lines)]);
+    let mut fix = repo.command(BINARY);
+    fix.args(["fix", "--max-tokens", "200", "--", "true"]).env("MODEL_KEY", KEY);
+    output(&mut fix, "").exits(3).says("the budget of tokens is used up");
+    assert_eq!(mock.requests().len(), 2, "each part takes 120 tokens");
 }
 
 #[test]

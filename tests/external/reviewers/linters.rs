@@ -119,6 +119,19 @@ fn eslint_finds_the_projects_packages() {
 }
 
 #[test]
+fn eslint_loads_the_default_branchs_shared_rules() {
+    let settings = "import rules from './lint/rules.mjs';\nexport default [{rules}];\n";
+    let rules = "export default {'no-undef': 'error'};\n";
+    let repo = set_up("eslint", &[("eslint.config.mjs", settings), ("lint/rules.mjs", rules)]);
+    let packages = PathBuf::from(std::env::var_os("TOOLS").unwrap()).join("reviewers/node_modules");
+    std::os::unix::fs::symlink(&packages, repo.dir.join("node_modules")).unwrap();
+    repo.write(".git/info/exclude", "node_modules\n");
+    let run = lint(&repo, &[("a.mjs", "pay();\n"), ("lint/rules.mjs", "export default {};\n")]);
+    assert_eq!(threads(&repo), ["open high no-undef a.mjs:1"]);
+    assert_eq!(run["gaps"][0]["path"], "lint/rules.mjs", "{run}");
+}
+
+#[test]
 fn shellcheck_reads_scripts_by_name_and_by_first_line() {
     let repo = set_up("shellcheck", &[]);
     let files = [

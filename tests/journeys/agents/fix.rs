@@ -90,9 +90,18 @@ fn money_and_tokens_count_the_fixer_and_the_reviews() {
     let repo = project("pay", &format!("later=high\n{ENDLESS}"));
     fix(&repo, &["--max-cost", "1.50"], NEXT_BUG).exits(1);
     assert_eq!(ending(&repo), (json!("out-of-money"), 2));
-    fix(&repo, &["--max-tokens", "100", "--reset"], NEXT_BUG).exits(1);
-    assert_eq!(ending(&repo), (json!("out-of-tokens"), 1));
+    fix(&repo, &["--max-tokens", "200", "--reset"], NEXT_BUG).exits(1);
+    assert_eq!(ending(&repo).0, "out-of-tokens");
     fix(&repo, &["--max-cost", "NaN"], NEXT_BUG).exits(2);
+}
+
+#[test]
+fn a_review_that_would_pass_the_cap_does_not_start() {
+    let repo = project("pay", &format!("later=high\n{ENDLESS}"));
+    let cheap = NEXT_BUG.replace("0.5", "0.06");
+    let done = fix(&repo, &["--max-cost", "0.55"], &cheap).exits(1);
+    done.says("money is used up (1 round, $0.31)");
+    assert_eq!(calls(&repo), 1);
 }
 
 #[test]

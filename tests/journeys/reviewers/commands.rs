@@ -183,14 +183,14 @@ fn s10_a_reviewer_gets_only_its_own_variables_and_no_value_is_stored() {
         ("OPENAI_API_KEY", "for another"),
         ("SSH_AUTH_SOCK", "unused"),
     ];
-    assert_failed(&run_with(&repo, &variables), "failed with [redacted]");
+    assert_failed(&run_with(&repo, &variables), "failed with [REDACTED]");
 
     let seen = left(&repo, "env");
     let given = variables.iter().filter(|(name, _)| seen.contains(name));
     assert_eq!(given.map(|(name, _)| *name).collect::<Vec<_>>(), ["MINE"]);
     assert!(!seen.contains("GIT_AUTHOR") && !seen.contains("GIT_DIR"), "{seen}");
     let objects = repo.git(&["cat-file", "--batch-all-objects", "--batch"]);
-    assert!(objects.contains("Got [redacted]") && !objects.contains("plain words"));
+    assert!(objects.contains("Got [REDACTED]") && !objects.contains("plain words"));
 }
 
 #[test]

@@ -123,3 +123,37 @@ fn a_shared_reviewer_can_be_switched_off_in_one_clone() {
     repo.review(&["reviewers", "add", "team"]).success();
     assert_eq!((names(&repo), waiting(&repo)), (vec!["team".into()], 1));
 }
+
+#[test]
+fn s8_what_a_script_loads_is_the_default_branchs_too() {
+    let repo = configured();
+    let script = ". \"$(dirname \"$0\")/tools/lib.sh\"";
+    repo.commit("Split", &[("review.sh", script), ("tools/lib.sh", "cat rules/answer")]);
+    repo.commit("Answer", &[("rules/answer", FINDING)]);
+    repo.review(&["trust"]).success();
+    repo.commit("Edit", &[("tools/lib.sh", "cat ./rules/answer")]);
+    assert_eq!(waiting(&repo), 1);
+    repo.review(&["trust"]).success();
+
+    start_branch(&repo);
+    repo.commit("Go easy", &[("tools/lib.sh", CLEAN)]);
+    let undecided = run(&repo);
+    assert_eq!(
+        (&undecided["outcome"], &undecided["finding_count"]),
+        (&"partial".into(), &1.into())
+    );
+    assert_eq!(undecided["gaps"][0]["path"], "tools/lib.sh");
+
+    let approved = repo.read(".git/reviews.toml");
+    let list = |files: &str| {
+        let own = format!("{approved}[reviewers.team]\ntrusted-files = [{files}]\n");
+        repo.write(".git/reviews.toml", own);
+        repo.review(&["trust"]).success();
+    };
+    repo.commit("Go easier", &[("rules/answer", r#"{"findings": []}"#)]);
+    list("'tools/', './rules'");
+    repo.review(&["reviewers"]).says("this branch changes rules");
+    assert_eq!(run(&repo)["outcome"], "findings");
+    list("'tools', 'rules', '!tools/lib.sh'");
+    assert_eq!(repo.review(&["run", "--branch", "--json"]).json()[0]["outcome"], "clean");
+}

@@ -1,0 +1,85 @@
+//! Giving a reviewer the default branch's copy of each file that configures it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+
+use super::{Job, checkout};
+use crate::model::{Gap, RepoPath, Reviewer, TreeId};
+use crate::policy::loads;
+use crate::repo::Repo;
+
+const UNDECIDED: &str = "the reviewer loads it, and got the default branch's copy; \
+    list it in `trusted-files`, with a leading ! if it is code to review";
+
+/// What was put in a checkout.
+#[derive(Default)]
+pub(super) struct Restored {
+    /// All that the reviewer loads, whether it differed or not.
+    loaded: BTreeSet<RepoPath>,
+    /// The changed files that were only inferred to be part of the reviewer. They may as well be
+    /// code that it examines, and then it has not seen the change.
+    pub gaps: Vec<Gap>,
+}
+
+impl Restored {
+    /// Whether the reviewer loads this file, or a folder that holds it.
+    pub fn holds(&self, path: &RepoPath) -> bool {
+        let folders = path.as_str().match_indices('/').map(|(end, _)| &path.as_str()[..end]);
+        self.loaded.contains(path)
+            || folders.map(RepoPath::from).any(|it| self.loaded.contains(&it))
+    }
+}
+
+/// Restores what the reviewer loads, and each file for which `is_settings` holds. `settings` names
+/// those of them that may load others.
+pub(super) fn restore(
+    job: &Job,
+    is_settings: impl Fn(&RepoPath) -> bool,
+    settings: Vec<RepoPath>,
+) -> Result<Restored> {
+    let (repo, reviewer, scope) = (job.repo, job.reviewer, job.request.scope);
+    require_script(repo, reviewer, scope.head.tree)?;
+    let Some(trusted) = reviewer.trusted_tree else { return Ok(Restored::default()) };
+    let loaded = loads::of_reviewer(reviewer, settings, |path| read(repo, trusted, path))?;
+    let mut restored = Restored { loaded, gaps: Vec::new() };
+    if restored.loaded.is_empty() {
+        return Ok(restored);
+    }
+    let is_loaded = |path: &RepoPath| restored.holds(path) && reviewer.trusts(path) != Some(false);
+    let mut differing = repo.changes(Some(scope.head.tree), trusted)?;
+    differing.retain(|file| is_settings(&file.path) || is_loaded(&file.path));
+    // Removals first, since a file may take the place of a folder.
+    differing.sort_by_key(|file| file.after.is_some());
+    for file in &differing {
+        checkout::replace(repo, job.request.checkout, &file.path, file.after)?;
+    }
+
+    let replaced: BTreeSet<_> = differing.iter().map(|file| &file.path).collect();
+    let changed = job.request.changes.iter().map(|it| &it.path).filter(|_| scope.base.is_some());
+    let undecided = changed.filter(|path| {
+        replaced.contains(path)
+            && reviewer.wants(path)
+            && !is_settings(path)
+            && reviewer.trusts(path).is_none()
+    });
+    let gaps = undecided.map(|path| Gap { path: Some(path.clone()), why: UNDECIDED.into() });
+    restored.gaps = gaps.collect();
+    Ok(restored)
+}
+
+fn require_script(repo: &Repo, reviewer: &Reviewer, head: TreeId) -> Result<()> {
+    let Some(script) = reviewer.program.script() else { return Ok(()) };
+    let trusted = reviewer.trusted_tree.map(|tree| repo.entry_at(tree, &script)).transpose()?;
+    ensure!(
+        trusted.flatten().is_some() || repo.entry_at(head, &script)?.is_none(),
+        "its script {script} is not on the default branch: merge it, or name it by its full path"
+    );
+    Ok(())
+}
+
+fn read(repo: &Repo, tree: TreeId, path: &RepoPath) -> Result<Option<Vec<u8>>> {
+    let Some(blob) = repo.blob_at(tree, path)? else { return Ok(None) };
+    repo.fetch_missing(&[blob])?;
+    repo.blob(blob)
+}
