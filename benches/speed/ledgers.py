@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from benches.scratch import LEDGER_REFSPEC, Repo, require
 from . import inputs
 from .bench import Bench
 from .tables import Figure, Target, growth, heading, row, table
-from .timing import Cost, Trial, median, medians, timed, timed_review, weighed_review
+from .timing import Cost, Trial, median, medians, timed, timed_review, weighed, weighed_review
 
 DESCRIPTION = (
     "Each run finds two defects and resolves two, so 20 threads are open and the resolved ones\n"
@@ -23,6 +24,9 @@ DESCRIPTION = (
     "decision. Each repeat of a write is on another thread or a new commit."
 )
 BRANCHES = (200, 2_000)
+FIRST_SYNC_SECONDS = 180
+# How `timeout` exits.
+TIMED_OUT = 124
 HELD_TO_TARGET = ("`status`", "`findings`", "`show THREAD`", "`show RUN`", "`check`", "`decide`")
 
 
@@ -89,7 +93,7 @@ class Ledger:
         return timed_review(self.repo, "status")
 
     def reads(self) -> dict[str, Trial]:
-        thread = self.repo.review("findings")[0]
+        thread = self.repo.review("findings")[-1]
         resolved = self.repo.review("findings", "--state", "resolved")[0]
         trial = partial(partial, timed_review, self.repo)
         return {
@@ -136,21 +140,21 @@ class Ledger:
         self.repo.git("remote", "add", "--fetch", name, remote.url)
         return remote
 
-    def first_sync(self) -> Cost:
-        remote = self.add_remote("origin")
-        cost = weighed_review(self.repo, "sync", "origin")
-        require(bool(remote.git("for-each-ref", "refs/reviews")), "the sync published nothing")
-        return cost
-
     def first_push(self) -> Cost:
-        remote = self.add_remote("plain")
-        cost = timed(self.repo, "git", "push", "-q", "plain", LEDGER_REFSPEC)
-        self.repo.git("remote", "remove", "plain")
-        shutil.rmtree(remote.path)
+        self.add_remote("origin")
+        return timed(self.repo, "git", "push", "-q", "origin", LEDGER_REFSPEC)
+
+    def first_sync(self) -> Cost:
+        remote = self.add_remote("empty")
+        sync = ("timeout", str(FIRST_SYNC_SECONDS), self.repo.home.binary, "sync", "empty")
+        cost = weighed(self.repo, *sync, exits=(0, TIMED_OUT))
+        is_published = bool(remote.git("for-each-ref", "refs/reviews"))
+        require(is_published or cost.seconds >= FIRST_SYNC_SECONDS, "the sync published nothing")
         return cost
 
     def sync_one_run(self, rounds: int) -> tuple[Cost, Cost]:
         """A plain fetch and push of a commit, and then the sync of its review."""
+        self.repo.review("sync", "origin")
         plain, ours = [], []
         for _ in range(rounds):
             self.sampled_import()
@@ -177,18 +181,30 @@ def ledgers(bench: Bench) -> Iterator[Figure]:
     yield from _growing("The first sampled `import` after that", first_import)
     for command in ("findings --all", "stats", "doctor"):
         yield from _growing(f"`{command}`", _once(each, partial(_whole_ledger, command)))
-    plain = _once(each, Ledger.first_push)
-    yield from _growing("The first `sync`", _once(each, Ledger.first_sync))
-    row("Its baseline: a plain push of the ledger", *plain, plain[-1] / plain[-2])
+    yield from _syncs(bench, each, sizes)
+    yield from _fresh_clones(bench)
+    _by_branches(bench, each[1])
 
-    caption = "After that, each new commit is pushed and its run is published."
+
+def _syncs(bench: Bench, each: list[Ledger], sizes: list[str]) -> Iterator[Figure]:
+    pushes = _once(each, Ledger.first_push)
+    caption = "The remote has the ledger. Each new commit is pushed, and then its run."
     table(caption, "Ledger", "Plain fetch and push", "`sync` of one run", "Ratio")
     for size, ledger in zip(sizes, each, strict=True):
         baseline, sync = ledger.sync_one_run(bench.sizes.writes)
         row(size, baseline, sync, sync / baseline)
     yield Figure(Target.SYNC, sync / baseline)
-    yield from _fresh_clones(bench)
-    _by_branches(bench, each[1])
+
+    caption = "The remote has the code and no reviews. Each is timed once."
+    table(caption, "Ledger", "Plain push of the ledger", "The first `sync`", "Ratio")
+    syncs = _once(each, Ledger.first_sync)
+    for size, push, sync in zip(sizes, pushes, syncs, strict=True):
+        if sync.seconds < FIRST_SYNC_SECONDS:
+            row(size, push, sync, sync / push)
+        else:
+            row(size, push, f"stopped after {FIRST_SYNC_SECONDS} s", "")
+            yield Figure(Target.TIME_GROWTH, math.inf, "the first `sync` did not end")
+    yield from growth("The first `sync`, by runs", *syncs[-2:])
 
 
 def _repeated(trials: list[dict[str, Trial]], rounds: int) -> Iterator[Figure]:
@@ -216,13 +232,15 @@ def _growing(name: str, costs: list[Cost]) -> Iterator[Figure]:
 
 
 def _by_branches(bench: Bench, ledger: Ledger) -> None:
-    trials = ledger.reads() | ledger.writes()
     columns = []
     for branches in BRANCHES:
         ledger.add_branches(branches)
+        # `check` fails unless HEAD is reviewed.
+        ledger.sampled_import()
+        trials = ledger.reads() | ledger.writes()
         os.sync()
         columns.append([medians(bench.sizes.writes, trial)[0] for trial in trials.values()])
-    caption = f"With {bench.sizes.runs[1]:,} runs, and more branches, each in a file of its own:"
+    caption = f"With {bench.sizes.runs[1]:,} runs, and more branches, whose refs are not packed:"
     table(caption, "Command", *(f"{branches:,} branches" for branches in BRANCHES), "Growth")
     for name, tenth, whole in zip(trials, *columns, strict=True):
         row(name, tenth, whole, whole / tenth)

@@ -15,7 +15,7 @@ class Target(Enum):
     HOOK = "`git commit` with our hook, to one with an empty hook", "at most", 1.6
     READ = "Status, `findings`, `show` and `check`, to `git status`", "at most", 3
     LEDGER = "The same and `decide` at 100,000 runs, to their time at 100", "at most", 1.5
-    DUPLICATE = "Recognising a duplicate among 50,000 files, to `git patch-id`", "at most", 0.5
+    DUPLICATE = "Deciding alone on a duplicate in 50,000 files, to `git patch-id`", "at most", 0.5
     DRIFT = "Multitool's time on the drift suite, to ours", "at least", 20
     REPORT_TIME = "Multitool's time at 50,000 findings, to ours", "at least", 10
     REPORT_MEMORY = "Our memory at 50,000 findings, to Multitool's", "at most", 0.5
@@ -23,7 +23,7 @@ class Target(Enum):
     MEMORY_GROWTH = "Memory for ten times the findings, files or runs", "at most", 12
     CLONE = "A fresh clone's first query at 10,000 runs, to the fetch", "at most", 1
     SYNC = "`sync` of one run at 100,000 runs, to a plain fetch and push", "at most", 2
-    CHECKOUT = "The next review's checkout among 50,000 files, to that among 100", "at most", 2
+    CHECKOUT = "The next review in 50,000 files, with its checkout, to that in 100", "at most", 2
 
     def __init__(self, work: str, bound: str, limit: float) -> None:
         self.work, self.bound, self.limit = work, bound, limit

@@ -28,11 +28,17 @@ class Cost:
         """One after the other."""
         return Cost(self.seconds + other.seconds, max(self.megabytes, other.megabytes))
 
+    def __sub__(self, other: Cost) -> Cost:
+        return Cost(self.seconds - other.seconds)
+
     def __truediv__(self, other: Cost) -> float:
         return self.seconds / other.seconds
 
     def __str__(self) -> str:
-        taken = f"{self.seconds:.2f} s" if self.seconds >= 1 else f"{self.seconds * 1000:.1f} ms"
+        digits = 2 if self.seconds < 0.002 else 1 if self.seconds < 0.1 else 0
+        taken = f"{self.seconds * 1000:.{digits}f} ms"
+        if self.seconds >= 1:
+            taken = f"{self.seconds:.2f} s"
         return f"{taken}, {self.megabytes:,.0f} MB" if self.megabytes else taken
 
 
@@ -62,15 +68,23 @@ def timed_review(repo: Repo, *arguments: str, exits: Container[int] = (0,)) -> C
     return timed(repo, repo.home.binary, *arguments, exits=exits)
 
 
-def weighed(repo: Repo, *command: str) -> Cost:
+def weighed(repo: Repo, *command: str, exits: Container[int] = (0,)) -> Cost:
     """Time and peak memory. GNU time starts it, as a child of Python would count Python's peak."""
     report = repo.home.path / "kilobytes"
-    cost = timed(repo, "time", "--format=%M", f"--output={report}", *command)
+    cost = timed(repo, "time", "-q", "--format=%M", f"--output={report}", *command, exits=exits)
     return Cost(cost.seconds, int(report.read_text()) / 1024)
 
 
 def weighed_review(repo: Repo, *arguments: str) -> Cost:
     return weighed(repo, repo.home.binary, *arguments)
+
+
+def weighed_with_worker(repo: Repo, *arguments: str) -> Cost:
+    """Counts the detached worker too, until it has ended."""
+    cost, returned = weighed_review(repo, *arguments), time.perf_counter()
+    with deadline(120, f"the worker in {repo.path}"):
+        megabytes = wait_for_orphans()
+    return cost + Cost(time.perf_counter() - returned, megabytes)
 
 
 def median(costs: list[Cost]) -> Cost:
@@ -89,17 +103,24 @@ def medians(rounds: int, *trials: Trial, before: Callable[[], object] = lambda: 
 
 
 def adopt_orphans() -> None:
-    """Makes detached workers children of this process, so that `settle` can wait for them."""
+    """Makes detached workers children of this process, so that it can wait for them."""
     require(ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0, "prctl failed")
+
+
+def wait_for_orphans() -> float:
+    """Returns the peak memory of the largest of them, in megabytes."""
+    peak = 0
+    with suppress(ChildProcessError):
+        while True:
+            peak = max(peak, os.wait3(0)[2].ru_maxrss)
+    return peak / 1024
 
 
 def settle(repo: Repo) -> None:
     """Waits until all background work has ended."""
     with deadline(120, f"background work in {repo.path}"):
-        repo.review("wait")
-        with suppress(ChildProcessError):
-            while True:
-                os.wait()
+        repo.review("wait", exits=(0, 3))
+        wait_for_orphans()
 
 
 @contextmanager

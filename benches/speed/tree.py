@@ -8,13 +8,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benches.scratch import Repo, require
-
-from . import inputs
+from . import duplicates, inputs
 from .bench import Bench
 from .hooks import install_empty
 from .tables import Figure, Target, growth, heading, row, table
-from .timing import Cost, medians, settle, timed, timed_review, weighed_review
+from .timing import Cost, Trial, medians, settle, timed, timed_review, weighed_with_worker
 
 CHANGED_FILES = 5
 PER_FOLDER = 50
@@ -22,12 +20,13 @@ REVIEW = ("run", "--reviewer", "model")
 
 COMMIT, EMPTY_COMMIT = "`git commit` with our hook", "Its baseline: with an empty hook"
 STATUS, GIT_STATUS = "`status`", "Its baseline: `git status`"
-FIRST_REVIEW, NEXT_REVIEW = "The first review, which makes the checkout", "The next review"
+FIRST_REVIEW = "The first review, which makes the checkout, until its worker has ended"
+NEXT_REVIEW = "The next review"
+WITH_TIDYING = "The same, until its worker has tidied the checkout and ended"
+BACK_TO_BACK = "The next review, with no pause after the one before"
 LARGER_REVIEW = "The next review, of 100 files"
 DIRTY_REVIEW, WHOLE_TREE = "`run --dirty`", "`run --tree` by `builtin`"
-DUPLICATE_RUN = "`run` of a rebased commit, which stores a duplicate"
-PATCH_ID = "Its baseline: `git diff-tree -p HEAD \\| git patch-id`"
-HELD_TO_GROWTH = (STATUS, FIRST_REVIEW, NEXT_REVIEW, DIRTY_REVIEW, WHOLE_TREE, DUPLICATE_RUN)
+HELD_TO_GROWTH = (STATUS, FIRST_REVIEW, WITH_TIDYING, DIRTY_REVIEW, WHOLE_TREE)
 
 
 def _layouts(bench: Bench) -> list[tuple[int, int]]:
@@ -50,47 +49,47 @@ def make_inputs(bench: Bench) -> None:
 
 
 class Tree:
-    """A clone on the branch `feat`, whose commits change files that lie far apart."""
+    """A clone on the branch `feat`, whose commits change files all over it."""
 
     def __init__(self, bench: Bench, name: str, files: int, per_folder: int) -> None:
-        self.repo: Repo = bench.home.clone(_origin(bench, files, per_folder), name)
+        self.repo = bench.home.clone(_origin(bench, files, per_folder), name)
         self.rng, self.names = bench.random(), inputs.file_names(files, per_folder)
         self.repo.git("checkout", "-q", "-b", "feat")
         self.repo.review("init")
 
-    def edit(self, files: int = CHANGED_FILES) -> None:
+    def stage(self, files: int = CHANGED_FILES) -> None:
         names = self.rng.sample(self.names, files)
         inputs.edit(self.repo, self.rng, names)
         self.repo.git("update-index", *names)
 
     def commit(self, files: int = CHANGED_FILES) -> Cost:
-        self.edit(files)
+        settle(self.repo)
+        self.stage(files)
         cost = timed(self.repo, "git", "commit", "-q", "-m", "Edit")
         settle(self.repo)
         return cost
 
-    def review_commit(self, files: int = CHANGED_FILES) -> Cost:
+    def review(self, files: int = CHANGED_FILES) -> Cost:
         self.commit(files)
         return timed_review(self.repo, *REVIEW)
 
+    def review_to_the_end(self) -> Cost:
+        self.commit()
+        return weighed_with_worker(self.repo, *REVIEW)
+
+    def review_back_to_back(self) -> Cost:
+        """Both commits are made first, so that none of git's time gives the checkout a pause."""
+        self.commit()
+        self.commit()
+        self.repo.review(*REVIEW, "HEAD~1")
+        return timed_review(self.repo, *REVIEW)
+
     def review_dirty(self) -> Cost:
-        self.edit()
+        settle(self.repo)
+        self.stage()
         cost = timed_review(self.repo, *REVIEW, "--dirty")
         self.repo.git("commit", "-q", "-m", "Edit")
         return cost
-
-    def start_anew(self) -> None:
-        """Leaves `feat` with one reviewed commit."""
-        self.repo.git("branch", "-f", "main", "feat")
-        self.review_commit()
-
-    def rebase(self) -> None:
-        """Moves that commit over a teammate's new file."""
-        self.repo.git("checkout", "-q", "main")
-        self.repo.write({(name := f"new-{self.rng.random()}.py"): inputs.source(self.rng, 2)})
-        self.repo.git("add", name)
-        self.repo.git("commit", "-q", "-m", "Teammate")
-        self.repo.git("rebase", "-q", "main", "feat")
 
 
 def _commits(bench: Bench, tree: Tree, layout: tuple[int, int]) -> dict[str, Cost]:
@@ -106,50 +105,51 @@ def _commits(bench: Bench, tree: Tree, layout: tuple[int, int]) -> dict[str, Cos
 
 
 def _reviews(bench: Bench, tree: Tree) -> dict[str, Cost]:
-    # With the hooks off, `run` itself does the review.
+    # This deletes the checkouts. With the hooks off, it is `run` that starts each review.
     tree.repo.review("uninstall")
     tree.repo.add_reviewer("model", "cat >/dev/null")
-    costs = {FIRST_REVIEW: weighed_review(tree.repo, *REVIEW)}
+    tree.repo.git("branch", "-f", "main", "feat~1")
+    costs = {FIRST_REVIEW: weighed_with_worker(tree.repo, *REVIEW)}
     os.sync()
-    [costs[NEXT_REVIEW]] = medians(bench.sizes.writes, tree.review_commit)
-    [costs[LARGER_REVIEW]] = medians(bench.sizes.long, partial(tree.review_commit, 100))
-    [costs[DIRTY_REVIEW]] = medians(bench.sizes.long, tree.review_dirty)
+    [costs[NEXT_REVIEW]] = medians(bench.sizes.writes, tree.review)
     whole = ("run", "--tree", "--force", "--reviewer", "builtin")
-    [costs[WHOLE_TREE]] = medians(bench.sizes.long, partial(weighed_review, tree.repo, *whole))
-    return costs
-
-
-def _duplicates(bench: Bench, tree: Tree) -> dict[str, Cost]:
-    tree.start_anew()
-    run = partial(timed_review, tree.repo, *REVIEW)
-    [stored] = medians(bench.sizes.long, run, before=tree.rebase)
-    require(tree.repo.review("runs")[0]["status"] == "skipped", "a duplicate was reviewed again")
-    patch_id = partial(timed, tree.repo, "sh", "-c", "git diff-tree -p HEAD | git patch-id")
-    [baseline] = medians(bench.sizes.reads, patch_id)
-    return {DUPLICATE_RUN: stored, PATCH_ID: baseline}
-
-
-def _measure(bench: Bench, layout: tuple[int, int]) -> dict[str, Cost]:
-    tree = Tree(bench, "tree", *layout)
-    costs = _commits(bench, tree, layout) | _reviews(bench, tree) | _duplicates(bench, tree)
-    tree.repo.review("uninstall")
-    shutil.rmtree(tree.repo.path)
+    trials: dict[str, Trial] = {
+        WITH_TIDYING: tree.review_to_the_end,
+        BACK_TO_BACK: tree.review_back_to_back,
+        LARGER_REVIEW: partial(tree.review, 100),
+        DIRTY_REVIEW: tree.review_dirty,
+        WHOLE_TREE: partial(weighed_with_worker, tree.repo, *whole),
+    }
+    for name, trial in trials.items():
+        [costs[name]] = medians(bench.sizes.long, trial, before=partial(settle, tree.repo))
     return costs
 
 
 def tree(bench: Bench) -> Iterator[Figure]:
-    each = [_measure(bench, layout) for layout in _layouts(bench)]
-    small, tenth, large, _ = each
+    each, decisions = [], []
+    for layout in _layouts(bench):
+        clone = Tree(bench, "tree", *layout)
+        each.append(_commits(bench, clone, layout) | _reviews(bench, clone))
+        decisions.append(duplicates.measure(bench, clone.repo, clone.names))
+        settle(clone.repo)
+        clone.repo.review("uninstall")
+        shutil.rmtree(clone.repo.path)
     sizes = [f"{files:,} files" for files in bench.sizes.files]
+    sizes.append(f"{sizes[-1]} in one folder")
+
     heading("By the size of the tree")
     caption = (
         f"A folder has {PER_FOLDER} files, and a commit changes {CHANGED_FILES}. "
-        "The reviewer is a script that finds nothing."
+        "A review is a whole `run`, by a script that finds nothing."
     )
-    table(caption, "Work", *sizes, f"{sizes[-1]} in one folder")
+    table(caption, "Work", *sizes)
+    small, tenth, large, _ = each
     for name in small:
         row(name, *(costs[name] for costs in each))
-    yield Figure(Target.HOOK, large[COMMIT] / large[EMPTY_COMMIT], sizes[-1])
-    yield Figure(Target.CHECKOUT, large[NEXT_REVIEW] / small[NEXT_REVIEW])
+    for size, costs in zip(sizes[2:], each[2:], strict=True):
+        yield Figure(Target.HOOK, costs[COMMIT] / costs[EMPTY_COMMIT], size)
+    for name, case in ((NEXT_REVIEW, "after a pause"), (BACK_TO_BACK, "with no pause")):
+        yield Figure(Target.CHECKOUT, large[name] / small[name], case)
     for name in HELD_TO_GROWTH:
         yield from growth(f"{name}, by files", tenth[name], large[name])
+    yield from duplicates.report(dict(zip(sizes, decisions, strict=True)), held=sizes[2:])
