@@ -5,11 +5,12 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, RecordId, RepoPath, Severity, ThreadId, words};
+use super::{Mark, RecordId, RepoPath, Severity, ThreadId, printable, words};
 
 /// One reason. It holds no free text or code: those go in a claim, which can be withheld or purged.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
+#[rustfmt::skip]
 pub enum Evidence {
     // Why two sightings are one thread, or are not. Scores run from 0 to 1000.
     SameCode,
@@ -59,6 +60,9 @@ pub enum Evidence {
     AddedByHand,
     Linked { thread: ThreadId },
     Unlinked { thread: ThreadId },
+
+    // A kind that a later release added. It must not make the record unreadable here.
+    #[serde(untagged)] Later { kind: String },
 }
 
 words! {
@@ -137,6 +141,7 @@ impl fmt::Display for Evidence {
             Self::AddedByHand => f.write_str("added by hand"),
             Self::Linked { thread } => write!(f, "linked by hand to {}", thread.short()),
             Self::Unlinked { thread } => write!(f, "unlinked by hand from {}", thread.short()),
+            Self::Later { kind } => f.write_str(&printable(kind)),
         }
     }
 }
