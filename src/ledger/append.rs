@@ -9,7 +9,7 @@ use gix::ObjectId;
 use super::commits::add_tree;
 use super::format::Listing;
 use super::tips::{LOCAL, SHARED, Tips};
-use super::{Ledger, Problem, locked};
+use super::{Ledger, Problem};
 use crate::model::{Hinted, printable};
 use crate::repo::Repo;
 use crate::repo::storage::{Batch, CommitParts, RefChange, is_background};
@@ -111,7 +111,7 @@ impl Ledger {
         let unread: Vec<_> = tips.commits().into_iter().filter(is_unread).collect();
         // Moving an anchor that cannot be followed would leave its history to `git gc`.
         if let Some(anchor) = tips.anchor.filter(|anchor| unread.contains(anchor)) {
-            let followed = locked(&self.objects).commit(anchor);
+            let followed = self.objects.lock().commit(anchor);
             followed.map_err(|fault| Problem::new(anchor, fault).into_error())?;
         }
         Ok(tips.advance(commit, &unread))
@@ -124,7 +124,7 @@ impl Ledger {
         parents: Vec<ObjectId>,
     ) -> Result<ObjectId> {
         // Borrowing the latest parent's author needs no clock, and passes a server's checks as that did.
-        let author_of = |id: &ObjectId| Some(locked(&self.objects).commit(*id).ok()?.author);
+        let author_of = |id: &ObjectId| Some(self.objects.lock().commit(*id).ok()?.author);
         let borrowed =
             parents.iter().filter(|_| draft.is_deterministic).filter_map(author_of).max();
         let author = borrowed.unwrap_or_else(|| self.repo.author());

@@ -20,9 +20,10 @@ mod tips;
 mod verify;
 mod writer;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -64,8 +65,8 @@ impl Ledger {
 
     /// Takes in what others have appended or fetched since.
     pub fn refresh(&self) -> Result<()> {
-        let mut index = locked(&self.index);
-        *index = Index::open(&self.repo, &mut locked(&self.objects))?;
+        let mut index = self.index.lock();
+        *index = Index::open(&self.repo, &mut self.objects.lock())?;
         Ok(())
     }
 
@@ -76,21 +77,21 @@ impl Ledger {
 
     /// Reads from a cache that may be emptied at any time.
     pub fn memo<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        locked(&self.index).tables()?.memo(key)
+        self.index.lock().tables()?.memo(key)
     }
 
     /// Does nothing if the index is busy or cannot be written.
     pub fn set_memo(&self, key: &str, value: &impl Serialize) {
-        let _ = locked(&self.index).tables().map(|tables| tables.set_memo(key, value));
+        let _ = self.index.lock().tables().map(|tables| tables.set_memo(key, value));
     }
 
     fn state(&self) -> Arc<State> {
-        locked(&self.index).state.clone()
+        self.index.lock().state.clone()
     }
 
     fn note_harmless(&self, problem: &Problem) {
         let problem = Problem { blocks: false, ..problem.clone() };
-        let mut index = locked(&self.index);
+        let mut index = self.index.lock();
         if !index.state.problems.contains(&problem) {
             Arc::make_mut(&mut index.state).problems.push(problem);
         }
@@ -101,11 +102,11 @@ impl Ledger {
     }
 
     fn tips(&self) -> Tips {
-        locked(&self.index).tips.clone()
+        self.index.lock().tips.clone()
     }
 
     fn hash(&self) -> gix::hash::Kind {
-        locked(&self.objects).hash()
+        self.objects.lock().hash()
     }
 
     fn rebuild(&self) -> Result<()> {
@@ -123,9 +124,9 @@ impl Ledger {
 
     /// Damage to the index shows only when it is used, and it is then built again.
     fn with_index<T: Default>(&self, work: impl Fn(Tables) -> Result<T>) -> Result<T> {
-        let attempt = || locked(&self.index).tables().map_or(Ok(T::default()), &work);
+        let attempt = || self.index.lock().tables().map_or(Ok(T::default()), &work);
         attempt().or_else(|_| self.rebuild().and_then(|()| attempt())).or_else(|_| {
-            *locked(&self.index) = Index::in_memory(&self.repo, &mut self.repo.objects())?;
+            *self.index.lock() = Index::in_memory(&self.repo, &mut self.repo.objects())?;
             attempt()
         })
     }
@@ -136,10 +137,10 @@ impl Ledger {
         read: impl Fn(&mut Objects, &T) -> R + Sync,
     ) -> Vec<R> {
         if items.len() < PARALLEL_FROM {
-            return read_each(&mut locked(&self.objects), items, read);
+            return read_each(&mut self.objects.lock(), items, read);
         }
         // No lock may be held while rayon runs other work on this thread.
-        let mut objects = locked(&self.objects).clone();
+        let mut objects = self.objects.lock().clone();
         read_each(&mut objects, items, read)
     }
 }
@@ -155,9 +156,4 @@ fn read_each<T: Sync, R: Send>(
     }
     let items = items.par_iter().with_min_len(PARALLEL_FROM / 4);
     items.map_with(objects.clone(), |objects, item| read(objects, item)).collect()
-}
-
-/// What these locks guard is replaced whole, so a panic elsewhere cannot leave it half written.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::format::{Abridged, Body, Kind, Listing, Purge, decode};
 
 use super::index::{Row, Tables};
-use super::{Ledger, Problem, locked};
+use super::{Ledger, Problem};
 use crate::model::{RecordId, Stored};
 use crate::repo::storage::Objects;
 
@@ -104,7 +104,7 @@ impl Ledger {
         let mut sources: Vec<_> =
             self.ask(|tables| ids.iter().map(|&id| find(tables, id)).collect())?;
         sources.resize(ids.len(), Sources::default());
-        let staged = locked(&self.staged);
+        let staged = self.staged.lock();
         for (sources, id) in sources.iter_mut().zip(ids) {
             sources.staged = staged.get(id).map(|record| record.bytes.clone());
         }

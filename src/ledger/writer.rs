@@ -3,9 +3,9 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::Ledger;
 use super::append::{AppendLock, Draft};
 use super::format::{self, Body, Encoded, Listing, Salt};
-use super::{Ledger, locked};
 use crate::model::{Correction, Decision, FixLoop, RecordId, Rename, Run};
 use crate::repo::storage::Batch;
 
@@ -112,7 +112,7 @@ impl<'a> Writer<'a> {
                 .map(|record| Ok(tables.find(&record.listing.identity())?.is_some()))
                 .collect()
         })?;
-        let mut staged = locked(&self.ledger.staged);
+        let mut staged = self.ledger.staged.lock();
         for (position, record) in records.into_iter().enumerate() {
             if held.get(position) != Some(&true) && !staged.contains_key(&record.listing.id) {
                 self.batch.add_blob(record.listing.blob, record.bytes.clone());
@@ -153,6 +153,6 @@ impl<'a> Writer<'a> {
 
 impl Drop for Writer<'_> {
     fn drop(&mut self) {
-        locked(&self.ledger.staged).clear();
+        self.ledger.staged.lock().clear();
     }
 }

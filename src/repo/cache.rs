@@ -1,9 +1,9 @@
 //! Remembers answers about objects, which never change.
 
 use std::hash::Hash;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 /// Holds up to `LIMIT` answers, and then starts afresh.
@@ -18,20 +18,15 @@ impl<K, V, const LIMIT: usize> Default for Cache<K, V, LIMIT> {
 impl<K: Eq + Hash, V: Clone, const LIMIT: usize> Cache<K, V, LIMIT> {
     /// `None` is not remembered, since a fetch may bring what is missing.
     pub fn get_or(&self, key: K, find: impl FnOnce() -> Result<Option<V>>) -> Result<Option<V>> {
-        if let Some(known) = locked(&self.0).get(&key) {
+        if let Some(known) = self.0.lock().get(&key) {
             return Ok(Some(known.clone()));
         }
         let Some(found) = find()? else { return Ok(None) };
-        let mut answers = locked(&self.0);
+        let mut answers = self.0.lock();
         if answers.len() >= LIMIT {
             answers.clear();
         }
         answers.insert(key, found.clone());
         Ok(Some(found))
     }
-}
-
-/// For locks that guard caches, which a panic elsewhere cannot leave half written.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

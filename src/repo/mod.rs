@@ -16,9 +16,10 @@ mod uncommitted;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 pub use branches::DefaultBranch;
 pub use checkout_files::clear_way;
@@ -27,7 +28,7 @@ pub use history::Commit;
 pub use trees::{FileChange, FileEntry, FileMode};
 
 use crate::model::{CommitId, RepoPath, TreeId, hinted};
-use cache::{Cache, locked};
+use cache::Cache;
 
 const OBJECT_CACHE_BYTES: usize = 4 << 20;
 
@@ -143,7 +144,7 @@ impl Repo {
 
     /// A view for this thread, which goes back to the pool when it is dropped.
     fn gix(&self) -> View<'_> {
-        let view = locked(&self.idle).pop().unwrap_or_else(|| {
+        let view = self.idle.lock().pop().unwrap_or_else(|| {
             let mut view = self.shared.to_thread_local();
             view.object_cache_size_if_unset(OBJECT_CACHE_BYTES);
             view
@@ -167,6 +168,6 @@ impl Deref for View<'_> {
 
 impl Drop for View<'_> {
     fn drop(&mut self) {
-        locked(self.pool).extend(self.view.take());
+        self.pool.lock().extend(self.view.take());
     }
 }
