@@ -1,6 +1,6 @@
 //! How decisions bear on a thread.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::model::{
@@ -58,8 +58,18 @@ pub fn replaced_by(new: &Decision, standing: &[Stored<Decision>]) -> Vec<RecordI
     replaced.map(|old| old.id).collect()
 }
 
-/// `standing` holds the thread's decisions that nothing supersedes.
-pub fn weigh(thread: &Thread, standing: &[Stored<Decision>]) -> Weight {
+/// Whether a decision takes its thread off the list without saying that it is fixed.
+pub fn sets_aside(decision: &Decision) -> bool {
+    !waits_for_person(decision)
+        && matches!(asks_for(decision.decision), State::Dismissed | State::Deferred)
+}
+
+/// Takes the thread's decisions as `split_superseded` gives them.
+pub fn weigh(
+    thread: &Thread,
+    standing: &[Stored<Decision>],
+    superseded: &[Stored<Decision>],
+) -> Weight {
     let undecided = match thread.standing {
         Standing::Open => State::Open,
         Standing::Uncertain { .. } => State::Uncertain,
@@ -80,7 +90,7 @@ pub fn weigh(thread: &Thread, standing: &[Stored<Decision>]) -> Weight {
         _ if !thread.standing.is_active() => (undecided, None),
         Some(_) if asked.len() > 1 => (State::Contested, Some(Grounds::Disagreement)),
         None | Some(State::Open) => (undecided, None),
-        Some(&asked) => match challenge(thread, &binding) {
+        Some(&asked) => match challenge(thread, &with_renewed(binding, superseded)) {
             Some(grounds) => (State::Contested, Some(grounds)),
             None => (asked, None),
         },
@@ -118,6 +128,22 @@ pub fn move_for(decision: &Decision, thread: &Thread, is_latest: bool) -> Option
 
 fn is_closed_by_decision(thread: &Thread) -> bool {
     matches!(&thread.standing, Standing::Resolved(how) if matches!(how.evidence, Evidence::Decision { .. }))
+}
+
+/// Adds the earlier dismissals that these only renew. Dismissing a thread again after a branch has
+/// changed its code must not contest it on the branches that still have the old code.
+fn with_renewed<'a>(
+    mut decisions: Vec<&'a Decision>,
+    superseded: &'a [Stored<Decision>],
+) -> Vec<&'a Decision> {
+    let mut earlier: BTreeMap<RecordId, &Decision> =
+        superseded.iter().filter(|it| sets_aside(it)).map(|it| (it.id, &it.record)).collect();
+    let mut next = 0;
+    while let Some(&decision) = decisions.get(next) {
+        decisions.extend(decision.supersedes.iter().filter_map(|id| earlier.remove(id)));
+        next += 1;
+    }
+    decisions
 }
 
 /// Grounds against agreeing decisions. One that was made on the thread as it is now is enough.
@@ -167,6 +193,11 @@ mod tests {
         }
     }
 
+    fn weigh(thread: &Thread, decisions: &[Stored<Decision>]) -> Weight {
+        let (standing, superseded) = split_superseded(decisions.to_vec());
+        super::weigh(thread, &standing, &superseded)
+    }
+
     fn decided(thread: &Thread, decision: DecisionKind, role: Role) -> Stored<Decision> {
         let record = Decision {
             actor: Actor { name: "Test".into(), role },
@@ -193,6 +224,25 @@ mod tests {
         assert_eq!(worse.grounds, Some(Grounds::SeverityRose { from: Severity::Low }));
         let rewritten = Thread { substance: Mark::of(["other code"]), ..low };
         assert_eq!(weigh(&rewritten, &dismissal).state, State::Contested);
+    }
+
+    #[test]
+    fn a_dismissal_that_is_renewed_for_other_code_still_holds_for_its_own() {
+        let old = thread(Severity::Low);
+        let new = Thread { substance: Mark::of(["other code"]), ..old.clone() };
+        let chain = |steps: &[(&Thread, DecisionKind)]| {
+            let mut decisions: Vec<Stored<Decision>> = Vec::new();
+            for &(thread, kind) in steps {
+                let mut next = decided(thread, kind, Role::Person);
+                next.record.supersedes.extend(decisions.last().map(|it| it.id));
+                decisions.push(next);
+            }
+            decisions
+        };
+        let renewed = chain(&[(&old, FalsePositive), (&new, AcceptedRisk)]);
+        assert_eq!([&old, &new].map(|it| weigh(it, &renewed).state), [State::Dismissed; 2]);
+        let withdrawn = chain(&[(&old, FalsePositive), (&old, Reopened), (&new, AcceptedRisk)]);
+        assert_eq!(weigh(&old, &withdrawn).state, State::Contested);
     }
 
     #[test]

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Severity, State, words};
+use itertools::Itertools;
+
+use crate::model::{Mark, Severity, State, Thread, words};
 
 words! {
     GateVerdict, "a verdict of the gate" {
@@ -15,6 +17,27 @@ words! {
 /// For a thread that was not already active at the base.
 pub fn blocks(state: State, severity: Severity, threshold: Severity) -> bool {
     state.is_active() && severity >= threshold
+}
+
+/// A thread as it stands at a change's base.
+#[derive(Clone, Copy, Debug)]
+pub struct AtBase {
+    pub state: State,
+    pub severity: Severity,
+    pub substance: Mark,
+    /// Whether it has ever been dismissed or deferred in this form.
+    pub was_set_aside: bool,
+}
+
+impl AtBase {
+    /// Whether the change is free of the thread, because it was a problem already.
+    ///
+    /// Decisions hold on every branch. So confirming a dismissed thread that the change made worse
+    /// makes it active at the base too, and that must not excuse it.
+    pub fn excuses(&self, now: &Thread) -> bool {
+        let is_worse = now.substance != self.substance || now.severity > self.severity;
+        self.state.is_active() && !(self.was_set_aside && is_worse)
+    }
 }
 
 /// A known blocker outranks a missing review, and only the absence of both passes.
@@ -36,11 +59,34 @@ pub fn touches(written: &[std::ops::Range<u32>], first: u32, last: u32) -> bool 
 
 /// The names that a unified diff of one file takes away and does not put back.
 pub fn removed_names(diff: &str) -> BTreeSet<String> {
-    let body = diff.lines().skip_while(|line| !line.starts_with("@@"));
-    let side =
-        |sign| body.clone().filter_map(move |line: &str| line.strip_prefix(sign)).flat_map(names);
-    let added: BTreeSet<&str> = side('+').collect();
-    side('-').filter(|name| !added.contains(name)).map(str::to_owned).collect()
+    let added: BTreeSet<&str> = side(diff, '+').flat_map(names).collect();
+    let removed = side(diff, '-').flat_map(names);
+    removed.filter(|name| !added.contains(name)).map(str::to_owned).collect()
+}
+
+/// The functions, types and constants whose declarations a unified diff removes or rewrites.
+pub fn redeclared_names(diff: &str) -> impl Iterator<Item = &str> {
+    const KEYWORDS: &[&str] = &[
+        "class",
+        "const",
+        "def",
+        "enum",
+        "fn",
+        "fun",
+        "func",
+        "function",
+        "interface",
+        "struct",
+        "trait",
+        "type",
+    ];
+    let pairs = side(diff, '-').flat_map(|line| names(line).tuple_windows());
+    pairs.filter(|(keyword, _)| KEYWORDS.contains(keyword)).map(|(_, name)| name)
+}
+
+fn side(diff: &str, sign: char) -> impl Iterator<Item = &str> {
+    let hunks = diff.lines().skip_while(|line| !line.starts_with("@@"));
+    hunks.filter_map(move |line| line.strip_prefix(sign))
 }
 
 /// The names that a message puts in quotation marks or backticks.

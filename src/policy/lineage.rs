@@ -20,11 +20,20 @@ pub enum Kin {
     Draft,
     /// It has our change's name, or the patch of its whole change is one of our commits.
     Namesake,
-    /// Only some of its code is here: that of this cherry-pick, or whatever can be found.
-    Picked(Option<CommitId>),
+    /// It is our whole change on another base: a forge's trial merge of our branch, say.
+    Rebased,
+    /// This commit of ours repeats one that it reviewed.
+    Picked(CommitId),
+    /// It may well come after us: it has our tree or our change's name, but is of later code.
+    Ahead,
 }
 
 impl Kin {
+    /// Whether only some of its code is here, so that only some of its threads come along.
+    pub fn is_partial(self) -> bool {
+        matches!(self, Self::Rebased | Self::Picked(_) | Self::Ahead)
+    }
+
     /// A judgment that is not superseded counts again if its own commit is merged later.
     pub fn is_superseded_by_successor(self) -> bool {
         matches!(self, Self::Ancestor | Self::Rewritten)
@@ -68,7 +77,7 @@ pub fn frontier<E>(
         Ok(left)
     };
     // A cherry-pick brings only some threads, so it cannot stand for what it rests on.
-    let lines = not_below(|kin| !matches!(kin, Kin::Picked(_)))?;
+    let lines = not_below(|kin| !kin.is_partial())?;
     let mut basis = not_below(Kin::is_superseded_by_successor)?;
     basis.retain(|_, kin| kin.is_superseded_by_successor());
     Ok(Frontier { lines, basis })
@@ -182,8 +191,8 @@ mod tests {
     }
 
     #[test]
-    fn a_cherry_pick_does_not_stand_for_our_own_history() {
-        assert_eq!(tips(&[('a', Kin::Ancestor), ('c', Kin::Picked(None))]), "ac");
+    fn a_partial_copy_does_not_stand_for_our_own_history() {
+        assert_eq!(tips(&[('a', Kin::Ancestor), ('c', Kin::Rebased)]), "ac");
         assert_eq!(tips(&[('a', Kin::Ancestor), ('c', Kin::Former)]), "c");
     }
 

@@ -1,16 +1,23 @@
 //! From the ids that people type to the runs and findings that they mean.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::By;
-use crate::model::{Cause, FindingId, FindingRef, Judgment, Run, RunId, Stored, Thread, hinted};
+use crate::model::{
+    Cause, FindingId, FindingRef, Judgment, RecordId, Run, RunId, Stored, Thread, hinted,
+};
 use crate::service::{Workspace, runs};
 
-/// A finding, as its own judgment stored it.
-pub(super) struct Addressed {
-    pub run: Run,
-    pub judgment: Stored<Judgment>,
+/// A finding, as the judgment that brought it into the ledger stored it.
+#[derive(Clone)]
+pub struct Addressed {
+    pub run: Rc<Run>,
+    pub judgment: RecordId,
+    pub depth: u64,
     /// Its thread at that time, whose latest sighting is this finding.
     pub thread: Thread,
 }
@@ -26,58 +33,70 @@ pub fn split_address(address: &str) -> Result<(&str, &str)> {
 }
 
 /// The run with this id or prefix, which must have ended.
-pub(super) fn ended_run(ws: &Workspace, id: &str) -> Result<Run> {
-    let id = runs::find(ws, id)?.run;
+pub fn ended_run(ws: &Workspace, id: &str) -> Result<Run> {
+    let id = runs::resolve(ws, id)?;
     ws.ledger()?.run(id)?.ok_or_else(|| {
         let short = id.short();
         hinted(format!("run {short} has not ended"), format!("git review wait {short}"))
     })
 }
 
-pub(super) fn judgment_of(ws: &Workspace, run: RunId) -> Result<Option<Stored<Judgment>>> {
+pub fn judgment_of(ws: &Workspace, run: RunId) -> Result<Option<Stored<Judgment>>> {
     let judgments = ws.ledger()?.judgments(By::Run(run))?.into_iter();
     Ok(judgments.filter(|judgment| judgment.cause == Cause::Run(run)).min_by_key(|it| it.id))
 }
 
 /// A run's findings, those added by hand too, in the order of their ids.
-pub(super) fn findings_of(ws: &Workspace, run: RunId) -> Result<Vec<Thread>> {
+pub fn findings_of(ws: &Workspace, run: RunId) -> Result<Vec<Thread>> {
     let ledger = ws.ledger()?;
     let mut found = Vec::new();
     for judgment in ledger.judgments(By::Run(run))? {
         let threads = ledger.live(judgment.id)?.into_iter();
-        found.extend(threads.filter(|thread| made(&judgment, thread.seen)));
+        found.extend(threads.filter(|thread| cause_of(thread.seen) == judgment.cause));
     }
-    Ok(found
-        .into_iter()
-        .sorted_by_key(|thread| thread.seen)
-        .dedup_by(|a, b| a.seen == b.seen)
-        .collect())
+    found.sort_unstable_by_key(|thread| thread.seen);
+    found.dedup_by_key(|thread| thread.seen);
+    Ok(found)
 }
 
-pub(super) fn find(ws: &Workspace, run: &str, finding: &str) -> Result<Addressed> {
-    let run = ended_run(ws, run)?;
-    let list = format!("list its findings with: git review show {}", run.id.short());
-    let finding: FindingId =
-        finding.trim().parse().map_err(|error| hinted(format!("{error}"), &list))?;
-    let address = FindingRef { run: run.id, finding };
-    let ledger = ws.ledger()?;
-    for judgment in ledger.judgments(By::Run(run.id))?.into_iter().filter(|it| made(it, address)) {
-        if let Some(thread) = ledger.live(judgment.id)?.into_iter().find(|it| it.seen == address) {
-            return Ok(Addressed { run, judgment, thread });
+/// The finding at `RUN/F3`.
+pub fn find(ws: &Workspace, address: &str) -> Result<Addressed> {
+    let (run, finding) = split_address(address)?;
+    Ok(find_in_run(ws, run, &[finding])?.swap_remove(0))
+}
+
+/// Several findings of one run, in the order given and each once.
+pub fn find_in_run(ws: &Workspace, run: &str, findings: &[&str]) -> Result<Vec<Addressed>> {
+    let (ledger, run) = (ws.ledger()?, Rc::new(ended_run(ws, run)?));
+    let hint = format!("list its findings with: git review show {}", run.id.short());
+    let parse = |finding: &&str| match finding.trim().parse() {
+        Ok(finding) => Ok(FindingRef { run: run.id, finding }),
+        Err(error) => Err(hinted(format!("{error}"), &hint)),
+    };
+    let addresses: Vec<_> = findings.iter().map(parse).try_collect()?;
+    let mut found = FxHashMap::default();
+    for Stored { id, record } in ledger.judgments(By::Run(run.id))? {
+        let wanted: FxHashSet<_> =
+            addresses.iter().filter(|&&address| cause_of(address) == record.cause).collect();
+        if wanted.is_empty() {
+            continue;
+        }
+        for thread in ledger.live(id)?.into_iter().filter(|it| wanted.contains(&it.seen)) {
+            let finding = Addressed { run: run.clone(), judgment: id, depth: record.depth, thread };
+            found.insert(finding.thread.seen, finding);
         }
     }
-    Err(hinted(format!("run {} has no finding {finding}", run.id.short()), list))
+    let take = |address: &FindingRef| {
+        let missing = || format!("run {} has no finding {}", run.id.short(), address.finding);
+        found.remove(address).ok_or_else(|| hinted(missing(), &hint))
+    };
+    addresses.iter().unique().map(take).collect()
 }
 
-pub(super) fn find_address(ws: &Workspace, address: &str) -> Result<Addressed> {
-    let (run, finding) = split_address(address)?;
-    find(ws, run, finding)
-}
-
-/// Whether `judgment` is the one that brought this finding into the ledger.
-fn made(judgment: &Judgment, address: FindingRef) -> bool {
+/// The cause of the judgment that brought a finding into the ledger.
+fn cause_of(address: FindingRef) -> Cause {
     match address.finding {
-        FindingId::Reported(_) => judgment.cause == Cause::Run(address.run),
-        FindingId::Added(_) => judgment.cause == Cause::Addition(address),
+        FindingId::Reported(_) => Cause::Run(address.run),
+        FindingId::Added(_) => Cause::Addition(address),
     }
 }

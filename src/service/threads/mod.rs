@@ -1,77 +1,35 @@
 //! Findings in, threads out.
 //!
-//! A run's way to its judgment is `record`: it finds the `predecessors` of the run's snapshot, loads
-//! their threads as one `state`, has the matcher judge the findings against them, and appends the
-//! result. Reads take the same first two steps, then weigh decisions in `listing`.
+//! The way from a commit to a judgment leads through three modules:
+//!
+//! 1. `predecessors` finds the earlier judgments that count at the commit: those on its ancestors,
+//!    and on the commits that it was amended, rebased, squashed or picked from.
+//! 2. `inventory` loads one reviewer's threads from those judgments, and joins them where there are
+//!    several.
+//! 3. `judging` has the matcher (`crate::reconcile`) relate a run's findings to that inventory, and
+//!    appends the run with its judgment. It starts at [`record`].
+//!
+//! The other use cases take the same first two steps. `reading` then weighs decisions and lists the
+//! threads, `gate` tells which of them a change must answer for, and `amending` appends what people
+//! say about them. `address` turns the ids that people type into findings.
 
 mod address;
-mod amend;
-mod code;
-mod correct;
-mod decide;
-mod distant_fixes;
-mod editor;
-mod entries;
+mod amending;
 mod gate;
-mod history;
-mod import;
-mod inherited;
-mod joins;
-mod known_secrets;
-mod latecomers;
-mod listing;
-mod omissions;
+mod inventory;
+mod judging;
 mod predecessors;
-mod record;
-mod rename;
-mod reuse;
-mod rewrites;
-mod show;
-mod standpoint;
-mod state;
-mod status;
+mod reading;
 
 pub use address::split_address;
-pub use amend::{Addition, add};
-pub use correct::{link, unlink};
-pub use decide::{DecideRequest, Decided, decide};
-pub use editor::editor_at;
-pub use entries::{Against, Reconciled, reconcile};
-pub use gate::{CheckRequest, Gate, Shortfall, check};
-pub use import::{ImportRequest, import};
-pub use joins::store_joins;
-pub use listing::{Filter, findings, threads_of};
-pub use omissions::is_omission;
-pub use record::record;
-pub use rename::{rename_reviewer, retire_reviewer};
-pub use rewrites::note_rewrites;
-pub use show::{RunDetail, Shown, details, show};
-pub use status::{Overview, status};
-
-use crate::model::{Actor, Role, Run, hinted};
-use crate::service::Workspace;
-
-/// Who is writing, and why.
-#[derive(Clone, Debug)]
-pub struct Word {
-    pub role: Role,
-    pub reason: String,
-}
-
-impl Word {
-    const LIMIT: usize = 16_000;
-
-    fn actor(&self, ws: &Workspace) -> Actor {
-        Actor { name: ws.repo.user_name(), role: self.role }
-    }
-
-    /// The reason as it may be stored.
-    fn checked_reason(&self, ws: &Workspace, about: &Run) -> anyhow::Result<String> {
-        let reason = self.reason.trim();
-        if reason.is_empty() || reason.len() > Self::LIMIT {
-            let message = format!("the reason must be from 1 to {} bytes long", Self::LIMIT);
-            return Err(hinted(message, "say why in a sentence or two, with -m"));
-        }
-        known_secrets::redact(ws, &standpoint::Standpoint::of(&about.scope), about.id, reason)
-    }
-}
+pub use amending::{
+    Addition, DecideRequest, Decided, Word, add, decide, link, rename_reviewer, retire_reviewer,
+    unlink,
+};
+pub use gate::{CheckRequest, Gate, Overview, Shortfall, check, status};
+pub use judging::{ImportRequest, import, is_omission, lacks_baseline, record, store_joins};
+pub use predecessors::note_rewrites;
+pub use reading::{
+    Against, Filter, Reconciled, RunDetail, Shown, details, editor_at, findings, reconcile, show,
+    threads_of,
+};

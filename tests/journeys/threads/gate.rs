@@ -55,14 +55,22 @@ fn what_a_change_may_have_caused_from_a_distance_is_not_inherited() {
         ("--exhaustive", "Undefined name `os`", "a.py", 9, false),
         ("--exhaustive", "Use of `print`", "a.py", 9, true),
         ("--exhaustive", "Use of `eval`", "a.py", 6, true),
+        ("--exhaustive", "Missing argument in call to `pay`", "c.py", 1, false),
+        ("--exhaustive", "Use of `os`", "c.py", 1, true),
         ("--sampled", "Input is evaluated", "a.py", 6, false),
         ("--sampled", "Past the end", "a.py", 99, false),
         ("--exhaustive", "In a new binary file", "new.bin", 1, false),
     ] {
         let repo = TestRepo::empty();
-        repo.commit("Start", &[("a.py", before)]);
+        repo.commit(
+            "Start",
+            &[("a.py", before), ("b.py", "def pay(a): ...\n"), ("c.py", "pay(1)\n")],
+        );
         let after = before.replace("import os\n", "").replace("x = 1", "x = input()");
-        repo.commit("Change", &[("a.py", &after), ("new.bin", "\0")]);
+        repo.commit(
+            "Change",
+            &[("a.py", &after), ("b.py", "def pay(a, b): ...\n"), ("new.bin", "\0")],
+        );
         repo.import(&[kind], &json!({"findings": [{"title": title, "path": path, "line": line}]}));
         assert_eq!(repo.json(&["findings"])[0]["inherited"], inherited, "{title}");
     }

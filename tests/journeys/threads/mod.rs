@@ -2,6 +2,7 @@
 
 mod decisions;
 mod docs;
+mod excuses;
 mod gate;
 mod importing;
 mod layers;

@@ -3,24 +3,28 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use rustc_hash::{FxHashMap, FxHashSet};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::commit_walk::{Parents, walk};
-use super::{Judged, Search};
+use super::rewrites::Rewrites;
+use super::standpoint::commit_patch;
+use super::{Judged, Search, Standpoint};
 use crate::ledger::By;
-use crate::model::{CommitId, RecordId, ReviewerName};
+use crate::model::{CommitId, Key, RecordId, ReviewerName};
 use crate::policy::lineage::Kin;
 use crate::repo::Commit;
-use crate::service::threads::rewrites::Rewrites;
-use crate::service::threads::standpoint::{Standpoint, commit_patch};
 
 /// Working out a patch key reads files, so it is done for the nearest unjudged commits only.
-const PATCHES_PER_WALK: usize = 64;
+pub const PATCHES_PER_WALK: usize = 64;
 const WHOLE_CHANGES_PER_WALK: usize = 3;
-/// A walk that meets no memo gives up after this many commits, and one more for so many records of
-/// the ledger. By then it is quicker to go through all judgments once than to ask for each commit's.
-const WALK_LIMIT: (u64, u64) = (256, 400);
+/// A walk that meets no memo gives up after this many commits, and one more for each so many
+/// judgments. By then it is quicker to go through all judgments than to ask for each commit's.
+const WALK_LIMIT: u64 = 256;
+const JUDGMENTS_PER_COMMIT: u64 = 400;
+/// More new records than this are a fetch, and not a few writes on the commit at hand.
+const FEW_ARRIVALS: u64 = 64;
 
 /// The answer for one commit, cached so that the next walk can stop there.
 #[derive(Serialize, Deserialize)]
@@ -36,26 +40,64 @@ fn memo_key(commit: CommitId) -> String {
 }
 
 /// What a walk has learned so far.
-struct Progress {
+#[derive(Default)]
+pub struct Progress {
+    pub visited: FxHashSet<CommitId>,
     /// For each reviewer, its judgment on the commit that was visited last.
     newer: BTreeMap<ReviewerName, RecordId>,
-    visited: FxHashSet<CommitId>,
-    patches_left: usize,
+    patches: usize,
 }
+
+/// Judgments that are related to a commit, and how.
+type Relatives = Vec<(Vec<Judged>, Kin)>;
 
 impl Search<'_> {
     pub(super) fn by_history(&mut self, start: CommitId) -> Result<()> {
         let (arrivals, rewrites) = (self.ledger.arrivals()?, Rewrites::revision(self.ws));
-        let memo: Option<Memo> = self.ledger.memo(&memo_key(start));
-        if let Some(memo) = memo.filter(|it| (it.arrivals, it.rewrites) == (arrivals, rewrites)) {
-            return self.recall(&memo);
+        match self.ledger.memo::<Memo>(&memo_key(start)).filter(|it| it.rewrites == rewrites) {
+            Some(memo) if memo.arrivals == arrivals => return self.recall(&memo),
+            Some(memo) if self.extend_in_place(start, &memo, arrivals)? => {}
+            _ => self.walk_down(start, arrivals)?,
         }
+        // A fetch may bring missing commits, and with them predecessors, but no new judgment.
+        if arrivals > 0 && !self.ws.repo.is_shallow() && self.ws.repo.commit(start)?.is_some() {
+            let frontiers = self.frontiers()?.into_values();
+            let candidates = frontiers.flat_map(|it| it.lines.into_iter().chain(it.basis));
+            let memo = Memo { arrivals, rewrites, candidates: candidates.collect() };
+            self.ledger.set_memo(&memo_key(start), &memo);
+        }
+        Ok(())
+    }
+
+    /// Answers from the memo and what is new, if all of that only builds on `start`'s own
+    /// judgments. So a write does not read all the earlier ones on its commit.
+    fn extend_in_place(&mut self, start: CommitId, memo: &Memo, arrivals: u64) -> Result<bool> {
+        if arrivals.abs_diff(memo.arrivals) > FEW_ARRIVALS {
+            return Ok(false);
+        }
+        let is_here = |it: &Judged| it.snapshot.commit == start && !it.snapshot.dirty;
+        let mut own = FxHashSet::default();
+        for &(id, _) in &memo.candidates {
+            own.extend(self.judgment(id)?.filter(is_here).map(|it| it.id));
+        }
+        if own.is_empty() {
+            return Ok(false);
+        }
+        let new = self.fetch(By::After(memo.arrivals))?;
+        own.extend(new.iter().map(|it| it.id));
+        if !new.iter().all(|it| is_here(it) && it.basis.iter().any(|id| own.contains(id))) {
+            return Ok(false);
+        }
+        self.offer_all(&new, Kin::Ancestor);
+        self.recall(memo).map(|()| true)
+    }
+
+    /// Visits `start` and its ancestors, as far as the commits that have memos.
+    fn walk_down(&mut self, start: CommitId, arrivals: u64) -> Result<()> {
         let Some(cut_off) = self.oldest_commit_time()? else { return Ok(()) };
-        let mut progress = Progress {
-            newer: BTreeMap::new(),
-            visited: FxHashSet::default(),
-            patches_left: PATCHES_PER_WALK,
-        };
+        let limit = WALK_LIMIT + arrivals / JUDGMENTS_PER_COMMIT;
+        let mut progress = Progress::default();
+        // The judgments that arrived up to this one are all accounted for.
         let mut accounted = arrivals;
         let ws = self.ws;
         walk(&ws.repo, start, cut_off, |commit| {
@@ -65,24 +107,17 @@ impl Search<'_> {
                     accounted = accounted.min(memo.arrivals);
                     self.recall(&memo)?;
                 }
-                None if progress.visited.len() as u64 > WALK_LIMIT.0 + arrivals / WALK_LIMIT.1 => {
-                    accounted = 0
-                }
+                None if progress.visited.len() as u64 > limit => accounted = 0,
                 None => return Ok(Parents::Visit),
             }
             Ok(Parents::Skip)
         })?;
         if progress.visited.is_empty() {
             // The commit is gone, but its judgments are not.
-            return self
-                .committed(By::Commit(start))
-                .map(|own| self.offer_all(&own, Kin::Ancestor));
+            let own = self.committed(By::Commit(start))?;
+            self.offer_all(&own, Kin::Ancestor);
         }
-        self.late_arrivals(start, accounted, &progress.visited)?;
-        let frontiers = self.frontiers()?.into_values();
-        let candidates = frontiers.flat_map(|it| it.lines.into_iter().chain(it.basis)).collect();
-        self.ledger.set_memo(&memo_key(start), &Memo { arrivals, rewrites, candidates });
-        Ok(())
+        self.late_arrivals(start, accounted, progress)
     }
 
     fn oldest_commit_time(&self) -> Result<Option<i64>> {
@@ -102,104 +137,102 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn visit(&mut self, commit: &Commit, is_recent: bool, progress: &mut Progress) -> Result<()> {
+    /// Offers the judgments on a commit and on its relatives. A commit that `is_recent` is not
+    /// older than all judgments, and so may be a copy of one that has them.
+    pub(super) fn visit(
+        &mut self,
+        commit: &Commit,
+        is_recent: bool,
+        progress: &mut Progress,
+    ) -> Result<()> {
         progress.visited.insert(commit.id);
         let own = self.committed(By::Commit(commit.id))?;
         self.offer_all(&own, Kin::Ancestor);
         progress.newer.extend(own.iter().map(|it| (self.reviewer(it).clone(), it.id)));
 
-        let mut origins = self.rewrites().origins(commit.id);
-        origins.extend(own.iter().flat_map(|judgment| &judgment.lineage.replaces));
-        let mut relatives = Vec::new();
-        for origin in origins {
-            relatives.push((self.committed(By::Commit(origin))?, Kin::Rewritten));
-        }
-        let mut twins = self.fetch(By::Tree(commit.tree))?;
-        twins.retain(|twin| !own.iter().any(|own| self.reviewer(own) == self.reviewer(twin)));
-        relatives.push((twins, Kin::Former));
-
-        let mut patch = own.iter().find_map(|judgment| judgment.lineage.commit_patch);
-        let mut whole = own.iter().find_map(|judgment| judgment.lineage.change_patch);
-        if own.is_empty() && progress.visited.len() <= WHOLE_CHANGES_PER_WALK {
-            let at = Standpoint { snapshot: commit.snapshot(), change: None };
-            whole = at.change_patch(&self.ws.repo).unwrap_or_default();
-        }
-        if let Some(whole) = whole {
-            // The same change on another base: a forge's trial merge of this branch, say.
-            relatives.push((self.committed(By::ChangePatch(whole))?, Kin::Picked(None)));
-        }
-        if own.is_empty() && is_recent && progress.patches_left > 0 {
-            progress.patches_left -= 1;
-            // A blobless clone may lack the files. The commit is then known by ancestry alone.
-            patch = commit_patch(&self.ws.repo, commit).unwrap_or_default();
-        }
+        let mut relatives = self.by_rewrite(commit, &own)?;
+        relatives.extend(self.by_tree(commit, &own)?);
+        let (patch, whole_change) = self.patch_keys(commit, &own, is_recent, progress);
         if let Some(patch) = patch {
-            let picked = Kin::Picked(Some(commit.id));
-            // A later copy cannot have been squashed into this commit, so it is trusted less.
-            let squashed = self.committed(By::ChangePatch(patch))?.into_iter();
-            let (earlier, later) = squashed.partition(|it| it.lineage.commit_time <= commit.time);
-            let copies = self.committed(By::CommitPatch(patch))?;
-            relatives.extend([(earlier, Kin::Namesake), (later, picked), (copies, picked)]);
+            relatives.extend(self.by_patch(commit, patch, &own)?);
+        }
+        if let Some(whole_change) = whole_change {
+            relatives.push((self.committed(By::ChangePatch(whole_change))?, Kin::Rebased));
         }
         for (judgments, kin) in relatives {
-            for judgment in judgments {
-                let newer = progress.newer.get(self.reviewer(&judgment)).copied();
-                self.offer_unless_derived(&judgment, kin, newer)?;
+            for judgment in judgments.iter().filter(|it| it.snapshot != commit.snapshot()) {
+                let newer = progress.newer.get(self.reviewer(judgment)).copied();
+                self.offer_unless_derived(judgment, kin, newer)?;
             }
         }
         Ok(())
     }
 
-    /// Judgments that arrived after a memo was made may belong below it: a slow run, or a fetch.
-    fn late_arrivals(
-        &mut self,
-        start: CommitId,
-        after: u64,
-        visited: &FxHashSet<CommitId>,
-    ) -> Result<()> {
-        let mut landings: FxHashMap<CommitId, Vec<(Judged, Kin)>> = FxHashMap::default();
-        let mut cut_off = i64::MAX;
-        for judgment in self.committed(By::After(after))? {
-            let commit = judgment.snapshot.commit;
-            if visited.contains(&commit) {
-                continue;
-            }
-            let mut places = vec![(commit, Kin::Ancestor)];
-            places.extend(
-                self.rewrites().successors(commit).into_iter().map(|it| (it, Kin::Rewritten)),
-            );
-            let by_patch = judgment.lineage.change_patch.into_iter().flat_map(|patch| {
-                [
-                    (By::CommitPatch(patch), Kin::Namesake),
-                    (By::ChangePatch(patch), Kin::Picked(None)),
-                ]
-            });
-            for (by, kin) in [(By::Replacing(commit), Kin::Rewritten)].into_iter().chain(by_patch) {
-                places.extend(
-                    self.committed(by)?
-                        .iter()
-                        .map(|it| (it.snapshot.commit, kin))
-                        .filter(|it| it.0 != commit),
-                );
-            }
-            cut_off = cut_off.min(judgment.lineage.commit_time);
-            for (place, kin) in places {
-                landings.entry(place).or_default().push((judgment.clone(), kin));
+    fn by_rewrite(&mut self, commit: &Commit, own: &[Judged]) -> Result<Relatives> {
+        let mut origins = self.rewrites().origins(commit.id);
+        origins.extend(own.iter().flat_map(|judgment| &judgment.lineage.replaces));
+        let judged = |origin| Ok((self.committed(By::Commit(origin))?, Kin::Rewritten));
+        origins.into_iter().unique().map(judged).collect()
+    }
+
+    /// A descendant has our tree if its branch took everything back. It is not our past.
+    fn by_tree(&mut self, commit: &Commit, own: &[Judged]) -> Result<Relatives> {
+        let mut relatives = Vec::new();
+        for twin in self.fetch(By::Tree(commit.tree))? {
+            if !self.has_judged(&twin.reviewer, own) {
+                let is_later = self.comes_after(&twin, commit.id)?;
+                relatives.push((vec![twin], if is_later { Kin::Ahead } else { Kin::Former }));
             }
         }
-        let ws = self.ws;
-        walk(&ws.repo, start, cut_off, |commit| {
-            for (judgment, kin) in landings.remove(&commit.id).unwrap_or_default() {
-                let own = if kin == Kin::Ancestor {
-                    Vec::new()
-                } else {
-                    self.committed(By::Commit(commit.id))?
-                };
-                let own = own.iter().filter(|own| self.reviewer(own) == self.reviewer(&judgment));
-                let first = own.min_by_key(|own| own.depth);
-                self.offer_unless_derived(&judgment, kin, first.map(|own| own.id))?;
-            }
-            Ok(if landings.is_empty() { Parents::Skip } else { Parents::Visit })
-        })
+        Ok(relatives)
+    }
+
+    /// The changes that were squashed into this commit, and the commits that it was picked from.
+    fn by_patch(&mut self, commit: &Commit, patch: Key, own: &[Judged]) -> Result<Relatives> {
+        let squashed = self.committed(By::ChangePatch(patch))?.into_iter();
+        // A later copy cannot have been squashed into this commit, so it is trusted less.
+        let (earlier, mut picked): (Vec<_>, Vec<_>) =
+            squashed.partition(|it| it.lineage.commit_time <= commit.time);
+        picked.extend(self.committed(By::CommitPatch(patch))?);
+        // A run of several commits counts as a review of each, so its threads must follow each.
+        let mut bursts = self.ledger.runs_with_key(patch)?;
+        bursts.retain(|run| run.keys.commits > 1 && !self.has_judged(&run.reviewer, own));
+        for run in bursts {
+            let judgments = self.committed(By::Commit(run.scope.head.commit))?.into_iter();
+            picked.extend(judgments.filter(|it| it.reviewer == run.reviewer));
+        }
+        Ok(vec![(earlier, Kin::Namesake), (picked, Kin::Picked(commit.id))])
+    }
+
+    fn has_judged(&self, reviewer: &ReviewerName, judgments: &[Judged]) -> bool {
+        judgments.iter().any(|it| self.reviewer(it) == self.names.current(reviewer))
+    }
+
+    /// The patch keys of a commit alone and of its whole change. A blobless clone may lack the
+    /// files to work them out, and the commit is then known by ancestry alone.
+    fn patch_keys(
+        &self,
+        commit: &Commit,
+        own: &[Judged],
+        is_recent: bool,
+        progress: &mut Progress,
+    ) -> (Option<Key>, Option<Key>) {
+        if !own.is_empty() {
+            let lineages = || own.iter().map(|judgment| &judgment.lineage);
+            return (
+                lineages().find_map(|it| it.commit_patch),
+                lineages().find_map(|it| it.change_patch),
+            );
+        }
+        let (repo, mut patch, mut whole_change) = (&self.ws.repo, None, None);
+        if is_recent && progress.patches < PATCHES_PER_WALK {
+            progress.patches += 1;
+            patch = commit_patch(repo, commit).unwrap_or_default();
+        }
+        if progress.visited.len() <= WHOLE_CHANGES_PER_WALK {
+            let at = Standpoint { snapshot: commit.snapshot(), change: None };
+            whole_change = at.change_patch(repo).unwrap_or_default();
+        }
+        (patch, whole_change)
     }
 }

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::{Judged, Search};
+use super::{Judged, Search, Standpoint};
 use crate::ledger::By;
 use crate::model::{CommitId, Judgment};
 use crate::policy::lineage::Kin;
-use crate::service::threads::standpoint::Standpoint;
 
 impl Search<'_> {
     /// The fallback for a snapshot that a reviewer has not run on: a force-push, or an amend that no
@@ -14,14 +13,16 @@ impl Search<'_> {
     pub(super) fn by_name(&mut self, at: &Standpoint) -> Result<()> {
         let Some(change) = &at.change else { return Ok(()) };
         let mut named = self.fetch(By::Change(change))?;
-        let own = self.committed(By::Commit(at.snapshot.commit))?;
         named.retain(|judgment| {
-            let reviewer = self.reviewer(judgment);
-            let ran = |own: &Judged| own.cause.run().is_some() && self.reviewer(own) == reviewer;
-            let is_known =
-                self.candidates.get(reviewer).is_some_and(|it| it.contains_key(&judgment.id));
-            !is_known && (at.snapshot.dirty || !own.iter().any(ran))
+            let known = self.candidates.get(self.reviewer(judgment));
+            known.and_then(|it| it.get(&judgment.id)).is_none_or(|kin| kin.is_partial())
         });
+        if !named.is_empty() && !at.snapshot.dirty {
+            let mut own = self.committed(By::Commit(at.snapshot.commit))?;
+            own.retain(|judgment| judgment.cause.run().is_some());
+            let has_run = |reviewer| own.iter().any(|own: &Judged| self.reviewer(own) == reviewer);
+            named = named.iter().filter(|it| !has_run(self.reviewer(it))).cloned().collect();
+        }
         for judgment in named {
             if let Some(kin) = self.kin_by_name(&judgment, at, change)? {
                 self.offer(&judgment, kin);
@@ -42,13 +43,12 @@ impl Search<'_> {
             return Ok((judgment.snapshot.dirty && at.snapshot.dirty).then_some(Kin::Former));
         }
         let Some(commit) = repo.commit(ours)? else { return Ok(None) };
-        let is_here = repo.commit(theirs)?.is_some();
-        let leads_to = |commit: CommitId| anyhow::Ok(is_here && repo.is_ancestor(theirs, commit)?);
+        let leads_to = |commit: CommitId| repo.is_ancestor(theirs, commit);
         if leads_to(ours)? {
             return Ok(judgment.snapshot.dirty.then_some(Kin::Draft));
         }
         let is_later = self.rewrites().successors(ours).contains(&theirs)
-            || (is_here && repo.is_ancestor(ours, theirs)?);
+            || self.comes_after(judgment, ours)?;
         let is_on = |reference: String| repo.resolve(&reference).map_or(Ok(false), leads_to);
         if is_later || is_on(format!("refs/heads/{change}"))? {
             return Ok(None);
@@ -63,6 +63,6 @@ impl Search<'_> {
         // The default branch is seldom rewritten, and a ledger often arrives before its code.
         let may_be_ahead =
             judgment.lineage.commit_time > commit.time || at.is_on_default_branch(repo)?;
-        Ok(Some(if may_be_ahead { Kin::Picked(None) } else { Kin::Namesake }))
+        Ok(Some(if may_be_ahead { Kin::Ahead } else { Kin::Namesake }))
     }
 }

@@ -11,14 +11,14 @@ use crate::repo::{Commit, Repo};
 /// How many commits older than the cut-off are still visited, in case a clock was wrong.
 const SKEW_ALLOWANCE: usize = 64;
 
-pub(super) enum Parents {
+pub enum Parents {
     Visit,
     /// All that this commit reaches is accounted for.
     Skip,
 }
 
 /// Visits `start` and its ancestors, down to about the time `cut_off`.
-pub(super) fn walk(
+pub fn walk(
     repo: &Repo,
     start: CommitId,
     cut_off: i64,

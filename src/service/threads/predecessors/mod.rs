@@ -1,9 +1,16 @@
-//! Finds the judgments that a snapshot's threads come from: by ancestry, by rewrite, by patch, and
-//! last by the change's name.
+//! Step 1: finds the judgments that a snapshot's threads come from.
+//!
+//! `by_history` walks down from the commit, and offers the judgments on each commit that it meets
+//! and on those that it was made from. Its answer is cached, and `late_arrivals` adds what the cache
+//! cannot know. `by_name` is the last resort. Of all that were offered, `policy::lineage` keeps
+//! those that no other has taken into account.
 
 mod by_history;
 mod by_name;
 mod commit_walk;
+mod late_arrivals;
+mod rewrites;
+mod standpoint;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -12,29 +19,39 @@ use std::rc::Rc;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use super::rewrites::Rewrites;
-use super::standpoint::Standpoint;
+pub use rewrites::note_rewrites;
+pub use standpoint::{Standpoint, parent_tree};
+
 use crate::ledger::{By, Ledger};
-use crate::model::{Judgment, RecordId, ReviewerName, Stored, TreeId};
+use crate::model::{CommitId, Judgment, RecordId, ReviewerName, Snapshot, Stored};
 use crate::policy::lineage::{self, Frontier, Kin, Names, Node};
 use crate::service::Workspace;
+use rewrites::Rewrites;
 
-pub(super) type Judged = Rc<Stored<Judgment>>;
+pub type Judged = Rc<Stored<Judgment>>;
 
 /// One reviewer's judgments that count at a snapshot.
 #[derive(Clone, Default)]
-pub(super) struct Predecessors {
+pub struct Predecessors {
+    /// Those that its threads come from: one, or several where lines of history meet.
     pub lines: Vec<(Judged, Kin)>,
+    /// Those that the next judgment supersedes.
     pub basis: Vec<Judged>,
     /// After a revert that nothing has judged yet, the last judgment of this same tree.
     pub twin: Option<Judged>,
 }
 
+impl Predecessors {
+    /// Whether the reviewer has never judged this line of history as a whole.
+    pub fn are_none(&self) -> bool {
+        self.lines.iter().all(|(_, kin)| kin.is_partial())
+    }
+}
+
 /// By the names that the reviewers have now.
-pub(super) fn predecessors(
-    ws: &Workspace,
-    at: &Standpoint,
-) -> Result<BTreeMap<ReviewerName, Predecessors>> {
+pub type ByReviewer = BTreeMap<ReviewerName, Predecessors>;
+
+pub fn predecessors(ws: &Workspace, at: &Standpoint) -> Result<ByReviewer> {
     let ledger = ws.ledger()?;
     let mut search = Search {
         ws,
@@ -48,7 +65,7 @@ pub(super) fn predecessors(
     search.by_name(at)?;
     let mut found = BTreeMap::new();
     for (reviewer, frontier) in search.frontiers()? {
-        let twin = search.twin(&reviewer, &frontier, at.snapshot.tree)?;
+        let twin = search.twin(&reviewer, &frontier, at.snapshot)?;
         let judged = |id: &RecordId| search.judgments.get(id).cloned();
         let lines = frontier.lines.iter().filter_map(|(id, kin)| Some((judged(id)?, *kin)));
         let basis = frontier.basis.keys().filter_map(judged).collect();
@@ -71,16 +88,27 @@ impl Search<'_> {
         &mut self,
         reviewer: &ReviewerName,
         frontier: &Frontier,
-        tree: TreeId,
+        at: Snapshot,
     ) -> Result<Option<Judged>> {
         let mut lines = frontier.lines.keys().filter_map(|id| self.judgments.get(id));
-        if lines.any(|line| line.snapshot.tree == tree) {
+        if lines.any(|line| line.snapshot.tree == at.tree) {
             return Ok(None);
         }
-        let twins = self.fetch(By::Tree(tree))?.into_iter();
-        Ok(twins
-            .filter(|twin| self.reviewer(twin) == reviewer)
-            .max_by_key(|twin| (twin.depth, twin.id)))
+        let mut twins = self.fetch(By::Tree(at.tree))?;
+        twins.retain(|twin| self.reviewer(twin) == reviewer);
+        twins.sort_by_key(|twin| (twin.depth, twin.id));
+        for twin in twins.into_iter().rev() {
+            if !self.comes_after(&twin, at.commit)? {
+                return Ok(Some(twin));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether a judgment is on a descendant of `commit`.
+    fn comes_after(&self, judgment: &Judgment, commit: CommitId) -> Result<bool> {
+        let theirs = judgment.snapshot.commit;
+        Ok(theirs != commit && self.ws.repo.is_ancestor(commit, theirs)?)
     }
 
     /// A relative that rests on our own judgment `ours` is a copy of us, not our origin.
@@ -106,6 +134,7 @@ impl Search<'_> {
         candidates.entry(judgment.id).and_modify(|known| *known = kin.min(*known)).or_insert(kin);
     }
 
+    /// Also drops the candidates that no longer count.
     fn frontiers(&mut self) -> Result<BTreeMap<ReviewerName, Frontier>> {
         let mut frontiers = BTreeMap::new();
         for (reviewer, candidates) in std::mem::take(&mut self.candidates) {

@@ -5,20 +5,20 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::predecessors::{Predecessors, predecessors};
-use super::standpoint::Standpoint;
-use super::state::{Closed, State};
 use crate::ledger::By;
 use crate::model::{Cause, CommitId, Lineage, Ruling, Run};
 use crate::service::Workspace;
+use crate::service::threads::inventory::{Closed, Inventory};
+use crate::service::threads::predecessors::{Predecessors, Standpoint, predecessors};
 
 /// Stores the joins that HEAD lacks, and says how many. With none to store, it writes nothing.
 pub fn store_joins(ws: &Workspace) -> Result<usize> {
     ws.repo.head()?.map_or(Ok(0), |head| join_at(ws, head))
 }
 
-/// A run may end after newer ones of its change, whose branch need not be checked out.
-pub(super) fn join_change(ws: &Workspace, run: &Run) -> Result<()> {
+/// Stores the joins that a new judgment of `run` calls for: at HEAD, and at the newer runs of its
+/// change, whose branch need not be checked out.
+pub fn join_change(ws: &Workspace, run: &Run) -> Result<()> {
     let named = match &run.scope.change {
         Some(change) => ws.ledger()?.judgments(By::Change(change))?,
         None => Vec::new(),
@@ -37,6 +37,7 @@ fn join_at(ws: &Workspace, commit: CommitId) -> Result<usize> {
     // No branch name: it could differ between clones, which must all make the same join.
     let at = Standpoint { snapshot: commit.snapshot(), change: None };
     let meets = |from: &Predecessors| from.lines.len() > 1;
+    // Most calls end here, without waiting for the lock.
     if !predecessors(ws, &at)?.values().any(meets) {
         return Ok(0);
     }
@@ -46,11 +47,10 @@ fn join_at(ws: &Workspace, commit: CommitId) -> Result<usize> {
         let own = from.lines.iter().find(|(judgment, _)| judgment.snapshot == at.snapshot);
         let plain = || Lineage { commit_time: commit.time, ..Lineage::default() };
         let lineage = own.map_or_else(plain, |(judgment, _)| judgment.lineage.clone());
-        let mut state = State::load(ws, &at, from, Closed::Near(BTreeSet::new()))?;
-        if state.is_new {
-            let threads = std::mem::take(&mut state.threads);
-            let ruling = Ruling { threads, entries: std::mem::take(&mut state.entries) };
-            state.store(&mut writer, &reviewer, Cause::Join, lineage, ruling)?;
+        let mut joined = Inventory::load(ws, &at, reviewer, from, Closed::Near(BTreeSet::new()))?;
+        if let Some(entries) = joined.join.take() {
+            let ruling = Ruling { threads: std::mem::take(&mut joined.threads), entries };
+            joined.store(&mut writer, Cause::Join, lineage, ruling)?;
             stored += 1;
         }
     }

@@ -12,7 +12,7 @@ const PATCH_FILE_LIMIT: usize = 1_000;
 const REPLACED_LIMIT: usize = 32;
 
 #[derive(Clone, Debug)]
-pub(super) struct Standpoint {
+pub struct Standpoint {
     pub snapshot: Snapshot,
     /// The branch or pull request. Without one, no predecessor is found by name.
     pub change: Option<String>,
@@ -81,12 +81,12 @@ impl Standpoint {
     }
 }
 
-pub(super) fn parent_tree(repo: &Repo, commit: &Commit) -> Result<Option<TreeId>> {
+pub fn parent_tree(repo: &Repo, commit: &Commit) -> Result<Option<TreeId>> {
     let Some(&parent) = commit.parents.first() else { return Ok(None) };
     Ok(repo.commit(parent)?.map(|parent| parent.tree))
 }
 
-pub(super) fn commit_patch(repo: &Repo, commit: &Commit) -> Result<Option<Key>> {
+pub fn commit_patch(repo: &Repo, commit: &Commit) -> Result<Option<Key>> {
     parent_tree(repo, commit)?.map_or(Ok(None), |parent| patch(repo, parent, commit.tree))
 }
 

@@ -1,9 +1,9 @@
 //! `import`: a report that was made elsewhere becomes a run.
 
 use anyhow::Result;
+use itertools::Itertools;
 
-use super::record::record_locked;
-
+use super::record_locked;
 use crate::formats::{self, NotAReview, Root};
 use crate::model::{
     Ending, Key, Outcome, RepoPath, Report, ReviewerKind, ReviewerName, Run, Tool, Trigger, hinted,
@@ -59,6 +59,7 @@ pub fn import(ws: &Workspace, request: ImportRequest, bytes: Vec<u8>) -> Result<
     runs::view(ws, &store(ws, run, report)?)
 }
 
+/// The same report for the same snapshot is stored as a duplicate of the first.
 fn store(ws: &Workspace, mut run: Run, report: Option<Report>) -> Result<Run> {
     let ledger = ws.ledger()?;
     let writer = ledger.lock()?;
@@ -73,6 +74,6 @@ fn store(ws: &Workspace, mut run: Run, report: Option<Report>) -> Result<Run> {
 
 fn name_of(tool: Option<&Tool>) -> Result<ReviewerName> {
     let words = tool.iter().flat_map(|tool| tool.name.split(|c: char| !c.is_ascii_alphanumeric()));
-    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    let name = words.filter(|word| !word.is_empty()).join("-");
     Ok(name.parse().or_else(|_| "import".parse())?)
 }

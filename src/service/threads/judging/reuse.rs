@@ -6,23 +6,22 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::address::judgment_of;
-
-use super::record::Submission;
-use super::standpoint::Standpoint;
-use super::state::{State, carry_over};
+use super::Submission;
 use crate::model::{Ending, Finding, FindingId, FindingRef, Run, Standing, Thread};
 use crate::reconcile::Code;
 use crate::service::Workspace;
+use crate::service::threads::address::judgment_of;
+use crate::service::threads::inventory::{Inventory, carry_over};
+use crate::service::threads::predecessors::Standpoint;
 
 /// A run that was judged, with its live threads mapped to the duplicate's snapshot.
-pub(super) struct Original {
+pub struct Original {
     run: Run,
     pub threads: Vec<Thread>,
 }
 
 /// Empty unless `run` is a duplicate. An original that failed has nothing to give.
-pub(super) fn originals(ws: &Workspace, run: &Run) -> Result<Vec<Original>> {
+pub fn originals(ws: &Workspace, run: &Run) -> Result<Vec<Original>> {
     let Ending::Skipped { originals, .. } = &run.ending else { return Ok(Vec::new()) };
     let (ledger, at) = (ws.ledger()?, Standpoint::of(&run.scope));
     let mut found = Vec::new();
@@ -37,13 +36,17 @@ pub(super) fn originals(ws: &Workspace, run: &Run) -> Result<Vec<Original>> {
 }
 
 /// With no originals this is a run that had nothing to review, and it covers nothing.
-pub(super) fn submission(run: &mut Run, originals: &[Original], state: &mut State) -> Submission {
+pub(super) fn submission(
+    run: &mut Run,
+    originals: &[Original],
+    prior: &mut Inventory,
+) -> Submission {
     let Some(first) = originals.first() else {
         return Submission { covered: Some(Vec::new()), ..Submission::default() };
     };
     run.tool = first.run.tool.clone();
 
-    let known: FxHashMap<_, _> = state
+    let known: FxHashMap<_, _> = prior
         .threads
         .iter()
         .flat_map(|it| it.ids().map(move |id| (id, it.is_resolved())))
@@ -74,13 +77,13 @@ pub(super) fn submission(run: &mut Run, originals: &[Original], state: &mut Stat
                 };
                 findings.push(as_finding(thread, FindingRef { run: run.id, finding }));
                 // A cherry-pick brings the thread along, so that its decisions follow.
-                state.threads.extend(was_resolved.is_none().then(|| thread.clone()));
+                prior.threads.extend(was_resolved.is_none().then(|| thread.clone()));
             }
         }
     }
     findings.sort_by_key(|finding| finding.address);
     let reported_on = findings.iter().filter_map(|it| it.place.as_ref()).map(|place| &place.path);
-    let changed = state.code.changed().iter().map(|change| &change.path);
+    let changed = prior.code.changed().iter().map(|change| &change.path);
     let covered = changed.chain(reported_on).filter(|path| !unexamined.contains(path));
     Submission {
         covered: Some(covered.unique().cloned().collect()),

@@ -1,14 +1,15 @@
 //! Status: what is open at HEAD, what is running, and what is unreviewed.
 
 use anyhow::Result;
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::gate::{Assessment, CheckRequest, Shortfall, assess, is_blocker};
-use super::listing::{list, sort};
+use super::{CheckRequest, Shortfall, assess, is_blocker};
 use crate::model::{CommitId, ListedThread};
 use crate::policy::gate::{GateVerdict, verdict};
 use crate::service::runs::{self, ReviewerActivity};
+use crate::service::threads::reading::{Tracked, list};
 use crate::service::{Workspace, sharing};
 
 /// Status lists this many threads, and counts the rest.
@@ -40,27 +41,23 @@ pub struct Overview {
 }
 
 pub fn status(ws: &Workspace) -> Result<Overview> {
-    let Assessment { at, fail_on, can_block, mut own, earlier, shortfalls, warnings, .. } =
-        assess(ws, &CheckRequest::default())?;
-    let (open, blocking) =
-        (own.len(), own.iter().filter(|it| can_block && is_blocker(it, fail_on)).count());
-    let needs_you = own.iter().chain(&earlier).filter(|tracked| tracked.needs_person()).count();
-    let inherited = earlier.iter().filter(|tracked| tracked.thread.inherited).count();
-    sort(&mut own);
-    own.truncate(LISTED);
+    let found = assess(ws, &CheckRequest::default(), ws.settings()?.fail_on)?;
+    let open = found.own.len();
+    let blocking = found.own.iter().filter(|it| is_blocker(it, found.threshold)).count();
+    let mut worst = found.own.into_iter().k_smallest_by(LISTED, Tracked::by_urgency).collect_vec();
     Ok(Overview {
-        branch: ws.repo.branch()?,
-        commit: at.map(|at| at.snapshot.commit),
-        verdict: verdict(blocking, shortfalls.len()),
+        commit: found.at.as_ref().map(|at| at.snapshot.commit),
+        branch: found.at.map_or_else(|| ws.repo.branch(), |at| Ok(at.change))?,
+        verdict: verdict(blocking, found.shortfalls.len()),
         open,
         blocking,
-        threads: list(ws, &mut own)?,
-        inherited,
-        from_base: earlier.len() - inherited,
-        needs_you,
+        threads: list(ws, &mut worst)?,
+        inherited: found.inherited,
+        from_base: found.from_base,
+        needs_you: found.needs_person,
         reviewers: runs::activity(ws)?,
-        shortfalls,
+        shortfalls: found.shortfalls,
         unsynced: sharing::unsynced(ws)?,
-        warnings,
+        warnings: found.warnings,
     })
 }

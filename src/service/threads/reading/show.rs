@@ -5,14 +5,15 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::address::{find_address, findings_of};
-use super::amend::thread_now;
 use super::history::histories;
-use super::listing::{Filter, Line, Tracked, list, matching, read_texts};
-use super::standpoint::Standpoint;
+use super::listing::{Filter, list, matching, tracked_for};
+use super::locate::threads_now;
+use super::tracked::{Tracked, read_texts};
 use crate::model::{ListedThread, SHORTEST_PREFIX, Thread, ThreadDetail, hinted};
 use crate::service::Workspace;
 use crate::service::runs::{self, RunView};
+use crate::service::threads::address::{find, findings_of};
+use crate::service::threads::predecessors::Standpoint;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
@@ -69,7 +70,8 @@ pub fn details(ws: &Workspace, filter: &Filter) -> Result<Vec<ThreadDetail>> {
 }
 
 fn show_run(ws: &Workspace, run: RunView) -> Result<Shown> {
-    let mut tracked = Tracked::weigh_all(ws, &run.reviewer, findings_of(ws, run.run)?)?;
+    let findings = findings_of(ws, run.run)?;
+    let mut tracked = Tracked::weigh_all(ws, run.reviewer.clone(), findings)?.collect_vec();
     read_texts(ws, &mut tracked)?;
     Ok(Shown::Run(Box::new(RunDetail {
         run,
@@ -79,9 +81,9 @@ fn show_run(ws: &Workspace, run: RunView) -> Result<Shown> {
 
 /// The claim as it was made, with the state and the history that its thread has now.
 fn show_finding(ws: &Workspace, address: &str) -> Result<Shown> {
-    let finding = find_address(ws, address)?;
-    let now = thread_now(ws, &finding)?;
-    let mut tracked = Tracked::weigh_one(ws, finding.run.reviewer, now)?;
+    let finding = find(ws, address)?;
+    let now = threads_now(ws, std::slice::from_ref(&finding))?.swap_remove(0);
+    let mut tracked = Tracked::weigh_one(ws, finding.run.reviewer.clone(), now)?;
     let history = histories(ws, &[&tracked.thread])?.swap_remove(0);
     let Thread { seen, text, severity, place, .. } = finding.thread;
     tracked.thread = Thread { seen, text, severity, place, ..tracked.thread };
@@ -97,20 +99,9 @@ fn show_finding(ws: &Workspace, address: &str) -> Result<Shown> {
 /// Looks among HEAD's live threads, and only if `widely` in the rest of the ledger.
 fn threads_starting(ws: &Workspace, prefix: &str, widely: bool) -> Result<Vec<Tracked>> {
     let (ledger, head) = (ws.ledger()?, Standpoint::head(ws)?);
-    let matches = |tracked: &Tracked| {
-        tracked
-            .thread
-            .aliases
-            .iter()
-            .chain([&tracked.id])
-            .any(|id| id.to_string().starts_with(prefix))
-    };
+    let matches = |tracked: &Tracked| tracked.ids().any(|id| id.to_string().starts_with(prefix));
     for (at, with_resolved) in head.iter().cartesian_product([false, true]) {
-        let found = Line::at(ws, at, with_resolved, None)?
-            .threads
-            .into_iter()
-            .filter(matches)
-            .collect_vec();
+        let found = tracked_for(ws, at, None, with_resolved)?.filter(matches).collect_vec();
         if !found.is_empty() || !widely {
             return Ok(found);
         }

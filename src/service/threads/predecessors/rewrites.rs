@@ -22,7 +22,7 @@ pub fn note_rewrites(ws: &Workspace, pairs: &[(CommitId, CommitId)]) -> Result<(
 }
 
 #[derive(Default)]
-pub(super) struct Rewrites {
+pub struct Rewrites {
     origins: FxHashMap<CommitId, Vec<CommitId>>,
     successors: FxHashMap<CommitId, Vec<CommitId>>,
 }

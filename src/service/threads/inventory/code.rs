@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use super::standpoint::parent_tree;
 use crate::model::{BlobId, RepoPath, RunId, TreeId, Trigger};
 use crate::reconcile::{Changed, Code};
-use crate::repo::{FileChange, Repo};
+use crate::repo::{FileChange, FileEntry, Repo};
 use crate::service::Workspace;
+use crate::service::threads::predecessors::parent_tree;
 
-pub(super) struct SnapshotCode<'a> {
+pub struct SnapshotCode<'a> {
     ws: &'a Workspace,
     tree: TreeId,
     changed: Vec<Changed>,
@@ -83,13 +83,9 @@ impl Code for SnapshotCode<'_> {
     }
 }
 
-pub(super) fn changed_between(
-    repo: &Repo,
-    from: Option<TreeId>,
-    to: TreeId,
-) -> Result<Vec<Changed>> {
+pub fn changed_between(repo: &Repo, from: Option<TreeId>, to: TreeId) -> Result<Vec<Changed>> {
     let changed = |change: FileChange| {
-        let blob = |entry: crate::repo::FileEntry| entry.mode.is_file().then_some(entry.blob);
+        let blob = |entry: FileEntry| entry.mode.is_file().then_some(entry.blob);
         let (before, after) = (change.before.and_then(blob), change.after.and_then(blob));
         (before != after).then_some(Changed { path: change.path, before, after })
     };

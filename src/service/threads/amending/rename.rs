@@ -7,9 +7,9 @@ use itertools::Itertools;
 
 use super::Word;
 use super::decide::{DecideRequest, Decided, decide};
-use super::listing::{Filter, findings};
 use crate::model::{DecisionKind, Rename, ReviewerName};
 use crate::service::Workspace;
+use crate::service::threads::reading::{Filter, findings};
 
 /// From now on, in every clone, the threads of `from` are those of `to`.
 pub fn rename_reviewer(ws: &Workspace, from: &ReviewerName, to: &ReviewerName) -> Result<()> {

@@ -2,19 +2,20 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::address::judgment_of;
-use super::joins::store_joins;
 use crate::model::{
     CommitId, Detail, Entry, ListedEntry, ListedSide, RecordId, Relation, ReviewerName, RunId,
     Text, View,
 };
+use crate::service::threads::address::judgment_of;
+use crate::service::threads::judging::store_joins;
 use crate::service::{Workspace, runs};
 
 /// A stored judgment.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Reconciled {
     /// `None` if there is no run at all.
     pub run: Option<RunId>,
@@ -38,32 +39,16 @@ pub struct Against {
     pub commit: CommitId,
 }
 
-impl Reconciled {
-    pub(super) fn of(run: Option<RunId>) -> Self {
-        let (against, entries) = (Vec::new(), Vec::new());
-        Self {
-            run,
-            judgment: None,
-            reviewer: None,
-            commit: None,
-            algorithm: None,
-            against,
-            entries,
-            joins: 0,
-        }
-    }
-}
-
 /// With no `run`, the latest.
 pub fn reconcile(ws: &Workspace, run: Option<&str>) -> Result<Reconciled> {
     let ledger = ws.ledger()?;
     let run = match run {
-        Some(run) => Some(runs::find(ws, run)?.run),
+        Some(run) => Some(runs::resolve(ws, run)?),
         None => ledger.runs(None, Some(1))?.first().map(|run| run.id),
     };
     let joins = store_joins(ws)?;
     let Some(judgment) = run.map(|run| judgment_of(ws, run)).transpose()?.flatten() else {
-        return Ok(Reconciled { joins, ..Reconciled::of(run) });
+        return Ok(Reconciled { run, joins, ..Reconciled::default() });
     };
     let mut against = Vec::new();
     for &id in judgment.basis.iter().chain(&judgment.follows) {
@@ -93,8 +78,7 @@ fn describe_new(ws: &Workspace, judgment: RecordId, mut entries: Vec<Entry>) -> 
     let mut bare = entries.iter_mut().filter(is_bare).peekable();
     if bare.peek().is_some() {
         let threads = ws.ledger()?.live(judgment)?.into_iter();
-        let threads: rustc_hash::FxHashMap<_, _> =
-            threads.map(|thread| (thread.seen, thread)).collect();
+        let threads: FxHashMap<_, _> = threads.map(|thread| (thread.seen, thread)).collect();
         for entry in bare {
             let thread = entry.relation.current().and_then(|current| threads.get(&current));
             let after = thread.map(|it| View {
@@ -111,7 +95,7 @@ fn describe_new(ws: &Workspace, judgment: RecordId, mut entries: Vec<Entry>) -> 
     Ok(entries)
 }
 
-pub(super) fn listed_entries(ws: &Workspace, mut entries: Vec<Entry>) -> Result<Vec<ListedEntry>> {
+pub fn listed_entries(ws: &Workspace, mut entries: Vec<Entry>) -> Result<Vec<ListedEntry>> {
     let details = entries.iter_mut().filter_map(|entry| entry.detail.as_deref_mut());
     ws.ledger()?.read_texts(details.flat_map(|Detail { before, after, remark, .. }| {
         before.iter_mut().chain(after).map(|view| &mut view.text).chain(remark)

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::predecessors::Predecessors;
 use crate::ledger::Ledger;
 use crate::model::{Evidence, RecordId, RepoPath, Standing, Thread};
+use crate::service::threads::predecessors::Predecessors;
 
-pub(super) struct DistantFixes(pub BTreeSet<RepoPath>);
+pub struct DistantFixes(pub BTreeSet<RepoPath>);
 
 impl DistantFixes {
     /// Reads every resolved thread, unless the last judgment was made in this clone.

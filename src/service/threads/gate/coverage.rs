@@ -1,0 +1,95 @@
+//! Whether every required reviewer has reviewed a change.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::Shortfall;
+use crate::model::{CommitId, ReviewerName, Run, RunId, counted};
+use crate::service::threads::address::judgment_of;
+use crate::service::{Workspace, runs};
+
+/// Configured reviewers are required unless optional. With none configured, those on this line are.
+pub fn shortfalls(
+    ws: &Workspace,
+    on_this_line: Vec<ReviewerName>,
+    base: Option<CommitId>,
+    head: CommitId,
+    is_base_named: bool,
+) -> Result<Vec<Shortfall>> {
+    let settings = ws.settings()?;
+    let configured = settings.all().collect_vec();
+    let required = match configured.as_slice() {
+        [] => with_failed(ws, on_this_line, head)?,
+        _ => configured.iter().filter(|it| !it.optional).map(|it| it.name.clone()).collect_vec(),
+    };
+    if configured.is_empty() && required.is_empty() {
+        return Ok(vec![Shortfall::general(
+            "no reviewer is set up, and none has run",
+            "git review init",
+        )]);
+    }
+    let mut shortfalls = Vec::new();
+    for reviewer in required {
+        let uncovered = runs::uncovered(ws, &reviewer, base, head)?;
+        if !uncovered.is_empty() {
+            let message =
+                format!("{reviewer} has not reviewed {}", counted(uncovered.len(), "commit"));
+            let hint = match (configured.as_slice(), base.filter(|_| is_base_named)) {
+                ([], _) => format!("git review import REPORT --reviewer {reviewer}"),
+                _ if settings.untrusted.iter().any(|it| it.name == reviewer) => {
+                    "git review trust".into()
+                }
+                (_, Some(base)) => format!(
+                    "git review run {}..{} --reviewer {reviewer}",
+                    base.short(),
+                    head.short()
+                ),
+                (_, None) => format!("git review run --reviewer {reviewer}"),
+            };
+            shortfalls.push(Shortfall { reviewer: Some(reviewer), message, hint });
+        } else if let Some(run) = run_without_judgment(ws, &reviewer, head)? {
+            let message = format!("the findings of run {} are missing", run.short());
+            shortfalls.push(Shortfall::general(message, "git review doctor"));
+        }
+    }
+    Ok(shortfalls)
+}
+
+/// Adds the reviewers that have no judgment here because their runs here failed.
+fn with_failed(
+    ws: &Workspace,
+    mut reviewers: Vec<ReviewerName>,
+    head: CommitId,
+) -> Result<Vec<ReviewerName>> {
+    let (ledger, tree) = (ws.ledger()?, ws.repo.snapshot(head)?.tree);
+    let names = ws.names()?;
+    for name in ledger.reviewers()? {
+        if reviewers.contains(names.current(&name)) {
+            continue;
+        }
+        let latest =
+            ledger.runs(Some(&name), Some(1))?.pop().filter(|run| !run.ending.is_complete());
+        let is_behind = |run: Run| {
+            anyhow::Ok(!run.scope.head.dirty && ws.repo.is_ancestor(run.scope.head.commit, head)?)
+        };
+        if !ledger.runs_at_tree(&name, tree)?.is_empty() || latest.map_or(Ok(false), is_behind)? {
+            reviewers.push(names.current(&name).clone());
+        }
+    }
+    Ok(reviewers)
+}
+
+/// A run holds no findings itself, so one whose judgment is lost would read as clean.
+fn run_without_judgment(
+    ws: &Workspace,
+    reviewer: &ReviewerName,
+    head: CommitId,
+) -> Result<Option<RunId>> {
+    let runs = ws.ledger()?.runs_at_tree(reviewer, ws.repo.snapshot(head)?.tree)?;
+    for run in runs.iter().filter(|run| run.findings > 0 && run.ending.is_complete()) {
+        if judgment_of(ws, run.id)?.is_none() {
+            return Ok(Some(run.id));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,72 @@
+//! A secret that one finding has pointed at stays out of all that is written after it.
+
+use anyhow::Result;
+
+use crate::ledger::Ledger;
+use crate::model::{Finding, RecordId, Reported, RunId, Severity, Source, Thread};
+use crate::reconcile::{self, Code};
+use crate::service::Workspace;
+use crate::service::threads::inventory::{SnapshotCode, carry_over};
+use crate::service::threads::predecessors::{Predecessors, Standpoint, predecessors};
+
+/// Fewer threads than this are read sooner than a memo is written.
+const WORTH_A_MEMO: usize = 500;
+
+/// Earlier findings in files with secrets. The redactor learns the values again from where they point.
+pub struct KnownSecrets(Vec<Reported>);
+
+impl KnownSecrets {
+    pub fn among<'a>(
+        ws: &Workspace,
+        at: &Standpoint,
+        reviewers: impl IntoIterator<Item = &'a Predecessors>,
+    ) -> Result<Self> {
+        let mut pointers = Vec::new();
+        for (judgment, _) in reviewers.into_iter().flat_map(|from| &from.lines) {
+            let threads = beside_secrets(ws.ledger()?, judgment.id)?;
+            for thread in carry_over(ws, threads, judgment.snapshot.tree, at)? {
+                let claim = thread.text.claim();
+                pointers.push(Reported {
+                    rule: claim.rule.clone(),
+                    path: thread.path().cloned(),
+                    span: thread.place.as_ref().and_then(|place| place.span),
+                    ..Reported::new(claim.title.clone(), thread.severity)
+                });
+            }
+        }
+        Ok(Self(pointers))
+    }
+
+    /// Anchors a report with these secrets taken out of it.
+    pub fn anchor(self, run: RunId, mut reported: Vec<Reported>, code: &dyn Code) -> Vec<Finding> {
+        let count = reported.len();
+        reported.extend(self.0);
+        let mut findings = reconcile::anchor(run, reported, code);
+        findings.truncate(count);
+        findings
+    }
+}
+
+/// A judgment's live threads in files with secrets.
+fn beside_secrets(ledger: &Ledger, judgment: RecordId) -> Result<Vec<Thread>> {
+    let has_none = format!("no secrets {judgment}");
+    if ledger.memo(&has_none) == Some(true) {
+        return Ok(Vec::new());
+    }
+    let mut threads = ledger.live(judgment)?;
+    let is_many = threads.len() >= WORTH_A_MEMO;
+    threads.retain(|it| it.place.as_ref().is_some_and(|place| place.source == Source::Withheld));
+    if is_many && threads.is_empty() {
+        ledger.set_memo(&has_none, &true);
+    }
+    Ok(threads)
+}
+
+/// What somebody wrote about the code at `at`, without its secrets.
+pub fn redact(ws: &Workspace, at: &Standpoint, run: RunId, text: &str) -> Result<String> {
+    let code = SnapshotCode::new(ws, at.snapshot.tree, []);
+    let remark = Reported { body: text.into(), ..Reported::new("Remark", Severity::Info) };
+    let secrets = KnownSecrets::among(ws, at, predecessors(ws, at)?.values())?;
+    let redacted = secrets.anchor(run, vec![remark], &code);
+    Ok(redacted.iter().map(|finding| finding.text.claim().body.as_str()).collect())
+}
