@@ -12,7 +12,7 @@ use crate::service::sharing::{self, SyncReport, SyncRequest};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The remote [default: the one set up or first synced with, else origin]
+    /// The remote [default: the one set up or first synced with, else the only one]
     remote: Option<String>,
     /// Publish nothing
     #[arg(long, conflicts_with = "everything")]
@@ -52,7 +52,7 @@ fn render(out: &mut dyn Write, report: &SyncReport) -> io::Result<()> {
     if let Some(withheld) = describe(Counts { records: 0, ..report.withheld }) {
         writeln!(
             out,
-            "Kept here: {withheld} on code that {remote} lacks (push it, or use --everything)"
+            "Kept here: {withheld} on code that {remote} lacks (unpushed, rewritten or uncommitted)"
         )?;
     }
     Ok(())

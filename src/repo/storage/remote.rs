@@ -1,7 +1,6 @@
 //! A remote as the ledger sees it: one place, which is both fetched from and pushed to.
 
 use anyhow::Result;
-
 use gix::remote::Direction;
 use rustc_hash::FxHashSet;
 
@@ -22,6 +21,14 @@ pub struct Remote {
 impl Repo {
     pub fn remote_names(&self) -> Vec<String> {
         self.gix().remote_names().iter().map(ToString::to_string).collect()
+    }
+
+    /// The names in `[section "NAME"]` in git's configuration.
+    pub fn config_subsections(&self, section: &str) -> Vec<String> {
+        let gix = self.gix();
+        let config = gix.config_snapshot();
+        let sections = config.plumbing().sections_by_name(section).into_iter().flatten();
+        sections.filter_map(|it| Some(it.header().subsection_name()?.to_string())).collect()
     }
 
     pub fn remote(&self, name: &str) -> Result<Remote> {

@@ -11,9 +11,10 @@ use crate::service::Workspace;
 /// Set by `init --remote`. It also turns on syncing in the background.
 pub const NAMED: &str = "review.remote";
 /// Set by the first sync that publishes, so that removing that remote cannot send its records to
-/// `origin`.
+/// the one that is left.
 const FIRST_USED: &str = "review.syncedWith";
-const DEFAULT: &str = "origin";
+/// Has a subsection for each name that was ever synced with. It outlives `git remote remove`.
+const PINS: &str = "review-remote";
 
 /// The remote that this clone shares its ledger with, and the setting that says so.
 pub fn usual(repo: &Repo) -> Option<(String, &'static str)> {
@@ -27,52 +28,85 @@ pub fn visited(ws: &Workspace) -> Result<Vec<String>> {
     Ok(ws.repo.remote_names().into_iter().filter(is_visited).collect())
 }
 
-pub fn choose(ws: &Workspace, given: Option<&str>) -> Result<String> {
-    let repo = &ws.repo;
-    match (given, usual(repo)) {
-        (Some(name), _) => Ok(name.to_owned()),
-        (None, Some((name, key))) if !repo.remote_names().contains(&name) => Err(hinted(
-            format!("reviews are shared with the remote `{}`, which is gone", printable(&name)),
-            format!("add it again, or choose another with `git config {key} NAME`"),
-        )),
-        (None, Some((name, _))) if has_moved(repo, &name) => Err(hinted(
-            format!("the remote `{}` is no longer where reviews were shared", printable(&name)),
-            "name the remote to share them with: git review sync NAME",
-        )),
-        (None, Some((name, _))) => Ok(name),
-        (None, None) if ws.ledger()?.has_seen_other_than(&Peer::new(repo, DEFAULT)?) => {
-            Err(hinted(
-                "this clone has fetched reviews from a remote other than origin",
-                "name the remote to share them with: git review sync NAME",
-            ))
+/// The remote for a sync that names none. Wherever two could be meant, the user has to say which.
+pub fn implied(repo: &Repo) -> Result<String> {
+    let (usual, names) = (usual(repo), repo.remote_names());
+    let unclear = |why: String| {
+        let names = names.join(", ");
+        let hint = format!("name the remote to share them with ({names}): git review sync NAME");
+        Err(hinted(printable(&why), printable(&hint)))
+    };
+    let name = match (&usual, &names[..]) {
+        (Some((name, key)), _) if !names.contains(name) => {
+            return Err(hinted(
+                format!("reviews are shared with the remote `{}`, which is gone", printable(name)),
+                format!("add it again, or choose another with `git config {key} NAME`"),
+            ));
         }
-        (None, None) => Ok(DEFAULT.into()),
+        (Some((name, _)), _) | (None, [name]) => name,
+        (None, []) => {
+            return Err(hinted("there is no remote", "add one with `git remote add NAME URL`"));
+        }
+        (None, _) => return unclear("there are several remotes for reviews to go to".into()),
+    };
+    if has_moved(repo, name) {
+        return unclear(format!("the remote `{name}` is no longer where reviews were shared"));
+    }
+    let here = Some(address(repo, name)?);
+    let is_elsewhere = |other: &String| other != name && pin(repo, other) != here;
+    match repo.config_subsections(PINS).into_iter().find(is_elsewhere) {
+        Some(other) if !matches!(usual, Some((_, NAMED))) => {
+            unclear(format!("reviews were shared with `{other}`, and might not be for `{name}`"))
+        }
+        _ => Ok(name.clone()),
     }
 }
 
 /// Whether the name has passed to another place. A person may well have changed its address, but
-/// nothing goes there unasked, nor while the old place is still here under another name.
+/// nothing goes there unasked, nor to another remote that has been given the name.
 fn has_moved(repo: &Repo, name: &str) -> bool {
-    let Some(pinned) = repo.config(&address_key(name)) else { return false };
+    let Some(pinned) = pin(repo, name) else { return false };
     let is_pinned = |name: &str| address(repo, name).is_ok_and(|address| address == pinned);
-    !is_pinned(name) && (is_background() || repo.remote_names().iter().any(|it| is_pinned(it)))
+    let is_replaced = repo.config(&name_key(name)).as_deref() != Some(name)
+        || repo.remote_names().iter().any(|it| is_pinned(it));
+    !is_pinned(name) && (is_background() || is_replaced)
 }
 
 /// Notes that the user shares reviews with this remote, at the address that it has now.
 pub fn remember(repo: &Repo, name: &str) -> Result<()> {
-    let set = |key: &str, value: &str| repo.git_output(["config", "--local", "--", key, value]);
     if repo.config(FIRST_USED).is_none() && repo.config(NAMED).is_none_or(|named| named == name) {
-        set(FIRST_USED, name)?;
+        set(repo, FIRST_USED, name)?;
     }
-    let address = address(repo, name)?;
-    if repo.config(&address_key(name)).as_ref() != Some(&address) {
-        set(&address_key(name), &address)?;
+    set(repo, &name_key(name), name)?;
+    set(repo, &address_key(name), &address(repo, name)?)
+}
+
+/// Notes that reviews may have come from this remote, without choosing it as a place to publish.
+pub fn remember_source(repo: &Repo, name: &str) -> Result<()> {
+    match pin(repo, name) {
+        Some(_) => Ok(()),
+        None => set(repo, &address_key(name), &address(repo, name)?),
+    }
+}
+
+fn set(repo: &Repo, key: &str, value: &str) -> Result<()> {
+    if repo.config(key).as_deref() != Some(value) {
+        repo.git_output(["config", "--local", "--", key, value])?;
     }
     Ok(())
 }
 
+fn pin(repo: &Repo, name: &str) -> Option<String> {
+    repo.config(&address_key(name))
+}
+
 fn address_key(name: &str) -> String {
-    format!("review-remote.{name}.address")
+    format!("{PINS}.{name}.address")
+}
+
+/// In the remote's own section, which `git remote rename` moves and `git remote remove` deletes.
+fn name_key(name: &str) -> String {
+    format!("remote.{name}.reviewName")
 }
 
 /// A hash, since an address may hold a token.

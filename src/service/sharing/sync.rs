@@ -51,12 +51,13 @@ pub fn sync(ws: &Workspace, request: &SyncRequest, progress: &dyn Fn(&str)) -> R
 }
 
 fn exchange(ws: &Workspace, request: &SyncRequest, progress: &dyn Fn(&str)) -> Result<SyncReport> {
-    let name = remote::choose(ws, request.remote.as_deref())?;
+    let name = request.remote.clone().map_or_else(|| remote::implied(&ws.repo), Ok)?;
     let peer = Peer::new(&ws.repo, &name)?;
     let ledger = ws.ledger()?;
     let mut exchange = ledger.exchange(&peer, progress)?;
-    if !request.fetch_only {
-        remote::remember(&ws.repo, &name)?;
+    match request.fetch_only {
+        true => remote::remember_source(&ws.repo, &name)?,
+        false => remote::remember(&ws.repo, &name)?,
     }
     let mut report =
         SyncReport { remote: name, fetched: exchange.fetch()?, ..SyncReport::default() };

@@ -271,6 +271,7 @@ fn commits_are_signed_only_on_request_and_never_in_the_background() {
     repo.git(&["config", "review.sign", "true"]);
     output(repo.command(BINARY).arg("sync").env("GIT_REVIEW_BACKGROUND", "1"), "").success();
     assert_eq!(origin.heads().len(), 0);
+    repo.report_as("next", json!([]));
     repo.sync();
     assert!(is_signed(&repo) && is_signed(&origin));
 }
@@ -281,11 +282,50 @@ fn s9_fetching_from_a_remote_does_not_choose_where_to_publish() {
     let private = public.clone_as("private.git", &["--bare"]);
     private.sampled(retry());
     repo.git(&["remote", "add", "private", private.dir.to_str().unwrap()]);
-    repo.json(&["sync", "--fetch-only"]);
+    repo.json(&["sync", "--fetch-only", "origin"]);
     repo.json(&["sync", "--fetch-only", "private"]);
     repo.git(&["remote", "remove", "private"]);
     repo.review(&["sync"]).exits(2).says("git review sync NAME");
     assert_eq!(public.heads().len(), 0);
+}
+
+#[test]
+fn s9_a_sync_does_not_guess_between_two_remotes() {
+    let (repo, public) = shop();
+    let private = public.clone_as("private.git", &["--bare"]);
+    repo.git(&["remote", "add", "private", private.dir.to_str().unwrap()]);
+    let own = repo.sampled(json!([]));
+    repo.review(&["sync"]).exits(2).says("several remotes").says("origin, private");
+    assert_eq!(public.heads().len(), 0);
+    repo.json(&["sync", "origin"]);
+    assert_eq!(repo.sync()["remote"], "origin");
+
+    private.report_as("audit", retry());
+    repo.json(&["sync", "private"]);
+    repo.review(&["sync"]).exits(2).says("shared with `private`");
+    assert_eq!(public.run_ids(), [own]);
+}
+
+#[test]
+fn after_a_change_of_address_the_background_waits_for_a_sync_by_hand() {
+    let (repo, origin) = shop();
+    let moved = origin.clone_as("moved.git", &["--bare"]);
+    repo.sampled(retry());
+    repo.sync();
+    repo.git(&["remote", "set-url", "origin", moved.dir.to_str().unwrap()]);
+    let background =
+        || output(repo.command(BINARY).arg("sync").env("GIT_REVIEW_BACKGROUND", "1"), "");
+    background().exits(2);
+    assert_eq!(moved.heads().len(), 0);
+    assert_eq!(repo.sync()["published"]["runs"], 1);
+    background().success();
+}
+
+#[test]
+fn the_only_remote_needs_no_name() {
+    let (repo, _origin) = shop();
+    repo.git(&["remote", "rename", "origin", "corp"]);
+    assert_eq!(repo.sync()["remote"], "corp");
 }
 
 #[test]
@@ -298,7 +338,7 @@ fn s9_a_name_that_has_passed_to_another_remote_gets_nothing_unasked() {
     repo.git(&["remote", "add", "origin", public.dir.to_str().unwrap()]);
     repo.review(&["sync"]).exits(2).says("no longer where");
     repo.git(&["remote", "remove", "corp"]);
-    output(repo.command(BINARY).arg("sync").env("GIT_REVIEW_BACKGROUND", "1"), "").exits(2);
+    repo.review(&["sync"]).exits(2).says("no longer where");
     assert_eq!(public.heads().len(), 0);
     assert_eq!(repo.json(&["sync", "origin"])["published"]["runs"], 1);
 }
