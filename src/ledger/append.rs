@@ -80,7 +80,12 @@ impl Ledger {
             for draft in drafts {
                 parents = vec![self.add_commit(batch, draft, parents)?];
             }
-            self.advance(tips, parents[0])
+            let mut changes = self.advance(tips, parents[0])?;
+            // A ref that vanishes while git lists the refs can fail `git gc` with "bad object".
+            if self.repo.is_collecting_garbage() {
+                changes.retain(|change| !change.is_deletion());
+            }
+            Ok(changes)
         })
     }
 
@@ -153,7 +158,7 @@ impl Ledger {
             }
             // Only deleting needs `packed-refs.lock`, which may be stale. Spare heads do no harm.
             if attempt == ATTEMPTS {
-                changes.retain(|change| !matches!(change, RefChange::Delete { .. }));
+                changes.retain(|change| !change.is_deletion());
             }
             match self.repo.store(batch).and_then(|()| self.repo.change_refs(&changes, &lock.0)) {
                 Ok(()) => break,

@@ -12,7 +12,7 @@ use super::{Ledger, Writer};
 use crate::model::{Mark, RecordId, RepoPath, ReviewerName, Thread};
 
 /// A part with more threads than this is divided, unless they are all on one path.
-const PART_LIMIT: usize = 16;
+const PART_LIMIT: usize = 64;
 
 /// The hex digits of a path's hash.
 fn digits(path: Option<&RepoPath>) -> String {
@@ -46,43 +46,50 @@ impl Ledger {
         let wanted = paths.filter(|_| matches!(closed, Closed::Drawer(_))).map(all_digits);
         let is_wanted = |prefix: &str| wanted.as_ref().is_none_or(|it| any_starts_with(it, prefix));
         let mut visited = FxHashSet::default();
-        let slots = self.search_drawers(closed, is_wanted, &mut |id| Ok(visited.insert(id)))?;
+        let slots = self.search_drawers([closed], is_wanted, |id| Ok(visited.insert(id)))?;
         let mut threads = self.threads_in(&slots)?;
         threads.retain(|thread| paths.is_none_or(|paths| is_on(thread, paths)));
         threads.sort_by(shelf_order);
         Ok(threads)
     }
 
-    /// The leaves in and under `closed`. `is_new` is asked about each drawer and leaf.
-    pub(super) fn closed_slots(
+    /// The leaves in and under `roots`. `is_new` is asked about each drawer and leaf.
+    pub(super) fn closed_slots<'a>(
         &self,
-        closed: &Closed,
-        is_new: &mut dyn FnMut(RecordId) -> Result<bool>,
+        roots: impl IntoIterator<Item = &'a Closed>,
+        is_new: impl FnMut(RecordId) -> Result<bool>,
     ) -> Result<Vec<Slot>> {
-        self.search_drawers(closed, |_| true, is_new)
+        self.search_drawers(roots, |_| true, is_new)
     }
 
-    fn search_drawers(
+    /// Goes down a level at a time, so that many drawers are read at once.
+    fn search_drawers<'a>(
         &self,
-        closed: &Closed,
+        roots: impl IntoIterator<Item = &'a Closed>,
         is_wanted: impl Fn(&str) -> bool,
-        is_new: &mut dyn FnMut(RecordId) -> Result<bool>,
+        mut is_new: impl FnMut(RecordId) -> Result<bool>,
     ) -> Result<Vec<Slot>> {
         let mut leaves = Vec::new();
-        let mut pending = vec![(String::new(), closed.clone())];
-        while let Some((prefix, part)) = pending.pop() {
-            match part {
-                Closed::Leaves(ids) => {
-                    for id in ids {
-                        leaves.extend(is_new(id)?.then_some(id));
+        let mut level = roots.into_iter().map(|root| (String::new(), root.clone())).collect_vec();
+        while !level.is_empty() {
+            let (mut prefixes, mut drawers) = (Vec::new(), Vec::new());
+            for (prefix, part) in level.drain(..).filter(|(prefix, _)| is_wanted(prefix)) {
+                match part {
+                    Closed::Leaves(ids) => {
+                        for id in ids {
+                            leaves.extend(is_new(id)?.then_some(id));
+                        }
                     }
+                    Closed::Drawer(id) if is_new(id)? => {
+                        prefixes.push(prefix);
+                        drawers.push(id);
+                    }
+                    Closed::Drawer(_) => {}
                 }
-                Closed::Drawer(id) if is_new(id)? => {
-                    let parts = self.part::<Drawer>(id)?.parts.into_iter();
-                    let parts = parts.map(|(digit, part)| (format!("{prefix}{digit}"), part));
-                    pending.extend(parts.filter(|(prefix, _)| is_wanted(prefix)));
-                }
-                Closed::Drawer(_) => {}
+            }
+            let drawers = self.parts(&drawers, |_, drawer: Drawer| Ok(drawer.parts))?;
+            for (prefix, parts) in prefixes.iter().zip(drawers) {
+                level.extend(parts.into_iter().map(|(digit, it)| (format!("{prefix}{digit}"), it)));
             }
         }
         Ok(slots(leaves))

@@ -1,7 +1,8 @@
 //! The ledger: a set of immutable records in git, and an index to find them by.
 //!
 //! `format` says what records look like, `commits` and `tips` how git holds them. `queries` and
-//! `threads` read them, and `writer` appends them. docs/format.md describes the same from outside.
+//! `threads` read them, `writer` appends them, and `sync` exchanges them with a remote.
+//! docs/format.md describes the same from outside.
 
 mod append;
 mod closed;
@@ -9,10 +10,12 @@ mod commits;
 mod filing;
 mod format;
 mod index;
+mod memos;
 mod problem;
 mod purge;
 mod queries;
 mod records;
+mod repair;
 mod rewrite;
 mod sync;
 mod threads;
@@ -26,8 +29,6 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 pub use format::{Kind, Purge, check_record, schema};
 pub use problem::Problem;
@@ -75,16 +76,6 @@ impl Ledger {
         Ok(self.state().problems.clone())
     }
 
-    /// Reads from a cache that may be emptied at any time.
-    pub fn memo<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        self.index.lock().tables()?.memo(key)
-    }
-
-    /// Does nothing if the index is busy or cannot be written.
-    pub fn set_memo(&self, key: &str, value: &impl Serialize) {
-        let _ = self.index.lock().tables().map(|tables| tables.set_memo(key, value));
-    }
-
     fn state(&self) -> Arc<State> {
         self.index.lock().state.clone()
     }
@@ -114,10 +105,12 @@ impl Ledger {
         self.refresh()
     }
 
+    /// Reads from the index. Without a ledger the answer is the default.
     fn ask<T: Default>(&self, query: impl Fn(Tables) -> Result<T>) -> Result<T> {
         self.with_index(|tables| tables.read(&query))
     }
 
+    /// Changes the index, in one transaction.
     fn tell<T: Default>(&self, change: impl Fn(Tables) -> Result<T>) -> Result<T> {
         self.with_index(|tables| tables.write(&change))
     }

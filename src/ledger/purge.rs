@@ -7,11 +7,11 @@ use rustc_hash::FxHashSet;
 
 use super::append::AppendLock;
 use super::filing::texts_of;
-use super::format::{self, Abridged, Abridgement, Encoded, Identity, Listing, Purge, stored_at};
+use super::format::{self, Abridged, Encoded, Identity, Listing, Purge, stored_at};
 use super::index::keys::{List, places_starting};
 use super::rewrite::{Replacements, Unreadable};
 use super::{By, Ledger};
-use crate::model::{FindingId, FindingRef, RecordId, Run, RunId, TextRef, hinted};
+use crate::model::{FindingId, FindingRef, RecordId, Run, RunId, hinted};
 
 impl Ledger {
     /// The text of one finding of a run, or else all text of the run and its judgment.
@@ -41,25 +41,10 @@ impl Ledger {
     pub fn text_containing(&self, needle: &str) -> Result<Purge> {
         let quoted = serde_json::to_string(needle)?;
         let escaped = &quoted[1..quoted.len() - 1];
-        fn json(value: &impl serde::Serialize) -> String {
-            serde_json::to_string(value).unwrap_or_default()
-        }
         let found = self.read_each(&self.listings()?, |objects, listing| {
             let bytes = objects.blob(listing.blob).ok()?;
             memchr::memmem::find(&bytes, escaped.as_bytes())?;
-            let abridged = Abridged::read(listing, &bytes).ok()??;
-            let mut purge = Purge::default();
-            match &abridged.copy {
-                Abridgement::Text(texts) => {
-                    let holders =
-                        (0..).zip(&texts.claims).filter(|(_, it)| json(it).contains(escaped));
-                    purge
-                        .claims
-                        .extend(holders.map(|(position, _)| TextRef(abridged.of, position)));
-                }
-                _ => purge.records.extend([abridged.of]),
-            }
-            Some(purge)
+            Some(Abridged::read(listing, &bytes).ok()??.holding(needle))
         });
         Ok(found.into_iter().flatten().collect())
     }

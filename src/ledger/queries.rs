@@ -1,5 +1,6 @@
 //! Finding runs, judgments and decisions, in work that grows with the answer.
 
+use std::cell::Cell;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
@@ -86,11 +87,12 @@ impl Ledger {
     ) -> Result<Vec<Run>> {
         let mut rows = limit;
         loop {
-            let found = self.ask(|tables| tables.within(list, places.clone(), rows))?.len();
-            let mut runs =
-                newest_first(self.select(|tables| tables.within(list, places.clone(), rows))?);
+            let found = Cell::new(0);
+            let mut runs = newest_first(self.select(|tables| {
+                tables.within(list, places.clone(), rows).inspect(|rows| found.set(rows.len()))
+            })?);
             // A run and its abridged copy are two rows.
-            if runs.len() >= limit.unwrap_or(0) || Some(found) < rows {
+            if runs.len() >= limit.unwrap_or(0) || Some(found.get()) < rows {
                 runs.truncate(limit.unwrap_or(usize::MAX));
                 return Ok(runs);
             }
@@ -167,19 +169,28 @@ impl Ledger {
 
     /// `None` also if it is among the `problems`.
     pub fn judgment(&self, id: RecordId) -> Result<Option<Stored<Judgment>>> {
-        match self.record::<Filed>(id) {
-            Ok(filed) => Ok(filed.map(|filed| Stored { id, record: filed.about })),
-            Err(_) if self.is_problem(id) => Ok(None),
-            Err(error) => Err(error),
+        Ok(self.readable_judgments(&[id])?.pop().map(about))
+    }
+
+    /// Leaves out those that this clone lacks, and those that are among the `problems`.
+    pub(super) fn readable_judgments(&self, ids: &[RecordId]) -> Result<Vec<Stored<Filed>>> {
+        let read = self.try_versions(ids, |_, versions| Ok(versions.into_iter().next()))?;
+        let mut judgments = Vec::new();
+        for (&id, read) in ids.iter().zip(read) {
+            match read {
+                Ok(filed) => judgments.extend(filed.map(|record| Stored { id, record })),
+                Err(_) if self.is_problem(id) => {}
+                Err(problem) => return Err(problem.into_error()),
+            }
         }
+        Ok(judgments)
     }
 
     pub fn judgments(&self, by: By) -> Result<Vec<Stored<Judgment>>> {
-        let about = |it: Stored<Filed>| Stored { id: it.id, record: it.record.about };
         Ok(self.filed(by)?.into_iter().map(about).collect())
     }
 
-    pub(super) fn filed(&self, by: By) -> Result<Vec<Stored<Filed>>> {
+    fn filed(&self, by: By) -> Result<Vec<Stored<Filed>>> {
         let link = match by {
             By::Commit(commit) => List::JudgmentsByCommit.at(commit),
             By::Tree(tree) => List::JudgmentsByTree.at(tree),
@@ -201,10 +212,14 @@ impl Ledger {
         self.select(|tables| tables.within(List::Latest(change), EVERYWHERE, None))
     }
 
-    /// A number that grows with each judgment. It starts again when the memos are lost.
+    /// A number that grows with each judgment. When it starts again, all memos are lost.
     pub fn arrivals(&self) -> Result<u64> {
         Ok(self.state().latest_judgment.try_into()?)
     }
+}
+
+pub(super) fn about(filed: Stored<Filed>) -> Stored<Judgment> {
+    Stored { id: filed.id, record: filed.record.about }
 }
 
 fn newest_first(runs: Vec<Stored<Run>>) -> Vec<Run> {

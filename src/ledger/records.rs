@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::format::{Abridged, Body, Kind, Listing, Purge, decode};
-
 use super::index::{Row, Tables};
 use super::{Ledger, Problem};
 use crate::model::{RecordId, Stored};
@@ -14,7 +13,7 @@ use crate::repo::storage::Objects;
 
 /// Where a record, or copies of it, may be read from.
 #[derive(Clone, Default)]
-pub struct Sources {
+struct Sources {
     staged: Option<Arc<Vec<u8>>>,
     /// Those that claim to be the record itself come first.
     listings: Vec<Listing>,
@@ -78,11 +77,15 @@ impl Ledger {
             .collect()
     }
 
+    /// Like `read_versions`, but one record that cannot be read does not fail the others.
     pub(super) fn try_versions<T: Body, R: Send>(
         &self,
         ids: &[RecordId],
         convert: impl Fn(usize, Vec<T>) -> Result<R> + Sync,
     ) -> Result<Vec<Result<R, Problem>>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
         let sources: Vec<_> = self.sources(ids)?.into_iter().zip(ids).enumerate().collect();
         let state = self.state();
         let read = self.read_each(&sources, |objects, (position, (sources, id))| {
@@ -133,16 +136,16 @@ pub fn read_listed<T: Body>(
     purged: &Purge,
 ) -> Result<Stored<T>> {
     let bytes = objects.blob(listing.blob)?;
-    let mut stored: Stored<T> = match listing.kind() {
-        Some(Kind::Abridged) if T::KIND != Kind::Abridged => {
-            let Abridged { copy, of } = decode(listing.id, &bytes)?;
-            let record = T::from_abridgement(copy).context("its copy is of another kind")?;
-            Stored { id: of, record }
-        }
-        _ => Stored { id: listing.id, record: decode(listing.id, &bytes)? },
-    };
-    stored.record.scrub(stored.id, purged);
-    Ok(stored)
+    let is_abridged = listing.kind() == Some(Kind::Abridged) || purged.touches(listing.id);
+    if is_abridged
+        && T::KIND != Kind::Abridged
+        && let Some(mut abridged) = Abridged::read(listing, &bytes)?
+    {
+        abridged.scrub(purged);
+        let record = T::from_abridgement(abridged.copy).context("it is of another kind")?;
+        return Ok(Stored { id: abridged.of, record });
+    }
+    Ok(Stored { id: listing.id, record: decode(listing.id, &bytes)? })
 }
 
 fn missing<T: Body>() -> String {

@@ -1,13 +1,14 @@
 //! Reading what a judgment holds: its threads, their texts, its entries, and a thread's history.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, hash_map};
 
 use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::format::{Account, Filed, Leaf, Live, Notable, Shelf, Slot, Texts};
-use super::index::keys::List;
+use super::index::keys::{List, place, places_starting};
+use super::queries::about;
 use super::{Ledger, Problem};
 use crate::model::{Entry, Judgment, RecordId, RepoPath, Stored, Text, TextRef, Thread, ThreadId};
 
@@ -37,6 +38,16 @@ impl Ledger {
         slots.map_err(|why| Problem::new(judgment, why).into_error())
     }
 
+    /// The records that hold a judgment's entries and live threads, apart from their text.
+    pub(super) fn live_parts(&self, judgment: RecordId, filed: &Filed) -> Result<Vec<RecordId>> {
+        let mut parts = filed.accounts.clone();
+        if let Live::Shelf(shelf) = filed.live {
+            parts.push(shelf);
+        }
+        parts.extend(self.slots(judgment, filed)?.iter().map(|slot| slot.leaf));
+        Ok(parts)
+    }
+
     pub(super) fn threads_in(&self, slots: &[Slot]) -> Result<Vec<Thread>> {
         let ids: Vec<_> = slots.iter().map(|slot| slot.leaf).collect();
         let leaves = self.parts(&ids, |at, leaf: Leaf| leaf.threads(slots[at].sightings()))?;
@@ -59,9 +70,6 @@ impl Ledger {
                 });
                 unread.push((text, at, position));
             }
-        }
-        if ids.is_empty() {
-            return Ok(());
         }
         let records = self.try_versions(&ids, |_, versions: Vec<Texts>| Ok(versions))?;
         records.iter().filter_map(|it| it.as_ref().err()).for_each(|it| self.note_harmless(it));
@@ -114,8 +122,8 @@ impl Ledger {
                 continue;
             }
             let page = match pages.entry(account) {
-                std::collections::hash_map::Entry::Occupied(page) => page.into_mut(),
-                std::collections::hash_map::Entry::Vacant(page) => page.insert(self.page(account)?),
+                hash_map::Entry::Occupied(page) => page.into_mut(),
+                hash_map::Entry::Vacant(page) => page.insert(self.page(account)?),
             };
             for notable in thread.ids().filter_map(|id| page.entries.get(&id)).flatten() {
                 history.extend(page.judgment.clone().map(|it| (it, notable.entry.clone())));
@@ -132,9 +140,22 @@ impl Ledger {
             self.select(|it| it.at(List::JudgmentsByAccount.at(account)))?;
         let filed = filed.into_iter().min_by_key(|filed| filed.id);
         Ok(Page {
-            judgment: filed.map(|filed| Stored { id: filed.id, record: filed.record.about }),
+            judgment: filed.map(about),
             entries: notable.into_group_map_by(|notable| notable.entry.thread),
         })
+    }
+
+    /// The files in which threads with an id that starts with these digits were resolved, on any
+    /// line. They tell `closed` where to look first.
+    pub fn resolved_paths(&self, digits: &str) -> Result<BTreeSet<RepoPath>> {
+        let Some(places) = places_starting(digits) else { return Ok(BTreeSet::new()) };
+        let accounts: Vec<Stored<Account>> =
+            self.select(|tables| tables.within(List::Resolutions, places.clone(), None))?;
+        let entries: Vec<_> =
+            accounts.iter().map(|it| it.resolutions()).flatten_ok().try_collect()?;
+        let meant = entries.into_iter().filter(|entry| places.contains(&place(entry.thread)));
+        let views = meant.filter_map(|entry| entry.detail).flat_map(|it| [it.before, it.after]);
+        Ok(views.filter_map(|view| view?.path).collect())
     }
 
     /// The threads on any line with an id that starts with these digits, each once, and with the
@@ -148,7 +169,7 @@ impl Ledger {
         for filed in judgments {
             let mut slots = self.slots(filed.id, &filed)?;
             slots.retain(|slot| visited.insert(slot.leaf));
-            slots.extend(self.closed_slots(&filed.closed, &mut |id| Ok(visited.insert(id)))?);
+            slots.extend(self.closed_slots([&filed.closed], |id| Ok(visited.insert(id)))?);
             let is_meant = |it: &Thread| it.ids().any(|id| id.to_string().starts_with(&digits));
             found.extend(
                 self.threads_in(&slots)?.into_iter().filter(is_meant).map(|it| (filed.id, it)),
@@ -162,5 +183,5 @@ impl Ledger {
 struct Page {
     /// `None` if it is among the problems.
     judgment: Option<Stored<Judgment>>,
-    entries: std::collections::HashMap<ThreadId, Vec<Notable>>,
+    entries: HashMap<ThreadId, Vec<Notable>>,
 }

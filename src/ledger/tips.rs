@@ -59,6 +59,11 @@ impl Tips {
         Mark::of(commits.iter().map(|id| id.as_bytes()).chain(misnamed))
     }
 
+    /// Whether there is one head, and it is the anchor.
+    pub fn is_merged(&self) -> bool {
+        matches!(self.heads[..], [(_, head)] if Some(head) == self.anchor)
+    }
+
     /// The changes that make `commit` the anchor and the one head, but for those in `kept`.
     pub fn advance(&self, commit: ObjectId, kept: &[ObjectId]) -> Vec<RefChange> {
         let mut changes = Vec::new();

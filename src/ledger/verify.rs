@@ -1,4 +1,4 @@
-//! Reading the whole ledger to find damage, and mending what can be mended.
+//! Reading the whole ledger to find damage.
 
 use anyhow::Result;
 use gix::ObjectId;
@@ -6,13 +6,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::commits::{Walk, listings};
-use super::format::{self, Filed, Identity, Kind, Listing, Live, Purge};
+use super::format::{self, Filed, Identity, Kind, Listing, Purge};
 use super::index::keys::List;
 use super::index::{Index, Row};
-use super::rewrite::{Replacements, Unreadable};
 use super::tips::Tips;
 use super::{Ledger, Problem};
-use crate::repo::storage::{Batch, Fault, Objects};
+use crate::repo::storage::{Fault, Objects};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Damage {
@@ -44,23 +43,24 @@ pub(super) struct Unread {
 impl Ledger {
     /// Reads every commit and record, and changes nothing.
     pub fn verify(&self) -> Result<Vec<Damage>> {
-        let tips = Tips::list(&self.repo)?;
+        self.refresh()?;
+        let tips = self.tips();
         let mut found = history_damage(&mut self.repo.objects(), &tips)?;
         found.extend(
             tips.misnamed
                 .iter()
                 .map(|name| Damage { problem: Problem::misnamed(name), harm: Harm::Ref }),
         );
-        if found.is_empty() && !self.is_index_whole()? {
-            let problem = Problem::new("the index", "it does not agree with the records");
-            found.push(Damage { problem, harm: Harm::Index });
-        }
         let listings = self.listings()?;
         let unread = self.unreadable_among(&listings);
         let lost = unread.iter().map(|it| it.listing.identity()).collect();
         found.extend(unread.into_iter().map(|it| it.damage));
         let broken = self.incomplete(&listings, &lost)?.into_iter();
         found.extend(broken.map(|(_, problem)| Damage { problem, harm: Harm::Content }));
+        if found.is_empty() && !self.is_index_whole()? {
+            let problem = Problem::new("the index", "it does not agree with the records");
+            found.push(Damage { problem, harm: Harm::Index });
+        }
         if self.reach_of(&self.state().purged)? > 0 {
             let problem = Problem::new("the history", "it holds text that was purged");
             found.push(Damage { problem, harm: Harm::Purged });
@@ -159,13 +159,9 @@ impl Ledger {
         let mut sound = FxHashSet::default();
         let mut check = |judgment: &Listing| -> Result<()> {
             let filed: Filed = self.part(judgment.id)?;
-            let mut parts = filed.accounts.clone();
-            parts.extend(if let Live::Shelf(shelf) = filed.live { Some(shelf) } else { None });
-            parts.extend(self.slots(judgment.id, &filed)?.iter().map(|slot| slot.leaf));
+            let parts = self.live_parts(judgment.id, &filed)?;
             let mut closed = FxHashSet::default();
-            self.closed_slots(&filed.closed, &mut |part| {
-                Ok(!sound.contains(&part) && closed.insert(part))
-            })?;
+            self.closed_slots([&filed.closed], |it| Ok(!sound.contains(&it) && closed.insert(it)))?;
             if let Some(part) = parts.iter().chain(&closed).find(|part| !present.contains(part)) {
                 anyhow::bail!("its part {} is missing or damaged", part.short());
             }
@@ -182,37 +178,6 @@ impl Ledger {
         Ok(judgments
             .filter_map(|it| Some((it.clone(), Problem::new(it.id, check(it).err()?))))
             .collect())
-    }
-
-    /// Mends what needs no remote. Damaged objects are set aside, so that a fetch can replace them.
-    pub fn repair(&self, damage: &[Damage]) -> Result<()> {
-        for damage in damage {
-            if let Harm::History(object) | Harm::Object(object) = damage.harm {
-                self.repo.set_aside(object)?;
-            }
-        }
-        self.rebuild()?;
-        if !damage.iter().any(|it| matches!(it.harm, Harm::History(_))) {
-            self.drop_purged()?;
-        }
-        Ok(())
-    }
-
-    /// Rewrites the history around lost commits and trees, and lists the records behind them anew.
-    pub fn salvage(&self) -> Result<()> {
-        let mut writer = self.lock()?;
-        let blobs = self.repo.unreachable_blobs()?;
-        let records = self
-            .read_each(&blobs, |objects, &blob| format::recognise(objects.blob(blob).ok()?, blob));
-        self.rewrite(&writer.lock, &Replacements::default(), Unreadable::LeaveOut)?;
-        writer.only_joins = false;
-        writer.stage(records.into_iter().flatten().collect())?;
-        writer.flush("Recover review records")?;
-        self.transact(&writer.lock, &mut Batch::new(self.hash()), |batch, tips| {
-            self.merge(batch, tips, self.state().frontier())
-        })?;
-        drop(writer);
-        self.drop_purged().map(drop)
     }
 }
 

@@ -132,6 +132,12 @@ impl Account {
         self.entries.iter().map(|row| self.entry(row)).collect()
     }
 
+    /// The entries that resolve a thread.
+    pub fn resolutions(&self) -> Result<Vec<Entry>> {
+        let entries = self.notable()?.into_iter().map(|notable| notable.entry);
+        Ok(entries.filter(|it| matches!(it.relation, Relation::Resolved { .. })).collect())
+    }
+
     pub fn has_routine(&self) -> bool {
         !self.routine.is_empty()
     }

@@ -27,9 +27,6 @@ pub trait Body: Serialize + DeserializeOwned + JsonSchema + Send + Sync {
     fn from_abridgement(_: Abridgement) -> Option<Self> {
         None
     }
-
-    /// Takes out the free text that `purged` names.
-    fn scrub(&mut self, _id: RecordId, _purged: &Purge) {}
 }
 
 macro_rules! bodies {
@@ -41,10 +38,6 @@ macro_rules! bodies {
                 fn from_abridgement(copy: Abridgement) -> Option<Self> {
                     if let Abridgement::$copy(body) = copy { Some(*body) } else { None }
                 }
-
-                fn scrub(&mut self, id: RecordId, purged: &Purge) {
-                    super::text::Wordy::scrub(self, id, purged);
-                }
             )?
         })+
 
@@ -53,6 +46,7 @@ macro_rules! bodies {
             match listing.kind() {
                 $(Some(Kind::$kind) => decode::<$body>(listing.id, bytes).map(drop),)+
                 None if listing.is_stray() => bail!("it is a file that is not named like a record"),
+                None if later(listing, bytes).is_some_and(|later| later.optional) => Ok(()),
                 None => {
                     check_header(listing.id, bytes)?;
                     bail!("it is of a kind that this version of git review does not know")
@@ -180,7 +174,10 @@ pub fn check_header(id: RecordId, bytes: &[u8]) -> Result<()> {
 #[derive(Deserialize)]
 pub struct Later {
     version: u64,
-    /// If it is there, the record stays in clones that have this snapshot.
+    /// Whether a record of an unknown kind hides nothing, so that a gate may pass without it.
+    #[serde(default)]
+    optional: bool,
+    /// If it is there, the record is published only to a remote that has this snapshot.
     pub snapshot: Option<Snapshot>,
 }
 

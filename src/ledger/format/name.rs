@@ -26,7 +26,7 @@ words! {
 }
 
 impl Kind {
-    /// Whether records of this kind are reached only from others, so that indexing can skip them.
+    /// Whether records of this kind are reached only from others, so that indexing need not check them.
     pub fn is_part(self) -> bool {
         use Kind::*;
         matches!(self, Account | Correction | Drawer | Leaf | Shelf | Text)

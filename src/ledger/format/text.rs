@@ -12,7 +12,8 @@ use crate::model::{
     Claim, Correction, Decision, Ending, RecordId, Run, Snapshot, TextRef, is_default,
 };
 
-/// What stands where free text was withheld or purged.
+/// What stands where free text was withheld or purged. It is part of the format: a release with
+/// other words would take this for text that has yet to be purged.
 const LEFT_OUT: &str = "(the text is not in this clone)";
 
 /// Claims that one judgment was the first to need.
@@ -71,14 +72,59 @@ impl Abridged {
         Ok(Some(Self { copy, of }))
     }
 
+    /// Takes out the text that `purged` names.
     pub fn scrub(&mut self, purged: &Purge) {
-        match &mut self.copy {
-            Abridgement::Correction(body) => body.scrub(self.of, purged),
-            Abridgement::Decision(body) => body.scrub(self.of, purged),
-            Abridgement::Run(body) => body.scrub(self.of, purged),
-            Abridgement::Text(body) => body.scrub(self.of, purged),
+        if let Abridgement::Text(texts) = &mut self.copy {
+            for (position, claim) in (0..).zip(&mut texts.claims) {
+                claim.take_if(|_| purged.covers(TextRef(self.of, position)));
+            }
+        } else if purged.records.contains(&self.of) {
+            self.copy.leave_out_words();
         }
     }
+
+    /// A purge of the text in it that holds `needle`.
+    pub fn holding(mut self, needle: &str) -> Purge {
+        let mut purge = Purge::default();
+        if let Abridgement::Text(texts) = &self.copy {
+            let claims = (0..).zip(&texts.claims);
+            let holders = claims.filter(|(_, it)| it.as_ref().is_some_and(|it| holds(it, needle)));
+            purge.claims.extend(holders.map(|(position, _)| TextRef(self.of, position)));
+        } else if self.copy.words().iter().any(|words| words.contains(needle)) {
+            purge.records.insert(self.of);
+        }
+        purge
+    }
+}
+
+impl Abridgement {
+    pub fn leave_out_words(&mut self) {
+        self.words().into_iter().for_each(|words| *words = LEFT_OUT.into());
+    }
+
+    /// Its free text, other than claims.
+    fn words(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Correction(correction) => vec![&mut correction.reason],
+            Self::Decision(decision) => vec![&mut decision.reason],
+            Self::Run(run) => {
+                let ending = match &mut run.ending {
+                    Ending::Failed { cause } => Some(cause),
+                    Ending::Cancelled { note, .. } => note.as_mut(),
+                    Ending::Completed { .. } | Ending::Lost | Ending::Skipped { .. } => None,
+                };
+                run.coverage.gaps.iter_mut().map(|gap| &mut gap.why).chain(ending).collect()
+            }
+            Self::Text(_) => Vec::new(),
+        }
+    }
+}
+
+fn holds(claim: &Claim, needle: &str) -> bool {
+    let Claim { body, excerpt, fingerprint: _, quote, rule, scope, suppressed, title } = claim;
+    let optional = [quote, rule, scope, suppressed].into_iter().flatten();
+    let mut words = optional.chain([body, title]).chain(excerpt.iter().map(|it| &it.lines));
+    words.any(|words| words.contains(needle))
 }
 
 /// Names what should never have been stored.
@@ -106,7 +152,13 @@ impl Purge {
         self.records.contains(&claim.0) || self.claims.contains(&claim)
     }
 
-    /// Every record that it touches.
+    /// Whether it takes any text out of this record.
+    pub fn touches(&self, record: RecordId) -> bool {
+        let mut claims = self.claims.range(TextRef(record, 0)..=TextRef(record, u32::MAX));
+        self.records.contains(&record) || claims.next().is_some()
+    }
+
+    /// Every record that it takes text out of, or drops.
     pub fn targets(&self) -> BTreeSet<RecordId> {
         let (claims, dropped) =
             (self.claims.iter().map(|it| it.0), self.dropped.iter().map(|it| it.id));
@@ -119,48 +171,5 @@ impl FromIterator<Self> for Purge {
         let mut all = Self::default();
         purges.into_iter().for_each(|purge| all.extend(purge));
         all
-    }
-}
-
-/// A record that holds free text.
-pub(super) trait Wordy {
-    fn scrub(&mut self, id: RecordId, purged: &Purge);
-}
-
-impl Wordy for Texts {
-    fn scrub(&mut self, id: RecordId, purged: &Purge) {
-        for (position, claim) in (0..).zip(&mut self.claims) {
-            claim.take_if(|_| purged.covers(TextRef(id, position)));
-        }
-    }
-}
-
-impl Wordy for Decision {
-    fn scrub(&mut self, id: RecordId, purged: &Purge) {
-        if purged.records.contains(&id) {
-            self.reason = LEFT_OUT.into();
-        }
-    }
-}
-
-impl Wordy for Correction {
-    fn scrub(&mut self, id: RecordId, purged: &Purge) {
-        if purged.records.contains(&id) {
-            self.reason = LEFT_OUT.into();
-        }
-    }
-}
-
-impl Wordy for Run {
-    fn scrub(&mut self, id: RecordId, purged: &Purge) {
-        if !purged.records.contains(&id) {
-            return;
-        }
-        match &mut self.ending {
-            Ending::Failed { cause } => *cause = LEFT_OUT.into(),
-            Ending::Cancelled { note, .. } => *note = None,
-            Ending::Completed { .. } | Ending::Lost | Ending::Skipped { .. } => {}
-        }
-        self.coverage.gaps.iter_mut().for_each(|gap| gap.why = LEFT_OUT.into());
     }
 }

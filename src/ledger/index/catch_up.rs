@@ -1,13 +1,15 @@
 //! Bringing the index level with the refs, in work that grows with what is new.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use gix::ObjectId;
 use rustc_hash::FxHashSet;
 
-use super::keys::{self, Currency, Link, List};
+use super::keys::{self, LatestPlace, Link, List};
 use super::{Row, State, Tables};
 use crate::ledger::commits::{Walk, listings};
-use crate::ledger::format::{self, Abridged, Abridgement, Filed, Kind, Listing, Purge, decode};
+use crate::ledger::format::{
+    self, Abridged, Abridgement, Account, Filed, Kind, Listing, Purge, decode,
+};
 use crate::ledger::queries::unsuperseded;
 use crate::ledger::records::read_listed;
 use crate::ledger::tips::Tips;
@@ -37,7 +39,9 @@ pub fn run(tables: Tables, repo: &Repo, objects: &mut Objects) -> Result<(State,
     tables.reset()?;
     let tips = Tips::list(repo)?;
     let walk = Walk::from(objects, &tips.commits(), |_| Ok(false))?;
-    Update::new(tables, State::default()).apply(repo, objects, walk, tips)
+    let generation = getrandom::u64().map_err(|error| anyhow!("no random numbers: {error}"))?;
+    let state = State { generation: Some(generation), ..State::default() };
+    Update::new(tables, state).apply(repo, objects, walk, tips)
 }
 
 /// What the index keeps of a record.
@@ -45,8 +49,8 @@ pub fn run(tables: Tables, repo: &Repo, objects: &mut Objects) -> Result<(State,
 struct Facts {
     links: Vec<Link>,
     reviewer: Option<(ReviewerName, Option<i64>)>,
-    takes: Vec<Currency>,
-    ends: Vec<Currency>,
+    takes: Vec<LatestPlace>,
+    ends: Vec<LatestPlace>,
     purge: Option<Purge>,
 }
 
@@ -60,8 +64,8 @@ struct Update<'a> {
     state: State,
     was_empty: bool,
     links: Vec<(Link, i64)>,
-    taken: Vec<(Currency, i64)>,
-    ended: FxHashSet<Currency>,
+    taken: Vec<(LatestPlace, i64)>,
+    ended: FxHashSet<LatestPlace>,
 }
 
 impl<'a> Update<'a> {
@@ -125,7 +129,7 @@ impl<'a> Update<'a> {
         self.tables.add_record(n, listing)?;
         self.links.push((List::Records.at(listing.id), n));
         match facts {
-            Ok(Some(facts)) => self.add_facts(listing.kind(), *facts, n)?,
+            Ok(Some(facts)) => self.add_facts(listing.kind(), *facts, n),
             Ok(None) => {}
             Err(Flaw::Object(fault)) => self.note_fault(listing.id, listing.blob, fault),
             Err(Flaw::Content(why)) => self.note(Problem::new(listing.id, why)),
@@ -133,7 +137,7 @@ impl<'a> Update<'a> {
         Ok(())
     }
 
-    fn add_facts(&mut self, kind: Option<Kind>, facts: Facts, n: i64) -> Result<()> {
+    fn add_facts(&mut self, kind: Option<Kind>, facts: Facts, n: i64) {
         match kind {
             Some(Kind::Run | Kind::Decision) => self.state.runs_and_decisions += 1,
             Some(Kind::Judgment) => self.state.latest_judgment = n,
@@ -153,9 +157,7 @@ impl<'a> Update<'a> {
         }
         if let Some(purge) = facts.purge {
             self.state.purged.extend(purge);
-            self.tables.clear_memos()?;
         }
-        Ok(())
     }
 
     /// A judgment may arrive before or after the one that rests on it.
@@ -218,7 +220,7 @@ fn note_disputes(tables: Tables, objects: &mut Objects, decided: FxHashSet<Link>
 
 fn facts(objects: &mut Objects, listing: &Listing) -> Result<Option<Box<Facts>>, Flaw> {
     if listing.kind().is_some_and(Kind::is_part) {
-        return Ok(None);
+        return Ok(Facts::of_part(objects, listing).map(Box::new));
     }
     let bytes = match listing.is_stray() {
         true => Vec::new(),
@@ -236,7 +238,7 @@ impl Facts {
             Some(Kind::Purge) => Self { purge: Some(decode(id, bytes)?), ..Self::default() },
             Some(Kind::Judgment) => {
                 let filed: Filed = decode(id, bytes)?;
-                let (takes, ends) = Currency::of(id, &filed);
+                let (takes, ends) = LatestPlace::of(id, &filed);
                 let links = keys::of_judgment(&filed);
                 let reviewer = Some((filed.about.reviewer, Some(filed.about.lineage.commit_time)));
                 Self { links, reviewer, takes, ends, purge: None }
@@ -253,6 +255,18 @@ impl Facts {
             }
             _ => format::validate(listing, bytes).map(|()| Self::default())?,
         })
+    }
+
+    /// Only accounts that resolve a thread have any. A damaged part is reported when it is needed.
+    fn of_part(objects: &mut Objects, listing: &Listing) -> Option<Self> {
+        if listing.kind() != Some(Kind::Account) {
+            return None;
+        }
+        let bytes = objects.blob(listing.blob).ok()?;
+        memchr::memmem::find(&bytes, br#""resolved""#)?;
+        let resolutions = decode::<Account>(listing.id, &bytes).ok()?.resolutions().ok()?;
+        let links = resolutions.iter().map(|entry| List::Resolutions.at(entry.thread));
+        Some(Self { links: links.collect(), ..Self::default() })
     }
 
     fn of_run(run: &Run) -> Self {

@@ -23,6 +23,8 @@ pub enum List<'a> {
     DecisionsByThread,
     /// The threads that have more than one unsuperseded decision.
     Disputed,
+    /// Accounts, by the threads that they resolve.
+    Resolutions,
     JudgmentsByAccount,
     JudgmentsByCause,
     JudgmentsByChangePatch,
@@ -66,6 +68,7 @@ impl List<'_> {
             Self::Latest(None) => 15,
             Self::Successors(None) => 16,
             Self::Disputed => 17,
+            Self::Resolutions => 18,
             Self::Arrivals(kind) => 32 + kind as i64,
             Self::Commits(Some(remote)) => place(remote),
             Self::RunsByTree(reviewer) => named("tree", reviewer.as_str()),
@@ -131,12 +134,12 @@ pub fn of_judgment(filed: &Filed) -> Vec<Link> {
 
 /// A judgment's place on a list of the latest, and the place that would show it is outdated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Currency {
+pub struct LatestPlace {
     pub latest: Link,
     pub succeeded: Link,
 }
 
-impl Currency {
+impl LatestPlace {
     fn new(change: Option<&str>, judgment: RecordId) -> Self {
         let (latest, succeeded) = (List::Latest(change), List::Successors(change));
         Self { latest: latest.at(judgment), succeeded: succeeded.at(judgment) }

@@ -8,7 +8,6 @@ mod tables;
 mod unsent;
 
 use std::collections::BTreeMap;
-
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,6 +35,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// What every command wants to know, in one row.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
+    /// Random, and new whenever the index is built again, which changes the arrival numbers.
+    pub generation: Option<u64>,
     /// The fingerprint of the refs that were indexed.
     tips: Option<Mark>,
     /// The indexed commits that have no indexed child.

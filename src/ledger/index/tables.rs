@@ -1,7 +1,6 @@
 //! The index's tables, and every statement on them.
 
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
@@ -10,26 +9,25 @@ use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBe
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::State;
 use super::keys::{Link, List};
-use super::{PATIENCE, State};
 use crate::ledger::format::{Identity, Listing};
 use crate::model::RecordId;
 
+/// `record` has every listing under its arrival number `n`, and `link` finds those (see `keys`).
+/// `unsent` has the ones that a remote lacks, and `note` a few values as JSON.
 const SCHEMA: &str = "
     DROP TABLE IF EXISTS note;
-    DROP TABLE IF EXISTS memo;
     DROP TABLE IF EXISTS record;
     DROP TABLE IF EXISTS link;
     DROP TABLE IF EXISTS unsent;
     CREATE TABLE note(key TEXT PRIMARY KEY, value) WITHOUT ROWID;
-    CREATE TABLE memo(key TEXT UNIQUE, value);
     CREATE TABLE record(n INTEGER PRIMARY KEY, id, suffix, blob);
     CREATE TABLE link(list, place, n, PRIMARY KEY(list, place, n)) WITHOUT ROWID;
     CREATE TABLE unsent(remote, n, kind, waits, PRIMARY KEY(remote, n)) WITHOUT ROWID;
     CREATE INDEX unsent_kinds ON unsent(remote, kind);
     CREATE INDEX unsent_waits ON unsent(remote, waits);";
 
-const MEMOS_KEPT: i64 = 2000;
 const LINKS_PER_STATEMENT: usize = 64;
 
 /// A record in the index.
@@ -70,38 +68,13 @@ impl Tables<'_> {
     }
 
     pub fn note<T: DeserializeOwned>(self, key: &str) -> Option<T> {
-        self.value("SELECT value FROM note WHERE key = ?", key)
+        let mut select = self.0.prepare_cached("SELECT value FROM note WHERE key = ?").ok()?;
+        let text: String = select.query_row([key], |row| row.get(0)).ok()?;
+        serde_json::from_str(&text).ok()
     }
 
     pub fn set_note(self, key: &str, value: &impl Serialize) -> Result<()> {
         self.execute("REPLACE INTO note VALUES (?, ?)", (key, serde_json::to_string(value)?))
-    }
-
-    pub fn memo<T: DeserializeOwned>(self, key: &str) -> Option<T> {
-        self.value("SELECT value FROM memo WHERE key = ?", key)
-    }
-
-    pub fn set_memo(self, key: &str, value: &impl Serialize) -> Result<()> {
-        let value = serde_json::to_string(value)?;
-        // No memo is worth a wait.
-        self.0.busy_timeout(Duration::from_millis(20))?;
-        let written = self.write(|tables| {
-            tables.execute("REPLACE INTO memo VALUES (?, ?)", (key, value))?;
-            tables.execute("DELETE FROM memo WHERE rowid < last_insert_rowid() - ?", [MEMOS_KEPT])
-        });
-        self.0.busy_timeout(PATIENCE)?;
-        written
-    }
-
-    pub(super) fn clear_memos(self) -> Result<()> {
-        self.0.execute_batch("PRAGMA secure_delete = ON")?;
-        self.execute("DELETE FROM memo", [])
-    }
-
-    fn value<T: DeserializeOwned>(self, sql: &str, key: &str) -> Option<T> {
-        let text: String =
-            self.0.prepare_cached(sql).ok()?.query_row([key], |row| row.get(0)).ok()?;
-        serde_json::from_str(&text).ok()
     }
 
     /// The records at one place, in order of arrival.

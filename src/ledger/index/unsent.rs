@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::keys::{List, place};
 use super::{Row, Tables};
 use crate::ledger::commits::{Walk, listings};
-use crate::ledger::format::Kind;
+use crate::ledger::format::{Identity, Kind};
 use crate::ledger::read_each;
 use crate::model::{CommitId, Mark, RunId};
 use crate::repo::storage::Objects;
@@ -34,12 +34,11 @@ impl Waits {
     }
 }
 
-/// What this clone knows of one remote.
+/// How far the list of what one remote lacks has been brought.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Survey {
     /// The commits that reach every commit of the ledger that was seen there.
     pub frontier: Vec<CommitId>,
-    pub code: Code,
     /// The arrival number of the last record that was looked at.
     through: i64,
     /// How many of the runs and decisions up to there are sent or held back.
@@ -68,13 +67,20 @@ impl Unsent<'_> {
         self.tables.note(&self.remote.to_string())
     }
 
-    /// Whether `update` would find nothing new.
-    pub fn is_level(self, survey: &Survey, seen: &[CommitId], records: i64) -> Result<bool> {
-        let all_known: bool =
-            seen.iter().map(|&it| self.has_had(it)).process_results(|mut it| it.all(|it| it))?;
-        Ok(all_known
-            && survey.through == records
-            && survey.frontier.iter().all(|it| seen.contains(it)))
+    /// A note of its own, since it grows with the remote's refs and every status reads the survey.
+    pub fn code(self) -> Code {
+        self.tables.note(&self.code_key()).unwrap_or_default()
+    }
+
+    /// The stored survey, if `update` would find nothing new.
+    pub fn current_survey(self, seen: &[CommitId], records: i64) -> Result<Option<Survey>> {
+        for &commit in seen {
+            if !self.has_had(commit)? {
+                return Ok(None);
+            }
+        }
+        let is_reached = |survey: &Survey| survey.frontier.iter().all(|it| seen.contains(it));
+        Ok(self.survey().filter(|survey| survey.through == records && is_reached(survey)))
     }
 
     pub fn has_had(self, commit: CommitId) -> Result<bool> {
@@ -102,14 +108,7 @@ impl Unsent<'_> {
                 self.tables.execute("INSERT INTO unsent VALUES (?, ?, ?, NULL)", values)?;
             }
         }
-        for identity in sent {
-            if let Some(row) = self.tables.find(&identity)? {
-                self.tables.execute(
-                    "DELETE FROM unsent WHERE remote = ? AND n = ?",
-                    [self.key(), row.n],
-                )?;
-            }
-        }
+        self.strike_off(sent)?;
         let commits =
             walk.commits.iter().map(|(id, _)| List::Commits(Some(self.remote)).at(CommitId(*id)));
         self.tables.add_links(commits.map(|link| (link, 0)).collect())?;
@@ -117,7 +116,18 @@ impl Unsent<'_> {
         self.save(survey)
     }
 
+    /// In order, so that many of them touch each page of the index once.
+    fn strike_off(self, sent: FxHashSet<Identity>) -> Result<()> {
+        let sent = sent.iter().sorted_unstable_by_key(|identity| identity.id);
+        let rows = sent.map(|identity| self.tables.find(identity)).flatten_ok();
+        let numbers: Vec<i64> = rows.map_ok(|row| row.n).try_collect()?;
+        numbers.into_iter().sorted_unstable().try_for_each(|n| {
+            self.tables.execute("DELETE FROM unsent WHERE remote = ? AND n = ?", [self.key(), n])
+        })
+    }
+
     fn forget(self) -> Result<()> {
+        self.tables.set_note(&self.code_key(), &Code::default())?;
         self.tables.execute("DELETE FROM unsent WHERE remote = ?", [self.key()])?;
         self.tables.execute(
             "DELETE FROM link WHERE list = ?",
@@ -136,7 +146,8 @@ impl Unsent<'_> {
             self.tables
                 .execute("UPDATE unsent SET waits = ? WHERE remote = ? AND n = ?", values)?;
         }
-        self.save(Survey { code: code.clone(), ..survey }).map(drop)
+        self.tables.set_note(&self.code_key(), code)?;
+        self.save(survey).map(drop)
     }
 
     fn save(self, mut survey: Survey) -> Result<Survey> {
@@ -185,6 +196,10 @@ impl Unsent<'_> {
         let mut select =
             self.tables.0.prepare_cached("SELECT 1 FROM unsent WHERE remote = ? AND n = ?")?;
         Ok(row.n <= survey.through && !select.exists([self.key(), row.n])?)
+    }
+
+    fn code_key(self) -> String {
+        format!("{} code", self.remote)
     }
 
     fn key(self) -> i64 {

@@ -1,71 +1,38 @@
 //! Exchanging records with one remote: fetch, publish one commit, and delete the heads below it.
+//!
+//! What goes is chosen in `selection`, by each record's `terms` and the commits that the `audience`
+//! has. `decisions` and `claims` add the words that may go with it.
 
 mod audience;
 mod claims;
+mod decisions;
+mod peer;
 mod selection;
 mod terms;
-mod words;
 
 use std::fs::File;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use gix::ObjectId;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use peer::Peer;
+
 use super::append::{AppendLock, Draft, lock_file};
 use super::format::{Kind, Listing};
 use super::index::keys::List;
-use super::index::{Survey, Unsent};
-use super::tips::{SEEN, SHARED, Tips, is_named_after};
+use super::tips::{Tips, is_named_after};
 use super::{Ledger, Problem};
-use crate::model::{CommitId, Mark, hinted, printable};
-use crate::repo::Repo;
-use crate::repo::storage::{Batch, Fetch, RefChange, Refused, Remote, Transport};
+use crate::model::{CommitId, hinted};
+use crate::repo::storage::{Batch, Fetch, RefChange, Refused, Transport};
 use audience::Audience;
-use selection::Selection;
+use selection::{Outgoing, Selection};
 
 /// More deletions than this go in pushes of their own, to keep within a command line.
 const DELETIONS_PER_PUSH: usize = 500;
-
-/// The place on a remote where the ledger is kept.
-pub struct Peer {
-    remote: Remote,
-    /// What the names of its heads start with.
-    heads: String,
-    /// Changes with the address, so that what one place has seen says nothing about another.
-    key: Mark,
-}
-
-impl Peer {
-    pub fn new(repo: &Repo, name: &str) -> Result<Self> {
-        let remote = repo.remote(name)?;
-        let prefix = repo.config("review.refPrefix").unwrap_or_else(|| SHARED.into());
-        let heads = format!("{}/heads/", prefix.trim_end_matches('/'));
-        let is_valid = gix::refs::FullName::try_from(format!("{heads}0")).is_ok();
-        if !is_valid || !heads.starts_with("refs/") || heads == "refs/heads/" {
-            let message =
-                format!("review.refPrefix is `{}`, which is no place for refs", printable(&prefix));
-            return Err(hinted(message, "git config review.refPrefix refs/heads/reviews/"));
-        }
-        Ok(Self { key: Mark::of([&remote.address, &heads]), remote, heads })
-    }
-
-    fn seen_prefix(&self) -> String {
-        format!("{SEEN}{}/", self.key)
-    }
-
-    fn seen(&self, tips: &Tips) -> Vec<CommitId> {
-        let prefix = self.seen_prefix();
-        tips.seen
-            .iter()
-            .filter(|(name, _)| name.starts_with(&prefix))
-            .map(|(_, id)| CommitId(*id))
-            .collect()
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Counts {
@@ -87,7 +54,8 @@ impl Counts {
     }
 }
 
-/// One sync. A clone runs one at a time, and appends go on meanwhile.
+/// One sync: `fetch`, perhaps `publish`, and then `settle`. A clone runs one at a time, and appends
+/// go on meanwhile.
 pub struct Exchange<'a> {
     ledger: &'a Ledger,
     peer: &'a Peer,
@@ -96,7 +64,8 @@ pub struct Exchange<'a> {
     refs: Vec<(String, ObjectId)>,
     /// The remote's heads whose records this clone now has.
     heads: Vec<CommitId>,
-    /// Whether some of those reach what has been purged.
+    has_fetched: bool,
+    /// Whether some of those heads reach what has been purged.
     is_tainted: bool,
     /// A head that was pushed, with its parents.
     pushed: Option<(CommitId, Vec<CommitId>)>,
@@ -119,41 +88,12 @@ impl Ledger {
             transport: Transport { repo: &self.repo, remote: peer.remote.clone(), progress },
             refs: Vec::new(),
             heads: Vec::new(),
+            has_fetched: false,
             is_tainted: false,
             pushed: None,
             problems: Vec::new(),
             _lock: lock,
         })
-    }
-
-    /// How many runs and decisions the remote lacks, apart from those that a sync has held back.
-    pub fn unsynced(&self, peer: &Peer) -> Result<u64> {
-        let stored = self.ask(|tables| Ok(Unsent { tables, remote: peer.key }.survey()))?;
-        let survey = stored.map_or_else(|| self.survey(peer), Ok)?;
-        Ok(self.state().runs_and_decisions.saturating_sub(survey.settled))
-    }
-
-    /// Whether this clone has ever had records from, or published any to, that place.
-    pub fn has_seen(&self, peer: &Peer) -> bool {
-        !peer.seen(&self.tips()).is_empty()
-    }
-
-    pub fn has_seen_other_than(&self, peer: &Peer) -> bool {
-        let tips = self.tips();
-        tips.seen.len() > peer.seen(&tips).len()
-    }
-
-    fn survey(&self, peer: &Peer) -> Result<Survey> {
-        let (seen, records) = (peer.seen(&self.tips()), self.state().records);
-        let level = self.ask(|tables| {
-            let unsent = Unsent { tables, remote: peer.key };
-            let Some(survey) = unsent.survey() else { return Ok(None) };
-            Ok(unsent.is_level(&survey, &seen, records)?.then_some(survey))
-        })?;
-        let update = |tables: super::Tables| {
-            Unsent { tables, remote: peer.key }.update(&mut self.repo.objects(), &seen)
-        };
-        level.map_or_else(|| self.tell(update), Ok)
     }
 }
 
@@ -188,11 +128,12 @@ impl Exchange<'_> {
         self.transfer(Fetch::Again)
     }
 
-    fn transfer(&self, how: Fetch) -> Result<()> {
-        let (repo, seen) = (&self.ledger.repo, self.peer.seen_prefix());
-        repo.clear_ref_locks(&seen, Duration::ZERO);
+    fn transfer(&mut self, how: Fetch) -> Result<()> {
+        let seen = self.peer.seen_prefix();
+        self.ledger.repo.clear_ref_locks(&seen, Duration::ZERO);
         let fetched = self.transport.fetch(&self.peer.heads, &seen, how);
         fetched.with_context(|| format!("cannot fetch from {}", self.peer.remote.name))?;
+        self.has_fetched = true;
         (self.transport.progress)("Indexing");
         self.ledger.refresh()
     }
@@ -217,7 +158,7 @@ impl Exchange<'_> {
     /// Those of `heads` that are known to have been on the remote, each once.
     fn had(&self, heads: &[CommitId]) -> Result<Vec<CommitId>> {
         self.ledger.ask(|tables| {
-            let unsent = Unsent { tables, remote: self.peer.key };
+            let unsent = self.peer.unsent(tables);
             let had = heads.iter().unique().map(|&head| Ok(unsent.has_had(head)?.then_some(head)));
             had.flatten_ok().collect()
         })
@@ -230,42 +171,35 @@ impl Exchange<'_> {
 
     /// Publishes what the remote may have, or else `everything`. Returns what went and what stayed.
     pub fn publish(&mut self, everything: bool) -> Result<(Counts, Counts)> {
-        let ledger = self.ledger;
-        let survey = ledger.survey(self.peer)?;
-        let audience = Audience::new(&ledger.repo, &self.peer.remote, &self.refs, &survey.code);
-        let outgoing =
-            Selection::new(ledger, self.peer.key, &survey).choose(&audience, everything)?;
-
-        if !outgoing.held.is_empty() || audience.now != survey.code {
-            ledger.tell(|tables| {
-                Unsent { tables, remote: self.peer.key }.hold(&outgoing.held, &audience.now)
-            })?;
+        let (ledger, peer) = (self.ledger, self.peer);
+        let survey = ledger.survey(peer)?;
+        let code = ledger.ask(|tables| Ok(peer.unsent(tables).code()))?;
+        let audience = Audience::new(&ledger.repo, &peer.remote, &self.refs, &code);
+        let outgoing = Selection::new(ledger, peer, &survey).choose(&audience, everything)?;
+        if !outgoing.held.is_empty() || audience.now != code {
+            ledger.tell(|tables| peer.unsent(tables).hold(&outgoing.held, &audience.now))?;
         }
-        let counts = Counts::of(&outgoing.listings);
+        let counts = (Counts::of(&outgoing.listings), outgoing.staying);
         let head = match survey.frontier[..] {
-            [] if outgoing.listings.is_empty() => return Ok((counts, outgoing.staying)),
+            [] if outgoing.listings.is_empty() => return Ok(counts),
             [head] if outgoing.listings.is_empty() => head,
-            _ => {
-                let mut batch = outgoing.batch;
-                let draft = Draft::new(
-                    &mut batch,
-                    &outgoing.listings,
-                    "Publish review records",
-                    outgoing.only_joins,
-                )?;
-                let head = ledger.add_commit(
-                    &mut batch,
-                    &draft,
-                    survey.frontier.iter().map(|it| it.0).collect(),
-                )?;
-                ledger.repo.store(&batch).or_else(|_| ledger.repo.store(&batch))?;
-                CommitId(head)
-            }
+            _ => self.commit(outgoing, &survey.frontier)?,
         };
-        self.replace_heads(head)
-            .with_context(|| format!("cannot publish to {}", self.peer.remote.name))?;
+        let replaced = self.replace_heads(head);
+        replaced.with_context(|| format!("cannot publish to {}", peer.remote.name))?;
         self.pushed = Some((head, survey.frontier));
-        Ok((counts, outgoing.staying))
+        Ok(counts)
+    }
+
+    fn commit(&self, outgoing: Outgoing, parents: &[CommitId]) -> Result<CommitId> {
+        let Outgoing { mut batch, listings, only_joins, .. } = outgoing;
+        let draft = Draft::new(&mut batch, &listings, "Publish review records", only_joins)?;
+        let parents = parents.iter().map(|it| it.0).collect();
+        let head = self.ledger.add_commit(&mut batch, &draft, parents)?;
+        // A write can fail beside `git gc`.
+        let store = || self.ledger.repo.store(&batch);
+        store().or_else(|_| store())?;
+        Ok(CommitId(head))
     }
 
     pub fn has_changed_remote(&self) -> bool {
@@ -276,12 +210,8 @@ impl Exchange<'_> {
     fn replace_heads(&self, head: CommitId) -> Result<()> {
         let prefix = &self.peer.heads;
         let creation = [format!("{head}:{prefix}{head}")];
-        let deletions = self
-            .heads
-            .iter()
-            .filter(|it| **it != head)
-            .map(|it| format!(":{prefix}{it}"))
-            .collect_vec();
+        let below = self.heads.iter().filter(|it| **it != head);
+        let deletions = below.map(|it| format!(":{prefix}{it}")).collect_vec();
         let is_refusal = |result: &Result<()>| result.as_ref().is_err_and(|it| it.is::<Refused>());
         if !self.heads.contains(&head) {
             if (1..=DELETIONS_PER_PUSH).contains(&deletions.len()) {
@@ -294,25 +224,27 @@ impl Exchange<'_> {
             let created = self.transport.push(&creation, false);
             if is_refusal(&created) { self.transport.push(&creation, false)? } else { created? }
         }
-        // Others race to delete the same heads, and one that stays does no harm unless it is tainted.
-        let pushes =
-            deletions.chunks(DELETIONS_PER_PUSH).map(|some| self.transport.push(some, false));
-        if pushes.filter(Result::is_err).count() > 0 && self.is_tainted {
-            let left = self.transport.advertised()?.into_iter().map(|(name, _)| format!(":{name}"));
-            let left =
-                left.filter(|it| deletions.contains(it)).map(|it| it[1..].to_owned()).join(" ");
-            ensure!(
-                left.is_empty(),
-                hinted(
-                    "it refuses to delete the heads that hold purged text",
-                    format!("ask its administrator to delete {left}"),
-                )
-            );
-        }
-        Ok(())
+        self.delete(&deletions)
     }
 
-    /// Leaves one anchor and one head that reach all that was fetched or pushed.
+    /// Others race to delete the same heads, and one that stays does no harm unless it is tainted.
+    fn delete(&self, refspecs: &[String]) -> Result<()> {
+        let pushes =
+            refspecs.chunks(DELETIONS_PER_PUSH).map(|some| self.transport.push(some, false));
+        if pushes.filter(Result::is_err).count() == 0 || !self.is_tainted {
+            return Ok(());
+        }
+        let names = self.transport.advertised()?.into_iter().map(|(name, _)| name);
+        match names.filter(|name| refspecs.contains(&format!(":{name}"))).join(" ").as_str() {
+            "" => Ok(()),
+            left => Err(hinted(
+                "it refuses to delete the heads that hold purged text",
+                format!("ask its administrator to delete {left}"),
+            )),
+        }
+    }
+
+    /// Leaves one anchor and one head above all that was fetched, and notes what the remote has.
     pub fn settle(&self) -> Result<()> {
         let ledger = self.ledger;
         let lock = AppendLock::take(&ledger.repo)?;
@@ -325,18 +257,23 @@ impl Exchange<'_> {
             unindexed = (!is_indexed).then_some((head.0, parents));
         }
         ledger.transact(&lock, &mut Batch::new(ledger.hash()), |batch, tips| {
-            let mut frontier = ledger.state().frontier();
-            if let Some((head, parents)) = unindexed {
-                frontier.retain(|id| !parents.contains(&CommitId(*id)));
-                frontier.push(head);
+            let mut changes = self.keep_only(&seen, tips);
+            // What was only pushed came from under the anchor. The next append will have it as a
+            // parent, so it needs no merge of its own.
+            if self.has_fetched || !tips.is_merged() {
+                let mut frontier = ledger.state().frontier();
+                if let Some((head, parents)) = unindexed {
+                    frontier.retain(|id| !parents.contains(&CommitId(*id)));
+                    frontier.push(head);
+                }
+                changes.extend(ledger.merge(batch, tips, frontier)?);
             }
-            let mut changes = ledger.merge(batch, tips, frontier)?;
-            changes.extend(self.keep_only(&seen, tips));
             Ok(changes)
         })?;
         ledger.survey(self.peer).map(drop)
     }
 
+    /// The changes that leave `seen` as the only heads noted for this remote.
     fn keep_only(&self, seen: &[CommitId], tips: &Tips) -> Vec<RefChange> {
         let prefix = self.peer.seen_prefix();
         let wanted = seen.iter().map(|id| (format!("{prefix}{id}"), id.0)).collect_vec();

@@ -5,16 +5,18 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Counts;
 use super::audience::Audience;
 use super::terms::{Subject, Terms};
-use super::words::without_words;
-use crate::ledger::format::{self, Abridged, Abridgement, Filed, Kind, Listing, Live};
+use super::{Counts, Peer};
+use crate::ledger::format::{self, Abridged, Abridgement, Filed, Kind, Listing};
 use crate::ledger::index::keys::List;
-use crate::ledger::index::{Row, Survey, Unsent, Waits};
+use crate::ledger::index::{Row, Survey, Tables, Unsent, Waits};
 use crate::ledger::{By, Ledger};
-use crate::model::{Cause, CommitId, Mark, RecordId, Run, RunId, hinted};
+use crate::model::{Cause, CommitId, RecordId, Run, RunId, Stored, hinted};
 use crate::repo::storage::Batch;
+
+/// How many runs or judgments are read at once.
+const BATCH: usize = 1024;
 
 pub struct Outgoing {
     pub listings: Vec<Listing>,
@@ -28,28 +30,36 @@ pub struct Outgoing {
 
 pub struct Selection<'a> {
     pub(super) ledger: &'a Ledger,
-    remote: Mark,
+    peer: &'a Peer,
     survey: &'a Survey,
+    /// By arrival number.
     going: FxHashMap<i64, Listing>,
+    going_ids: FxHashSet<RecordId>,
     copies: Vec<format::Encoded>,
+    /// The records that `send_ids` has dealt with. Judgments share most of their parts.
+    offered: FxHashSet<RecordId>,
     visited_judgments: FxHashSet<RecordId>,
     visited_runs: FxHashSet<RunId>,
     only_joins: bool,
 }
 
-enum Work {
-    Judgment(RecordId),
-    Run(RunId),
+/// What has yet to be sent, each with all that it rests on.
+#[derive(Default)]
+struct Pending {
+    judgments: Vec<RecordId>,
+    runs: Vec<RunId>,
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(ledger: &'a Ledger, remote: Mark, survey: &'a Survey) -> Self {
+    pub fn new(ledger: &'a Ledger, peer: &'a Peer, survey: &'a Survey) -> Self {
         Self {
             ledger,
-            remote,
+            peer,
             survey,
             going: FxHashMap::default(),
+            going_ids: FxHashSet::default(),
             copies: Vec::new(),
+            offered: FxHashSet::default(),
             visited_judgments: FxHashSet::default(),
             visited_runs: FxHashSet::default(),
             only_joins: true,
@@ -116,113 +126,128 @@ impl<'a> Selection<'a> {
         candidates: &[&(Row, Terms)],
         public: &FxHashSet<CommitId>,
     ) -> Result<()> {
-        let (mut work, mut judgments, mut decisions) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut pending, mut decisions) = (Pending::default(), Vec::new());
         for (row, terms) in candidates {
             match terms {
-                Terms::Always => self.send(row),
-                Terms::Commit(commit, Subject::Judgment) if public.contains(commit) => {
-                    judgments.push(row.listing.id)
-                }
-                Terms::Commit(commit, subject) if public.contains(commit) => {
+                Terms::Commit(commit, _) if !public.contains(commit) => {}
+                Terms::Commit(_, Subject::Judgment) => pending.judgments.push(row.listing.id),
+                Terms::Commit(_, Subject::Run(run)) => {
                     self.send(row);
-                    work.extend(if let Subject::Run(run) = subject {
-                        Some(Work::Run(*run))
-                    } else {
-                        None
-                    });
+                    pending.runs.push(*run);
                 }
+                Terms::Commit(_, Subject::Other) | Terms::Always => self.send(row),
                 Terms::Decision(decision) => decisions.push(&**decision),
-                Terms::Commit(..) | Terms::Needed | Terms::Correction(_) | Terms::Damaged => {}
+                Terms::Needed | Terms::Correction(_) | Terms::Damaged => {}
             }
         }
-        work.extend(judgments.iter().copied().map(Work::Judgment));
-        self.send_with_basis(work)?;
+        let judgments = pending.judgments.clone();
+        self.send_with_basis(pending)?;
         let runs = self.visited_runs.iter().map(|run| Waits::Run(*run)).collect_vec();
         let waiting = self.examine(self.waiting_for(&runs)?)?;
         decisions.extend(waiting.iter().filter_map(|(_, terms)| terms.decision()));
         self.send_words(&judgments, &decisions)
     }
 
-    fn send_with_basis(&mut self, mut work: Vec<Work>) -> Result<()> {
-        while let Some(next) = work.pop() {
-            match next {
-                Work::Judgment(id) if self.visited_judgments.insert(id) => {
-                    work.extend(self.send_judgment(id)?)
-                }
-                Work::Run(id) if self.visited_runs.insert(id) => work.extend(self.send_run(id)?),
-                Work::Judgment(_) | Work::Run(_) => {}
-            }
+    fn send_with_basis(&mut self, mut pending: Pending) -> Result<()> {
+        while !(pending.judgments.is_empty() && pending.runs.is_empty()) {
+            let Pending { mut judgments, mut runs } = std::mem::take(&mut pending);
+            judgments.retain(|id| self.visited_judgments.insert(*id));
+            runs.retain(|id| self.visited_runs.insert(*id));
+            judgments.chunks(BATCH).try_for_each(|ids| self.send_judgments(ids, &mut pending))?;
+            runs.chunks(BATCH).try_for_each(|ids| self.send_runs(ids, &mut pending))?;
         }
         Ok(())
     }
 
-    fn send_judgment(&mut self, id: RecordId) -> Result<Vec<Work>> {
-        if self.ledger.judgment(id)?.is_none() || !self.send_id(id)? {
-            return Ok(Vec::new());
-        }
-        let filed: Filed = self.ledger.part(id)?;
-        let mut parts = filed.accounts.clone();
-        parts.extend(if let Live::Shelf(shelf) = filed.live { Some(shelf) } else { None });
-        parts.extend(self.ledger.slots(id, &filed)?.iter().map(|slot| slot.leaf));
-        self.send_ids(&parts)?;
+    fn send_judgments(&mut self, ids: &[RecordId], pending: &mut Pending) -> Result<()> {
         let ledger = self.ledger;
-        ledger.closed_slots(&filed.closed, &mut |part| self.send_id(part))?;
-        let judgment = filed.about;
-        self.only_joins &= judgment.cause == Cause::Join;
-        let run = match judgment.cause {
-            Cause::Run(run) => Some(run),
-            Cause::Addition(finding) => Some(finding.run),
-            Cause::Decision(_) | Cause::Correction(_) | Cause::Join => None,
-        };
-        let rests_on = judgment.basis.into_iter().chain(judgment.follows).map(Work::Judgment);
-        Ok(rests_on.chain(run.map(Work::Run)).collect())
+        let mut judgments = ledger.readable_judgments(ids)?;
+        let unsent = self.send_ids(judgments.iter().map(|it| it.id))?;
+        judgments.retain(|judgment| unsent.contains(&judgment.id));
+        let parts = judgments.iter().map(|filed| ledger.live_parts(filed.id, filed));
+        self.send_ids(parts.flatten_ok().collect::<Result<Vec<_>>>()?)?;
+        ledger.closed_slots(judgments.iter().map(|it| &it.closed), |part| self.send_id(part))?;
+        for judgment in judgments.into_iter().map(|filed| filed.record.about) {
+            self.only_joins &= judgment.cause == Cause::Join;
+            pending.runs.extend(match judgment.cause {
+                Cause::Run(run) => Some(run),
+                Cause::Addition(finding) => Some(finding.run),
+                Cause::Decision(_) | Cause::Correction(_) | Cause::Join => None,
+            });
+            pending.judgments.extend(judgment.basis.into_iter().chain(judgment.follows));
+        }
+        Ok(())
     }
 
     /// A run never goes without its judgment, or another clone would reuse it as a clean one.
-    fn send_run(&mut self, id: RunId) -> Result<Vec<Work>> {
-        let link = List::RunsById.at(id);
-        let stored = self.ledger.select::<Run>(|tables| tables.at(link))?;
-        let Some(run) = stored.into_iter().find(|run| run.record.id == id) else {
-            return Ok(Vec::new());
+    fn send_runs(&mut self, ids: &[RunId], pending: &mut Pending) -> Result<()> {
+        let rows_on = |list: List, tables: Tables| -> Result<Vec<Row>> {
+            ids.iter().map(|id| tables.at(list.at(id))).flatten_ok().collect()
         };
-        let rows = self.ledger.ask(|tables| tables.at(link))?;
-        if !self.is_any_shared(&rows)? {
-            let mut bare = without_words(run.id, run.record.clone());
-            bare.scope.paths.clear();
-            bare.coverage.excluded.clear();
-            bare.coverage.gaps.iter_mut().for_each(|gap| gap.path = None);
-            if bare == run.record {
-                rows.iter().for_each(|row| self.send(row));
-            } else {
-                self.send_copy(run.id, Abridgement::Run(Box::new(bare)))?;
+        for run in self.ledger.select::<Run>(|tables| rows_on(List::RunsById, tables))? {
+            pending.runs.extend(run.ending.originals());
+            if !self.going_ids.contains(&run.id) {
+                self.send_private_run(run)?;
             }
         }
-        let own =
-            self.ledger.judgments(By::Run(id))?.into_iter().filter(|it| it.cause == Cause::Run(id));
-        let originals = run.ending.originals().iter().copied().map(Work::Run);
-        Ok(own.map(|judgment| Work::Judgment(judgment.id)).chain(originals).collect())
+        let caused: Vec<Stored<Filed>> = self.ledger.select(|tables| {
+            let mut rows = rows_on(List::JudgmentsByCause, tables)?;
+            rows.retain(|row| !self.visited_judgments.contains(&row.listing.id));
+            Ok(rows)
+        })?;
+        let own = caused.iter().filter(|filed| matches!(filed.about.cause, Cause::Run(_)));
+        pending.judgments.extend(own.map(|filed| filed.id));
+        Ok(())
+    }
+
+    /// A run that is only rested on goes without its words, and names no file.
+    fn send_private_run(&mut self, run: Stored<Run>) -> Result<()> {
+        let rows = self.ledger.ask(|tables| tables.at(List::RunsById.at(run.record.id)))?;
+        if self.is_any_shared(&rows)? {
+            return Ok(());
+        }
+        let mut bare = run.record.clone();
+        bare.scope.paths.clear();
+        bare.coverage.excluded.clear();
+        bare.coverage.gaps.iter_mut().for_each(|gap| gap.path = None);
+        let mut bare = Abridgement::Run(Box::new(bare));
+        bare.leave_out_words();
+        if bare != Abridgement::Run(Box::new(run.record)) {
+            return self.send_copy(run.id, bare);
+        }
+        rows.iter().for_each(|row| self.send(row));
+        Ok(())
     }
 
     fn send(&mut self, row: &Row) {
         let kind = row.listing.kind();
         self.only_joins &= kind.is_some_and(|kind| kind.is_part() || kind == Kind::Judgment);
         self.going.insert(row.n, row.listing.clone());
+        self.going_ids.insert(row.listing.id);
     }
 
     /// Sends a record, or the copies that stand in for it. Returns whether that is news.
     pub(super) fn send_id(&mut self, id: RecordId) -> Result<bool> {
-        self.send_ids(&[id])
+        Ok(!self.send_ids([id])?.is_empty())
     }
 
-    fn send_ids(&mut self, ids: &[RecordId]) -> Result<bool> {
-        let unsent: Vec<Row> = self.ask(|unsent| {
-            let rows = ids.iter().map(|id| unsent.tables.versions(*id)).flatten_ok();
-            let rows = rows
-                .map(|row| row.and_then(|row| Ok((!self.is_shared(unsent, &row)?).then_some(row))));
-            rows.flatten_ok().collect()
+    /// Returns those of `ids` that were news.
+    fn send_ids(&mut self, ids: impl IntoIterator<Item = RecordId>) -> Result<FxHashSet<RecordId>> {
+        let ids = ids.into_iter().filter(|id| self.offered.insert(*id)).collect_vec();
+        if ids.is_empty() {
+            return Ok(FxHashSet::default());
+        }
+        let news: Vec<(RecordId, Row)> = self.ask(|unsent| {
+            let mut news = Vec::new();
+            for &id in &ids {
+                for row in unsent.tables.versions(id)? {
+                    news.extend((!self.is_shared(unsent, &row)?).then_some((id, row)));
+                }
+            }
+            Ok(news)
         })?;
-        unsent.iter().for_each(|row| self.send(row));
-        Ok(!unsent.is_empty())
+        news.iter().for_each(|(_, row)| self.send(row));
+        Ok(news.into_iter().map(|(id, _)| id).collect())
     }
 
     pub(super) fn send_copy(&mut self, of: RecordId, copy: Abridgement) -> Result<()> {
@@ -250,12 +275,13 @@ impl<'a> Selection<'a> {
 
     /// Whether the remote has the record itself, or is about to.
     pub(super) fn shares(&self, id: RecordId) -> Result<bool> {
-        self.is_any_shared(&self.ledger.ask(|tables| tables.named(id))?)
+        Ok(self.going_ids.contains(&id)
+            || self.is_any_shared(&self.ledger.ask(|tables| tables.named(id))?)?)
     }
 
     pub(super) fn shares_run(&self, run: RunId) -> Result<bool> {
-        let rows = self.ledger.ask(|tables| tables.at(List::RunsById.at(run)))?;
-        Ok(self.visited_runs.contains(&run) || self.is_any_shared(&rows)?)
+        let rows = || self.ledger.ask(|tables| tables.at(List::RunsById.at(run)));
+        Ok(self.visited_runs.contains(&run) || self.is_any_shared(&rows()?)?)
     }
 
     /// Whether any record of this kind is set to stay home.
@@ -265,7 +291,7 @@ impl<'a> Selection<'a> {
     }
 
     fn ask<T: Default>(&self, query: impl Fn(Unsent) -> Result<T>) -> Result<T> {
-        self.ledger.ask(|tables| query(Unsent { tables, remote: self.remote }))
+        self.ledger.ask(|tables| query(self.peer.unsent(tables)))
     }
 
     fn finish(self, held: Vec<(Row, Option<Waits>)>) -> Result<Outgoing> {

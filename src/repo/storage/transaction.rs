@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{Seek, Write};
-
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -11,6 +10,9 @@ use anyhow::{Result, ensure};
 use gix::ObjectId;
 
 use crate::repo::Repo;
+
+/// After this long, a `gc.pid` is taken to be left from a `git gc` that was killed.
+const LONGEST_GC: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum RefChange {
@@ -30,6 +32,10 @@ pub enum RefChange {
 }
 
 impl RefChange {
+    pub fn is_deletion(&self) -> bool {
+        matches!(self, Self::Delete { .. })
+    }
+
     fn command(&self) -> String {
         match self {
             Self::Move { name, from: Some(from), to } => format!("update {name} {to} {from}\n"),
@@ -64,6 +70,10 @@ impl Repo {
         Ok(written.transpose().map(drop)?)
     }
 
+    pub fn is_collecting_garbage(&self) -> bool {
+        age(&self.common_dir().join("gc.pid")).is_some_and(|age| age < LONGEST_GC)
+    }
+
     /// Removes the locks that a killed git left on refs under `prefix`, which must be our own.
     pub fn clear_ref_locks(&self, prefix: &str, older_than: Duration) {
         clear_locks(&self.common_dir().join(prefix), older_than);
@@ -72,12 +82,15 @@ impl Repo {
 
 fn clear_locks(folder: &Path, older_than: Duration) {
     for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
-        let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
         if path.is_dir() {
             clear_locks(&path, older_than);
-        } else if path.extension() == Some("lock".as_ref()) && age() >= Some(older_than) {
+        } else if path.extension() == Some("lock".as_ref()) && age(&path) >= Some(older_than) {
             // If it stays, the next transaction names it.
             let _ = std::fs::remove_file(&path);
         }
     }
+}
+
+fn age(path: &Path) -> Option<Duration> {
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
 }

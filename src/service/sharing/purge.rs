@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::verify::mend;
 use super::{SyncRequest, remote, sync};
 use crate::ledger::{Ledger, Purge};
-use crate::model::{hinted, printable};
+use crate::model::{SHORTEST_PREFIX, hinted, printable};
 use crate::service::Workspace;
 
 /// Anything shorter occurs by chance.
@@ -99,7 +99,7 @@ fn named(ledger: &Ledger, target: &str) -> Result<Purge> {
         None => (target, None),
     };
     let mut found = Vec::new();
-    if id.len() >= SHORTEST {
+    if id.len() >= SHORTEST_PREFIX {
         for run in ledger.runs_starting(id)? {
             found.push(ledger.text_of(run, finding)?);
         }

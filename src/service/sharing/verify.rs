@@ -1,6 +1,7 @@
 //! The ledger's part of `git review doctor`.
 
 use anyhow::Result;
+use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -33,8 +34,8 @@ pub fn verify(ws: &Workspace, repair: bool) -> Result<Vec<Flaw>> {
         }
     };
     let was_tried = repair && failure.is_none();
-    let is_left = |it: &Damage| left.iter().any(|left| left.problem.record == it.problem.record);
-    let mended = found.iter().filter(|it| !is_left(it));
+    let unmended: FxHashSet<_> = left.iter().map(|it| &it.problem.record).collect();
+    let mended = found.iter().filter(|it| !unmended.contains(&it.problem.record));
     let mended = mended.map(|it| Flaw { what: describe(it), remedy: None, repaired: true });
     let left = left.iter().map(|it| Flaw {
         what: describe(it),

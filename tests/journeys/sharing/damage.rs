@@ -54,6 +54,18 @@ fn a_record_of_a_later_version_is_passed_on_unless_its_snapshot_is_private() {
 }
 
 #[test]
+fn an_optional_record_of_a_later_kind_is_passed_on_and_fails_no_gate() {
+    let (repo, origin) = shop();
+    repo.sampled(json!([]));
+    let omen = r#"{"body":{},"kind":"omen","optional":true,"version":1}"#;
+    repo.forge(&[record("omen", omen)]);
+    assert_eq!(repo.sync()["problems"], json!([]));
+    assert!(origin.reaches(omen));
+    assert_eq!(gate(&repo), 0);
+    repo.assert_sound();
+}
+
+#[test]
 fn a_false_listing_does_not_hide_the_record_whose_name_it_takes() {
     let (repo, origin) = shop();
     repo.sampled(retry());

@@ -88,6 +88,18 @@ fn writers_beside_gc_and_pack_refs_lose_nothing() {
 }
 
 #[test]
+fn no_head_is_deleted_while_gc_runs() {
+    let (repo, _origin) = shop();
+    repo.sampled(retry());
+    repo.write(".git/gc.pid", "");
+    repo.report_as("during", json!([]));
+    assert_eq!(repo.heads().len(), 2);
+    std::fs::remove_file(repo.dir.join(".git/gc.pid")).unwrap();
+    repo.report_as("after", json!([]));
+    assert_eq!((repo.heads().len(), repo.run_ids().len()), (1, 3));
+}
+
+#[test]
 fn locks_left_by_a_power_cut_do_not_stop_an_append() {
     let (repo, _origin) = shop();
     repo.sampled(retry());

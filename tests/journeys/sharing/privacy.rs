@@ -31,7 +31,9 @@ fn a_private_branch_stays_home_until_it_is_pushed() {
 
     repo.commit("More", &[]);
     repo.git(&["push", "-q", "origin", "secret"]);
+    assert_eq!(repo.json(&[])["unsynced"], 1);
     repo.review(&["sync"]).success().says("published 1 run and 1 decision");
+    assert_eq!(repo.json(&[])["unsynced"], 0);
     let other = origin.clone_as("other", &["-b", "secret"]);
     other.sync();
     assert_eq!(other.states(), ["deferred Nightjar starts early"]);

@@ -114,6 +114,16 @@ fn a_remote_that_keeps_the_old_heads_is_reported() {
 }
 
 #[test]
+fn only_words_are_searched_and_not_the_json_around_them() {
+    let (repo, _origin) = shop();
+    let run = repo.sampled(json!([finding("The title is wrong", "pay.py", 1), retry()[0]]));
+    repo.decide(&run, "confirmed", "seen");
+    repo.piped(&["purge", "--containing", "--yes"], "confirmed").exits(2).says("nothing");
+    repo.piped(&["purge", "--containing", "--yes"], "title").success();
+    assert_eq!(repo.states(), [PURGED, "open Retry can charge twice"]);
+}
+
+#[test]
 fn a_wrong_target_changes_nothing() {
     let (repo, _origin) = shop();
     let run = leak(&repo);

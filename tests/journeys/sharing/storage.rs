@@ -210,6 +210,41 @@ fn closed_threads_are_replaced_by_path_and_the_rest_are_not_rewritten() {
 }
 
 #[test]
+fn a_resolved_thread_is_found_by_its_id() {
+    let repo = TestRepo::seeded();
+    let ledger = open(&repo);
+    let ruling = any_ruling(&mut Rng::with_seed(1), 300, 100);
+    append(&ledger, &judgment(1, &[]), ruling.clone(), None);
+    let mut found = 0;
+    for (entry, thread) in ruling.entries.iter().zip(&ruling.threads) {
+        let resolves = entry.detail.is_some() && entry.relation.name() == "resolved";
+        let expected = BTreeSet::from_iter(thread.path().filter(|_| resolves).cloned());
+        assert_eq!(ledger.resolved_paths(&thread.id().short()).unwrap(), expected);
+        found += expected.len();
+    }
+    assert!(found > 5, "{found}");
+}
+
+#[test]
+fn a_memo_lasts_until_it_is_torn_or_the_index_is_built_again() {
+    let repo = TestRepo::seeded();
+    append(&open(&repo), &judgment(1, &[]), Ruling::default(), None);
+    let recall = |key: &str| open(&repo).memo::<u32>(key);
+    for value in [123_456, 789] {
+        open(&repo).set_memo("key", &value);
+        assert_eq!((recall("key"), recall("other")), (Some(value), None));
+    }
+    let file = repo.dir.join(".git/review/memos").read_dir().unwrap().next().unwrap().unwrap();
+    let bytes = std::fs::read(file.path()).unwrap();
+    std::fs::write(file.path(), &bytes[..bytes.len() - 1]).unwrap();
+    assert_eq!(recall("key"), None);
+
+    open(&repo).set_memo("key", &1);
+    repo.forget_index();
+    assert_eq!(recall("key"), None);
+}
+
+#[test]
 fn a_history_has_the_notable_entries_newest_first() {
     let repo = TestRepo::seeded();
     let ledger = open(&repo);

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::claims::Claims;
 use super::selection::Selection;
-use crate::ledger::format::{Abridgement, Body, Kind, Purge};
+use crate::ledger::format::{Abridgement, Kind};
 use crate::model::{Decision, RecordId, Stored};
 
 impl Selection<'_> {
@@ -47,14 +47,11 @@ impl Selection<'_> {
                 && let Ok(Some(decision)) = self.ledger.decision(id)
             {
                 pending.extend(&decision.supersedes);
-                self.send_copy(id, Abridgement::Decision(Box::new(without_words(id, decision))))?;
+                let mut copy = Abridgement::Decision(Box::new(decision));
+                copy.leave_out_words();
+                self.send_copy(id, copy)?;
             }
         }
         Ok(())
     }
-}
-
-pub fn without_words<T: Body>(id: RecordId, mut record: T) -> T {
-    record.scrub(id, &Purge { records: [id].into(), ..Purge::default() });
-    record
 }
