@@ -21,16 +21,18 @@ pub(super) const TRIGGERS: &[&str] = &[
     "authkey",
 ];
 
+/// A name that holds a telling `word`, an `operator` with perhaps a type before it, and a value: a
+/// YAML `block`, a string in quotes of any kind, or a `bare` word.
 static ASSIGNMENT: Pattern = Pattern::new(
     r#"(?xim)
     (?<word> pass(?:word|wd|phrase) | _pass\b | pwd | secret | token | credential
       | (?:api|access|private|account|auth)[_-]?key | (?:signing|encryption|master|license)[_-]key )
     (?<ending> [\w-]* ) [\\"'\]]*
-    (?<operator> [\ \t]* (?: (?::[\ \t]*[&\w'\ ]{1,16}|\ string)?[\ \t]*= | => | := | [=!]==? | : ) [\ \t]* )
+    (?<operator> [\ \t]* (?: (?::[\ \t]*[&\w'\ \[\]|?]{1,24}|\ string)?[\ \t]*= | => | := | [=!]==? | : ) [\ \t]* )
     (?: [|>][-+]? \r?\n [+-]?[\ \t]+ (?<block> [^\r\n]+ )
       | (?: \(? \r?\n [+-]?[\ \t]* )?
-        [bru@]? \\? (?: " (?<double> (?:[^"\\\n] | \\[^"\n] | \\"[^\s,})])* ) \\?"
-                      | ' (?<single> [^'\n]* ) ' | ` (?<back> [^`\n]* ) ` )
+        [bfru@]{0,2} \\? (?: "(?:"")? (?<double> (?:[^"\\\n] | \\[^"\n] | \\"[^\s,})])* ) \\?"
+                      | '(?:'')? (?<single> (?:\\'\w | [^'\n])* ) ' | ` (?<back> [^`\n]* ) ` )
       | (?<bare> [^\s"'`,;&()<>\[\]{}\\=] [^\s"'`,;&()<>\[\]{}\\]* )
         (?: (?<call> [(<\[{] ) | (?<line_end> \r?$ ) )? )"#,
 );

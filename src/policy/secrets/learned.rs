@@ -57,12 +57,14 @@ impl Redactor {
     ) -> Self {
         let subjects = AhoCorasick::builder().ascii_case_insensitive(true).build(SUBJECTS);
         let subjects = subjects.expect("a few short literals fit");
-        let may_quote_one = |finding: &&Reported| match &finding.rule {
-            Some(rule) if SECRET_RULES.contains(&rule.as_str()) || has_odd_word(&finding.body) => {
-                true
-            }
-            Some(rule) => subjects.is_match(rule) || subjects.is_match(&finding.title),
-            None => true,
+        // A linter's other findings are many, and its messages are its own words.
+        let may_quote_one = |finding: &&Reported| {
+            finding.rule.as_deref().is_none_or(|rule| {
+                SECRET_RULES.contains(&rule)
+                    || has_odd_word(&finding.body)
+                    || subjects.is_match(rule)
+                    || subjects.is_match(&finding.title)
+            })
         };
         let suspects: Vec<_> = reported.iter().filter(may_quote_one).collect();
         let mut lesson = Lesson::default();
@@ -82,10 +84,12 @@ impl Redactor {
 /// Texts to look for, each with the parts of it to hide.
 type Hidden = BTreeMap<String, BTreeSet<(usize, usize)>>;
 
+/// What has been learned from the findings so far.
 #[derive(Default)]
 struct Lesson {
     values: Hidden,
     contexts: Hidden,
+    /// The plain words that `contexts` hide.
     words: Hidden,
     studied: FxHashSet<(RepoPath, u32)>,
 }
@@ -114,6 +118,7 @@ impl Lesson {
         }
     }
 
+    /// With `is_pointer`, a finding says that the line holds a secret, perhaps at these `columns`.
     fn study_line(&mut self, line: &str, is_pointer: bool, columns: Option<(u32, u32)>) {
         let line = &line[..line.floor_char_boundary(LONGEST_LINE)];
         let mut secrets: Vec<_> = find(line).into_iter().map(|secret| secret.bytes).collect();
@@ -218,6 +223,7 @@ fn names_a_secret(word: &str) -> bool {
     ["password", "secret", "token"].iter().any(|name| name.eq_ignore_ascii_case(word))
 }
 
+/// `Hidden`, made ready to search with.
 #[derive(Default)]
 struct Needles {
     searcher: Option<AhoCorasick>,

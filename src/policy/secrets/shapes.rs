@@ -6,15 +6,19 @@ pub(super) struct Shape {
     kind: Kind,
     /// Every match holds one of these, in any case.
     pub(super) triggers: &'static [&'static str],
-    /// The secret is its first group, or else all of it.
+    /// The secret is the first group that took part, or else all of the match.
     pattern: Pattern,
+    /// The place alone says too little, so the value must hold both letters and digits.
+    must_look_random: bool,
 }
 
 impl Shape {
     pub(super) fn find(&self, text: &str, found: &mut Vec<Secret>) {
         for groups in self.pattern.regex().captures_iter(text.as_bytes()) {
-            let secret = groups.get(1).unwrap_or_else(|| groups.get_match());
-            if !is_stand_in(secret.as_bytes()) {
+            let secret = groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match());
+            let holds = |is: fn(&u8) -> bool| secret.as_bytes().iter().any(is);
+            let looks_random = holds(u8::is_ascii_digit) && holds(u8::is_ascii_alphabetic);
+            if !is_stand_in(secret.as_bytes()) && (looks_random || !self.must_look_random) {
                 found.push(Secret { bytes: secret.range(), kind: self.kind });
             }
         }
@@ -22,14 +26,23 @@ impl Shape {
 }
 
 const fn token(name: &'static str, triggers: &'static [&str], pattern: &'static str) -> Shape {
-    Shape { kind: Kind::Token(name), triggers, pattern: Pattern::new(pattern) }
+    Shape {
+        kind: Kind::Token(name),
+        triggers,
+        pattern: Pattern::new(pattern),
+        must_look_random: false,
+    }
 }
 
 const fn likely(triggers: &'static [&str], pattern: &'static str) -> Shape {
-    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern) }
+    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern), must_look_random: false }
 }
 
-pub(super) const SHAPE_COUNT: usize = 40;
+const fn if_random(triggers: &'static [&str], pattern: &'static str) -> Shape {
+    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern), must_look_random: true }
+}
+
+pub(super) const SHAPE_COUNT: usize = 47;
 
 pub(super) static SHAPES: [Shape; SHAPE_COUNT] = [
     token("AWS access key", &["akia"], r"\bAKIA[A-Z0-9]{16}\b"),
@@ -90,6 +103,34 @@ pub(super) static SHAPES: [Shape; SHAPE_COUNT] = [
     likely(
         &["bearer ", "authorization"],
         r#"(?i)(?:authorization["'\]]*[ ]*[:=,][ ]*["']?(?:basic|token|bearer)|\bbearer) ([\w.~+/-]{16,}=*|[\w.~+/-]{6,}=+)"#,
+    ),
+    if_random(
+        &["authorization", "cookie: "],
+        r#"(?i)authorization["'\]]* *[:=,] *["']?(?:basic|token|bearer) ([\w.~+/=-]{6,})|cookie: [\w-]+=([^"'\r\n]{16,})"#,
+    ),
+    if_random(&["sig=", "signature="], r"(?i)[?&](?:sig|[\w-]*signature)=([\w%+/=-]{20,})"),
+    likely(
+        &["sshpass", "identified by"],
+        r#"(?i)(?:sshpass -p ?["']?|identified by ["'])([^\s"']+)"#,
+    ),
+    // In a `.env` file, the value runs to the end of the line.
+    likely(
+        &["password=", "secret="],
+        r#"(?m)^[+-]?(?:export )?[A-Z0-9_]*(?:PASSWORD|SECRET)=([^\s"'$`]\S{3,})\r?$"#,
+    ),
+    // The name and the value stand side by side, as arguments, attributes or words.
+    if_random(
+        &["passw", "secret", "api_key", "apikey"],
+        r#"(?i)(?:passw(?:or)?d|secret|api_?key)(?:["'], *|["'] value=|\(| )["']([^\s"']{6,})["']|(?:\benv \w*(?:password|secret|api_key)|\blogin \S+ password) (\S{6,})"#,
+    ),
+    if_random(
+        &["pass=", "pass =", "pass:", "pass\"", "pass'"],
+        r#"(?i)\bpass["']?(?:=|: | *[:=] *["'])([^\s"'()]{6,})(?:["'\s]|$)"#,
+    ),
+    // Most things called a key or a token are harmless, but not with a long random value.
+    if_random(
+        &["_key", "token", "secret_id", "auth\""],
+        r#"(?i)(?:_key|token\w*|secret_id|"auth)["']?(?:=|: | *[:=] *["'])((?:\w+[:_-])?[a-z0-9+/]{20,}=*)(?:["'\s]|$)"#,
     ),
 ];
 

@@ -49,6 +49,17 @@ fn values_of_secret_like_names_go() {
         "mysql -u root -p@ shop",
         "docker login --password @",
         "Possible hardcoded password: '@'",
+        r#"password: Optional[str] = f"@""#,
+        r#"val password: String? = """@""""#,
+        r#"user.setPassword("@")"#,
+        r#"getenv('DB_PASSWORD', '@')"#,
+        r#"<add key="Password" value="@"/>"#,
+        r#"#define PASSWORD "@""#,
+        "ENV DB_PASSWORD @",
+        "machine db login ann password @",
+        "CREATE USER ann IDENTIFIED BY '@';",
+        "sshpass -p @ ssh db",
+        r#"{"user": "ann", "pass": "@"}"#,
         "https://example.com/a?access_token=@&b=1",
     ] {
         assert_eq!(redact(&template.replace('@', "hünter2222")), template.replace('@', MASK));
@@ -60,10 +71,30 @@ fn values_of_secret_like_names_go() {
 }
 
 #[test]
+fn random_values_go_from_places_that_say_less() {
+    for template in [
+        "Cookie: session=@",
+        "https://example.com/a?v=1&sig=@&b=2",
+        "STRIPE_KEY = '@'",
+        "AUTH_TOKEN_PROD=@",
+        r#"{"auth": "@"}"#,
+    ] {
+        let value = format!("q7{}", random(1, 22));
+        assert_eq!(redact(&template.replace('@', &value)), template.replace('@', MASK));
+        let harmless = template.replace('@', "theNameOfSomethingQuiteLong");
+        assert_eq!(redact(&harmless), harmless);
+    }
+    assert_eq!(redact("Authorization: Bearer q7Zp1xLw"), "Authorization: Bearer [REDACTED]");
+    assert_eq!(redact("DB_PASSWORD=a&b;c(d\n"), "DB_PASSWORD=[REDACTED]\n");
+    assert_eq!(redact(r"password = 'it\'s mine'"), "password = '[REDACTED]'");
+}
+
+#[test]
 fn ordinary_code_and_commit_ids_stay() {
     for text in [
         "token = next_token(stream2)",
         "  password: string\n  secret = loaded\n  token: tokenizer\n",
+        r#"fields = ["password", "username"]; cache_key = "user-profile-v2-of-today""#,
         "def login(password: str, token=None):",
         "dot2_token: node.dot2_token, const SECRET_MAGIC: u32 = 1397048141;",
         "connect(password=password, secret=self.secret2)",
