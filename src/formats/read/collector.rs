@@ -14,7 +14,9 @@ use crate::model::{
 /// In bytes. The rest of a long title goes to the body, and the rest of the others is cut.
 const LONGEST_TITLE: usize = 240;
 const LONGEST_BODY: usize = 16 << 10;
-const LONGEST_QUOTE: usize = 2 << 10;
+const LONGEST_REASON: usize = 2 << 10;
+/// A longer one is left out, since a part of it would anchor a finding wrongly.
+const LONGEST_QUOTE: usize = 16 << 10;
 
 /// Paths are as the tool wrote them, until `finish` has seen them all.
 pub struct Collector {
@@ -81,12 +83,12 @@ impl Collector {
         for (field, limit) in [
             (&mut finding.rule, LONGEST_TITLE),
             (&mut finding.same_as, LONGEST_TITLE),
-            (&mut finding.suppressed, LONGEST_QUOTE),
+            (&mut finding.suppressed, LONGEST_REASON),
         ] {
             field.take_if(|text| text.trim().is_empty());
             field.iter_mut().for_each(|text| clip(text, limit));
         }
-        finding.quote.take_if(|quote| quote.trim().is_empty() || quote.len() > LONGEST_BODY);
+        finding.quote.take_if(|quote| quote.trim().is_empty() || quote.len() > LONGEST_QUOTE);
         self.text_bytes += finding.title.len() + finding.body.len();
         if self.text_bytes > REPORT_LIMIT {
             return Err(past_limit("1 GiB of messages"));

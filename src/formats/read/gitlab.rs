@@ -43,7 +43,6 @@ pub fn collect(issues: List<Issue>, collector: &mut Collector) -> Result<()> {
     collector.begin(Some("code-quality"), None, None);
     for issue in issues.0 {
         let location = issue.location.unwrap_or_default();
-
         let on = |line: Option<Number>| (line.unwrap_or_default(), Number::default());
         let positions = location.positions.and_then(|it| values::span_between(it.begin, it.end));
         let lines = location.lines.and_then(|it| values::span(on(it.begin), on(it.end)));

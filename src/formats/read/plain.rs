@@ -25,7 +25,13 @@ pub fn read(text: &str, root: &Root, collector: &mut Collector) -> Result<bool> 
         }
     }
     collector.begin(None, None, None);
-    Ok(starts_with_one || findings > 0 && findings >= others)
+    Ok(starts_with_one || findings > 0 && findings >= others || is_all_clear(text.trim()))
+}
+
+/// Whether this is all that ruff or mypy prints when it has examined the code and found nothing.
+fn is_all_clear(text: &str) -> bool {
+    let of_mypy = text.strip_prefix("Success: no issues found in ").and_then(leading_number);
+    text == "All checks passed!" || matches!(of_mypy, Some((_, "source file" | "source files")))
 }
 
 fn parse(line: &str) -> Option<(&str, Reported)> {

@@ -76,7 +76,6 @@ fn add(
 ) -> Result<()> {
     let severity = diagnostic.severity.and_then(severity).or(default).unwrap_or(Severity::Medium);
     let location = diagnostic.location.unwrap_or_default();
-
     let finding = Reported {
         path: location.path.and_then(|path| collector.paths.note(&path)),
         span: location.range.and_then(|range| values::span_between(range.start, range.end)),

@@ -121,6 +121,15 @@ fn c5_only_the_findings_decide() {
 }
 
 #[test]
+fn a_linters_own_all_clear_is_clean_if_it_is_all_that_was_printed() {
+    for text in ["Success: no issues found in 12 source files\r\n", "All checks passed!\n"] {
+        assert_eq!(parse(text).unwrap().findings, []);
+        failure(&format!("{text}Killed"));
+        assert!(read_answer(text, &root("")).is_err());
+    }
+}
+
+#[test]
 fn an_empty_report_beside_a_refusal_is_not_clean() {
     let empty = r#"{"findings": [], "complete": true}"#;
     for words in [
