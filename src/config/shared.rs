@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use gix::ObjectId;
+use gix::attrs::parse::Kind;
 
 use super::SHARED_FILE;
 use super::file::{File, decode};
@@ -61,16 +62,14 @@ impl<'a> Shared<'a> {
     /// What `.gitattributes` marks as generated, as exclusions.
     pub fn generated(&self) -> Result<Vec<String>> {
         let attributes = self.bytes(".gitattributes")?.unwrap_or_default();
-        let exclusion = |line: &str| {
-            let mut words = line.split_whitespace();
-            let pattern = words.next().filter(|word| !word.starts_with('#'))?;
-            words.find_map(|word| match word {
-                "linguist-generated" | "linguist-generated=true" => Some(pattern.to_owned()),
-                "-linguist-generated" | "linguist-generated=false" => Some(format!("!{pattern}")),
-                _ => None,
-            })
-        };
-        Ok(encoding_rs::UTF_8.decode(&attributes).0.lines().filter_map(exclusion).collect())
+        let lines = gix::attrs::parse(&attributes).filter_map(Result::ok);
+        let exclusions = lines.filter_map(|(kind, assignments, _)| {
+            let Kind::Pattern(pattern) = kind else { return None };
+            let mark = assignments.flatten().find(|it| it.name.as_str() == "linguist-generated")?;
+            let is_generated = mark.state.is_set() && mark.state.as_bstr() != Some("false".into());
+            Some(if is_generated { pattern.to_string() } else { format!("!{pattern}") })
+        });
+        Ok(exclusions.collect())
     }
 
     /// Says which of these files HEAD's branch has changed in vain.

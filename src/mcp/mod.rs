@@ -5,10 +5,11 @@ mod requests;
 mod tools;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use rmcp::{Json, ServiceExt};
 
 use crate::model::{CommitId, Hinted};
@@ -62,13 +63,14 @@ impl Server {
     }
 
     fn catch_up(&self, ws: &Workspace) -> Result<()> {
-        agents::catch_up(ws, &mut self.caught_up_to.lock().unwrap_or_else(PoisonError::into_inner))
+        agents::catch_up(ws, &mut self.caught_up_to.lock())
     }
 
+    /// Every call catches up first, so a call that does nothing else is enough.
     async fn watch(self) {
         loop {
-            let _ = self.call(|_| Ok(())).await;
             tokio::time::sleep(WATCH_INTERVAL).await;
+            let _ = self.call(|_| Ok(())).await;
         }
     }
 }

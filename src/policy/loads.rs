@@ -11,8 +11,8 @@ use crate::model::{Program, RepoPath, Reviewer, script_position};
 
 /// Words that may stand before the program in a line of shell.
 const PREAMBLE: &[&str] = &[
-    "!", "(", "{", "do", "elif", "else", "env", "exec", "if", "pipenv", "poetry", "run", "then",
-    "time", "uv", "while",
+    "!", "(", "{", "bundle", "do", "elif", "else", "env", "exec", "if", "npx", "pipenv", "poetry",
+    "run", "then", "time", "uv", "while",
 ];
 /// `*` stands for a tool's name.
 const USUAL_SETTINGS: &str =

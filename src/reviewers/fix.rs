@@ -9,7 +9,7 @@ use super::agents::{self, Access, Session};
 use super::environment::Secrets;
 use super::models::prompt;
 use super::process::Supervisor;
-use super::{Attempt, End, Watch, checkout, command, ending};
+use super::{Attempt, End, Watch, command, ending};
 use crate::model::{
     Agent, Budget, DEFAULT_RETRIES, ListedThread, Reviewer, RunId, Snapshot, Usage, micros,
 };
@@ -80,7 +80,7 @@ fn by_agent(
     let removed = agents::disarm(repo, request.checkout, request.head.tree)?;
     let answer = session.ask(&prompt);
     for file in removed {
-        checkout::replace(repo, request.checkout, &file.path, file.after)?;
+        repo.put_file(request.checkout, &file.path, file.after)?;
     }
     answer.map(drop)
 }

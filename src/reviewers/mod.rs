@@ -3,7 +3,6 @@
 mod agents;
 mod binary;
 pub mod builtin;
-mod checkout;
 mod command;
 mod environment;
 mod fix;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
-use super::{Job, checkout};
+use super::Job;
 use crate::model::{Gap, RepoPath, Reviewer, TreeId};
 use crate::policy::loads;
 use crate::repo::Repo;
@@ -51,8 +51,9 @@ pub(super) fn restore(
     differing.retain(|file| is_settings(&file.path) || is_loaded(&file.path));
     // Removals first, since a file may take the place of a folder.
     differing.sort_by_key(|file| file.after.is_some());
+    repo.fetch_missing(&Vec::from_iter(differing.iter().filter_map(|it| Some(it.after?.blob))))?;
     for file in &differing {
-        checkout::replace(repo, job.request.checkout, &file.path, file.after)?;
+        repo.put_file(job.request.checkout, &file.path, file.after)?;
     }
 
     let replaced: BTreeSet<_> = differing.iter().map(|file| &file.path).collect();

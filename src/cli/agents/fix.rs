@@ -87,6 +87,9 @@ impl Arguments {
 fn history(console: &Console, ws: &Workspace) -> Result<Exit> {
     let loops = agents::fix_history(ws)?;
     console.page(&loops, |out| {
+        if loops.is_empty() {
+            writeln!(out, "No fix loop has run a round yet.")?;
+        }
         loops.iter().try_for_each(|it| {
             writeln!(out, "{} at {}: {}", printable(&it.change), it.start.short(), summary(it))
         })

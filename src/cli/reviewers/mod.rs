@@ -153,7 +153,9 @@ impl Remove {
 fn write_reviewer(out: &mut dyn Write, reviewer: &ReviewerView) -> io::Result<()> {
     let ReviewerView { name, kind, budget, .. } = reviewer;
     let model = reviewer.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
-    writeln!(out, "{BOLD}{name}{BOLD:#}  {}{}", printable(&reviewer.program), printable(&model))?;
+    let program = Some(&reviewer.program).filter(|program| *program != name.as_str());
+    let program = program.map(|program| format!("  {program}")).unwrap_or_default();
+    writeln!(out, "{BOLD}{name}{BOLD:#}{}", printable(&(program + &model)))?;
     let optional = if reviewer.optional { ", optional" } else { "" };
     let limits = budget.describe().map(|it| format!(", at most {it} a day")).unwrap_or_default();
     writeln!(out, "  {DIM}{kind}{optional}{limits}; from {}{DIM:#}", printable(&reviewer.source))?;

@@ -13,9 +13,9 @@ use serde_json::Value;
 
 use super::models::{self, Fault};
 use super::process::{Stream, Supervisor};
-use super::{Job, checkout, environment};
+use super::{Job, environment};
 use crate::model::{Agent, CancelReason, RepoPath, Tool, TreeId, Usage};
-use crate::repo::{FileChange, FileMode, Repo};
+use crate::repo::{FileChange, Repo};
 
 /// Files and folders through which a repository instructs or configures an agent. No flag makes
 /// every agent ignore them, so they are taken out of the checkout.
@@ -121,19 +121,12 @@ pub(super) fn review(job: &mut Job, agent: Agent) -> Result<()> {
     })
 }
 
-/// Removes the agents' own files and the links that lead out of the checkout, and returns them.
+/// Removes the agents' own files from a checkout, and returns them.
 pub(super) fn disarm(repo: &Repo, checkout: &Path, tree: TreeId) -> Result<Vec<FileChange>> {
-    let top = dunce::canonicalize(checkout)?;
     let mut files = repo.changes(None, tree)?;
-    files.retain(|file| {
-        let is_link = file.after.is_some_and(|entry| entry.mode == FileMode::Link);
-        let stays_inside = || {
-            dunce::canonicalize(top.join(file.path.as_str())).is_ok_and(|it| it.starts_with(&top))
-        };
-        is_agent_file(&file.path) || is_link && !stays_inside()
-    });
+    files.retain(|file| is_agent_file(&file.path));
     for file in &files {
-        checkout::replace(repo, checkout, &file.path, None)?;
+        repo.put_file(checkout, &file.path, None)?;
     }
     Ok(files)
 }

@@ -1,11 +1,16 @@
 //! ESLint, with the packages that are installed in the user's work tree.
 
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_dir as symlink;
+
 use anyhow::Result;
 use serde::Deserialize;
 
 use super::{Lint, Linted, finding, installed};
 use crate::model::{Gap, RepoPath, Report, Reported, ReviewerKind, Severity, Span};
-use crate::reviewers::checkout;
+use crate::repo::clear_way;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -75,8 +80,8 @@ fn link_packages(lint: &Lint) -> Result<()> {
     let folders = manifests.filter_map(|path| path.as_str().strip_suffix("package.json"));
     for packages in folders.chain([""]).map(|folder| format!("{folder}node_modules")) {
         if let Some(source) = installed(lint.job.repo, &packages) {
-            let link = checkout::clear_way(&lint.top, &packages.as_str().into())?;
-            checkout::symlink(&source, &link)?;
+            let link = clear_way(&lint.top, &packages.as_str().into())?;
+            symlink(&source, &link)?;
         }
     }
     Ok(())

@@ -28,6 +28,9 @@ struct Lint<'a> {
     files: Vec<FileChange>,
 }
 
+/// What a linter's run gives: its version, and its report.
+type Linted = (String, Report);
+
 pub(super) fn review(job: &mut Job, linter: Linter) -> Result<()> {
     let program = find(job.repo, linter).with_context(|| format!("{linter} is not installed"))?;
     job.check_out()?;
@@ -175,9 +178,6 @@ impl Lint<'_> {
         inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").as_str().into()
     }
 }
-
-/// What a linter's run gives: its version, and its report.
-type Linted = (String, Report);
 
 fn finding(
     path: &RepoPath,

@@ -31,12 +31,10 @@ pub(super) fn run(lint: &Lint) -> Result<Linted> {
 }
 
 fn is_script(lint: &Lint, path: &RepoPath) -> bool {
-    let is_wanted = Linter::Shellcheck.reads(path) && lint.job.reviewer.wants(path);
-    let Some(file) =
-        is_wanted.then(|| std::fs::File::open(lint.top.join(path.as_str())).ok()).flatten()
-    else {
+    if !Linter::Shellcheck.reads(path) || !lint.job.reviewer.wants(path) {
         return false;
-    };
+    }
+    let Ok(file) = std::fs::File::open(lint.top.join(path.as_str())) else { return false };
     let first =
         BufReader::new(file.take(200)).lines().next().and_then(Result::ok).unwrap_or_default();
     match first.strip_prefix("#!") {

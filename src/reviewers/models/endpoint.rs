@@ -85,8 +85,11 @@ impl Endpoint {
         loop {
             let reply = self.call(&job.supervisor, &body)?;
             job.supervisor.spend(reply.usage);
-            let fields = body.as_object_mut().filter(|_| reply.rejects_schema);
-            if fields.and_then(|fields| fields.remove("response_format")).is_some() {
+            // Such a server is asked once more, without the schema.
+            if reply.rejects_schema
+                && let Some(fields) = body.as_object_mut()
+                && fields.remove("response_format").is_some()
+            {
                 continue;
             }
             let Some(fault) = reply.fault(prompt) else { return Ok(reply.text) };

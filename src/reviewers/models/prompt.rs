@@ -70,7 +70,9 @@ fn list<'a>(
     bytes: usize,
 ) -> String {
     let mut text = String::new();
-    while let Some(thread) = (text.len() < bytes).then(|| threads.next()).flatten() {
+    while text.len() < bytes
+        && let Some(thread) = threads.next()
+    {
         text.extend([describe(thread, characters).as_str(), "\n"]);
     }
     if threads.len() > 0 {

@@ -76,6 +76,7 @@ pub fn ci(ws: &Workspace, request: &CiRequest, progress: &dyn Fn(&str)) -> Resul
     let published = request.publish && work.sync(false);
     reviewed?;
     let gate = work.gate(request.fail_on)?;
+    // At the lowest threshold, every thread that the change brought is a blocker.
     let threads = work.gate(Some(Severity::Info))?.blockers;
     let Work { change, runs, warnings, .. } = work;
     let warnings = warnings.into_iter().unique().collect();

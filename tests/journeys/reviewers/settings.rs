@@ -126,10 +126,9 @@ fn severities_and_exclusions_apply_to_what_is_reported() {
 fn exclusions_are_written_as_in_gitignore() {
     let repo = TestRepo::seeded();
     let settings = "exclude = ['vendor/', '!vendor/ours.py', './top.py', '!uv.lock']\n";
-    repo.commit(
-        "Configure",
-        &[(".reviews.toml", settings), (".gitattributes", "api/*.py linguist-generated\n")],
-    );
+    let attributes = "api/*.py linguist-generated\n\"a b.py\" linguist-generated=true\n\
+        *.py text\npay.py linguist-generated=false\n";
+    repo.commit("Configure", &[(".reviews.toml", settings), (".gitattributes", attributes)]);
     start_branch(&repo);
     let paths = [
         "a/vendor/x.py",
@@ -139,6 +138,7 @@ fn exclusions_are_written_as_in_gitignore() {
         "uv.lock",
         "yarn.lock",
         "api/x.py",
+        "a b.py",
     ];
     repo.commit("Add", &paths.map(|path| (path, path)));
     add(&repo, &["model"], &format!("cat > ~/request; {CLEAN}"));
