@@ -64,7 +64,11 @@ fn pages(command: &clap::Command) -> Result<Vec<(String, Vec<u8>)>> {
 }
 
 fn completions(shell: Shell, name: &str) -> Vec<u8> {
+    // The generators would offer hidden commands too.
+    let all = crate::cli::Arguments::command();
+    let shown = all.get_subcommands().filter(|it| !it.is_hide_set());
+    let mut command = clap::Command::new(PROGRAM).args(all.get_arguments()).subcommands(shown);
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut crate::cli::Arguments::command(), name, &mut script);
+    clap_complete::generate(shell, &mut command, name, &mut script);
     script
 }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the hook managers, a git that has config hooks, man and bash-completion.
+# Installs the hook managers, a git that has config hooks, man and three shells.
 set -eu
 mkdir -p "$TOOLS/bin"
 
@@ -22,7 +22,13 @@ if [ ! -x "$TOOLS/new-git/bin/git" ]; then
     micromamba create --quiet --yes --prefix "$TOOLS/new-git" --channel conda-forge git=2.56.0
 fi
 
-if ! command -v man >/dev/null || [ ! -e /usr/share/bash-completion/bash_completion ]; then
+# Debian's fish 3.6.0 completes no git subcommand that is a program of its own.
+if [ ! -x "$TOOLS/fish/bin/fish" ]; then
+    micromamba create --quiet --yes --prefix "$TOOLS/fish" --channel conda-forge fish=4.6.0
+fi
+
+if ! command -v man >/dev/null || ! command -v zsh >/dev/null ||
+    [ ! -e /usr/share/bash-completion/bash_completion ]; then
     apt-get update --quiet
-    apt-get install --yes --quiet --no-install-recommends man-db bash-completion
+    apt-get install --yes --quiet --no-install-recommends man-db bash-completion zsh
 fi

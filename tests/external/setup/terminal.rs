@@ -1,4 +1,6 @@
-//! What a person meets: `init` on a terminal, `man`, and completion in bash.
+//! What a person meets: `init` on a terminal, `man`, and completion in three shells.
+
+use std::path::PathBuf;
 
 use super::hooked::CONFLICT;
 use crate::support::{BINARY, TestRepo, output};
@@ -41,13 +43,24 @@ fn after_manual_git_finds_our_help_and_completes_our_commands() {
     run("git", &["review", "manual"]);
     run("git", &["review", "--help"]).says("SUBCOMMANDS");
 
-    let complete = r#"source /usr/share/bash-completion/bash_completion
-        source /usr/share/bash-completion/completions/git
-        COMP_LINE=$1 COMP_POINT=${#1}; read -ra COMP_WORDS <<< "$1"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
-        __git_wrap__git_main; echo "${COMPREPLY[@]}""#;
+    let fish = PathBuf::from(std::env::var_os("TOOLS").unwrap()).join("fish/bin/fish");
     for (typed, word) in
         [("git review recon", "reconcile"), ("git -C . review init --ag", "--agent")]
     {
-        assert_eq!(run("bash", &["-c", complete, "bash", typed]).stdout.trim(), word);
+        assert_eq!(run("bash", &["-c", BASH, "bash", typed]).stdout.trim(), word);
+        run("zsh", &["-fc", ZSH, "zsh", typed]).says(word);
+        run(fish.to_str().unwrap(), &["-c", "complete -C $argv[1]", typed]).says(word);
     }
+    assert_eq!(run("bash", &["-c", BASH, "bash", "git review worke"]).stdout.trim(), "");
 }
+
+/// These print what their shell makes of the line in `$1` and a Tab.
+const BASH: &str = r#"source /usr/share/bash-completion/bash_completion
+    source /usr/share/bash-completion/completions/git
+    COMP_LINE=$1 COMP_POINT=${#1}; read -ra COMP_WORDS <<< "$1"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+    __git_wrap__git_main; echo "${COMPREPLY[@]}""#;
+const ZSH: &str = r#"zmodload zsh/zpty; zpty shell zsh -fi
+    zpty -w shell 'fpath+=~/.local/share/zsh/site-functions; autoload compinit; compinit -uD'
+    zpty -w shell 'show() { print -r -- "${(U):-line}=$BUFFER=${(U):-end}" }; zle -N show; bindkey ^T show; print ${(U):-ready}'
+    zpty -r shell seen '*READY*'; zpty -wn shell "$1"$'\t\C-t'
+    zpty -r shell seen '*LINE=*=END*'; print -r -- ${seen##*LINE=}"#;
