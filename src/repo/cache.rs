@@ -18,15 +18,24 @@ impl<K, V, const LIMIT: usize> Default for Cache<K, V, LIMIT> {
 impl<K: Eq + Hash, V: Clone, const LIMIT: usize> Cache<K, V, LIMIT> {
     /// `None` is not remembered, since a fetch may bring what is missing.
     pub fn get_or(&self, key: K, find: impl FnOnce() -> Result<Option<V>>) -> Result<Option<V>> {
-        if let Some(known) = self.0.lock().get(&key) {
-            return Ok(Some(known.clone()));
+        let known = self.0.lock().get(&key).cloned();
+        if known.is_some() {
+            return Ok(known);
         }
-        let Some(found) = find()? else { return Ok(None) };
+        Ok(find()?.map(|found| self.remember(key, found)))
+    }
+
+    pub fn get_or_compute(&self, key: K, compute: impl FnOnce() -> Result<V>) -> Result<V> {
+        let known = self.0.lock().get(&key).cloned();
+        known.map_or_else(|| Ok(self.remember(key, compute()?)), Ok)
+    }
+
+    fn remember(&self, key: K, answer: V) -> V {
         let mut answers = self.0.lock();
         if answers.len() >= LIMIT {
             answers.clear();
         }
-        answers.insert(key, found.clone());
-        Ok(Some(found))
+        answers.insert(key, answer.clone());
+        answer
     }
 }

@@ -21,15 +21,14 @@ impl Repo {
     /// With no `from`, every file is an addition.
     pub fn changes(&self, from: Option<TreeId>, to: TreeId) -> Result<Vec<FileChange>> {
         let from = from.unwrap_or_else(|| TreeId(to.0.kind().empty_tree()));
-        let compare = || {
+        self.differences.get_or_compute((from, to), || {
             self.compare_trees(from, to).or_else(|error| {
                 self.promisor_remote().ok_or(error)?;
                 // A treeless clone: git fetches the trees that it needs to compare.
                 self.git_output(["diff-tree", "-r", "-s", &from.to_string(), &to.to_string()])?;
                 self.compare_trees(from, to)
             })
-        };
-        Ok(self.differences.get_or((from, to), || compare().map(Some))?.unwrap_or_default())
+        })
     }
 
     fn compare_trees(&self, from: TreeId, to: TreeId) -> Result<Vec<FileChange>> {

@@ -49,6 +49,14 @@ impl Repo {
         })
     }
 
+    /// A commit's whole message. Empty if this clone lacks the commit.
+    pub fn message(&self, id: CommitId) -> Result<String> {
+        let Some(data) = self.object_data(id.0, gix::objs::Kind::Commit)? else {
+            return Ok(String::new());
+        };
+        Ok(gix::objs::CommitRef::from_bytes(&data, id.0.kind())?.message.to_string())
+    }
+
     /// Like `commit`, for one that must be here.
     pub fn existing_commit(&self, id: CommitId) -> Result<Commit> {
         self.commit(id)?.ok_or_else(|| {

@@ -27,7 +27,7 @@ pub use command::{clear_git_variables, output_of};
 pub use history::Commit;
 pub use trees::{FileChange, FileEntry, FileMode};
 
-use crate::model::{CommitId, RepoPath, TreeId, hinted};
+use crate::model::{CommitId, Key, RepoPath, TreeId, hinted};
 use cache::Cache;
 
 const OBJECT_CACHE_BYTES: usize = 4 << 20;
@@ -40,6 +40,8 @@ pub struct Repo {
     commits: Cache<CommitId, Commit, 20_000>,
     merge_bases: Cache<(CommitId, CommitId), CommitId, 1000>,
     differences: Cache<(TreeId, TreeId), Vec<FileChange>, 32>,
+    /// By diff key.
+    patch_keys: Cache<Key, Key, 1000>,
     common_dir: PathBuf,
     git_dir: PathBuf,
     work_dir: Option<PathBuf>,
@@ -82,6 +84,7 @@ impl Repo {
             commits: Cache::default(),
             merge_bases: Cache::default(),
             differences: Cache::default(),
+            patch_keys: Cache::default(),
         })
     }
 

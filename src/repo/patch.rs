@@ -14,6 +14,8 @@ const TEXT_LIMIT: u64 = 16 << 20;
 /// How far git looks for a NUL to call a file binary.
 const BINARY_PROBE: usize = 8000;
 const KEY_CONTEXT: u32 = 3;
+/// How many added and removed lines tell an edit from others without its context.
+const DISTINCT_LINES: usize = 4;
 
 impl Repo {
     /// Equal for the same paths, modes and pairs of blobs.
@@ -23,6 +25,26 @@ impl Repo {
 
     /// Equal for the same hunks in the same context, wherever in their files they are.
     pub fn patch_key(&self, changes: &[FileChange]) -> Result<Key> {
+        let hash = || self.hash_hunks(changes, KEY_CONTEXT);
+        self.patch_keys.get_or_compute(Self::diff_key(changes), hash)
+    }
+
+    /// Equal for the same added and removed lines, whatever is around them. A tiny edit recurs by
+    /// chance, so its key is the patch key.
+    pub fn edit_key(&self, changes: &[FileChange]) -> Result<Key> {
+        // This also fetches the blobs that a partial clone lacks.
+        let key = self.hash_hunks(changes, 0)?;
+        let mut lines = 0;
+        for change in changes {
+            lines += self.edit_marks(std::slice::from_ref(change))?.len();
+            if lines >= DISTINCT_LINES {
+                return Ok(key);
+            }
+        }
+        self.patch_key(changes)
+    }
+
+    fn hash_hunks(&self, changes: &[FileChange], context: u32) -> Result<Key> {
         let is_edit = |change: &&FileChange| change.before.is_some() && change.after.is_some();
         let edited: Vec<_> = changes.iter().filter(is_edit).flat_map(FileChange::blobs).collect();
         // Offline, an absent blob counts by its id: the key then matches less, but never wrongly.
@@ -30,7 +52,8 @@ impl Repo {
         let mut files = Vec::with_capacity(changes.len());
         for change in changes {
             let texts = if is_edit(&change) { self.texts(change)? } else { None };
-            let content = texts.map_or_else(|| blob_pair(change), |it| LineDiff::of(&it).key());
+            let content =
+                texts.map_or_else(|| blob_pair(change), |it| LineDiff::of(&it).key(context));
             files.push(file_key(change, content));
         }
         Ok(Key::of(files))
@@ -155,8 +178,8 @@ impl<'a> LineDiff<'a> {
         Self { input, hunks }
     }
 
-    fn key(&self) -> Key {
-        Key::of(self.sections(KEY_CONTEXT).map(|section| {
+    fn key(&self, context: u32) -> Key {
+        Key::of(self.sections(context).map(|section| {
             Key::of(section.lines.iter().map(|(sign, line)| [&[*sign], *line].concat()))
         }))
     }
