@@ -161,7 +161,7 @@ pub struct Runs {
 
 impl Reply<Runs> {
     pub fn of_runs(views: &[RunView]) -> Self {
-        let next = if views.iter().any(RunView::is_live) {
+        let next = if views.iter().any(|view| view.live) {
             "Not finished: call wait."
         } else if views.iter().any(|view| !view.reviewed) {
             "Not reviewed, which is not clean. Say so in your report, and do not retry in a loop."

@@ -95,6 +95,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// The milliseconds from its start to `now`.
+    pub fn age(&self, now: Timestamp) -> u64 {
+        now.duration_since(self.started).as_millis().try_into().unwrap_or(0)
+    }
+
     /// Every key by which the index finds this run.
     pub fn lookup_keys(&self) -> Vec<Key> {
         let duplicated = self.ending.originals().iter().map(|&id| Self::duplicates_key(id));

@@ -54,35 +54,45 @@ impl Checkout {
 
     fn in_cache(repo: &Repo) -> Result<Self> {
         let root = root(repo)?;
-        if !root.join(OWNER_FILE).exists() {
-            files::write(
-                &root.join(OWNER_FILE),
-                &repo.common_dir().as_os_str(),
-                Durability::Cached,
-            )?;
+        let mut folders = fs::DirBuilder::new();
+        // Other users may not be able to read the repository.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+        folders.recursive(true).create(&root)?;
+        let (slot, reserved) = free_slot(&root)?;
+        if slot == 0 && !root.join(OWNER_FILE).exists() {
+            let owner = repo.common_dir().as_os_str();
+            files::write(&root.join(OWNER_FILE), &owner, Durability::Cached)?;
             root.parent().into_iter().for_each(remove_orphans);
         }
-        let mut slot = 0;
-        loop {
-            let path = root.join(slot.to_string());
-            let reserved = files::create(&path.with_extension("reserved"))?;
-            match reserved.try_lock() {
-                Ok(()) => {
-                    let in_use = files::create(&path.with_extension("in-use"))?;
-                    in_use.lock()?;
-                    return Ok(Self { path, hold: Hold::Cached { reserved, _in_use: in_use } });
-                }
-                Err(TryLockError::WouldBlock) => slot += 1,
-                Err(TryLockError::Error(error)) => return Err(error.into()),
-            }
+        let in_use = files::open_lock(&root.join(format!("{slot}.in-use")))?;
+        in_use.lock()?;
+        let hold = Hold::Cached { reserved, _in_use: in_use };
+        Ok(Self { path: root.join(slot.to_string()), hold })
+    }
+}
+
+/// The first number that nobody has reserved, and the lock that now reserves it.
+fn free_slot(root: &Path) -> Result<(usize, File)> {
+    let mut slot = 0;
+    loop {
+        let lock = files::open_lock(&reservation(root, slot))?;
+        match lock.try_lock() {
+            Ok(()) => return Ok((slot, lock)),
+            Err(TryLockError::WouldBlock) => slot += 1,
+            Err(TryLockError::Error(error)) => return Err(error.into()),
         }
     }
+}
+
+fn reservation(root: &Path, slot: usize) -> PathBuf {
+    root.join(format!("{slot}.reserved"))
 }
 
 pub fn remove_checkouts(repo: &Repo) -> Result<()> {
     let Some(root) = root(repo).ok().filter(|root| root.exists()) else { return Ok(()) };
     // A sweep that is under way would put the files back, so each folder is reserved first.
-    let slots = (0..).take_while(|slot| root.join(format!("{slot}.reserved")).exists()).count();
+    let slots = (0..).take_while(|&slot| reservation(&root, slot).exists()).count();
     let _held: Vec<_> = (0..slots).map(|_| Checkout::in_cache(repo)).collect();
     Ok(fs::remove_dir_all(root)?)
 }

@@ -18,8 +18,8 @@ pub enum Durability {
 pub fn write(path: &Path, value: &impl Serialize, durability: Durability) -> Result<()> {
     let draft = path.with_extension("draft");
     let write = || -> io::Result<()> {
-        let mut file = create(&draft)?;
-        file.set_len(0)?;
+        draft.parent().map(fs::create_dir_all).transpose()?;
+        let mut file = File::create(&draft)?;
         file.write_all(&serde_json::to_vec(value)?)?;
         if durability == Durability::Synced {
             file.sync_data()?;
@@ -43,8 +43,8 @@ pub fn list(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// Opens a file for writing, and makes it and its folder if need be.
-pub fn create(path: &Path) -> io::Result<File> {
+/// Opens a file to lock, and makes it and its folder if need be.
+pub fn open_lock(path: &Path) -> io::Result<File> {
     path.parent().map(fs::create_dir_all).transpose()?;
     File::options().read(true).write(true).create(true).truncate(false).open(path)
 }

@@ -1,9 +1,9 @@
 //! Watches one review, and says when it should stop.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::{Lease, Queue};
 use crate::model::{Budget, CancelReason, ReviewerName, RunId, Usage};
@@ -37,17 +37,13 @@ pub struct Seen {
 }
 
 impl Monitor<'_> {
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// A reason counts once two checks in a row give it, since refs pass through odd states.
     fn confirmed_needless(&self, now: Duration) -> Option<CancelReason> {
-        if now.saturating_sub(self.seen().checked) < TICK {
+        if now.saturating_sub(self.seen.lock().checked) < TICK {
             return None;
         }
         let reason = (self.needless)();
-        let mut seen = self.seen();
+        let mut seen = self.seen.lock();
         seen.checked = now;
         std::mem::replace(&mut seen.needless, reason).filter(|&before| Some(before) == reason)
     }
@@ -56,7 +52,7 @@ impl Monitor<'_> {
 impl Watch for Monitor<'_> {
     fn active(&self) {
         let now = (self.clock)();
-        let before = std::mem::replace(&mut self.seen().active, now);
+        let before = std::mem::replace(&mut self.seen.lock().active, now);
         if now.as_secs() != before.as_secs() {
             self.lease.touch();
         }
@@ -70,7 +66,7 @@ impl Watch for Monitor<'_> {
         let note = |book: &mut super::Book| book.note(self.run, total, now);
         let book = self.queue.lock().and_then(|desk| desk.edit_book(self.reviewer, note));
         // Spending that cannot be written down cannot be capped.
-        self.seen().over_budget =
+        self.seen.lock().over_budget =
             !book.is_ok_and(|book| book.spent_today(now).forbids_going_on(&self.budget).is_none());
     }
 
@@ -83,9 +79,9 @@ impl Watch for Monitor<'_> {
         let now = (self.clock)();
         if self.queue.stop_request(self.run).is_some() {
             Some(CancelReason::UserStop)
-        } else if self.seen().over_budget {
+        } else if self.seen.lock().over_budget {
             Some(CancelReason::BudgetExhausted)
-        } else if is_hung(now.saturating_sub(self.seen().active), self.patience) {
+        } else if is_hung(now.saturating_sub(self.seen.lock().active), self.patience) {
             Some(CancelReason::Inactive)
         } else {
             self.confirmed_needless(now)
@@ -154,7 +150,7 @@ mod tests {
     fn a_run_that_looks_obsolete_for_a_moment_goes_on() {
         let obsolete = Some(CancelReason::Obsolete);
         let answers = Mutex::new([obsolete, None, obsolete, obsolete].into_iter());
-        watch(&|| answers.lock().unwrap().next().unwrap(), |monitor, pass| {
+        watch(&|| answers.lock().next().unwrap(), |monitor, pass| {
             for expected in [None, None, None, obsolete] {
                 pass(1);
                 assert_eq!(monitor.should_stop(), expected);

@@ -119,7 +119,7 @@ impl Queue {
     /// Waits for the one lock under which runs are found, claimed and ended.
     pub fn lock(&self) -> Result<Desk<'_>> {
         let path = self.dir.join("queue.lock");
-        let locked = files::create(&path).and_then(|file| file.lock().map(|()| file));
+        let locked = files::open_lock(&path).and_then(|file| file.lock().map(|()| file));
         let lock = locked.map_err(|error| {
             let message = format!("cannot lock {}: {error}", path.display());
             hinted(
@@ -171,7 +171,7 @@ impl Desk<'_> {
     }
 
     pub(super) fn lease(&self, id: RunId) -> Result<Lease> {
-        let file = files::create(&self.job_file(id, "lock"))?;
+        let file = files::open_lock(&self.job_file(id, "lock"))?;
         // Only a reader's brief test can be in the way.
         file.lock()?;
         Ok(Lease(file))

@@ -6,6 +6,7 @@ pub mod support;
 mod agents;
 mod interchange;
 mod reviewers;
+mod runs;
 mod setup;
 mod sharing;
 mod threads;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::cli::Exit;
 use crate::cli::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW};
-use crate::model::{CancelReason, Outcome, Status, printable};
+use crate::model::{CancelReason, Outcome, ReviewerKind, Status, printable};
 use crate::service::runs::RunView;
 
 const GAPS_SHOWN: usize = 10;
@@ -50,6 +50,8 @@ fn next_step(run: &RunView) -> Option<String> {
         format!("Still under way: git review wait {id}")
     } else if run.was_cancelled_for(CancelReason::BudgetExhausted) {
         format!("Raise {reviewer}'s budget in the settings, or try again after 00:00 UTC.")
+    } else if !run.gaps.is_empty() && run.reviewer_kind == ReviewerKind::Exhaustive {
+        format!("Mend what {reviewer} could not examine, and commit. So far: git review show {id}")
     } else if !run.reviewed && !run.is_moot() {
         format!("Try again: git review run --reviewer {reviewer}")
     } else if run.finding_count > 0 {

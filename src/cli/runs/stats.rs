@@ -44,16 +44,17 @@ fn cells(stats: &ReviewerStats) -> [String; 10] {
         grouped(stats.calls_saved as u64),
         grouped(stats.failed as u64),
         elapsed(stats.milliseconds),
-        amount(stats.tokens, grouped),
-        amount(stats.cost_micros, dollars),
+        amount(stats.tokens, stats.free, grouped),
+        amount(stats.cost_micros, stats.free, dollars),
         grouped(stats.findings as u64),
         share(stats.fixed),
         share(stats.dismissed),
     ]
 }
 
-fn amount(amount: Amount, show: fn(u64) -> String) -> String {
+fn amount(amount: Amount, free: bool, show: fn(u64) -> String) -> String {
     match (amount.known, amount.unknown_runs) {
+        (None, _) if free => "-".into(),
         (None, _) => "unknown".into(),
         (Some(known), 0) => show(known),
         (Some(known), runs) => format!("{} + {runs} unknown", show(known)),

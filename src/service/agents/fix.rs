@@ -146,7 +146,7 @@ impl Loop<'_> {
         let earlier = self.spent_on_head().len();
         self.account(&views, earlier)?;
         let ids = views.iter().map(|view| view.run).collect_vec();
-        while views.iter().any(RunView::is_live) && !self.is_interrupted() {
+        while views.iter().any(|view| view.live) && !self.is_interrupted() {
             views = runs::wait_for(self.ws, &ids, Some(INTERRUPT_POLL))?;
         }
         self.account(&views, earlier)?;
@@ -194,7 +194,7 @@ impl Loop<'_> {
             return self.journal.save();
         }
         let mut relations = Vec::new();
-        for view in views.iter().filter(|view| !view.is_live()) {
+        for view in views.iter().filter(|view| !view.live) {
             let judged = threads::reconcile(self.ws, Some(&view.run.to_string()))?;
             relations.extend(judged.entries.iter().map(|entry| entry.relation));
         }

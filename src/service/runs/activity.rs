@@ -12,8 +12,8 @@ use super::text::{dollars, elapsed};
 use super::view::{Unended, shortfall};
 use super::witnesses::{Whose, Witnesses};
 use crate::model::{
-    Budget, CommitId, Hinted, Reviewer, ReviewerName, Run, RunId, counted, grouped, printable,
-    words,
+    Budget, CommitId, Hinted, Outcome, Reviewer, ReviewerKind, ReviewerName, Run, RunId, counted,
+    grouped, printable, words,
 };
 use crate::policy::runs::{Evidence, Limit, Line, Pause, Reach, Spend};
 use crate::runner::{Book, Marker, Stage};
@@ -179,8 +179,7 @@ impl Survey<'_> {
         if let Stage::Pending { .. } = job.stage {
             row.set(ActivityState::Pending, None, "git review wait");
         } else {
-            let age = Timestamp::now().duration_since(job.run.started).as_millis();
-            let age = elapsed(age.try_into().unwrap_or(0));
+            let age = elapsed(job.run.age(Timestamp::now()));
             row.set(ActivityState::Reviewing, Some(age), "git review wait");
         }
         true
@@ -226,10 +225,10 @@ impl Survey<'_> {
 }
 
 impl ReviewerActivity {
-    /// The ended run that keeps HEAD from being reviewed.
-    pub fn setback(&self) -> Option<RunId> {
+    /// Whether it will not review HEAD until somebody acts.
+    pub fn is_held_up(&self) -> bool {
         use ActivityState::{Failed, OverBudget, Paused};
-        self.run.filter(|_| matches!(self.state, Failed | Paused | OverBudget) && self.commits > 0)
+        matches!(self.state, Failed | Paused | OverBudget)
     }
 
     fn set(&mut self, state: ActivityState, detail: Option<String>, next: &str) {
@@ -240,7 +239,14 @@ impl ReviewerActivity {
         self.run = Some(run.id);
         let why = shortfall(&run.ending).unwrap_or_default();
         let detail = format!("run {}: {}", run.id.short(), why.lines().next().unwrap_or_default());
-        self.set(state, Some(detail), &format!("git review run --reviewer {}", self.reviewer));
+        let next = match (run.reviewer_kind, run.ending.outcome()) {
+            // On the same code it would leave out the same files.
+            (ReviewerKind::Exhaustive, Some(Outcome::Partial)) => {
+                format!("git review show {}", run.id.short())
+            }
+            _ => format!("git review run --reviewer {}", self.reviewer),
+        };
+        self.set(state, Some(detail), &next);
     }
 
     /// The spending against the cap that is nearest to the user's mind, if there is any.

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::activity::{ReviewerActivity, activity};
+use super::activity::{ActivityState, ReviewerActivity, activity};
 use super::ending::{bury, cancelled, conclude, settle_followers};
 use super::hooks::tend;
 use super::view::{RunView, resolve, views_of};
+use super::witnesses::is_review;
 use super::worker::{POLL, is_held_by_rebase, start_worker};
 use crate::model::{CancelReason, RunId, hinted};
 use crate::runner::{Job, Liveness, Marker, Queue, Stage};
@@ -20,7 +21,7 @@ const WORKER_STARTS: u32 = 20;
 const CANCEL_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Waits for one run, or until nothing is queued or running. It then returns the runs that it
-/// waited for, and those that had already left HEAD unreviewed: a failure shows however early it came.
+/// waited for and each reviewer's last word on HEAD, so a result shows however early it came.
 pub fn wait(ws: &Workspace, run: Option<&str>, timeout: Option<Duration>) -> Result<Vec<RunView>> {
     if let Some(run) = run {
         return wait_for(ws, &[resolve(ws, run)?], timeout);
@@ -36,10 +37,26 @@ pub fn wait(ws: &Workspace, run: Option<&str>, timeout: Option<Duration>) -> Res
             ids.push(id);
         }
     }
-    ids.extend(activity(ws)?.iter().filter_map(ReviewerActivity::setback));
+    for row in activity(ws)? {
+        ids.extend(last_word(ws, &row)?);
+    }
     let mut views = views_of(ws, &ids)?;
     views.retain(|it| waited.contains(&it.run) || !it.was_cancelled_for(CancelReason::UserStop));
     Ok(views)
+}
+
+/// The run that has reviewed HEAD, or else the one that keeps it from being reviewed.
+fn last_word(ws: &Workspace, row: &ReviewerActivity) -> Result<Option<RunId>> {
+    let (ActivityState::Current, Some(head)) = (row.state, ws.repo.head()?) else {
+        return Ok(row.run.filter(|_| row.is_held_up() && row.commits > 0));
+    };
+    let here = ws.ledger()?.runs_at_tree(&row.reviewer, ws.repo.snapshot(head)?.tree)?;
+    for run in here {
+        if is_review(ws, &run)? {
+            return Ok(Some(run.id));
+        }
+    }
+    Ok(None)
 }
 
 /// Returns the runs as they stand when they have ended, or when the time is up.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::keys::new_run;
+use super::keys::draft_run;
 use super::lines::{Ground, line_between};
 use super::witnesses::{Whose, Witnesses};
 use crate::model::{Ending, Key, Outcome, Run, RunId, Scope, Snapshot};
@@ -162,8 +162,14 @@ impl Planner<'_> {
     fn draft(&self, base: Option<Snapshot>) -> Result<Run> {
         let Order { reviewer, head, change, trigger, .. } = self.order;
         let scope = Scope { base, change: change.clone(), head: *head, paths: Vec::new() };
-        let run =
-            new_run(self.ws, &reviewer.name, reviewer.kind, reviewer.policy, scope, *trigger)?;
+        let run = draft_run(
+            &self.ws.repo,
+            &reviewer.name,
+            reviewer.kind,
+            reviewer.policy,
+            scope,
+            *trigger,
+        )?;
         Ok(Run { settings: Some(reviewer.source.clone()), ..run })
     }
 }

@@ -1,8 +1,7 @@
 //! Tells when a run under way has stopped being of use.
 
-use std::sync::{Mutex, PoisonError};
-
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::keys::line_of;
 use super::whereabouts::Whereabouts;
@@ -38,7 +37,7 @@ impl<'a> Relevance<'a> {
         let ledger = self.ws.ledger()?;
         ledger.refresh()?;
         let state = Some((self.ws.repo.branch_tips()?, ledger.arrivals()?));
-        let mut confirmed_at = self.confirmed_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut confirmed_at = self.confirmed_at.lock();
         if *confirmed_at == state {
             return Ok(None);
         }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::ending::{cancelled, conclude, settle_followers};
-use super::keys::add_commit_keys;
+use super::keys::{add_commit_keys, with_scope_keys};
 use super::lines::Ground;
 use super::plan::{Plan, plan};
 use super::view::Unended;
@@ -56,7 +56,9 @@ fn route(ws: &Workspace, desk: &Desk, order: &Order, waiting: Option<&Job>) -> R
     ws.ledger()?.refresh()?;
     let book = open_book(ws, desk, order)?;
     let started = Unended::read(ws)?.started();
-    let named = |run: Run| Run { id: waiting.map_or(run.id, |job| job.run.id), ..run };
+    let keyed = |draft: Run| {
+        with_scope_keys(&ws.repo, Run { id: waiting.map_or(draft.id, |job| job.run.id), ..draft })
+    };
     let run = match (plan(ws, order, &book, &started)?, waiting) {
         (Plan::Idle, None) => return Ok(Route::Over(None)),
         (Plan::Idle, Some(job)) => {
@@ -64,28 +66,31 @@ fn route(ws: &Workspace, desk: &Desk, order: &Order, waiting: Option<&Job>) -> R
             let reason = if is_same { CancelReason::Duplicate } else { CancelReason::Obsolete };
             cancelled(job.run.clone(), reason, None)
         }
-        (Plan::Settled(run), _) => named(run),
+        (Plan::Settled(draft), _) => keyed(draft)?,
         (Plan::Review(_), _) if order.is_from_hook() && book.paused_by.is_some() => {
             waiting.map(|job| desk.remove(job.run.id)).transpose()?;
             return Ok(Route::Over(None));
         }
-        (Plan::Review(run), _) => match over_budget(order, &book) {
-            None => return Ok(Route::Review(Box::new(named(run)))),
+        (Plan::Review(draft), _) => match over_budget(order, &book) {
+            None => return Ok(Route::Review(Box::new(keyed(draft)?))),
             Some(_) if waiting.is_none() && was_refused(ws, order)? => {
                 return Ok(Route::Over(None));
             }
-            note => cancelled(named(run), CancelReason::BudgetExhausted, note),
+            note => cancelled(keyed(draft)?, CancelReason::BudgetExhausted, note),
         },
     };
     let id = run.id;
-    let job = Job { order: order.clone(), run, stage: Stage::Following };
+    settle(ws, desk, Job { order: order.clone(), run, stage: Stage::Following }, &started)?;
+    Ok(Route::Over(Some(id)))
+}
+
+/// Records a run that needs no reviewer: now, or once the `started` runs that it adopts have ended.
+fn settle(ws: &Workspace, desk: &Desk, job: Job, started: &[Run]) -> Result<()> {
     if started.iter().any(|live| job.run.ending.originals().contains(&live.id)) {
         desk.save(&job)?;
-        settle_followers(ws, desk)?;
-    } else {
-        conclude(ws, desk, job)?;
+        return settle_followers(ws, desk);
     }
-    Ok(Route::Over(Some(id)))
+    conclude(ws, desk, job)
 }
 
 /// The reviewer's book, with a floor for this branch if this is its first use on a trunk.

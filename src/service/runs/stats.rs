@@ -13,6 +13,8 @@ use crate::service::threads::{self, Filter};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct ReviewerStats {
     pub reviewer: ReviewerName,
+    /// Whether this clone's settings say that it costs nothing.
+    pub free: bool,
     /// Every row of `runs`, from any clone.
     pub runs: usize,
     /// The runs that started a reviewer or brought its report.
@@ -31,19 +33,20 @@ pub struct ReviewerStats {
 }
 
 pub fn stats(ws: &Workspace) -> Result<Vec<ReviewerStats>> {
-    let names = ws.names()?;
+    let (names, settings) = (ws.names()?, ws.settings()?);
     let runs = ws.ledger()?.runs(None, None)?;
     let threads = threads::findings(ws, &Filter { all: true, ..Filter::default() })?;
     let threads = threads.iter().into_group_map_by(|thread| &thread.reviewer);
     let groups = runs.iter().into_group_map_by(|run| names.current(&run.reviewer));
     let row = |(name, runs): (&ReviewerName, Vec<&Run>)| {
-        ReviewerStats::of(name, &runs, threads.get(name).map_or(&[], Vec::as_slice))
+        let free = settings.all().any(|it| it.name == *name && !it.paid);
+        ReviewerStats::of(name, free, &runs, threads.get(name).map_or(&[], Vec::as_slice))
     };
     Ok(groups.into_iter().sorted_by_key(|(name, _)| *name).map(row).collect())
 }
 
 impl ReviewerStats {
-    fn of(reviewer: &ReviewerName, runs: &[&Run], threads: &[&ListedThread]) -> Self {
+    fn of(reviewer: &ReviewerName, free: bool, runs: &[&Run], threads: &[&ListedThread]) -> Self {
         let is_call = |run: &Run| match run.ending.status() {
             Status::Skipped => false,
             Status::Lost => true,
@@ -55,6 +58,7 @@ impl ReviewerStats {
         let in_state = |state| threads.iter().filter(|thread| thread.state == state).count();
         Self {
             reviewer: reviewer.clone(),
+            free,
             runs: runs.len(),
             calls: spend.runs,
             failed: ended(Status::Failed).chain(ended(Status::Lost)).count(),

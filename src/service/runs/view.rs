@@ -13,8 +13,8 @@ use super::hooks::await_hooks;
 use super::whereabouts::Whereabouts;
 use super::witnesses::sources;
 use crate::model::{
-    CancelReason, CommitId, Ending, Freshness, Gap, Key, Outcome, RepoPath, ReviewerName, Run,
-    RunId, SHORTEST_PREFIX, Status, TreeId, Trigger, Usage, hinted, printable,
+    CancelReason, CommitId, Ending, Freshness, Gap, Key, Outcome, RepoPath, ReviewerKind,
+    ReviewerName, Run, RunId, SHORTEST_PREFIX, Status, TreeId, Trigger, Usage, hinted, printable,
 };
 use crate::policy::runs::{Standing, is_idle};
 use crate::runner::{Job, Liveness, Queue, Stage};
@@ -24,6 +24,7 @@ use crate::service::Workspace;
 pub struct RunView {
     pub run: RunId,
     pub reviewer: ReviewerName,
+    pub reviewer_kind: ReviewerKind,
     pub commit: CommitId,
     pub status: Status,
     /// Only a completed run has one.
@@ -63,10 +64,6 @@ pub struct RunView {
 }
 
 impl RunView {
-    pub fn is_live(&self) -> bool {
-        self.live
-    }
-
     /// Whether its result no longer matters: its code has gone, or has another review.
     pub fn is_moot(&self) -> bool {
         let reasons = [CancelReason::Duplicate, CancelReason::Superseded, CancelReason::Obsolete];
@@ -201,12 +198,11 @@ impl<'a> Viewer<'a> {
         let patience = Duration::from_secs(job.order.reviewer.inactive_seconds);
         let idle = !job.is_pending() && is_idle(queue.silence(id), patience);
         let unknown = queue.liveness(id) == Liveness::Unknown;
-        let age = Timestamp::now().duration_since(job.run.started).as_millis();
         Ok(RunView {
             status: job.status(),
             live: true,
             note: unknown.then(|| "cannot tell from here whether it is alive".into()),
-            milliseconds: age.try_into().ok().filter(|_| !job.is_pending()).unwrap_or(0),
+            milliseconds: if job.is_pending() { 0 } else { job.run.age(Timestamp::now()) },
             usage,
             ..self.outline(&job.run, idle)?
         })
@@ -250,6 +246,7 @@ impl<'a> Viewer<'a> {
         Ok(RunView {
             run: run.id,
             reviewer: run.reviewer.clone(),
+            reviewer_kind: run.reviewer_kind,
             commit: run.scope.head.commit,
             status: run.ending.status(),
             outcome: run.ending.outcome(),

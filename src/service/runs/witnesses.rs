@@ -1,7 +1,6 @@
 //! Answers the coverage rule's questions from the ledger, the queue and the repository.
 
 use std::cell::RefCell;
-use std::hash::Hash;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
@@ -44,21 +43,17 @@ impl<'a> Whose<'a> {
     }
 }
 
-type Memo<K, V> = RefCell<FxHashMap<K, V>>;
-
 pub struct Witnesses<'a> {
     ws: &'a Workspace,
     whose: Whose<'a>,
     /// The runs that have started or follow one that has. They count as if they had completed.
     live: &'a [Run],
-    at_tree: Memo<TreeId, Vec<Witness>>,
-    patch_keys: Memo<(TreeId, TreeId), Key>,
+    at_tree: RefCell<FxHashMap<TreeId, Vec<Witness>>>,
 }
 
 impl<'a> Witnesses<'a> {
     pub fn new(ws: &'a Workspace, whose: Whose<'a>, live: &'a [Run]) -> Self {
-        let (at_tree, patch_keys) = Default::default();
-        Self { ws, whose, live, at_tree, patch_keys }
+        Self { ws, whose, live, at_tree: RefCell::default() }
     }
 
     /// Completed runs come first, and of those the ones that examined something.
@@ -75,10 +70,13 @@ impl<'a> Witnesses<'a> {
 
 impl Evidence for Witnesses<'_> {
     fn at_tree(&self, tree: TreeId) -> Result<Vec<Witness>> {
-        memoized(&self.at_tree, tree, || {
-            let ended = self.ws.ledger()?.runs_at_tree(self.whose.reviewer, tree)?;
-            self.among(&ended, |run| run.scope.head.tree == tree)
-        })
+        if let Some(known) = self.at_tree.borrow().get(&tree) {
+            return Ok(known.clone());
+        }
+        let ended = self.ws.ledger()?.runs_at_tree(self.whose.reviewer, tree)?;
+        let witnesses = self.among(&ended, |run| run.scope.head.tree == tree)?;
+        self.at_tree.borrow_mut().insert(tree, witnesses.clone());
+        Ok(witnesses)
     }
 
     fn with_key(&self, key: Key) -> Result<Vec<Witness>> {
@@ -94,9 +92,7 @@ impl Evidence for Witnesses<'_> {
     }
 
     fn patch_key(&self, from: TreeId, to: TreeId) -> Result<Key> {
-        memoized(&self.patch_keys, (from, to), || {
-            self.ws.repo.patch_key(&self.ws.repo.changes(Some(from), to)?)
-        })
+        self.ws.repo.patch_key(&self.ws.repo.changes(Some(from), to)?)
     }
 
     fn is_ancestor(&self, ancestor: CommitId, of: CommitId) -> Result<bool> {
@@ -104,17 +100,9 @@ impl Evidence for Witnesses<'_> {
     }
 }
 
-fn memoized<K: Eq + Hash, V: Clone>(
-    memo: &Memo<K, V>,
-    key: K,
-    compute: impl FnOnce() -> Result<V>,
-) -> Result<V> {
-    if let Some(known) = memo.borrow().get(&key) {
-        return Ok(known.clone());
-    }
-    let value = compute()?;
-    memo.borrow_mut().insert(key, value.clone());
-    Ok(value)
+/// Whether an ended run counts as a review of its whole scope.
+pub fn is_review(ws: &Workspace, run: &Run) -> Result<bool> {
+    Ok(witness(ws, run, &[])?.is_some())
 }
 
 /// What a run vouches for. `None` if it, or one of its originals, fell short or is not here.

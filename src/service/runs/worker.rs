@@ -1,6 +1,5 @@
 //! The detached process that takes the jobs nobody has, runs them side by side, and exits.
 
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -8,11 +7,14 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::ending::{cancelled, conclude, finish, in_work_tree};
 use super::hooks::tend;
+use super::keys::new_run;
 use super::relevance::Relevance;
 use super::route::claim;
 use super::whereabouts::Whereabouts;
 use crate::config::Settings;
-use crate::model::{CancelReason, Ending, Outcome, Program, Report, Run, RunId, printable};
+use crate::model::{
+    CancelReason, Ending, Outcome, Program, Report, Reviewer, Run, RunId, Scope, printable,
+};
 use crate::policy::runs::Wait;
 use crate::policy::secrets::redact;
 use crate::repo::Repo;
@@ -80,7 +82,11 @@ impl Worker<'_> {
             Program::Builtin | Program::Endpoint { .. } => Checkout::temporary()?,
             _ => Checkout::reserve(&self.ws.repo)?,
         };
-        let attempt = self.review(&job, &checkout)?;
+        // Without a baseline, what is inherited is judged from the change alone.
+        if self.review_baseline(&job, &checkout).unwrap_or(false) {
+            job.run.started = Timestamp::now();
+        }
+        let attempt = self.review(&job, &job.run.scope, &checkout)?;
         let unswept = checkout.hand_on();
         let report = self.complete(&mut job.run, attempt);
         finish(self.ws, self.queue, &job, report)?;
@@ -149,8 +155,31 @@ impl Worker<'_> {
         claim(self.ws, desk, &job, order)
     }
 
-    fn review(&self, job: &Job, checkout: &Checkout) -> Result<Attempt> {
-        let (repo, scope, reviewer) = (&self.ws.repo, &job.run.scope, &job.order.reviewer);
+    /// Has a free linter go over the code that the change started from, unless it has already.
+    /// That tells which findings the change caused. Returns whether it did.
+    fn review_baseline(&self, job: &Job, checkout: &Checkout) -> Result<bool> {
+        let reviewer @ Reviewer { program: Program::Linter(_), paid: false, .. } =
+            &job.order.reviewer
+        else {
+            return Ok(false);
+        };
+        let Some(head) = threads::lacks_baseline(self.ws, &job.run)? else { return Ok(false) };
+        let change = self.ws.repo.default_branch()?.map(|default| default.name);
+        let scope = Scope { base: None, change, head, paths: Vec::new() };
+        let Reviewer { name, kind, policy, .. } = reviewer;
+        let mut run = new_run(self.ws, name, *kind, *policy, scope, job.run.trigger)?;
+        run.settings.clone_from(&job.run.settings);
+        let attempt = self.review(job, &run.scope, checkout)?;
+        // A stop is meant for the job, and is recorded there.
+        if !matches!(attempt.end, End::Stopped(_)) {
+            let report = self.complete(&mut run, attempt);
+            threads::record(self.ws, run, report)?;
+        }
+        Ok(true)
+    }
+
+    fn review(&self, job: &Job, scope: &Scope, checkout: &Checkout) -> Result<Attempt> {
+        let (repo, reviewer) = (&self.ws.repo, &job.order.reviewer);
         let changes = repo.changes(scope.base.map(|base| base.tree), scope.head.tree)?;
         let threads = threads::threads_of(self.ws, &reviewer.name, scope)?;
         let (open, decided): (Vec<_>, Vec<_>) =
@@ -178,7 +207,7 @@ impl Worker<'_> {
             clock: &|| start.elapsed(),
             // A run is never cancelled on a doubt.
             needless: &|| relevance.lost().ok().flatten(),
-            seen: Mutex::default(),
+            seen: Default::default(),
         };
         let attempt = reviewers::review(repo, reviewer, &request, &monitor);
         monitor.spent(attempt.usage);
@@ -187,8 +216,7 @@ impl Worker<'_> {
 
     /// Fills in how the run ended, and returns what it found.
     fn complete(&self, run: &mut Run, attempt: Attempt) -> Option<Report> {
-        let age = Timestamp::now().duration_since(run.started).as_millis();
-        run.milliseconds = age.try_into().unwrap_or(0).max(1);
+        run.milliseconds = run.age(Timestamp::now()).max(1);
         (run.usage, run.coverage.excluded) = (attempt.usage, attempt.excluded);
         run.ending = match attempt.end {
             // Recording the report settles the outcome.

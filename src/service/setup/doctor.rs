@@ -8,7 +8,6 @@ use crate::config::{SHARED_FILE, Settings};
 use crate::hooks::{Binary, agents};
 use crate::model::{Hinted, counted};
 use crate::reviewers;
-use crate::service::runs::ActivityState::{Failed, OverBudget, Paused};
 use crate::service::{Workspace, runs, sharing};
 
 type Examination = fn(&Workspace) -> Result<Vec<Check>>;
@@ -102,8 +101,7 @@ fn settings(ws: &Workspace) -> Result<Vec<Check>> {
     }
     let mut checks = reviewer_checks(ws, settings);
     for mut activity in runs::activity(ws)? {
-        let is_held_up = matches!(activity.state, Failed | Paused | OverBudget);
-        if let Some(next) = activity.next.take().filter(|_| is_held_up) {
+        if let Some(next) = activity.next.take().filter(|_| activity.is_held_up()) {
             checks.push(Check::note(
                 "reviewers",
                 format!("{} {activity}", activity.reviewer),

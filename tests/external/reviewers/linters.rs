@@ -164,11 +164,10 @@ fn semgrep_uses_the_projects_rules() {
 #[test]
 fn clippy_checks_a_workspace_in_a_subfolder() {
     let manifest = "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '2021'\n";
-    let repo =
-        set_up("clippy", &[("shop/Cargo.toml", manifest), ("shop/src/lib.rs", "pub mod pay;\n")]);
+    let repo = set_up("clippy", &[("shop/Cargo.toml", manifest), ("shop/src/lib.rs", "")]);
     let code =
         "pub fn same(a: u8) -> bool {\n    a == a\n}\n\npub fn one() -> u8 {\n    return 1;\n}\n";
-    let run = lint(&repo, &[("shop/src/pay.rs", code)]);
+    let run = lint(&repo, &[("shop/src/lib.rs", "pub mod pay;\n"), ("shop/src/pay.rs", code)]);
     assert_eq!(run["outcome"], "findings", "{run}");
     let open = [
         "open high clippy::eq_op shop/src/pay.rs:2",

@@ -89,7 +89,7 @@ fn l4_a_killed_worker_leaves_a_lost_run_that_can_be_retried() {
 }
 
 #[test]
-fn wait_tells_of_a_failure_however_early_it_came_until_the_code_is_reviewed() {
+fn wait_gives_the_result_at_head_however_early_it_came() {
     let repo = Reviewed::on_branch();
     repo.configure("paid = false");
     repo.habit("exit 7");
@@ -97,8 +97,8 @@ fn wait_tells_of_a_failure_however_early_it_came_until_the_code_is_reviewed() {
     let failed = repo.review(&["run", "--json"]).exits(3).json();
     assert_eq!(repo.review(&["wait", "--json"]).exits(3).json(), failed);
     repo.habit("");
-    repo.run(&[]);
-    repo.review(&["wait"]).success().says("Nothing is queued");
+    let reviewed = repo.run(&[]);
+    assert_eq!(repo.json(&["wait"]), serde_json::json!([reviewed]));
 }
 
 #[test]
