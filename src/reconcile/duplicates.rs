@@ -23,7 +23,7 @@ pub fn same_defects(threads: &[(&ReviewerName, &Thread)]) -> Vec<(ThreadId, Thre
         Some((path, (*span)?, reviewer, thread))
     });
     let placed: Vec<_> = placed.sorted_by_key(|it| (it.0, it.1, it.3.first)).collect();
-    let mut vocabulary = Vocabulary::new();
+    let mut vocabulary = Vocabulary::default();
     let mut pairs = Vec::new();
     for (at, &(path, span, reviewer, thread)) in placed.iter().enumerate() {
         let following = placed[at + 1..].iter().take(NEIGHBOURS);

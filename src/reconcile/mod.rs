@@ -38,6 +38,7 @@ pub use corrections::{close, link, reopen, unlink};
 pub use duplicates::same_defects;
 pub use join::{Kinship, Line, join};
 pub use judge::judge;
+pub use pairing::{Signals, Trial, try_weights};
 pub use sighting::start_thread;
 
 use crate::model::{

@@ -178,7 +178,7 @@ fn is_related(atlas: &Atlas, passage: &Passage, thread: &Thread, trace: &Trace) 
     let names =
         format!("{} {}", module.unwrap_or_default(), if scope.is_empty() { quoted } else { scope });
 
-    let mut vocabulary = Vocabulary::new();
+    let mut vocabulary = Vocabulary::default();
     let mut share_a_term =
         |a: &str, b: &str| !vocabulary.topics(a).is_disjoint(&vocabulary.topics(b));
     share_a_term(&said, quoted)

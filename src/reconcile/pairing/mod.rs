@@ -6,13 +6,13 @@ mod by_code;
 mod by_key;
 mod by_text;
 mod code_score;
-mod prose;
 mod settle;
 mod shelf;
 mod terms;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use by_text::{Signals, Trial, try_weights};
 pub use terms::Vocabulary;
 
 use super::atlas::Atlas;

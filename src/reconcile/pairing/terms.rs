@@ -17,30 +17,37 @@ const FILLERS: &[&str] = &[
     "they", "this", "to", "was", "when", "where", "which", "while", "will", "with", "would",
 ];
 
-/// Abbreviations and synonyms, in order, each with the words that stand for it.
+/// Abbreviations, synonyms and well-known functions, in order, each with the words it stands for.
 #[rustfmt::skip]
 const GLOSSARY: &[(&str, &str)] = &[
     ("arg", "argument"), ("args", "argument"), ("asynchronous", "async"),
     ("auth", "authentication"), ("concurrency", "concurrent"), ("concurrently", "concurrent"),
     ("config", "configuration"), ("csrf", "cross site request forgery"), ("db", "database"),
-    ("dos", "denial service"), ("env", "environment"), ("func", "function"),
-    ("idor", "insecure direct object reference"), ("init", "initialize"), ("lack", "missing"),
-    ("lacks", "missing"), ("lfi", "local file inclusion"), ("misspelled", "typo"),
-    ("misspelling", "typo"), ("nil", "null"), ("none", "null"),
+    ("dos", "denial service"), ("env", "environment"), ("etree", "etree xml"),
+    ("eval", "eval execute code"), ("exec", "exec execute code"), ("expat", "expat xml"),
+    ("func", "function"), ("idor", "unsafe direct object reference"), ("init", "initialize"),
+    ("innerhtml", "innerhtml html"), ("insecure", "unsafe"), ("lack", "missing"),
+    ("lacks", "missing"), ("lfi", "local file inclusion"), ("lxml", "lxml xml"),
+    ("marshal", "marshal deserialization"), ("md5", "md5 weak hash"), ("minidom", "minidom xml"),
+    ("misspelled", "typo"), ("misspelling", "typo"), ("nil", "null"), ("none", "null"),
     ("npe", "null pointer exception"), ("oom", "out memory"), ("param", "parameter"),
-    ("params", "parameter"), ("rce", "remote code execution"), ("sqli", "sql injection"),
+    ("params", "parameter"), ("pickle", "pickle deserialization"),
+    ("popen", "popen system command"), ("pulldom", "pulldom xml"), ("rce", "remote code execution"),
+    ("sax", "sax xml"), ("sha1", "sha1 weak hash"), ("sqli", "sql injection"),
     ("ssrf", "server side request forgery"), ("ssti", "server side template injection"),
+    ("subprocess", "subprocess system command"), ("tarfile", "tarfile file path"),
     ("throw", "raise"), ("thrown", "raise"), ("throws", "raise"), ("toctou", "race condition"),
-    ("unawaited", "await"), ("undefined", "null"), ("unused", "never used"),
-    ("validation", "validate"), ("without", "missing"), ("wrong", "incorrect"),
-    ("xss", "cross site scripting"), ("xxe", "xml external entity"),
+    ("unauthenticated", "missing authentication"), ("unawaited", "await"), ("undefined", "null"),
+    ("unescaped", "missing escape"), ("unpickle", "unpickle deserialization"),
+    ("unsanitized", "missing sanitize"), ("unserialize", "unserialize deserialization"),
+    ("untrusted", "user controlled"), ("unused", "never used"), ("unvalidated", "missing validate"),
+    ("urlopen", "urlopen url request"), ("validation", "validate"), ("without", "missing"),
+    ("wrong", "incorrect"), ("xss", "cross site scripting"), ("xxe", "xml external entity"),
+    ("zipfile", "zipfile file path"),
 ];
 
-/// The stems that reviewers use most in any project, the commonest first.
-const COMMON_STEMS: &str = include_str!("common_stems.txt");
-
 /// One use of a term in a text.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub struct Term {
     pub number: u32,
     pub role: Role,
@@ -68,46 +75,26 @@ pub fn wording_likeness(a: &str, b: &str) -> f32 {
 }
 
 /// Numbers the terms that it meets, and stems each word once.
+#[derive(Default)]
 pub struct Vocabulary {
-    stemmer: Stemmer,
     numbers: FxHashMap<String, u32>,
-    common: usize,
-    /// Numbers and single letters, which two texts share by chance.
-    slight: FxHashSet<u32>,
+    /// The terms, by number.
+    spellings: Vec<String>,
     terms_of_word: FxHashMap<String, Vec<Term>>,
 }
 
 impl Vocabulary {
-    pub fn new() -> Self {
-        let mut vocabulary = Self {
-            stemmer: Stemmer::create(Algorithm::English),
-            numbers: FxHashMap::default(),
-            common: COMMON_STEMS.split_whitespace().count(),
-            slight: FxHashSet::default(),
-            terms_of_word: FxHashMap::default(),
-        };
-        for stem in COMMON_STEMS.split_whitespace() {
-            vocabulary.number(stem.to_owned());
-        }
-        vocabulary
-    }
-
     fn number(&mut self, term: String) -> u32 {
-        let is_slight = term.len() < 2 || term.bytes().all(|byte| byte.is_ascii_digit());
-        let next = self.numbers.len() as u32;
-        let number = *self.numbers.entry(term).or_insert(next);
-        self.slight.extend(is_slight.then_some(number));
-        number
+        *self.numbers.entry(term).or_insert_with_key(|term| {
+            self.spellings.push(term.clone());
+            self.spellings.len() as u32 - 1
+        })
     }
 
-    pub fn count(&self) -> usize {
-        self.numbers.len()
-    }
-
-    /// Up to 1: how much a term says, going by how often reviewers use it elsewhere.
-    pub fn rarity(&self, number: u32) -> f32 {
-        let scale = |rank: usize| (rank as f32 + 8.0).ln();
-        (scale(self.common.min(number as usize)) / scale(self.common)).powi(2)
+    /// The first letters of a term.
+    pub fn start_of(&self, number: u32) -> [char; 4] {
+        let mut letters = self.spellings[number as usize].chars();
+        std::array::from_fn(|_| letters.next().unwrap_or_default())
     }
 
     pub fn terms(&mut self, text: &str) -> Vec<Term> {
@@ -128,7 +115,9 @@ impl Vocabulary {
     /// The terms of a text that say something even when they are all that two texts share.
     pub fn topics(&mut self, text: &str) -> FxHashSet<u32> {
         let numbers = self.terms(text).into_iter().map(|term| term.number);
-        numbers.filter(|number| !self.slight.contains(number)).collect()
+        // Two texts share numbers and single letters by chance.
+        let is_slight = |term: &str| term.len() < 2 || term.bytes().all(|it| it.is_ascii_digit());
+        numbers.filter(|&number| !is_slight(&self.spellings[number as usize])).collect()
     }
 
     fn spell_out(&mut self, word: &str) -> Vec<Term> {
@@ -143,9 +132,10 @@ impl Vocabulary {
         };
         let name = (role == Role::Code).then(|| (format!("#{}", parts.concat()), Role::Name));
         let telling = parts.iter().filter(|part| FILLERS.binary_search(&part.as_str()).is_err());
-        let stems: Vec<_> = telling.map(|it| (self.stemmer.stem(it).into_owned(), role)).collect();
+        let stemmer = Stemmer::create(Algorithm::English);
+        let stems = telling.map(|it| (stemmer.stem(it).into_owned(), role));
         let number = |(term, role)| Term { number: self.number(term), role };
-        stems.into_iter().chain(name).map(number).collect()
+        stems.chain(name).map(number).collect()
     }
 }
 
@@ -158,4 +148,14 @@ fn parts(word: &str) -> Vec<String> {
     let parts = letters.chunk_by(|a, b| *a != '_' && !(a.is_lowercase() && b.is_uppercase()));
     let spelled = parts.map(|part| part.iter().filter(|&&c| c != '_').join("").to_lowercase());
     spelled.filter(|part| !part.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tables_are_in_the_order_that_searching_needs() {
+        assert!(FILLERS.is_sorted() && GLOSSARY.is_sorted());
+    }
 }

@@ -1,65 +1,50 @@
-#!/usr/bin/env python3
 """Score git-review's judgments on labelled pairs of reworded findings.
 
-Usage: score.py GIT_REVIEW CASES.jsonl [--json]
+Usage: python3 -m benches.paraphrase GIT_REVIEW CASES.jsonl [--json]
+       fit CASES.jsonl | python3 -m benches.paraphrase --judged [--json]
 
 Each case gets a repository of filler files. Both reports are imported at its one commit.
+With --judged, the cases come judged already, on stdin.
 """
 
 from __future__ import annotations
 
 import json
 import os
-import subprocess
 import sys
-import tempfile
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-SETS = {"pr": "unlocated", "rerun": "located", "cross": "located", "near": "near"}
+from benches.scratch import Home, Repo
+
+SETS = {"pr": "unlocated", "rerun": "located", "cross": "located"}
+Judged = tuple[dict[str, Any], list[dict[str, Any]]]
 
 
-def run(repo: Path, *command: str, stdin: str = "") -> str:
-    env = {"PATH": os.environ["PATH"], "HOME": str(repo.parent), "GIT_CONFIG_NOSYSTEM": "1"}
-    for role in ("AUTHOR", "COMMITTER"):
-        env |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.invalid"}
-    done = subprocess.run(
-        command, cwd=repo, env=env, input=stdin, capture_output=True, text=True, check=False
-    )
-    if done.returncode:
-        sys.exit(f"{' '.join(command)}: exit {done.returncode}: {done.stderr.strip()}")
-    return done.stdout
-
-
-def commit_filler(repo: Path, findings: list[dict[str, Any]]) -> None:
+def commit_filler(repo: Repo, findings: list[dict[str, Any]]) -> None:
     lengths: dict[str, int] = defaultdict(int)
     for finding in findings:
         if finding["path"]:
             lengths[finding["path"]] = max(lengths[finding["path"]], finding["line"] or 0)
     for name, length in lengths.items():
-        file = (repo / name).resolve()
+        file = (repo.path / name).resolve()
         is_folder = any(other.startswith(name.rstrip("/") + "/") for other in lengths)
-        if file.is_relative_to(repo) and file != repo and not is_folder:
+        if file.is_relative_to(repo.path) and file != repo.path and not is_folder:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text("".join(f"v{n} = {n}\n" for n in range(length + 20)))
-    run(repo, "git", "init", "-q", "--template=", "-b", "main")
-    run(repo, "git", "add", "--all", "--force")
-    run(repo, "git", "commit", "-q", "--allow-empty", "-m", "Add the files")
+    repo.commit("Add the files")
 
 
-def judge(binary: str, case: dict[str, Any]) -> list[dict[str, Any]]:
-    with tempfile.TemporaryDirectory() as home:
-        repo = Path(home).resolve() / "repo"
-        repo.mkdir()
+def judge(binary: Path, case: dict[str, Any]) -> list[dict[str, Any]]:
+    with Home.temporary(binary) as home:
+        repo = home.init("repo", "--template=")
         commit_filler(repo, case["prior"] + case["current"])
         for side in ("prior", "current"):
             findings = [{key: value for key, value in f.items() if value} for f in case[side]]
-            report = json.dumps({"findings": findings})
-            said = run(repo, binary, "import", "-", "--reviewer", "model", "--json", stdin=report)
-        judgment = run(repo, binary, "reconcile", json.loads(said)["run"], "--json")
-        return list(json.loads(judgment)["entries"])
+            run = repo.record("model", findings)
+        return list(repo.review("reconcile", run)["entries"])
 
 
 def count(case: dict[str, Any], entries: list[dict[str, Any]]) -> Counter[str]:
@@ -96,15 +81,23 @@ def shares(total: Counter[str]) -> dict[str, float]:
     }
 
 
-def main() -> None:
-    if len(sys.argv) < 3:
-        sys.exit(__doc__)
-    binary = str(Path(sys.argv[1]).resolve())
-    cases = [json.loads(line) for line in Path(sys.argv[2]).read_text("utf-8").split("\n") if line]
-    totals: dict[str, Counter[str]] = defaultdict(Counter)
+def judge_all(binary: Path, file: Path) -> list[Judged]:
+    cases = [json.loads(line) for line in file.read_text("utf-8").split("\n") if line]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for case, entries in zip(cases, pool.map(lambda c: judge(binary, c), cases), strict=True):
-            totals[SETS[case["id"].partition("/")[0]]].update(count(case, entries))
+        return list(pool.map(lambda case: (case, judge(binary, case)), cases))
+
+
+def main() -> None:
+    if "--judged" in sys.argv:
+        judged = [(line["case"], line["entries"]) for line in map(json.loads, sys.stdin.buffer)]
+    elif len(sys.argv) >= 3:
+        judged = judge_all(Path(sys.argv[1]), Path(sys.argv[2]))
+    else:
+        sys.exit(__doc__)
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for case, entries in judged:
+        prefix = case["id"].partition("/")[0]
+        totals[SETS.get(prefix, prefix)].update(count(case, entries))
     report = {name: shares(total) for name, total in totals.items()}
     if "--json" in sys.argv:
         print(json.dumps(report))

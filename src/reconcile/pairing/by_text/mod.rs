@@ -1,0 +1,154 @@
+//! Pairs a sampled reviewer's findings, which come back in other words and on other lines.
+//!
+//! `comparison` measures each likely pair, fitted weights turn the `signals` into odds, the rules
+//! here add what is known of the code, and `contest` weighs each pair against its rivals.
+
+mod comparison;
+mod contest;
+mod prose;
+mod signals;
+mod trial;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+pub use signals::Signals;
+pub use trial::{Trial, try_weights};
+
+use super::by_key::{Face, Key, key};
+use super::settle::Bar;
+use super::terms::words;
+use super::{Pair, Pairing, Prior};
+use crate::model::{Evidence, Text};
+use crate::reconcile::per_mille;
+use crate::reconcile::trace::Course;
+use comparison::{Comparison, Distance};
+use contest::Contender;
+
+/// A score here is the chance that the two are one defect.
+const BAR: Bar = Bar { link: 0.75, margin: 0.5, doubt: 0.05 };
+/// On the same lines, terms that are this alike are enough for a doubt.
+const LEAST_TO_DOUBT: f32 = 0.07;
+
+// The rest are logarithms of odds. The fitted cases have no code and no rules, so these are set by
+// hand.
+const RULED_OUT: f32 = f32::NEG_INFINITY;
+/// The least for a pair that must at least be doubted, and the most for one that must not link.
+const DOUBTFUL: f32 = -2.5;
+const UNSURE: f32 = 0.0;
+/// What the texts alone must give to pass on a decision.
+const LEAST_TO_INHERIT: f32 = -1.5;
+/// What they must give to speak against a deletion, or the reviewer's own `fixed`.
+const LEAST_TO_CONTRADICT: f32 = 3.0;
+const OTHER_SCOPE: f32 = -1.5;
+const OTHER_FILE: f32 = -7.0;
+const SAME_RULE: f32 = 0.8;
+const OTHER_RULE: f32 = -1.6;
+/// For the thread that the finding's `same_as` names, and against any other. Twice that nearby.
+const NAMED: f32 = 7.0;
+
+impl Pairing<'_> {
+    pub(super) fn link_by_text(&mut self) {
+        self.link_compared(&self.compare(), Signals::FITTED);
+    }
+
+    fn link_compared(&mut self, comparisons: &[Comparison], weights: Signals) {
+        let stock = self.stock_phrases();
+        let contender = |it: &Comparison| {
+            let odds = f64::from(self.log_odds(it, weights, &stock)).exp();
+            Contender { prior: it.prior, finding: it.finding, odds }
+        };
+        let contenders = comparisons.iter().map(contender).collect_vec();
+        let pair = |it: &Contender, chance: f64| Pair {
+            prior: it.prior,
+            finding: it.finding,
+            score: chance as f32,
+        };
+        let evidence = |pair: Pair| Some(Evidence::SimilarText { score: per_mille(pair.score) });
+        for (contender, chance) in contenders.iter().zip(contest::chances(&contenders)) {
+            let pair = pair(contender, chance);
+            if pair.score >= BAR.link && self.is_free(pair) {
+                self.link(pair, evidence(pair));
+            }
+        }
+        // Those without a clear winner: not every rival counts, and the rest are doubts.
+        let unopposed = contenders.iter().map(|it| pair(it, it.odds / (1.0 + it.odds)));
+        self.settle(unopposed.collect(), &BAR, evidence);
+    }
+
+    /// The wordings that several threads or findings have, and which therefore identify none.
+    fn stock_phrases(&self) -> FxHashSet<Key> {
+        let live = self.priors.iter().filter(|prior| !prior.is_closed());
+        let of_priors = live.map(|it| key(Face::of_prior(it).words())).duplicates();
+        of_priors
+            .chain(self.findings.iter().map(|it| key(Face::of_finding(it).words())).duplicates())
+            .collect()
+    }
+
+    fn log_odds(&self, it: &Comparison, weights: Signals, stock: &FxHashSet<Key>) -> f32 {
+        let prior = &self.priors[it.prior];
+        let (was, now) = (Face::of_prior(prior), Face::of_finding(&self.findings[it.finding]));
+        let for_place = match it.distance {
+            Distance::OtherFile => OTHER_FILE,
+            Distance::OtherScope => OTHER_SCOPE,
+            Distance::Near | Distance::SameScope | Distance::Unknown => 0.0,
+        };
+        let rules = was.claim.rule.as_ref().zip(now.claim.rule.as_ref());
+        let for_rule = rules.map_or(0.0, |(a, b)| if a == b { SAME_RULE } else { OTHER_RULE });
+        let of_texts = it.of_texts.log_odds(weights);
+        let log_odds = it.signals.log_odds(weights) + for_place + for_rule;
+
+        match self.named.get(&it.finding) {
+            Some(&named) if named != it.prior => return log_odds - NAMED,
+            Some(_) if it.distance <= Distance::SameScope => return log_odds + 2.0 * NAMED,
+            Some(_) => return (log_odds + NAMED).max(DOUBTFUL),
+            None => {}
+        }
+        if matches!(prior.thread.text, Text::Unread(_)) {
+            return if it.distance == Distance::Near { DOUBTFUL } else { RULED_OUT };
+        }
+        if is_gone(prior) && of_texts + for_place < LEAST_TO_CONTRADICT
+            || self.is_second_case(prior, now, it.distance)
+        {
+            return RULED_OUT;
+        }
+        let is_too_weak = prior.is_decided && of_texts < LEAST_TO_INHERIT;
+        let is_stock =
+            it.distance > Distance::Near && now.span.is_some() && stock.contains(&key(now.words()));
+        let is_elsewhere =
+            prior.trace.course.is_same_in_substance() && it.distance >= Distance::OtherScope;
+        let ceiling = if is_too_weak || is_stock || is_elsewhere { UNSURE } else { f32::MAX };
+        let is_suspect = it.of_texts.terms >= LEAST_TO_DOUBT && was.overlaps(now);
+        log_odds.clamp(if is_suspect { DOUBTFUL } else { RULED_OUT }, ceiling)
+    }
+
+    /// Whether a finding is the like of a thread's, but on other code, while that is still there.
+    fn is_second_case(&self, prior: &Prior, now: Face, distance: Distance) -> bool {
+        let was = Face::of_prior(prior);
+        let is_on_new_code = || {
+            let place =
+                prior.thread.place.as_ref().filter(|_| prior.trace.course != Course::Untouched)?;
+            let alignment = self.atlas.alignment(&place.path, self.atlas.blob_of(place)?)?;
+            let home = alignment.home().filter(|home| Some(&home.document.path) == now.path)?;
+            Some(home.is_free(now.line().checked_sub(1)? as usize))
+        };
+        let is_repeat = was.words() == now.words() && !was.overlaps(now);
+        prior.trace.course.is_same_in_substance()
+            && was.claim.excerpt.is_some()
+            && now.claim.excerpt.is_some()
+            && match distance {
+                Distance::OtherFile => true,
+                Distance::OtherScope => is_repeat || names_own_scope(was) && names_own_scope(now),
+                _ => is_repeat && is_on_new_code() == Some(true),
+            }
+    }
+}
+
+fn names_own_scope(face: Face) -> bool {
+    let name = face.claim.scope.as_deref().and_then(|scope| scope.rsplit('.').next());
+    name.is_some_and(|name| words(&face.claim.title).contains(&name))
+}
+
+fn is_gone(prior: &Prior) -> bool {
+    prior.is_called_fixed || prior.trace.course == Course::Deleted && !prior.is_closed()
+}
