@@ -101,3 +101,27 @@ fn the_like_in_another_function_never_takes_over_a_thread() {
     project.sampled(vec![body(first, "load")]);
     assert_eq!(project.sampled(vec![body(second, "save")]), ["new", "carried"]);
 }
+
+#[test]
+fn in_a_rerun_few_words_link_on_the_same_line_but_none_do_not() {
+    let things = ["cart", "order", "user", "price", "stock", "token", "coupon", "refund", "tax"];
+    let code = things.iter().map(|it| format!("{it} = fetch()\n{}", "\n".repeat(30))).join("");
+    let mut project = Project::with(&[("a.py", &format!("{code}pickle.loads(data)\n"))]);
+    let review = |project: &mut Project, wording: &str, last: &str| {
+        let remarks = things.map(|it| project.remark(it, &wording.replace("{}", it)));
+        let findings = remarks.into_iter().chain([project.remark("pickle", last)]).collect();
+        project.sampled(findings)[things.len()]
+    };
+    review(&mut project, "The {} is fetched with no timeout", "pickle.loads() is used on input");
+    let reworded = "No timeout is set when the {} is fetched";
+    assert_eq!(review(&mut project.clone(), reworded, "The result is thrown away"), "new");
+    let last = "Unsafe deserialization of input can lead to remote code execution";
+    assert_eq!(review(&mut project, reworded, last), "continuing");
+}
+
+#[test]
+fn one_word_in_common_does_not_link_short_titles() {
+    let mut project = Project::with(&[("shop.py", SHOP)]);
+    project.sampled(vec![project.remark("eval", "Missing timeout")]);
+    assert_ne!(project.sampled(vec![project.remark("eval", "Missing docstring")])[0], "continuing");
+}
