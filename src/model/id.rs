@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use sha2::{Digest, Sha256};
-use smol_str::SmolStr;
+use smol_str::{SmolStr, ToSmolStr};
 
 use super::{Malformed, serialize_as_text};
 
@@ -198,7 +198,7 @@ pub struct FindingRef {
 impl FindingRef {
     /// The id of the thread that starts with this finding.
     pub fn thread_id(&self) -> ThreadId {
-        ThreadId::of([self.run.as_ref(), self.finding.to_string().as_bytes()])
+        ThreadId::of([self.run.as_ref(), self.finding.to_smolstr().as_bytes()])
     }
 
     pub fn short(&self) -> String {

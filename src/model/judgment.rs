@@ -52,10 +52,10 @@ pub struct Lineage {
     /// The branch or pull request.
     #[serde(skip_serializing_if = "is_default")]
     pub change: Option<String>,
-    /// The patch key from the fork point to here, which a squash merge repeats.
+    /// A key of the edits from the fork point to here, which a squash merge repeats.
     #[serde(skip_serializing_if = "is_default")]
     pub change_patch: Option<Key>,
-    /// The patch key of this commit alone, which a cherry-pick repeats.
+    /// A key of the edits of this commit alone, which a cherry-pick repeats.
     #[serde(skip_serializing_if = "is_default")]
     pub commit_patch: Option<Key>,
     /// The commit's own date, in seconds. It only bounds walks of the history, as in git.

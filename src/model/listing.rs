@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     Candidate, CommitId, Decision, Evidence, Excerpt, FindingId, FindingRef, RecordId, RepoPath,
-    ReviewerName, RunId, Severity, State, Stored, ThreadId, is_default,
+    ReviewerName, Role, RunId, Severity, State, Stored, ThreadId, is_default,
 };
 
 /// A thread at its latest sighting, with its place mapped to the commit that was asked about.
@@ -58,6 +58,12 @@ impl ListedThread {
         FindingRef { run: self.run, finding: self.finding }
     }
 
+    /// The agent's decision that waits for a person.
+    pub fn proposal(&self) -> Option<&Decision> {
+        let by_agent = self.decisions.iter().rfind(|it| it.actor.role == Role::Agent);
+        by_agent.filter(|_| self.needs_person).map(|decision| &decision.record)
+    }
+
     /// Each line of the excerpt: its number, whether the finding is about it, and its code.
     pub fn numbered_excerpt(&self) -> impl Iterator<Item = (u32, bool, &str)> {
         let (line, end) = (self.line.unwrap_or(1), self.end_line.unwrap_or(0));
@@ -94,13 +100,14 @@ pub struct ListedEntry {
 }
 
 impl ListedEntry {
-    /// Its evidence and candidates, in a line for people.
+    /// Its evidence and candidates, in a line for people. Hashes tell them nothing.
     pub fn reasons(&self) -> String {
         let mut candidates =
             self.candidates.iter().flatten().map(|it| it.finding.short()).peekable();
         let candidates =
             candidates.peek().is_some().then(|| format!("could be {}", candidates.join(" or ")));
-        self.evidence.iter().map(ToString::to_string).chain(candidates).join("; ")
+        let evidence = self.evidence.iter().filter(|it| !matches!(it, Evidence::CodeHashes { .. }));
+        evidence.map(ToString::to_string).chain(candidates).join("; ")
     }
 
     /// The title and the code, before and after, where they differ.
@@ -128,6 +135,8 @@ pub struct ListedSide {
 pub struct ListedEvent {
     pub judgment: RecordId,
     pub commit: CommitId,
+    /// Whether it happened in uncommitted work on top of `commit`.
+    pub dirty: bool,
     #[serde(flatten)]
     pub entry: ListedEntry,
 }

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use similar::{Algorithm, ChangeTag};
 
+use super::CommitId;
+
 /// An error, with the next step to take. Faces find it with `anyhow`'s `downcast_ref`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -57,6 +59,11 @@ pub fn word_diff(before: &str, after: &str) -> Vec<(ChangeTag, String)> {
         ChangeTag::Insert => (tag, format!("{{+{words}+}}")),
     };
     stretches.into_iter().map(marked).collect()
+}
+
+/// `at 9f31c2a`, or `in uncommitted work on 9f31c2a`.
+pub fn at_commit(commit: CommitId, dirty: bool) -> String {
+    format!("{} {}", if dirty { "in uncommitted work on" } else { "at" }, commit.short())
 }
 
 /// `8,012 findings`, `1 finding`.

@@ -18,7 +18,7 @@ pub enum Kin {
     Former,
     /// It is uncommitted work that went before our commit.
     Draft,
-    /// It has our change's name, or the patch of its whole change is one of our commits.
+    /// It has our change's name, or its whole change was squashed into one of our commits.
     Namesake,
     /// It is our whole change on another base: a forge's trial merge of our branch, say.
     Rebased,
@@ -38,6 +38,19 @@ impl Kin {
     pub fn is_superseded_by_successor(self) -> bool {
         matches!(self, Self::Ancestor | Self::Rewritten)
     }
+}
+
+/// The commits that the message of our `commit` names, as `git merge --squash` and
+/// `git cherry-pick -x` write them.
+pub fn named_sources(message: &str, commit: CommitId) -> impl Iterator<Item = (CommitId, Kin)> {
+    const LIMIT: usize = 256;
+    let is_squash = message.contains("Squashed commit of the following:");
+    let source = move |line: &str| match line.strip_prefix("(cherry picked from commit ") {
+        Some(rest) => Some((rest.strip_suffix(')')?.parse().ok()?, Kin::Picked(commit))),
+        None if is_squash => Some((line.strip_prefix("commit ")?.parse().ok()?, Kin::Namesake)),
+        None => None,
+    };
+    message.lines().filter_map(source).take(LIMIT)
 }
 
 /// A judgment's place in the graph of judgments.

@@ -2,10 +2,11 @@
 
 use std::path::{Component, Path};
 use std::process::Command;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use itertools::Itertools;
+use parking_lot::Mutex;
 
 use crate::config::Settings;
 use crate::ledger::{Ledger, Problem};
@@ -57,13 +58,13 @@ impl Workspace {
 
     /// The records that were skipped, by the index or by the reads made so far.
     pub fn problems(&self) -> Result<Vec<Problem>> {
-        let mut problems = self.met_problems.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut problems = self.met_problems.lock().clone();
         problems.extend(self.ledger()?.problems()?);
         Ok(problems.into_iter().unique_by(|problem| problem.record.clone()).collect())
     }
 
     pub(super) fn note_problem(&self, problem: Problem) {
-        self.met_problems.lock().unwrap_or_else(PoisonError::into_inner).push(problem);
+        self.met_problems.lock().push(problem);
     }
 
     /// A path as the user typed it: from the current folder, or absolute.

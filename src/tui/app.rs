@@ -5,7 +5,7 @@ use std::fmt;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 
-use crate::model::{DecisionKind, FindingRef, ListedThread, Role, ThreadDetail};
+use crate::model::{DecisionKind, FindingRef, ListedThread, ThreadDetail};
 
 const PAGE: isize = 10;
 
@@ -130,8 +130,7 @@ impl App {
         match key {
             'e' => return Some(Action::Edit(Box::new(thread.clone()))),
             'y' => {
-                let by_agent = thread.decisions.iter().rfind(|it| it.actor.role == Role::Agent);
-                let proposal = by_agent.filter(|_| thread.needs_person)?;
+                let proposal = thread.proposal()?;
                 return Some(Action::Write(decide(proposal.decision), proposal.reason.clone()));
             }
             'c' => self.explain(decide(DecisionKind::Confirmed)),

@@ -9,7 +9,7 @@ use similar::ChangeTag;
 
 use super::app::{App, Mode};
 use crate::model::{
-    ListedEvent, ListedThread, Severity, ThreadDetail, counted, printable, word_diff,
+    ListedEvent, ListedThread, Severity, ThreadDetail, at_commit, counted, printable, word_diff,
 };
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
@@ -90,8 +90,8 @@ fn evidence(app: &App, detail: &ThreadDetail) -> Vec<Line<'static>> {
     lines
 }
 
-fn event(ListedEvent { commit, entry, .. }: &ListedEvent) -> Vec<Line<'static>> {
-    let reasons = text(&format!(" at {}: {}", commit.short(), entry.reasons()));
+fn event(ListedEvent { commit, dirty, entry, .. }: &ListedEvent) -> Vec<Line<'static>> {
+    let reasons = text(&format!(" {}: {}", at_commit(*commit, *dirty), entry.reasons()));
     let mut lines = vec![Line::from(vec![entry.relation.bold(), reasons])];
     lines.extend(entry.remark.iter().map(|remark| text(remark).italic().into()));
     for (before, after) in entry.differences() {
@@ -104,10 +104,9 @@ fn event(ListedEvent { commit, entry, .. }: &ListedEvent) -> Vec<Line<'static>> 
             };
             for (index, part) in words.split('\n').enumerate() {
                 lines.extend((index > 0).then(Line::default));
-                lines
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|line| line.push_span(text(part).style(style)));
+                if let Some(line) = lines.last_mut() {
+                    line.push_span(text(part).style(style));
+                }
             }
         }
     }

@@ -27,6 +27,7 @@ impl Arguments {
         let request =
             CheckRequest { base: self.base, fail_on: self.fail_on, ..CheckRequest::default() };
         let gate = threads::check(&ws, &request)?;
+        gate.warnings.iter().for_each(|warning| console.warn(warning));
         console.conclude(&gate, gate_exit(&gate), |out| write_gate(out, &ws.repo.prefix(), &gate))
     }
 }
@@ -51,7 +52,10 @@ pub fn write_gate(out: &mut dyn Write, here: &RepoPath, gate: &Gate) -> io::Resu
         writeln!(out, "\nNext: git review show {}", first.thread.short())?;
     }
     if gate.verdict == GateVerdict::Passed {
-        writeln!(out, "{GREEN}Passed:{GREEN:#} reviewed, and nothing new {threshold}")?;
+        writeln!(
+            out,
+            "{GREEN}Passed:{GREEN:#} no required review is missing, and nothing is new {threshold}"
+        )?;
     }
     gate.shortfalls.iter().try_for_each(|shortfall| write_shortfall(out, shortfall))
 }

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::cli::console::{Console, Exit};
-
 use crate::formats::REPORT_LIMIT;
 use crate::model::{ReviewerKind, ReviewerName, hinted};
 use crate::service::Workspace;

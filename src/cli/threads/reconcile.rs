@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::rows::place;
+use super::rows::{column_width, place};
 use crate::cli::console::{CYAN, Console, DIM, Exit, GREEN, RED, YELLOW};
-use crate::model::{ListedEntry, RepoPath, counted, grouped, printable};
+use crate::model::{ListedEntry, ListedSide, RepoPath, at_commit, counted, grouped, printable};
 use crate::service::Workspace;
 use crate::service::threads::{self, Reconciled};
 
@@ -40,9 +40,9 @@ fn write_judgment(out: &mut dyn Write, here: &RepoPath, judged: &Reconciled) -> 
     let Some(reviewer) = &judged.reviewer else {
         return writeln!(out, "Run {run} has no result to judge (git review show {run}).");
     };
-    let mut against = judged.against.iter().map(|earlier| match earlier.run {
-        Some(run) => format!("{} at {}", run.short(), earlier.commit.short()),
-        None => format!("its threads at {}", earlier.commit.short()),
+    let mut against = judged.against.iter().map(|earlier| {
+        let what = earlier.run.map_or("its threads".into(), |run| run.short());
+        format!("{what} {}", at_commit(earlier.commit, earlier.dirty))
     });
     match against.join(" and ") {
         none if none.is_empty() => writeln!(out, "{reviewer} run {run}, its first here")?,
@@ -55,13 +55,16 @@ fn write_judgment(out: &mut dyn Write, here: &RepoPath, judged: &Reconciled) -> 
         writeln!(out)?;
         write_entries(out, here, &told)?;
     }
-    let count =
-        |name| grouped(judged.entries.iter().filter(|it| it.relation == name).count() as u64);
-    write!(out, "\n{} continuing, {} carried", count("continuing"), count("carried"))?;
-    if judged.joins > 0 {
-        write!(out, "; stored {}", counted(judged.joins, "join"))?;
+    let count = |name| {
+        let count = judged.entries.iter().filter(|it| it.relation == name).count();
+        (count > 0).then(|| format!("{} {name}", grouped(count as u64)))
+    };
+    let joins = (judged.joins > 0).then(|| format!("{} stored", counted(judged.joins, "join")));
+    let nothing = judged.entries.is_empty().then(|| "No findings, and no threads before it".into());
+    match [nothing, count("continuing"), count("carried"), joins].into_iter().flatten().join(", ") {
+        none if none.is_empty() => Ok(()),
+        rest => writeln!(out, "\n{rest}"),
     }
-    writeln!(out)
 }
 
 pub fn write_entries(
@@ -69,11 +72,10 @@ pub fn write_entries(
     here: &RepoPath,
     entries: &[&ListedEntry],
 ) -> io::Result<()> {
-    let side = |entry: &ListedEntry| entry.after.as_ref().or(entry.before.as_ref()).cloned();
     let place = |entry| {
         side(entry).map(|side| place(here, side.path.as_ref(), side.line)).unwrap_or_default()
     };
-    let width = entries.iter().map(|entry| place(entry).len()).max().unwrap_or_default().min(44);
+    let width = column_width(entries.iter().map(|entry| place(entry)));
     for entry in entries {
         let (style, id) = (relation_style(entry.relation), entry.thread.short());
         write!(
@@ -82,15 +84,19 @@ pub fn write_entries(
             entry.relation,
             place(entry)
         )?;
-        let title = side(entry).map(|side| side.title).unwrap_or_default();
+        let title = side(entry).map(|side| side.title.as_str()).unwrap_or_default();
         match entry.relation {
-            "new" => writeln!(out, "{}", printable(&title))?,
+            "new" => writeln!(out, "{}", printable(title))?,
             _ => {
-                writeln!(out, "{}{DIM}: {}{DIM:#}", printable(&title), printable(&entry.reasons()))?
+                writeln!(out, "{}{DIM}: {}{DIM:#}", printable(title), printable(&entry.reasons()))?
             }
         }
     }
     Ok(())
+}
+
+fn side(entry: &ListedEntry) -> Option<&ListedSide> {
+    entry.after.as_ref().or(entry.before.as_ref())
 }
 
 pub fn relation_style(relation: &str) -> anstyle::Style {

@@ -19,6 +19,10 @@ pub fn place(here: &RepoPath, path: Option<&RepoPath>, line: Option<u32>) -> Str
     line.map_or_else(|| path.clone(), |line| format!("{path}:{line}"))
 }
 
+pub fn column_width(places: impl Iterator<Item = String>) -> usize {
+    places.map(|place| place.width()).filter(|&width| width <= WIDEST_PLACE).max().unwrap_or(0)
+}
+
 pub fn severity_style(severity: Severity) -> Style {
     match severity {
         Severity::Critical => RED.bold(),
@@ -35,8 +39,7 @@ pub fn write_threads(
     threads: &[ListedThread],
 ) -> io::Result<()> {
     let place = |thread: &ListedThread| place(here, thread.path.as_ref(), thread.line);
-    let width = threads.iter().map(|it| place(it).width()).filter(|&it| it <= WIDEST_PLACE).max();
-    let width = width.unwrap_or_default();
+    let width = column_width(threads.iter().map(place));
     let mut unwritten: FxHashMap<_, _> =
         threads.iter().map(|thread| (thread.thread, thread)).collect();
     for leader in threads {

@@ -9,10 +9,9 @@ use similar::ChangeTag;
 use super::reconcile::relation_style;
 use super::rows::{notes, place, severity_style, write_threads};
 use crate::cli::console::{BOLD, CYAN, Console, DIM, Exit, GREEN, RED, YELLOW};
-
 use crate::model::{
-    Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail, grouped, printable,
-    printable_lines, word_diff,
+    Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail, at_commit, grouped,
+    printable, printable_lines, word_diff,
 };
 use crate::service::Workspace;
 use crate::service::threads::{self, RunDetail, Shown};
@@ -116,12 +115,12 @@ fn write_claim(out: &mut dyn Write, here: &RepoPath, thread: &ListedThread) -> i
 
 fn write_event(
     out: &mut dyn Write,
-    ListedEvent { commit, entry, .. }: &ListedEvent,
+    ListedEvent { commit, dirty, entry, .. }: &ListedEvent,
 ) -> io::Result<()> {
     let finding = entry.current.map(|finding| finding.short()).unwrap_or_default();
     let style = relation_style(entry.relation);
     write!(out, "  {CYAN}{finding:<12}{CYAN:#} {style}{:<10}{style:#} ", entry.relation)?;
-    writeln!(out, "at {}: {}", commit.short(), printable(&entry.reasons()))?;
+    writeln!(out, "{}: {}", at_commit(*commit, *dirty), printable(&entry.reasons()))?;
     for line in entry.remark.iter().flat_map(|remark| remark.lines()) {
         writeln!(out, "      {DIM}\"{}\"{DIM:#}", printable(line))?;
     }
@@ -148,8 +147,8 @@ fn describe(Decision { actor, at, decision, finding, reason, .. }: &Decision) ->
 fn next_step(thread: &ListedThread) -> String {
     let decide =
         |word: &str| format!("git review decide {} {word} -m \"why\"", thread.address().short());
-    match (thread.state, thread.decisions.last()) {
-        (_, Some(proposal)) if thread.needs_person => {
+    match (thread.state, thread.proposal()) {
+        (_, Some(proposal)) => {
             format!(
                 "Agree: {}\nRefuse: {}",
                 decide(proposal.decision.as_str()),

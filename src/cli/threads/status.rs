@@ -58,7 +58,11 @@ fn write_status(out: &mut dyn Write, here: &RepoPath, overview: &Overview) -> io
         writeln!(out, "{YELLOW}Needs you:{YELLOW:#} {threads} (git review triage --needs-me)")?;
     }
     if let Some(unsynced @ 1..) = overview.unsynced {
-        writeln!(out, "Unsynced: {} (git review sync)", counted(unsynced, "record"))?;
+        writeln!(
+            out,
+            "Unsynced runs and decisions: {} (git review sync)",
+            grouped(unsynced as u64)
+        )?;
     }
     overview
         .threads

@@ -9,10 +9,10 @@ use itertools::Itertools;
 use super::reconcile::write_entries;
 use super::rows::write_threads;
 use crate::cli::console::{Console, Exit};
-use crate::model::{DecisionKind, FindingRef, Role, Severity};
+use crate::model::{DecisionKind, FindingRef, Role, Severity, hinted};
 use crate::service::Workspace;
 use crate::service::threads::{
-    self, Addition, DecideRequest, Decided, Reconciled, Word, split_address,
+    self, Addition, DecideRequest, Decided, Reconciled, Shown, Word, split_address,
 };
 
 /// Whoever has no terminal counts as an agent, unless they say otherwise.
@@ -52,15 +52,18 @@ pub struct Decide {
 
 impl Decide {
     pub fn run(self, console: &Console) -> Result<Exit> {
-        let split =
-            |address| split_address(address).map(|(run, finding)| (run.into(), finding.into()));
+        let ws = Workspace::discover()?;
+        let split = |address| match split_address(address) {
+            Ok((run, finding)) => Ok((run.into(), finding.into())),
+            Err(error) => Err(instead_of_thread(&ws, address, self.decision).unwrap_or(error)),
+        };
         let request = DecideRequest {
             findings: self.findings.iter().map(String::as_str).map(split).try_collect()?,
             decision: self.decision,
             word: self.why.into_word(console),
             of: self.of,
         };
-        let decided = threads::decide(&Workspace::discover()?, &request)?;
+        let decided = threads::decide(&ws, &request)?;
         let render =
             |out: &mut dyn Write| decided.iter().try_for_each(|one| write_decided(out, one));
         match &decided[..] {
@@ -69,6 +72,14 @@ impl Decide {
         }?;
         Ok(Exit::Done)
     }
+}
+
+/// A thread's id is the first thing on a row, but a decision is about one finding.
+fn instead_of_thread(ws: &Workspace, id: &str, decision: DecisionKind) -> Option<anyhow::Error> {
+    let Ok(Shown::Thread(detail)) = threads::show(ws, Some(id)) else { return None };
+    let latest = detail.listed.address().short();
+    let message = format!("{id} is a thread, and a decision names one of its findings");
+    Some(hinted(message, format!("git review decide {latest} {decision} -m \"why\"")))
 }
 
 fn write_decided(out: &mut dyn Write, decided: &Decided) -> io::Result<()> {

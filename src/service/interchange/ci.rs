@@ -96,6 +96,7 @@ fn without_base(
         fail_on: request.fail_on.unwrap_or(Severity::High),
         blockers: Vec::new(),
         shortfalls: vec![shortfall],
+        warnings: Vec::new(),
     };
     let (threads, runs, warnings) = Default::default();
     Ok(CiReport { gate, change, threads, runs, published: false, warnings })

@@ -203,3 +203,17 @@ fn a_base_that_cannot_be_found_is_not_a_pass() {
     repo.linted(json!([]));
     repo.review(&["check"]).exits(3).says("--base");
 }
+
+#[test]
+fn a_reviewer_that_setting_up_another_made_optional_is_named() {
+    let repo = shop();
+    repo.linted(json!([]));
+    repo.review(&["reviewers", "add", "builtin"]).success();
+    repo.write("notes.txt", "more\n");
+    repo.git(&["add", "."]);
+    let mut commit = repo.command("git");
+    commit.args(["commit", "-qm", "Go on"]).env("GIT_COMMITTER_DATE", "2026-01-02T12:00:00Z");
+    crate::support::output(&mut commit, "").success();
+    repo.review(&["run"]).success();
+    repo.review(&["check"]).success().says("lint has reviewed earlier commits but not this one");
+}

@@ -110,6 +110,47 @@ fn d2_a_squash_merge_in_another_clone_keeps_decisions_and_a_late_finding() {
 }
 
 #[test]
+fn a_squash_merge_beside_lines_that_have_changed_since() {
+    let repo = shop();
+    edit(&repo, "src/db.py", "    query =", "    name = name.strip()\n    query =");
+    repo.commit("Second", &[]);
+    decide(&repo, &repo.sampled(json!([retry(), token()])), "F1", "false-positive");
+    repo.git(&["checkout", "-q", "main"]);
+    edit(&repo, "src/db.py", "(query).fetchone()", "(query).fetchall()");
+    repo.commit("Nearby", &[]);
+    repo.git(&["merge", "-q", "--squash", "feat"]);
+    repo.commit("Squashed", &[]);
+    assert_followed(&repo);
+}
+
+#[test]
+fn a_copy_with_a_conflict_is_known_by_gits_own_message() {
+    let copies: [&[&str]; 2] = [&["merge", "--squash", "feat"], &["cherry-pick", "-x", "feat"]];
+    for copy in copies {
+        let repo = decided_shop();
+        let ours = repo.read("src/pay.py");
+        repo.git(&["checkout", "-q", "main"]);
+        repo.commit("Theirs", &[("src/pay.py", "import os\n")]);
+        repo.try_git(copy).exits(1);
+        repo.write("src/pay.py", ours.replace("import logging", "import logging, os"));
+        repo.git(&["commit", "-q", "--all"]);
+        assert_followed(&repo);
+    }
+}
+
+#[test]
+fn what_a_later_commit_fixed_stays_fixed_when_both_are_picked() {
+    let repo = shop();
+    repo.linted(json!([retry(), token()]));
+    edit(&repo, "src/pay.py", "\"connecting with %s\", session.token", "\"connecting\"");
+    repo.commit("Fix", &[]);
+    repo.linted(json!([retry()]));
+    advance_main(&repo);
+    repo.git(&["cherry-pick", "main..feat"]);
+    assert_states(&repo, &[("open", RETRY), ("resolved", TOKEN)]);
+}
+
+#[test]
 fn a_long_unreviewed_history_in_between() {
     let repo = decided_shop();
     let commit =

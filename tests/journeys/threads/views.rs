@@ -93,3 +93,20 @@ fn reads_create_nothing_and_errors_are_json_too() {
     assert!(repo.review(&["decide", "--json"]).exits(2).json()["error"].is_string());
     repo.review(&["triage"]).exits(2).says("terminal");
 }
+
+#[test]
+fn a_mistyped_path_is_not_a_clean_one() {
+    let repo = shop();
+    repo.sampled(json!([retry()]));
+    repo.review(&["findings", "src/db.py"]).success().says("No threads");
+    repo.review(&["findings", "src/pya.py"]).exits(2).says("src/pya.py is not in commit");
+}
+
+#[test]
+fn deciding_a_thread_gives_the_command_for_its_latest_finding() {
+    let repo = shop();
+    let run = repo.sampled(json!([retry()]));
+    let thread = repo.json(&["findings"])[0]["thread"].as_str().unwrap().to_owned();
+    let refused = repo.review(&["decide", &thread, "deferred", "-m", "Later"]).exits(2);
+    refused.says(&format!("git review decide {}/F1 deferred", &run[..8]));
+}

@@ -13,7 +13,7 @@ use crate::model::{
 use crate::policy::decisions::sets_aside;
 use crate::policy::gate::AtBase;
 use crate::service::Workspace;
-use crate::service::threads::inventory::setup_of;
+use crate::service::threads::inventory::{Closed, setup_of};
 use crate::service::threads::judging::Touched;
 use crate::service::threads::predecessors::Standpoint;
 use crate::service::threads::reading::{Tracked, tracked_for};
@@ -62,7 +62,8 @@ pub struct Base<'a> {
 impl<'a> Base<'a> {
     pub fn load(ws: &'a Workspace, snapshot: Snapshot, head: TreeId) -> Result<Self> {
         let mut threads = FxHashMap::default();
-        for tracked in tracked_for(ws, &Standpoint { snapshot, change: None }, None, false)? {
+        for tracked in tracked_for(ws, &Standpoint { snapshot, change: None }, None, Closed::None)?
+        {
             let Thread { severity, substance, .. } = tracked.thread;
             let mut decisions = tracked.decisions.iter().chain(&tracked.superseded);
             let was_set_aside = decisions.any(|it| sets_aside(it) && it.substance == substance);

@@ -6,7 +6,11 @@ use itertools::Itertools;
 use super::Shortfall;
 use crate::model::{CommitId, ReviewerName, Run, RunId, counted};
 use crate::service::threads::address::judgment_of;
+use crate::service::threads::predecessors::{ByReviewer, Standpoint};
 use crate::service::{Workspace, runs};
+
+/// A reviewer that has been silent for longer than this is taken to be out of use.
+const RECENT_SECONDS: i64 = 14 * 24 * 60 * 60;
 
 /// Configured reviewers are required unless optional. With none configured, those on this line are.
 pub fn shortfalls(
@@ -23,10 +27,12 @@ pub fn shortfalls(
         _ => configured.iter().filter(|it| !it.optional).map(|it| it.name.clone()).collect_vec(),
     };
     if configured.is_empty() && required.is_empty() {
-        return Ok(vec![Shortfall::general(
-            "no reviewer is set up, and none has run",
-            "git review init",
-        )]);
+        let may_be_shared = !ws.repo.remote_names().is_empty() && ws.ledger()?.arrivals()? == 0;
+        let hint = match may_be_shared {
+            true => "git review init, or fetch your team's reviews: git review sync --fetch-only",
+            false => "git review init",
+        };
+        return Ok(vec![Shortfall::general("no reviewer is set up, and none has run", hint)]);
     }
     let mut shortfalls = Vec::new();
     for reviewer in required {
@@ -53,6 +59,26 @@ pub fn shortfalls(
         }
     }
     Ok(shortfalls)
+}
+
+/// Setting up one reviewer frees the gate of all others. Warns of those that were in use here and
+/// have fallen behind.
+pub fn unrequired(ws: &Workspace, at: &Standpoint, reviewers: &ByReviewer) -> Result<Vec<String>> {
+    let configured = ws.settings()?.all().map(|reviewer| &reviewer.name).collect_vec();
+    let now = ws.repo.existing_commit(at.snapshot.commit)?.time;
+    let mut warnings = Vec::new();
+    for (name, from) in reviewers.iter().filter(|(name, _)| !configured.contains(name)) {
+        let judgments = || from.lines.iter().map(|(judgment, _)| judgment);
+        let is_behind = judgments().all(|it| it.snapshot.tree != at.snapshot.tree)
+            && judgments().any(|it| now.saturating_sub(it.lineage.commit_time) < RECENT_SECONDS);
+        if is_behind && !configured.is_empty() {
+            warnings.push(format!(
+                "{name} has reviewed earlier commits but not this one, and is not required here \
+                 (git review reviewers)"
+            ));
+        }
+    }
+    Ok(warnings)
 }
 
 /// Adds the reviewers that have no judgment here because their runs here failed.

@@ -14,6 +14,7 @@ use serde::Serialize;
 
 pub use status::{Overview, status};
 
+use super::inventory::Closed;
 use super::predecessors::{Standpoint, predecessors};
 use super::reading::{Tracked, list, tracked_at};
 use crate::ledger::Problem;
@@ -44,6 +45,8 @@ pub struct Gate {
     pub blockers: Vec<ListedThread>,
     /// Why the change does not count as reviewed.
     pub shortfalls: Vec<Shortfall>,
+    /// What is amiss in the settings or the ledger, but does not decide the verdict.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -81,7 +84,8 @@ struct Assessment {
 
 pub fn check(ws: &Workspace, request: &CheckRequest) -> Result<Gate> {
     let fail_on = request.fail_on.unwrap_or(ws.settings()?.fail_on);
-    let Assessment { at, base, threshold, mut own, shortfalls, .. } = assess(ws, request, fail_on)?;
+    let Assessment { at, base, threshold, mut own, shortfalls, warnings, .. } =
+        assess(ws, request, fail_on)?;
     own.retain(|tracked| is_blocker(tracked, threshold));
     Ok(Gate {
         verdict: verdict(own.len(), shortfalls.len()),
@@ -90,6 +94,7 @@ pub fn check(ws: &Workspace, request: &CheckRequest) -> Result<Gate> {
         fail_on,
         blockers: list(ws, &mut own)?,
         shortfalls,
+        warnings,
     })
 }
 
@@ -105,6 +110,7 @@ fn assess(ws: &Workspace, request: &CheckRequest, fail_on: Severity) -> Result<A
         return Ok(assessment);
     };
     let reviewers = predecessors(ws, &at)?;
+    assessment.warnings.extend(coverage::unrequired(ws, &at, &reviewers)?);
     let base = match find_base(ws, &at, request.base.as_deref())? {
         Ok(base) => {
             let (names, head) = (reviewers.keys().cloned().collect(), at.snapshot.commit);
@@ -119,7 +125,7 @@ fn assess(ws: &Workspace, request: &CheckRequest, fail_on: Severity) -> Result<A
             None
         }
     };
-    let threads = tracked_at(ws, &at, reviewers, false)?;
+    let threads = tracked_at(ws, &at, reviewers, Closed::None)?;
     let mut active = threads.filter(|tracked| tracked.weight.state.is_active()).peekable();
     let base = base.filter(|_| active.peek().is_some());
     let mut base = base.map(|base| Base::load(ws, base, at.snapshot.tree)).transpose()?;

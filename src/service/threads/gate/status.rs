@@ -34,7 +34,7 @@ pub struct Overview {
     pub needs_you: usize,
     pub reviewers: Vec<ReviewerActivity>,
     pub shortfalls: Vec<Shortfall>,
-    /// Records that the remote lacks. `None` if no remote is set up.
+    /// Runs and decisions that the remote lacks. `None` if no remote is set up.
     pub unsynced: Option<usize>,
     /// What is amiss in the settings or the ledger.
     pub warnings: Vec<String>,

@@ -1,9 +1,10 @@
 //! Lets the matcher read a snapshot and the versions before it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::model::{BlobId, RepoPath, RunId, TreeId, Trigger};
@@ -55,13 +56,12 @@ impl Code for SnapshotCode<'_> {
     }
 
     fn text(&self, blob: BlobId) -> Option<Arc<str>> {
-        let texts = || self.texts.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(text) = texts().get(&blob) {
+        if let Some(text) = self.texts.lock().get(&blob) {
             return text.clone();
         }
         let bytes = self.noting_failure(self.ws.repo.text_blob(blob));
         let text = bytes.map(|bytes| Arc::from(encoding_rs::UTF_8.decode(&bytes).0));
-        texts().insert(blob, text.clone());
+        self.texts.lock().insert(blob, text.clone());
         text
     }
 

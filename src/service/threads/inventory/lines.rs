@@ -1,9 +1,11 @@
 //! Loads the threads of one predecessor, and finds what has changed since they were placed.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::code::{SnapshotCode, changed_between};
 use crate::ledger::Ledger;
@@ -11,17 +13,16 @@ use crate::model::{Judgment, RepoPath, RunId, Source, Standing, Stored, Thread, 
 use crate::policy::lineage::Kin;
 use crate::reconcile::{self, Changed, Code};
 use crate::service::Workspace;
-use crate::service::threads::predecessors::{Standpoint, parent_tree};
+use crate::service::threads::predecessors::{Judged, Standpoint, parent_tree};
 
 /// How far back the runs are looked for that a join or a correction rests on.
 const LATEST_RUNS_LIMIT: usize = 16;
 
 /// What one predecessor brings to a snapshot.
 pub struct Legacy {
+    pub judgment: Judged,
+    pub kin: Kin,
     pub threads: Vec<Thread>,
-    /// Of a partial copy, the threads that are about the copied change and have no code to be
-    /// recognised by. They come along although the matcher cannot place them.
-    pub unplaced: Vec<Thread>,
     /// The latest runs that it rests on.
     pub runs: Vec<RunId>,
     pub changed: Vec<Changed>,
@@ -30,14 +31,9 @@ pub struct Legacy {
 }
 
 impl Legacy {
-    pub fn load(
-        ws: &Workspace,
-        judgment: &Stored<Judgment>,
-        kin: Kin,
-        at: &Standpoint,
-    ) -> Result<Self> {
+    pub fn load(ws: &Workspace, judgment: Judged, kin: Kin, at: &Standpoint) -> Result<Self> {
         let ledger = ws.ledger()?;
-        let latest = latest_runs(ledger, judgment)?;
+        let latest = latest_runs(ledger, &judgment)?;
         let runs = latest.iter().filter_map(|it| it.cause.run()).collect_vec();
         let trees = latest.iter().map(|it| it.snapshot.tree).unique().collect_vec();
         let mut threads = ledger.live(judgment.id)?;
@@ -57,18 +53,42 @@ impl Legacy {
                     || thread.path().is_some_and(|it| paths.contains(it))
             });
         }
-        let unplaced = unplaced(ledger, judgment, kin, &runs, &threads)?;
-        Ok(Self { threads, unplaced, runs, changed, is_same_tree: trees == [at.snapshot.tree] })
+        let is_same_tree = trees == [at.snapshot.tree];
+        Ok(Self { judgment, kin, threads, runs, changed, is_same_tree })
     }
 }
 
-fn unplaced(
-    ledger: &Ledger,
-    judgment: &Judgment,
-    kin: Kin,
-    runs: &[RunId],
-    threads: &[Thread],
-) -> Result<Vec<Thread>> {
+/// Where several commits of a branch were copied, a thread is taken as the last of them left it.
+/// Otherwise what the second commit fixed would come along open with the first.
+pub fn update_copies(ledger: &Ledger, legacies: &mut [Legacy]) -> Result<()> {
+    let is_copy = |kin| matches!(kin, Kin::Namesake | Kin::Rebased | Kin::Picked(_));
+    let mut copies = legacies.iter_mut().filter(|it| is_copy(it.kin)).collect_vec();
+    if copies.len() < 2 {
+        return Ok(());
+    }
+    let threads = copies.iter().flat_map(|copy| &copy.threads);
+    let paths: BTreeSet<_> = threads.filter_map(Thread::path).dedup().cloned().collect();
+    let mut by_change: FxHashMap<_, FxHashMap<_, Thread>> = FxHashMap::default();
+    copies.sort_by_key(|copy| (Reverse(copy.judgment.depth), copy.judgment.id));
+    for copy in copies {
+        let latest = by_change.entry(copy.judgment.lineage.change.clone()).or_default();
+        for thread in &mut copy.threads {
+            if let Some(later) = latest.get(&thread.first) {
+                thread.clone_from(later);
+            }
+        }
+        let id = copy.judgment.id;
+        for thread in ledger.live(id)?.into_iter().chain(ledger.closed(id, Some(&paths))?) {
+            latest.entry(thread.first).or_insert(thread);
+        }
+    }
+    Ok(())
+}
+
+/// Of a partial copy, the threads that are about the copied change and have no code to be
+/// recognised by. They come along although the matcher cannot place them.
+pub fn unplaced(ledger: &Ledger, legacy: &Legacy) -> Result<Vec<Thread>> {
+    let Legacy { judgment, kin, runs, threads, .. } = legacy;
     let is_of_copy = |run: RunId| match kin {
         Kin::Picked(_) => Ok(runs.contains(&run)),
         Kin::Rebased => {
@@ -78,7 +98,7 @@ fn unplaced(
         _ => Ok(false),
     };
     let mut unplaced = Vec::new();
-    for thread in threads {
+    for thread in threads.iter().filter(|thread| thread.standing.is_active()) {
         let is_uncertain = matches!(thread.standing, Standing::Uncertain { .. });
         if (thread.place.is_none() || is_uncertain) && is_of_copy(thread.first.run)? {
             unplaced.push(thread.clone());

@@ -15,7 +15,7 @@ use itertools::Itertools;
 pub use code::{SnapshotCode, changed_between};
 pub use lines::carry_over;
 
-use super::predecessors::{Predecessors, Standpoint, predecessors};
+use super::predecessors::{Judged, Predecessors, Standpoint, predecessors};
 use crate::ledger::{Ledger, Writer};
 use crate::model::{
     Cause, Entry, Judgment, Lineage, Mark, RecordId, RepoPath, ReviewerName, Ruling, Run, RunId,
@@ -78,14 +78,16 @@ impl<'a> Inventory<'a> {
     ) -> Result<Self> {
         let (ledger, tree) = (ws.ledger()?, at.snapshot.tree);
         let (mut lines, mut unplaced, mut runs, mut changed) = (vec![], vec![], vec![], vec![]);
-        for (judgment, kin) in &from.lines {
-            let legacy = Legacy::load(ws, judgment, *kin, at)?;
-            unplaced.extend(legacy.unplaced);
+        let load = |(judgment, kin): &(Judged, Kin)| Legacy::load(ws, judgment.clone(), *kin, at);
+        let mut legacies: Vec<_> = from.lines.iter().map(load).try_collect()?;
+        lines::update_copies(ledger, &mut legacies)?;
+        for legacy in legacies {
+            unplaced.extend(lines::unplaced(ledger, &legacy)?);
             runs.extend(legacy.runs);
             changed.extend(legacy.changed);
             lines.push(Line {
-                kinship: kinship(*kin, &closed),
-                depth: judgment.depth,
+                kinship: kinship(legacy.kin, &closed),
+                depth: legacy.judgment.depth,
                 same_snapshot: legacy.is_same_tree,
                 threads: legacy.threads,
             });

@@ -149,6 +149,9 @@ fn judge(
         decisions: &decisions,
     };
     let mut ruling = reconcile::judge(threads, review, &prior.code);
+    if matches!(run.ending, Ending::Skipped { .. }) {
+        reuse::unname(&mut ruling.entries);
+    }
     inherited::mark(ws, run, &prior, &mut ruling.threads)?;
     let lineage = Standpoint::of(&run.scope).lineage(ws)?;
     prior.store(writer, Cause::Run(run.id), lineage, ruling)

@@ -7,7 +7,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Submission;
-use crate::model::{Ending, Finding, FindingId, FindingRef, Run, Standing, Thread};
+use crate::model::{
+    Ending, Entry, Evidence, Finding, FindingId, FindingRef, Run, Standing, Thread,
+};
 use crate::reconcile::Code;
 use crate::service::Workspace;
 use crate::service::threads::address::judgment_of;
@@ -90,6 +92,14 @@ pub(super) fn submission(
         gaps: originals.iter().flat_map(|original| original.run.coverage.gaps.clone()).collect(),
         verdicts: Vec::new(),
         findings,
+    }
+}
+
+/// A duplicate's findings name their threads, but no reviewer did: they are the same claims.
+pub fn unname(entries: &mut [Entry]) {
+    for Entry { evidence, .. } in entries {
+        evidence.retain(|reason| *reason != Evidence::NamedByReviewer);
+        evidence.extend(evidence.is_empty().then_some(Evidence::SameClaim));
     }
 }
 

@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::commit_walk::{Parents, walk};
+use super::relatives::Effort;
 use super::rewrites::Rewrites;
-use super::standpoint::commit_patch;
-use super::{Judged, Search, Standpoint};
+use super::{Judged, Search};
 use crate::ledger::By;
-use crate::model::{CommitId, Key, RecordId, ReviewerName};
+use crate::model::{CommitId, RecordId, ReviewerName};
 use crate::policy::lineage::Kin;
 use crate::repo::Commit;
 
-/// Working out a patch key reads files, so it is done for the nearest unjudged commits only.
+/// Working out a patch key reads files, so it is done for the nearest commits only.
 pub const PATCHES_PER_WALK: usize = 64;
 const WHOLE_CHANGES_PER_WALK: usize = 3;
 /// A walk that meets no memo gives up after this many commits, and one more for each so many
@@ -45,11 +44,8 @@ pub struct Progress {
     pub visited: FxHashSet<CommitId>,
     /// For each reviewer, its judgment on the commit that was visited last.
     newer: BTreeMap<ReviewerName, RecordId>,
-    patches: usize,
+    pub patches: usize,
 }
-
-/// Judgments that are related to a commit, and how.
-type Relatives = Vec<(Vec<Judged>, Kin)>;
 
 impl Search<'_> {
     pub(super) fn by_history(&mut self, start: CommitId) -> Result<()> {
@@ -150,15 +146,12 @@ impl Search<'_> {
         self.offer_all(&own, Kin::Ancestor);
         progress.newer.extend(own.iter().map(|it| (self.reviewer(it).clone(), it.id)));
 
-        let mut relatives = self.by_rewrite(commit, &own)?;
-        relatives.extend(self.by_tree(commit, &own)?);
-        let (patch, whole_change) = self.patch_keys(commit, &own, is_recent, progress);
-        if let Some(patch) = patch {
-            relatives.extend(self.by_patch(commit, patch, &own)?);
-        }
-        if let Some(whole_change) = whole_change {
-            relatives.push((self.committed(By::ChangePatch(whole_change))?, Kin::Rebased));
-        }
+        let effort = Effort {
+            patch: is_recent && progress.patches < PATCHES_PER_WALK,
+            whole_change: progress.visited.len() <= WHOLE_CHANGES_PER_WALK,
+        };
+        progress.patches += usize::from(effort.patch);
+        let relatives = self.relatives(commit, &own, effort)?;
         for (judgments, kin) in relatives {
             for judgment in judgments.iter().filter(|it| it.snapshot != commit.snapshot()) {
                 let newer = progress.newer.get(self.reviewer(judgment)).copied();
@@ -166,73 +159,5 @@ impl Search<'_> {
             }
         }
         Ok(())
-    }
-
-    fn by_rewrite(&mut self, commit: &Commit, own: &[Judged]) -> Result<Relatives> {
-        let mut origins = self.rewrites().origins(commit.id);
-        origins.extend(own.iter().flat_map(|judgment| &judgment.lineage.replaces));
-        let judged = |origin| Ok((self.committed(By::Commit(origin))?, Kin::Rewritten));
-        origins.into_iter().unique().map(judged).collect()
-    }
-
-    /// A descendant has our tree if its branch took everything back. It is not our past.
-    fn by_tree(&mut self, commit: &Commit, own: &[Judged]) -> Result<Relatives> {
-        let mut relatives = Vec::new();
-        for twin in self.fetch(By::Tree(commit.tree))? {
-            if !self.has_judged(&twin.reviewer, own) {
-                let is_later = self.comes_after(&twin, commit.id)?;
-                relatives.push((vec![twin], if is_later { Kin::Ahead } else { Kin::Former }));
-            }
-        }
-        Ok(relatives)
-    }
-
-    /// The changes that were squashed into this commit, and the commits that it was picked from.
-    fn by_patch(&mut self, commit: &Commit, patch: Key, own: &[Judged]) -> Result<Relatives> {
-        let squashed = self.committed(By::ChangePatch(patch))?.into_iter();
-        // A later copy cannot have been squashed into this commit, so it is trusted less.
-        let (earlier, mut picked): (Vec<_>, Vec<_>) =
-            squashed.partition(|it| it.lineage.commit_time <= commit.time);
-        picked.extend(self.committed(By::CommitPatch(patch))?);
-        // A run of several commits counts as a review of each, so its threads must follow each.
-        let mut bursts = self.ledger.runs_with_key(patch)?;
-        bursts.retain(|run| run.keys.commits > 1 && !self.has_judged(&run.reviewer, own));
-        for run in bursts {
-            let judgments = self.committed(By::Commit(run.scope.head.commit))?.into_iter();
-            picked.extend(judgments.filter(|it| it.reviewer == run.reviewer));
-        }
-        Ok(vec![(earlier, Kin::Namesake), (picked, Kin::Picked(commit.id))])
-    }
-
-    fn has_judged(&self, reviewer: &ReviewerName, judgments: &[Judged]) -> bool {
-        judgments.iter().any(|it| self.reviewer(it) == self.names.current(reviewer))
-    }
-
-    /// The patch keys of a commit alone and of its whole change. A blobless clone may lack the
-    /// files to work them out, and the commit is then known by ancestry alone.
-    fn patch_keys(
-        &self,
-        commit: &Commit,
-        own: &[Judged],
-        is_recent: bool,
-        progress: &mut Progress,
-    ) -> (Option<Key>, Option<Key>) {
-        if !own.is_empty() {
-            let lineages = || own.iter().map(|judgment| &judgment.lineage);
-            return (
-                lineages().find_map(|it| it.commit_patch),
-                lineages().find_map(|it| it.change_patch),
-            );
-        }
-        let (repo, mut patch, mut whole_change) = (&self.ws.repo, None, None);
-        if is_recent && progress.patches < PATCHES_PER_WALK {
-            progress.patches += 1;
-            patch = commit_patch(repo, commit).unwrap_or_default();
-        }
-        if progress.visited.len() <= WHOLE_CHANGES_PER_WALK {
-            let at = Standpoint { snapshot: commit.snapshot(), change: None };
-            whole_change = at.change_patch(repo).unwrap_or_default();
-        }
-        (patch, whole_change)
     }
 }

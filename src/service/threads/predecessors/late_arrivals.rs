@@ -38,11 +38,11 @@ impl Search<'_> {
                     .extend(judgments.iter().map(|it| (it.clone(), kin)));
             }
         }
-        let (ws, mut looks_left) = (self.ws, PATCHES_PER_WALK);
+        let ws = self.ws;
         walk(&ws.repo, start, cut_off, |commit| {
             // No record leads to a squash or a cherry-pick that nobody has judged yet.
-            if commit.time >= cut_off && looks_left > 0 && !progress.visited.contains(&commit.id) {
-                looks_left -= 1;
+            let may_be_copy = commit.time >= cut_off && progress.patches < PATCHES_PER_WALK;
+            if may_be_copy && !progress.visited.contains(&commit.id) {
                 self.visit(commit, true, &mut progress)?;
             }
             self.offer_awaiting(commit.id, awaiting.remove(&commit.id).unwrap_or_default())?;

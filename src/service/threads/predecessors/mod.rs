@@ -1,7 +1,7 @@
 //! Step 1: finds the judgments that a snapshot's threads come from.
 //!
 //! `by_history` walks down from the commit, and offers the judgments on each commit that it meets
-//! and on those that it was made from. Its answer is cached, and `late_arrivals` adds what the cache
+//! and on that one's `relatives`. Its answer is cached, and `late_arrivals` adds what the cache
 //! cannot know. `by_name` is the last resort. Of all that were offered, `policy::lineage` keeps
 //! those that no other has taken into account.
 
@@ -9,6 +9,7 @@ mod by_history;
 mod by_name;
 mod commit_walk;
 mod late_arrivals;
+mod relatives;
 mod rewrites;
 mod standpoint;
 

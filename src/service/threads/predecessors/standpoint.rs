@@ -4,11 +4,12 @@ use anyhow::Result;
 
 use super::rewrites::Rewrites;
 use crate::model::{CommitId, Key, Lineage, Scope, Snapshot, TreeId};
-use crate::repo::{Commit, Repo};
+use crate::repo::{Commit, FileChange, Repo};
 use crate::service::Workspace;
 
 /// A change to more files than this is not recognised by its patch.
 const PATCH_FILE_LIMIT: usize = 1_000;
+/// A judgment names this many of the commits that its own was rewritten from.
 const REPLACED_LIMIT: usize = 32;
 
 #[derive(Clone, Debug)]
@@ -61,7 +62,9 @@ impl Standpoint {
 
     /// The patch key of its whole change.
     pub fn change_patch(&self, repo: &Repo) -> Result<Option<Key>> {
-        self.fork(repo)?.map_or(Ok(None), |fork| patch(repo, fork.tree, self.snapshot.tree))
+        let Some(fork) = self.fork(repo)? else { return Ok(None) };
+        let changes = keyed_changes(repo, fork.tree, self.snapshot.tree)?;
+        changes.map(|changes| repo.edit_key(&changes)).transpose()
     }
 
     pub fn lineage(&self, ws: &Workspace) -> Result<Lineage> {
@@ -87,13 +90,15 @@ pub fn parent_tree(repo: &Repo, commit: &Commit) -> Result<Option<TreeId>> {
 }
 
 pub fn commit_patch(repo: &Repo, commit: &Commit) -> Result<Option<Key>> {
-    parent_tree(repo, commit)?.map_or(Ok(None), |parent| patch(repo, parent, commit.tree))
+    commit_changes(repo, commit)?.map(|changes| repo.edit_key(&changes)).transpose()
 }
 
-fn patch(repo: &Repo, from: TreeId, to: TreeId) -> Result<Option<Key>> {
+pub fn commit_changes(repo: &Repo, commit: &Commit) -> Result<Option<Vec<FileChange>>> {
+    parent_tree(repo, commit)?.map_or(Ok(None), |parent| keyed_changes(repo, parent, commit.tree))
+}
+
+/// `None` if the change is empty, or too large to be given a key.
+fn keyed_changes(repo: &Repo, from: TreeId, to: TreeId) -> Result<Option<Vec<FileChange>>> {
     let changes = repo.changes(Some(from), to)?;
-    if !(1..=PATCH_FILE_LIMIT).contains(&changes.len()) {
-        return Ok(None);
-    }
-    repo.patch_key(&changes).map(Some)
+    Ok((1..=PATCH_FILE_LIMIT).contains(&changes.len()).then_some(changes))
 }

@@ -37,6 +37,8 @@ pub struct Against {
     pub judgment: RecordId,
     pub run: Option<RunId>,
     pub commit: CommitId,
+    /// Whether it is of uncommitted work on top of `commit`.
+    pub dirty: bool,
 }
 
 /// With no `run`, the latest.
@@ -56,6 +58,7 @@ pub fn reconcile(ws: &Workspace, run: Option<&str>) -> Result<Reconciled> {
             judgment: id,
             run: earlier.cause.run(),
             commit: earlier.snapshot.commit,
+            dirty: earlier.snapshot.dirty,
         }));
     }
     Ok(Reconciled {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::entries::listed_entries;
 use crate::model::{
-    CommitId, Entry, FindingRef, Judgment, ListedEvent, RecordId, RunId, Stored, Thread,
+    Entry, FindingRef, Judgment, ListedEvent, RecordId, RunId, Snapshot, Stored, Thread,
 };
 use crate::service::Workspace;
 use crate::service::threads::address::judgment_of;
@@ -18,14 +18,13 @@ use crate::service::threads::address::judgment_of;
 struct Event {
     depth: u64,
     judgment: RecordId,
-    commit: CommitId,
+    snapshot: Snapshot,
     entry: Entry,
 }
 
 impl Event {
     fn new(judgment: &Stored<Judgment>, entry: Entry) -> Self {
-        let (depth, commit) = (judgment.depth, judgment.snapshot.commit);
-        Self { depth, judgment: judgment.id, commit, entry }
+        Self { depth: judgment.depth, judgment: judgment.id, snapshot: judgment.snapshot, entry }
     }
 }
 
@@ -48,7 +47,12 @@ pub fn histories(ws: &Workspace, threads: &[&Thread]) -> Result<Vec<Vec<ListedEv
     // All texts are read at once, since many share a record.
     let entries = histories.iter().flatten().map(|event| event.entry.clone()).collect();
     let mut entries = listed_entries(ws, entries)?.into_iter();
-    let listed = |(Event { judgment, commit, .. }, entry)| ListedEvent { judgment, commit, entry };
+    let listed = |(Event { judgment, snapshot, .. }, entry)| ListedEvent {
+        judgment,
+        commit: snapshot.commit,
+        dirty: snapshot.dirty,
+        entry,
+    };
     let history = |events: Vec<Event>| events.into_iter().zip(&mut entries).map(listed).collect();
     Ok(histories.into_iter().map(history).collect())
 }

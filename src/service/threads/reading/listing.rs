@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::tracked::{Tracked, read_texts, tracked_at};
 use crate::model::{
-    CommitId, ListedThread, RepoPath, ReviewerName, Scope, Severity, State, ThreadId,
+    CommitId, ListedThread, RepoPath, ReviewerName, Scope, Severity, State, ThreadId, hinted,
 };
 use crate::reconcile;
 use crate::service::Workspace;
+use crate::service::threads::inventory::Closed;
 use crate::service::threads::predecessors::{Standpoint, predecessors};
 
 /// Which threads to list. By default, the active ones at HEAD.
@@ -60,8 +61,18 @@ pub fn matching(ws: &Workspace, filter: &Filter) -> Result<Vec<Tracked>> {
     };
     let with_resolved =
         filter.states.contains(&State::Resolved) || (filter.all && filter.states.is_empty());
-    let threads = tracked_for(ws, &at, filter.reviewer.as_ref(), with_resolved)?;
+    let closed = if with_resolved { Closed::All } else { Closed::None };
+    let threads = tracked_for(ws, &at, filter.reviewer.as_ref(), closed)?;
     let mut threads = threads.filter(|tracked| filter.admits(tracked)).collect_vec();
+    if threads.is_empty() {
+        // A mistyped path must not read as a clean one.
+        for path in filter.paths.iter().filter(|path| !path.as_str().is_empty()) {
+            if ws.repo.id_at(at.snapshot.tree, path)?.is_none() {
+                let message = format!("{path} is not in commit {}", at.snapshot.commit.short());
+                return Err(hinted(message, "check the path, or commit the file first"));
+            }
+        }
+    }
     if let Some(rule) = &filter.rule {
         read_texts(ws, &mut threads)?;
         threads.retain(|it| {
@@ -77,7 +88,10 @@ pub fn threads_of(
     reviewer: &ReviewerName,
     scope: &Scope,
 ) -> Result<Vec<ListedThread>> {
-    list(ws, &mut tracked_for(ws, &Standpoint::of(scope), Some(reviewer), false)?.collect_vec())
+    list(
+        ws,
+        &mut tracked_for(ws, &Standpoint::of(scope), Some(reviewer), Closed::None)?.collect_vec(),
+    )
 }
 
 /// The threads of one reviewer, or of all.
@@ -85,11 +99,11 @@ pub fn tracked_for(
     ws: &Workspace,
     at: &Standpoint,
     only: Option<&ReviewerName>,
-    with_resolved: bool,
+    closed: Closed,
 ) -> Result<impl Iterator<Item = Tracked> + use<>> {
     let (mut reviewers, names) = (predecessors(ws, at)?, ws.names()?);
     reviewers.retain(|reviewer, _| only.is_none_or(|only| names.current(only) == reviewer));
-    tracked_at(ws, at, reviewers, with_resolved)
+    tracked_at(ws, at, reviewers, closed)
 }
 
 /// Sorts the threads, and lists them in that order.

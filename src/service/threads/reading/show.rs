@@ -13,6 +13,7 @@ use crate::model::{ListedThread, SHORTEST_PREFIX, Thread, ThreadDetail, hinted};
 use crate::service::Workspace;
 use crate::service::runs::{self, RunView};
 use crate::service::threads::address::{find, findings_of};
+use crate::service::threads::inventory::Closed;
 use crate::service::threads::predecessors::Standpoint;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -100,8 +101,17 @@ fn show_finding(ws: &Workspace, address: &str) -> Result<Shown> {
 fn threads_starting(ws: &Workspace, prefix: &str, widely: bool) -> Result<Vec<Tracked>> {
     let (ledger, head) = (ws.ledger()?, Standpoint::head(ws)?);
     let matches = |tracked: &Tracked| tracked.ids().any(|id| id.to_string().starts_with(prefix));
-    for (at, with_resolved) in head.iter().cartesian_product([false, true]) {
-        let found = tracked_for(ws, at, None, with_resolved)?.filter(matches).collect_vec();
+    if let Some(head) = &head {
+        let among =
+            |closed| anyhow::Ok(tracked_for(ws, head, None, closed)?.filter(matches).collect_vec());
+        let mut found = among(Closed::None)?;
+        if found.is_empty() && widely {
+            found = among(Closed::Near(ledger.resolved_paths(prefix)?))?;
+        }
+        // A resolved thread may have followed its file's renaming.
+        if found.is_empty() && widely {
+            found = among(Closed::All)?;
+        }
         if !found.is_empty() || !widely {
             return Ok(found);
         }

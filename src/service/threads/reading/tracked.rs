@@ -28,14 +28,16 @@ pub fn tracked_at(
     ws: &Workspace,
     at: &Standpoint,
     reviewers: ByReviewer,
-    with_resolved: bool,
+    mut closed: Closed,
 ) -> Result<impl Iterator<Item = Tracked> + use<>> {
+    let with_resolved = !matches!(closed, Closed::None);
     // A disputed `fixed` puts a resolved thread back on the list.
-    let needs_resolved = with_resolved || (!reviewers.is_empty() && has_disputed_fix(ws)?);
+    if !reviewers.is_empty() && has_disputed_fix(ws)? {
+        closed = Closed::All;
+    }
     let mut tracked = Vec::new();
     for (reviewer, from) in reviewers {
-        let closed = if needs_resolved { Closed::All } else { Closed::None };
-        let inventory = Inventory::load(ws, at, reviewer.clone(), from, closed);
+        let inventory = Inventory::load(ws, at, reviewer.clone(), from, closed.clone());
         match inventory.and_then(Inventory::into_projected) {
             Ok(threads) => tracked.push(Tracked::weigh_all(ws, reviewer, threads)?),
             Err(error) => ws.note_problem(error.downcast()?),
