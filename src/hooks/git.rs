@@ -34,7 +34,7 @@ pub fn install(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<()> {
 
 /// Takes out all that `install` put in, and names what it had to leave.
 pub fn uninstall(repo: &Repo) -> Result<Vec<Trouble>> {
-    let folders = Folder::all(repo)?;
+    let folders = Folder::ever_used(repo)?;
     let mut left = Vec::new();
     for &event in Event::ALL {
         set_config_hook(repo, event, None)?;
@@ -144,10 +144,14 @@ fn inspect_site(folder: &Folder, site: &Site, event: Event, ours: &Binary) -> Op
         let what = format!("no hook fires in {work_tree}, as core.hooksPath is not a folder");
         return Some(Trouble::fault(what, "git config --unset core.hooksPath && git review init"));
     }
-    let line = format!("{} \"$@\"", event.command(&ours.quoted));
     match &site.content {
         Content::CallsUs => None,
+        Content::NotExecutable => Some(Trouble::fault(
+            format!("{event} will not fire in {work_tree}: {path} is not executable"),
+            "make it executable or delete it, then: git review init",
+        )),
         Content::Untouchable(why) => {
+            let line = event.line(&ours.quoted);
             let input = if event.reads_input() { ", with the hook's input" } else { "" };
             Some(Trouble::fault(
                 format!("{event} will not fire in {work_tree}: {path} {why}"),

@@ -39,7 +39,18 @@ impl Event {
 
     /// One line of shell that does this hook's work, given the hook's arguments after it.
     pub fn command(self, quoted_binary: &str) -> String {
-        format!("test ! -x {quoted_binary} || {quoted_binary} hook {self}")
+        // A binary that has gone must not open the gate.
+        let ungated = match self {
+            Self::PrePush => r#" && test "$(git config --bool review.gate)" != true"#,
+            _ => "",
+        };
+        format!("test ! -x {quoted_binary}{ungated} || {quoted_binary} hook {self}")
+    }
+
+    /// The line for somebody to add to a script of their own.
+    pub fn line(self, quoted_binary: &str) -> String {
+        let on_failure = if self == Self::PrePush { " || exit" } else { "" };
+        format!("{} \"$@\"{on_failure}", self.command(quoted_binary))
     }
 
     /// Whether text that somebody else wrote runs our hook.

@@ -40,6 +40,8 @@ pub enum Content {
     Editable(Option<Vec<u8>>),
     /// The user has added a call of their own.
     CallsUs,
+    /// Git passes over it, perhaps because the user wants that.
+    NotExecutable,
     /// We leave it alone, for this reason.
     Untouchable(&'static str),
 }
@@ -52,6 +54,16 @@ impl Folder {
             if folders.iter().all(|known| known.path != folder.path) {
                 folders.push(folder);
             }
+        }
+        Ok(folders)
+    }
+
+    /// Those, and git's own folder: `init` may have run before `core.hooksPath` was set.
+    pub fn ever_used(repo: &Repo) -> Result<Vec<Self>> {
+        let mut folders = Self::all(repo)?;
+        let path = repo.common_dir().join("hooks");
+        if folders.iter().all(|known| known.path != path) {
+            folders.push(Self { path, work_tree: repo.home_dir().into(), shared: false });
         }
         Ok(folders)
     }
@@ -128,23 +140,26 @@ impl Folder {
         };
         let runs =
             script.is_none() || self.is_huskys() || cfg!(windows) || which::which(path).is_ok();
-        Ok(Content::Untouchable(if !runs {
-            "is not executable"
+        Ok(if !runs {
+            Content::NotExecutable
         } else if event.is_called_in(&theirs) {
-            return Ok(Content::CallsUs);
-        } else if self.shared {
-            "serves all of your repositories"
-        } else if self.is_switched_off() {
-            "is not in a folder"
-        } else if path.is_symlink() {
-            "is a symbolic link"
-        } else if is_tracked(path)? {
-            "is tracked"
-        } else if !script::is_shell(text) {
-            "is not a shell script"
+            Content::CallsUs
+        } else if let Some(why) = self.reason_not_to_edit(path, text)? {
+            Content::Untouchable(why)
         } else {
-            return Ok(Content::Editable(script));
-        }))
+            Content::Editable(script)
+        })
+    }
+
+    fn reason_not_to_edit(&self, path: &Path, script: &[u8]) -> Result<Option<&'static str>> {
+        let reasons = [
+            (self.shared, "serves all of your repositories"),
+            (self.is_switched_off(), "is not in a folder"),
+            (path.is_symlink(), "is a symbolic link"),
+            (is_tracked(path)?, "is tracked"),
+            (!script::is_shell(script), "is not a shell script"),
+        ];
+        Ok(reasons.into_iter().find_map(|(applies, why)| applies.then_some(why)))
     }
 }
 

@@ -1,6 +1,10 @@
 //! The queue, claims, liveness and budgets: what is known of runs that have not ended.
 //!
 //! There is no daemon. All of it is files in the state folder, and a file lock is the proof of life.
+//!
+//! A hook leaves a `Marker`. That becomes an `Order` for each reviewer, and a `Job` in the `Queue` if
+//! there is work to do. The queue is changed only through a `Desk`, which holds its lock. A worker
+//! holds a `Lease` on each of its jobs. A reviewer's `Book` outlasts its jobs.
 
 mod book;
 mod checkouts;

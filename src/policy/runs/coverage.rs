@@ -121,7 +121,8 @@ impl<'a> Reach<'a> {
         self.line.steps.iter().skip(self.position).map(|step| step.snapshot.commit).collect()
     }
 
-    /// The runs that cover the frontier, back to the last commit that has a run of its own.
+    /// The runs that cover the frontier. It follows the links back from there, and stops at the
+    /// last commit that has a run of its own, since that run already shows what came before.
     pub fn reuse(&self) -> Result<Reuse> {
         let own: FxHashSet<_> = self.line.steps.iter().map(|step| step.snapshot).collect();
         let mut reuse = Reuse { base: self.line.floor, originals: Vec::new(), key: None };

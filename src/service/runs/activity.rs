@@ -7,15 +7,17 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::lines::{Ground, line_between, own_step};
+use super::lines::Ground;
 use super::text::{dollars, elapsed};
-use super::view::{Unended, shortfall};
+use super::uncovered::{head_alone, uncovered_in};
+use super::unended::Unended;
+use super::view::shortfall;
 use super::witnesses::{Whose, Witnesses};
 use crate::model::{
     Budget, CommitId, Hinted, Outcome, Reviewer, ReviewerKind, ReviewerName, Run, RunId, counted,
     grouped, printable, words,
 };
-use crate::policy::runs::{Evidence, Limit, Line, Pause, Reach, Spend};
+use crate::policy::runs::{Limit, Line, Pause, Spend};
 use crate::runner::{Book, Marker, Stage};
 use crate::service::Workspace;
 
@@ -45,48 +47,6 @@ pub struct ReviewerActivity {
     pub budget: Budget,
     /// The way out.
     pub next: Option<String>,
-}
-
-/// The commits of `base..head` that no completed run covers. With no base, only `head` counts.
-pub fn uncovered(
-    ws: &Workspace,
-    reviewer: &ReviewerName,
-    base: Option<CommitId>,
-    head: CommitId,
-) -> Result<Vec<CommitId>> {
-    let configured = ws.settings()?.all().find(|it| it.name == *reviewer);
-    let latest = ws.ledger()?.runs(Some(reviewer), Some(1))?.pop();
-    let line = match base {
-        Some(base) => line_between(&ws.repo, base, head)?,
-        None if ws.repo.is_shallow_edge(head)? => last_resort(ws, head)?,
-        None => own_step(&ws.repo, head)?,
-    };
-    let Some(latest) = latest else {
-        let earlier = line.steps.iter().map(|step| step.snapshot.commit).filter(|&it| it != head);
-        return Ok(earlier.chain([head]).collect());
-    };
-    let unknown = Whose { reviewer, kind: latest.reviewer_kind, policy: None, imports: true };
-    let witnesses = Witnesses::new(ws, configured.map_or(unknown, Whose::or_imported), &[]);
-    gaps_in(&line, &witnesses, base.is_none())
-}
-
-/// With no parent to compare with, any run at the head's tree will do.
-fn last_resort(ws: &Workspace, head: CommitId) -> Result<Line> {
-    let head = ws.repo.snapshot(head)?;
-    Ok(Line::direct(Some(head), head))
-}
-
-/// If `must_be_seen`, it is not enough that the head changes nothing: a run has to vouch for it.
-fn gaps_in(line: &Line, witnesses: &Witnesses, must_be_seen: bool) -> Result<Vec<CommitId>> {
-    let reach = Reach::of(line, witnesses)?;
-    match line.head().filter(|_| must_be_seen && reach.is_complete()) {
-        Some(head)
-            if witnesses.at_tree(head.tree)?.is_empty() && reach.reuse()?.originals.is_empty() =>
-        {
-            Ok(vec![head.commit])
-        }
-        _ => Ok(reach.uncovered()),
-    }
 }
 
 /// One row for each reviewer that is configured or has a run that has not ended.
@@ -126,7 +86,7 @@ impl Survey<'_> {
         let (line, obstacle) = self.line(&book)?;
         let witnesses = Witnesses::new(self.ws, Whose::or_imported(reviewer), &[]);
         let on_side = self.ground.as_ref().is_ok_and(Ground::is_side_branch);
-        let commits = gaps_in(&line, &witnesses, !on_side)?.len();
+        let commits = uncovered_in(&line, &witnesses, !on_side)?.len();
         let has_run = !self.ws.ledger()?.runs(Some(&reviewer.name), Some(1))?.is_empty();
         let mut row = ReviewerActivity {
             reviewer: reviewer.name.clone(),
@@ -161,7 +121,7 @@ impl Survey<'_> {
             Ok(Err(error)) => Some(error.downcast()?),
             Err(error) => error.downcast_ref().cloned(),
         };
-        Ok((last_resort(self.ws, self.head)?, obstacle))
+        Ok((head_alone(self.ws, self.head)?, obstacle))
     }
 
     /// Returns whether the reviewer has a run under way on this branch.

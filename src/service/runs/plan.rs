@@ -41,6 +41,7 @@ impl Planner<'_> {
             };
         }
         let (reuse, next_base) = self.coverage(&line)?;
+        // A range that the user named is reviewed as one change, even if its start is covered.
         let base = match (&order.goal, &reuse) {
             (Goal::Range(_) | Goal::Tree, _) => line.floor,
             (_, Some(reuse)) => reuse.base,

@@ -7,7 +7,7 @@ use super::ending::{cancelled, conclude, settle_followers};
 use super::keys::{add_commit_keys, with_scope_keys};
 use super::lines::Ground;
 use super::plan::{Plan, plan};
-use super::view::Unended;
+use super::unended::Unended;
 use crate::model::{CancelReason, Run, RunId, Usage};
 use crate::policy::runs::Limit;
 use crate::runner::{Book, Desk, Goal, Job, Order, Stage};

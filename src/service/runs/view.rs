@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::hooks::await_hooks;
+use super::unended::Unended;
 use super::whereabouts::Whereabouts;
 use super::witnesses::sources;
 use crate::model::{
@@ -17,7 +18,7 @@ use crate::model::{
     ReviewerName, Run, RunId, SHORTEST_PREFIX, Status, TreeId, Trigger, Usage, hinted, printable,
 };
 use crate::policy::runs::{Standing, is_idle};
-use crate::runner::{Job, Liveness, Queue, Stage};
+use crate::runner::{Job, Liveness, Stage};
 use crate::service::Workspace;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -129,40 +130,6 @@ pub fn resolve(ws: &Workspace, prefix: &str) -> Result<RunId> {
             format!("`{prefix}` is ambiguous: it may be {}", found.iter().join(" or ")),
             "give more digits",
         )),
-    }
-}
-
-/// The jobs of the queue at one moment, less those that the ledger already has.
-pub struct Unended {
-    pub queue: Queue,
-    pub jobs: Vec<Job>,
-    /// Those whose worker has died. They are lost, though no record says so yet.
-    pub lost: Vec<RunId>,
-}
-
-impl Unended {
-    pub fn read(ws: &Workspace) -> Result<Self> {
-        let queue = Queue::of(&ws.repo);
-        let queued = queue.jobs();
-        let lost = queued.iter().filter(|it| queue.is_abandoned(it)).map(|it| it.run.id).collect();
-        // A worker records its run before it lets go of the lock, so the ledger is read last.
-        if !queued.is_empty() {
-            ws.ledger()?.refresh()?;
-        }
-        let mut jobs = Vec::new();
-        for job in queued {
-            if ws.ledger()?.run(job.run.id)?.is_none() {
-                jobs.push(job);
-            }
-        }
-        Ok(Self { queue, jobs, lost })
-    }
-
-    /// The runs that another may adopt: those that have really started, and their duplicates.
-    pub fn started(&self) -> Vec<Run> {
-        let is_going = |id| !self.lost.contains(&id) && self.queue.stop_request(id).is_none();
-        let started = self.jobs.iter().filter(|job| !job.is_pending() && is_going(job.run.id));
-        started.map(|job| job.run.clone()).collect()
     }
 }
 

@@ -225,3 +225,12 @@ fn a_hook_that_cannot_queue_does_not_fail_git() {
     repo.try_git(&["commit", "--allow-empty", "-qm", "Go on"]).success().says("git review doctor");
     assert_eq!(repo.read("../log"), "ran\n");
 }
+
+#[test]
+fn uninstall_finds_the_hooks_that_a_later_hooks_path_has_hidden() {
+    let repo = TestRepo::seeded();
+    repo.review(&["init"]).success();
+    repo.git(&["config", "core.hooksPath", "elsewhere"]);
+    repo.review(&["uninstall"]).success();
+    assert!(!repo.dir.join(HOOK).exists());
+}

@@ -1,7 +1,7 @@
 //! Pushes and pulls: background sync, and the gate.
 
-use super::hooked::{CONFLICT, head_was_reviewed};
-use crate::support::TestRepo;
+use super::hooked::{CONFLICT, head_was_reviewed, remedy};
+use crate::support::{BINARY, TestRepo, output};
 
 /// Has a repository's reference-transaction hook tell a FIFO when a head of the ledger arrives.
 /// The result blocks until it does.
@@ -75,6 +75,34 @@ fn the_gate_judges_what_is_pushed_and_not_what_is_checked_out() {
     repo.review(&["init", "--no-gate"]).success();
     assert!(!repo.dir.join(".git/hooks/pre-push").exists());
     repo.git(&["push", "-q", "origin", "bad"]);
+}
+
+#[test]
+fn a_binary_that_has_gone_stops_a_push_only_where_the_gate_is_on() {
+    let repo = TestRepo::seeded();
+    repo.with_origin();
+    let copy = repo.outside("git-review");
+    output(repo.command("cp").arg(BINARY).arg(&copy), "").success();
+    output(repo.command(&copy).args(["init", "--gate"]), "").success();
+    std::fs::remove_file(&copy).unwrap();
+    repo.commit("Leave a conflict", &[("a.txt", CONFLICT)]);
+    repo.try_git(&["push", "-q"]).exits(1).says(copy.to_str().unwrap());
+    repo.git(&["config", "review.gate", "false"]);
+    repo.git(&["push", "-q"]);
+}
+
+#[test]
+fn the_printed_line_gates_a_push_wherever_it_stands_in_the_script() {
+    let repo = TestRepo::seeded();
+    repo.with_origin();
+    repo.write_program("../pre-push", "#!/bin/sh\n");
+    let hook = repo.dir.join(".git/hooks/pre-push");
+    std::os::unix::fs::symlink(repo.outside("pre-push"), hook).unwrap();
+    let advice = remedy(&repo.json(&["init", "--gate"]), "pre-push");
+    let line = advice.lines().last().unwrap();
+    repo.write_program("../pre-push", &format!("#!/bin/sh\n{line}\necho more\n"));
+    repo.commit("Leave a conflict", &[("a.txt", CONFLICT)]);
+    repo.try_git(&["push", "-q"]).exits(1).says("a.txt:1");
 }
 
 #[test]
