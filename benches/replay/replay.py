@@ -44,15 +44,18 @@ def oxlint(repo: Path, _cache: Path) -> Json:
     return dict(json.loads(log))
 
 
+def tracked_files(repo: Path) -> dict[str, str]:
+    """The blob of each regular file, by path."""
+    entries = run(repo, "git", "ls-files", "--stage", "-z").split("\0")[:-1]
+    fields = (entry.split("\t") for entry in entries)
+    return {path: about.split()[1] for about, path in fields if about.startswith("100")}
+
+
 def shellcheck(repo: Path, cache: Path) -> Json:
     """All of ShellCheck's checks. It is slow, so each version of a file is checked once."""
     comments = []
-    for entry in run(repo, "git", "ls-files", "--stage", "-z").split("\0")[:-1]:
-        (mode, blob, _), path = entry.split("\t")[0].split(), entry.split("\t")[1]
-        is_file = mode.startswith("100")
-        if is_file and (
-            path.endswith((".sh", ".bash")) or SHELL_SCRIPT.match((repo / path).read_bytes())
-        ):
+    for path, blob in tracked_files(repo).items():
+        if path.endswith((".sh", ".bash")) or SHELL_SCRIPT.match((repo / path).read_bytes()):
             checked = cache / f"{blob}.json"
             if not checked.exists():
                 options = ("--norc", "--shell=bash", "--enable=all", "--format=json1")
@@ -61,7 +64,41 @@ def shellcheck(repo: Path, cache: Path) -> Json:
     return {"comments": comments}
 
 
-ANALYZERS: dict[str, Callable[[Path, Path], Json]] = {"oxlint": oxlint, "shellcheck": shellcheck}
+def rubocop(repo: Path, cache: Path) -> Json:
+    """RuboCop's default rules on `lib/`, as rdjson. Each version of a file is checked once."""
+    sources = {
+        path: cache / f"{blob}.json"
+        for path, blob in tracked_files(repo).items()
+        if path.startswith("lib/") and path.endswith(".rb")
+    }
+    if unchecked := [path for path, checked in sources.items() if not checked.exists()]:
+        options = ("--force-default-config", "--cache=false", "--format=json")
+        for file in json.loads(run(repo, "rubocop", *options, *unchecked, exits=(0, 1)))["files"]:
+            sources[file["path"]].write_text(json.dumps(file["offenses"]))
+    diagnostics = [
+        diagnostic(path, offense)
+        for path, checked in sources.items()
+        for offense in json.loads(checked.read_text())
+    ]
+    return {"source": {"name": "rubocop"}, "diagnostics": diagnostics}
+
+
+def diagnostic(path: str, offense: Json) -> Json:
+    at = offense["location"]
+    start = {"line": at["start_line"], "column": at["start_column"]}
+    end = {"line": at["last_line"], "column": at["last_column"] + 1}
+    return {
+        "message": offense["message"],
+        "code": {"value": offense["cop_name"]},
+        "location": {"path": path, "range": {"start": start, "end": end}},
+    }
+
+
+ANALYZERS: dict[str, Callable[[Path, Path], Json]] = {
+    "oxlint": oxlint,
+    "rubocop": rubocop,
+    "shellcheck": shellcheck,
+}
 
 
 def describe(side: Json | None) -> str:

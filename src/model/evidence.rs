@@ -25,6 +25,7 @@ pub enum Evidence {
     NoPartner,
     RivalPartners,
     WeakPartner,
+    SeverityKept { reported: Severity },
 
     // Why a thread that was not reported stays.
     NotCovered,
@@ -106,6 +107,9 @@ impl fmt::Display for Evidence {
             Self::NoPartner => f.write_str("nothing like it before"),
             Self::RivalPartners => f.write_str("more than one possible partner"),
             Self::WeakPartner => f.write_str("a possible partner, not alike enough"),
+            Self::SeverityKept { reported } => {
+                write!(f, "now called {reported}, but its code is unchanged")
+            }
             Self::NotCovered => f.write_str("its file was not reviewed"),
             Self::CoverageGap => f.write_str("the review was incomplete"),
             Self::Silent => f.write_str("not mentioned, and its code is unchanged"),

@@ -14,9 +14,10 @@ pub struct Thread {
     pub first: FindingRef,
     /// The ids of threads that turned out to be this one. They stay valid.
     pub aliases: Vec<ThreadId>,
-    /// Its latest finding, to which `text` and `severity` belong.
+    /// Its latest finding, to which `text` belongs.
     pub seen: FindingRef,
     pub text: Text,
+    /// That of its latest finding. A sampled reviewer lowers it only once the code has changed.
     pub severity: Severity,
     /// Where its code was last found. The blob may be older than the judgment's snapshot.
     pub place: Option<Place>,

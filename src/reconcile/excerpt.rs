@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::source::{Document, lines_of, squeezed};
-use crate::model::{Claim, Excerpt, Mark, Span};
+use crate::model::{Claim, Excerpt, Mark, Place, Span, Text};
 use crate::policy::secrets::MASK;
 
 const LEAD: usize = 2;
@@ -54,6 +54,20 @@ pub fn flagged(claim: &Claim, span: Option<Span>) -> &str {
     let start = lengths().take(lead).sum();
     let end = lengths().take(lead.saturating_add(lines_of(span).len())).sum();
     &excerpt.lines[start..end]
+}
+
+/// As `flagged`, for the text and place of a thread or a finding.
+pub fn flagged_at<'a>(text: &'a Text, place: &Option<Place>) -> &'a str {
+    flagged(text.claim(), place.as_ref().and_then(|place| place.span))
+}
+
+/// The part of a finding's first line before its columns, and the part between them.
+pub fn split_at_columns(line: &str, span: Span) -> Option<(&str, &str)> {
+    let byte = |column: u32| Some(line.char_indices().nth(column.checked_sub(1)? as usize)?.0);
+    let start = byte(span.column?).filter(|_| !line.starts_with(CUT))?;
+    let end = span.end_column.filter(|_| span.end_line == span.line).and_then(byte);
+    let between = line.get(start..end.unwrap_or(line.len())).filter(|part| !part.is_empty())?;
+    Some((&line[..start], between))
 }
 
 /// Whether a line of a file is the one that an excerpt shows, as far as it shows it.

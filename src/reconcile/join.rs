@@ -135,6 +135,11 @@ fn choose(atlas: &Atlas, versions: Vec<Version>, traces: &[Trace]) -> Option<Joi
     let (kinship, trace) = (versions[0].kinship, traces.get(best));
     let lines = versions.iter().map(|version| version.line).collect();
     let mut thread = versions[best].thread.clone();
+    // Clones that judged the same code apart may have rated it differently.
+    let alike = versions.iter().map(|it| &it.thread).filter(|it| {
+        it.standing.is_active() && it.substance == thread.substance && it.setup == thread.setup
+    });
+    thread.severity = alike.map(|it| it.severity).fold(thread.severity, Ord::max);
     // A thread that another lists as an alias has already given up its name.
     let is_alias =
         |it: &&Version| versions.iter().any(|other| other.thread.aliases.contains(&it.thread.id()));

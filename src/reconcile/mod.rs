@@ -14,7 +14,6 @@ mod align;
 mod anchor;
 mod atlas;
 mod corrections;
-mod coverage;
 mod duplicates;
 mod entry;
 mod excerpt;
@@ -71,6 +70,8 @@ pub struct Changed {
 /// What one run said.
 pub struct Review<'a> {
     pub kind: ReviewerKind,
+    /// What the tool is called, which tells its configuration files from those of other linters.
+    pub tool: &'a str,
     /// The tool's version and policy.
     pub setup: Mark,
     pub findings: Vec<Finding>,

@@ -19,7 +19,7 @@ pub fn start_thread(finding: Finding) -> Thread {
 
 pub fn start(finding: Finding, setup: Mark) -> Thread {
     let claim = finding.text.claim();
-    let code = excerpt::flagged(claim, finding.place.as_ref().and_then(|place| place.span));
+    let code = excerpt::flagged_at(&finding.text, &finding.place);
     Thread {
         first: finding.address,
         aliases: Vec::new(),
@@ -63,7 +63,14 @@ impl Sighting<'_> {
             (_, false) => (Relation::Continuing { current, prior }, Standing::Open),
         };
         let mut evidence = self.reasons(thread, &finding);
-        evidence.extend(self.grounds(thread, &finding));
+        let is_changed = self.is_code_changed(thread, &finding);
+        evidence.extend(self.grounds(thread, &finding, is_changed));
+        // A model that rates the same code lower the next time must not unblock it.
+        let keeps_severity =
+            self.kind == ReviewerKind::Sampled && !is_changed && finding.severity < thread.severity;
+        evidence.extend(
+            keeps_severity.then_some(Evidence::SeverityKept { reported: finding.severity }),
+        );
         evidence.extend((standing == Standing::Suppressed).then_some(Evidence::Filtered));
 
         let is_plain =
@@ -83,7 +90,10 @@ impl Sighting<'_> {
         if !is_same_claim {
             thread.text = finding.text;
         }
-        (thread.seen, thread.severity, thread.place) = (current, finding.severity, finding.place);
+        if !keeps_severity {
+            thread.severity = finding.severity;
+        }
+        (thread.seen, thread.place) = (current, finding.place);
         (thread.standing, thread.setup) = (standing, self.setup);
         entry
     }
@@ -114,18 +124,21 @@ impl Sighting<'_> {
         reasons.into_iter().flatten().collect()
     }
 
-    /// What would contest a dismissal. It changes the thread's substance.
-    fn grounds(&self, thread: &mut Thread, finding: &Finding) -> Vec<Evidence> {
-        let mut grounds = Vec::new();
-        let span = |place: &Option<Place>| place.as_ref().and_then(|place| place.span);
-        let was = excerpt::flagged(thread.text.claim(), span(&thread.place));
-        let now = excerpt::flagged(finding.text.claim(), span(&finding.place));
-        let reads_the_same = || !was.contains(MASK) && excerpt::mark(was) == excerpt::mark(now);
-        let is_changed = match self.trace.course {
+    fn is_code_changed(&self, thread: &Thread, finding: &Finding) -> bool {
+        match self.trace.course {
             course if course.is_same_in_substance() => false,
             Course::Edited => true,
-            _ => !reads_the_same(),
-        };
+            _ => {
+                let was = excerpt::flagged_at(&thread.text, &thread.place);
+                let now = excerpt::flagged_at(&finding.text, &finding.place);
+                was.contains(MASK) || excerpt::mark(was) != excerpt::mark(now)
+            }
+        }
+    }
+
+    /// What would contest a dismissal. It changes the thread's substance.
+    fn grounds(&self, thread: &mut Thread, finding: &Finding, is_changed: bool) -> Vec<Evidence> {
+        let mut grounds = Vec::new();
         if is_changed {
             let place = self.trace.place.as_ref().or(finding.place.as_ref());
             grounds.extend(note_changed_code(self.atlas, thread, place));
@@ -176,8 +189,7 @@ pub fn note_changed_code(
     thread: &mut Thread,
     place: Option<&Place>,
 ) -> Option<Evidence> {
-    let old_span = thread.place.as_ref().and_then(|place| place.span);
-    let is_redacted = excerpt::flagged(thread.text.claim(), old_span).contains(MASK);
+    let is_redacted = excerpt::flagged_at(&thread.text, &thread.place).contains(MASK);
     let code = place.filter(|_| !is_redacted).and_then(|place| atlas.mark(place, false));
     // A secret may not be hashed, so such a thread's substance just moves on.
     let substance = match code {

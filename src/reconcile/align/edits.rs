@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::{Alignment, Spot, Target};
@@ -18,6 +19,8 @@ pub struct Edits {
     words: FxHashSet<u32>,
     /// The scopes of the new version that gained code.
     grown: FxHashSet<usize>,
+    /// The names of the scopes that lost or gained code, and of those around them.
+    scope_names: FxHashSet<String>,
 }
 
 impl Alignment {
@@ -39,6 +42,11 @@ impl Alignment {
 
     pub fn is_edited_word(&self, hash: u32) -> bool {
         self.edits().words.contains(&hash)
+    }
+
+    /// Whether code changed in a function or type of this name. The top level's name is empty.
+    pub fn is_edited_scope(&self, name: &str) -> bool {
+        self.edits().scope_names.contains(name)
     }
 
     /// Whether this scope of the file's new version gained code.
@@ -79,8 +87,16 @@ impl Alignment {
                     grown.insert(scopes.index_at(new.line_of(token)));
                 }
             }
-            Edits { at, cuts: self.cuts(&kept, &left), kept, words, grown }
+            let (cuts, scope_names) = (self.cuts(&kept, &left), self.scope_names(&left, &grown));
+            Edits { at, kept, cuts, words, grown, scope_names }
         })
+    }
+
+    fn scope_names(&self, left: &[usize], grown: &FxHashSet<usize>) -> FxHashSet<String> {
+        let lines = left.iter().map(|&token| self.old.tokens().line_of(token));
+        let shrunk = lines.map(|line| &self.old.scopes().at(line).name).dedup();
+        let grown = grown.iter().filter_map(|&at| Some(&self.home()?.document.scopes()[at].name));
+        shrunk.chain(grown).flat_map(|name| name.split('.')).map(str::to_owned).collect()
     }
 
     fn cuts(&self, kept: &[usize], left: &[usize]) -> FxHashSet<usize> {

@@ -10,17 +10,25 @@ const COMMON: usize = 48;
 /// How many pieces are compared in full.
 const SHORTLIST: usize = 8;
 
-/// The set of pairs of neighbouring tokens in a piece of code, whatever its layout.
-#[derive(Clone)]
+/// A set of hashes that stands for a piece of code, whatever its layout.
+#[derive(Clone, Hash)]
 pub struct Shingles(Vec<u64>);
 
+impl FromIterator<u64> for Shingles {
+    fn from_iter<I: IntoIterator<Item = u64>>(hashes: I) -> Self {
+        Self(hashes.into_iter().sorted_unstable().dedup().collect())
+    }
+}
+
 impl Shingles {
+    /// One for each pair of neighbouring tokens.
     pub fn of<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> Self {
         let hashes = tokens.into_iter().filter(|token| !token.is_layout()).map(|token| token.hash);
-        let mut pairs: Vec<u64> = hashes.tuple_windows::<(_, _)>().map(quick_hash).collect();
-        pairs.sort_unstable();
-        pairs.dedup();
-        Self(pairs)
+        hashes.tuple_windows::<(_, _)>().map(quick_hash).collect()
+    }
+
+    pub fn contains(&self, hash: u64) -> bool {
+        self.0.binary_search(&hash).is_ok()
     }
 
     /// The lowest hashes only, which stand for the whole as a random sample would.
@@ -36,7 +44,7 @@ impl Shingles {
     fn shared(&self, other: &Self) -> f32 {
         let (few, many) = if self.count() < other.count() { (self, other) } else { (other, self) };
         if few.count() * 16 < many.count() {
-            return few.0.iter().filter(|it| many.0.binary_search(it).is_ok()).count() as f32;
+            return few.0.iter().filter(|&&it| many.contains(it)).count() as f32;
         }
         let merged = few.0.iter().merge_join_by(&many.0, |a, b| a.cmp(b));
         merged.filter(EitherOrBoth::is_both).count() as f32

@@ -4,9 +4,12 @@ mod renames;
 mod tracing;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
+use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::{Alignment, Arrivals};
@@ -24,6 +27,8 @@ pub struct Atlas<'a> {
     changed: OnceLock<FxHashMap<RepoPath, usize>>,
     renames: OnceLock<FxHashMap<RepoPath, RepoPath>>,
     added_languages: OnceLock<FxHashSet<&'static str>>,
+    /// How many files of each language changed.
+    changed_languages: OnceLock<HashMap<&'static str, usize>>,
     documents: Memo<Version, Option<Arc<Document>>>,
     redacted: Memo<Version, Option<Arc<Document>>>,
     alignments: Memo<Version, Option<Arc<Alignment>>>,
@@ -42,15 +47,10 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
 
     /// The lock is not held during the work, which may use other threads.
     fn get_or(&self, key: K, work: impl FnOnce() -> V) -> V {
-        let known = self.0.lock().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
+        let known = self.0.lock().get(&key).cloned();
         known.unwrap_or_else(|| {
             let value = work();
-            self.0
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .entry(key)
-                .or_insert(value)
-                .clone()
+            self.0.lock().entry(key).or_insert(value).clone()
         })
     }
 }
@@ -62,6 +62,7 @@ impl<'a> Atlas<'a> {
             changed: OnceLock::new(),
             renames: OnceLock::new(),
             added_languages: OnceLock::new(),
+            changed_languages: OnceLock::new(),
             documents: Memo::new(),
             redacted: Memo::new(),
             alignments: Memo::new(),
@@ -124,10 +125,21 @@ impl<'a> Atlas<'a> {
 
     /// Whether the change adds a file in the same language as this one.
     fn adds_file_like(&self, path: &RepoPath) -> bool {
-        let language = |path| Language::of(path, "").name();
         let added = self.code.changed().iter().filter(|change| change.before.is_none());
-        let languages = || added.map(|change| language(&change.path)).collect();
-        self.added_languages.get_or_init(languages).contains(language(path))
+        let languages = || added.map(|change| language_name(&change.path)).collect();
+        self.added_languages.get_or_init(languages).contains(language_name(path))
+    }
+
+    /// Whether the change touches another file in the same language as this one.
+    pub fn changes_another_file_like(&self, path: &RepoPath) -> bool {
+        let count = || self.code.changed().iter().counts_by(|change| language_name(&change.path));
+        let changed = self.changed_languages.get_or_init(count).get(language_name(path));
+        changed.is_some_and(|&files| files > usize::from(self.change(path).is_some()))
+    }
+
+    /// A file as it was before this change.
+    fn previous_blob(&self, path: &RepoPath) -> Option<BlobId> {
+        self.change(path).map_or_else(|| self.code.blob_at(path), |change| change.before)
     }
 
     /// The blob that a place's lines count in. A withheld place is always kept up to date, so
@@ -136,10 +148,7 @@ impl<'a> Atlas<'a> {
         match place.source {
             Source::Blob(blob) => Some(blob),
             Source::Missing => None,
-            Source::Withheld => match self.change(&place.path) {
-                Some(change) => change.before,
-                None => self.code.blob_at(&place.path),
-            },
+            Source::Withheld => self.previous_blob(&place.path),
         }
     }
 
@@ -183,4 +192,8 @@ impl<'a> Atlas<'a> {
             Arc::new(newcomers.into_iter().flatten().collect())
         })
     }
+}
+
+fn language_name(path: &RepoPath) -> &'static str {
+    Language::of(path, "").name()
 }

@@ -205,6 +205,14 @@ impl Atlas<'_> {
         })
     }
 
+    /// Whether a thread in doubt lost its code in an earlier change, and has not been seen since.
+    pub fn is_left_behind(&self, thread: &Thread, trace: &Trace) -> bool {
+        let is_outdated = |place: &Place| self.blob_of(place) != self.previous_blob(&place.path);
+        !thread.rivals().is_empty()
+            && !trace.course.is_same_in_substance()
+            && thread.place.as_ref().is_some_and(is_outdated)
+    }
+
     /// Whether a thread's code was already gone before this change, when it was not called deleted.
     pub fn was_already_gone(&self, place: &Place, span: Span) -> bool {
         let Some(change) = self.change(&place.path) else { return true };

@@ -65,27 +65,63 @@ impl Court<'_> {
         }
     }
 
-    /// A thread is not resolved by its absence while a thread that it may be is still there.
-    pub(super) fn await_rivals(&self, fates: &mut [(usize, Fate)], seen: &[bool]) {
-        let by_absence = Fate::Resolved(Evidence::NoLongerReported);
-        let waits =
-            |at: usize, fate: &Fate| *fate == by_absence && !self.threads[at].rivals().is_empty();
-        if !fates.iter().any(|(at, fate)| waits(*at, fate)) {
+    /// A thread that went missing in doubt is not resolved while a thread that it may be is live,
+    /// and is resolved once all of those are.
+    pub(super) fn share_fates_with_rivals(&self, fates: &mut [(usize, Fate)]) {
+        if fates.iter().all(|(at, _)| self.threads[*at].rivals().is_empty()) {
             return;
         }
-        let ids = |at: usize| self.threads[at].ids();
-        let is_there = |&at: &usize| seen.get(at) != Some(&false) || self.is_settled[at];
-        let reported: FxHashSet<ThreadId> =
-            (0..self.threads.len()).filter(is_there).flat_map(ids).collect();
-        let unseen =
-            fates.iter().filter(|(_, fate)| matches!(fate, Fate::Carried(_) | Fate::Silenced(_)));
-        let unseen: FxHashSet<ThreadId> = unseen.flat_map(|(at, _)| ids(*at)).collect();
-        for (at, fate) in fates.iter_mut().filter(|(at, fate)| waits(*at, fate)) {
-            let mut rivals = self.threads[*at].rivals().iter();
-            if rivals.any(|rival| reported.contains(rival) || unseen.contains(rival)) {
-                *fate = Fate::Uncertain(Evidence::Unsettled);
+        // Its own file need not be covered again: it was, when the thread went missing.
+        let live = self.staying_live(fates);
+        for (at, fate) in fates.iter_mut() {
+            let thread = &self.threads[*at];
+            if *fate == Fate::Carried(Evidence::NotCovered)
+                && thread.setup == self.absence.setup
+                && thread.rivals().iter().any(|rival| !live.contains(rival))
+                && self.is_left_behind(*at)
+            {
+                *fate = Fate::Resolved(Evidence::NoLongerReported);
             }
         }
+        self.await_rivals(fates);
+    }
+
+    fn await_rivals(&self, fates: &mut [(usize, Fate)]) {
+        // By rival, the positions in `fates` of the threads that wait for it.
+        let mut waiting = FxHashMap::<ThreadId, Vec<usize>>::default();
+        for (index, (at, fate)) in fates.iter().enumerate() {
+            if *fate == Fate::Resolved(Evidence::NoLongerReported)
+                || *fate == Fate::Resolved(Evidence::CodeDeleted) && self.is_left_behind(*at)
+            {
+                for &rival in self.threads[*at].rivals() {
+                    waiting.entry(rival).or_default().push(index);
+                }
+            }
+        }
+        // A thread that waits stays live, so others may have to wait for it in turn.
+        let mut live = self.staying_live(fates);
+        let mut awaited = waiting.keys().copied().filter(|id| live.contains(id)).collect_vec();
+        while let Some(id) = awaited.pop() {
+            for index in waiting.remove(&id).unwrap_or_default() {
+                let (at, fate) = &mut fates[index];
+                *fate = Fate::Uncertain(Evidence::Unsettled);
+                awaited.extend(self.threads[*at].ids().filter(|&id| live.insert(id)));
+            }
+        }
+    }
+
+    /// The ids of the threads that are not resolved, and that these fates do not resolve.
+    fn staying_live(&self, fates: &[(usize, Fate)]) -> FxHashSet<ThreadId> {
+        let resolving = fates.iter().filter(|(_, fate)| matches!(fate, Fate::Resolved(_)));
+        let resolving: FxHashSet<usize> = resolving.map(|(at, _)| *at).collect();
+        let threads = self.threads.iter().enumerate();
+        let live = threads.filter(|(at, thread)| !thread.is_resolved() && !resolving.contains(at));
+        live.flat_map(|(_, thread)| thread.ids()).collect()
+    }
+
+    fn is_left_behind(&self, at: usize) -> bool {
+        let trace = self.traces[at].as_ref().filter(|_| self.kind == ReviewerKind::Exhaustive);
+        trace.is_some_and(|trace| self.absence.atlas.is_left_behind(&self.threads[at], trace))
     }
 
     /// Two threads are not one if a run reports both, and a rival that is resolved is none.

@@ -5,12 +5,11 @@ mod doubts;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::absence::Absence;
+use super::absence::{Absence, Linter};
 use super::atlas::Atlas;
-use super::coverage::Coverage;
 use super::pairing::{Directory, Doubt, Link, Pairing, Said};
-use super::sighting::{self, Sighting};
-use super::trace::Trace;
+use super::sighting::{self, NO_SETUP, Sighting};
+use super::trace::{Course, Trace};
 use super::{Code, Review, entry, excerpt, resolution};
 use crate::model::{
     Detail, Entry, Evidence, Finding, Place, RecordId, Relation, ReviewerKind, Ruling, Standing,
@@ -29,11 +28,12 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
         called_fixed: called_fixed.map(|(&at, _)| prior[at].id()).collect(),
     };
     let (traces, links, doubts) = pair(&atlas, &prior, &findings, review.kind, &said);
-    let is_all_seen = links.len() == prior.len();
-    let has_coverage = review.kind == ReviewerKind::Exhaustive && !is_all_seen;
-    let coverage = has_coverage.then(|| Coverage::new(&atlas, &review, &findings));
+    let has_absences = review.kind == ReviewerKind::Exhaustive && links.len() < prior.len();
+    let linter = has_absences.then(|| {
+        Linter::new(&atlas, &review, &findings, missing_with_same_code(&prior, &traces, &links))
+    });
     let mut court = Court {
-        absence: Absence { atlas: &atlas, setup: review.setup, coverage },
+        absence: Absence { atlas: &atlas, setup: review.setup, linter },
         kind: review.kind,
         verdicts,
         is_settled: vec![false; prior.len()],
@@ -45,7 +45,7 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
     court.continue_threads(links);
     let seen = court.is_settled.clone();
     court.raise_doubts(&doubts);
-    court.weigh_absent(&seen);
+    court.weigh_absent();
     court.settle_old_doubts(&seen, &doubts);
     court.start_threads();
 
@@ -88,6 +88,19 @@ fn pair(
     (traces, links, doubts)
 }
 
+/// The open threads that no finding continues, though their code is the same.
+fn missing_with_same_code<'t>(
+    threads: &'t [Thread],
+    traces: &[Option<Trace>],
+    links: &[Link],
+) -> impl Iterator<Item = &'t Thread> {
+    let linked: FxHashSet<usize> = links.iter().map(|link| link.pair.prior).collect();
+    let is_same = |trace: &Trace| trace.course <= Course::Intact;
+    let same = traces.iter().positions(move |it| it.as_ref().is_some_and(is_same));
+    let missing = same.filter(move |at| !linked.contains(at)).map(|at| &threads[at]);
+    missing.filter(|thread| thread.standing == Standing::Open && thread.setup != NO_SETUP)
+}
+
 /// The closed threads that are worth tracing: each has an old version of its file to align.
 fn may_return(
     atlas: &Atlas,
@@ -98,7 +111,7 @@ fn may_return(
 ) -> Vec<usize> {
     fn signs<'a>(text: &'a Text, place: &Option<Place>) -> [(Option<&'a str>, &'a str); 2] {
         let claim = text.claim();
-        let code = excerpt::flagged(claim, place.as_ref().and_then(|place| place.span));
+        let code = excerpt::flagged_at(text, place);
         [claim.title.as_str(), code.trim()].map(|sign| (claim.rule.as_deref(), sign))
     }
     if closed.is_empty() {
@@ -174,10 +187,10 @@ impl Court<'_> {
         }
     }
 
-    fn weigh_absent(&mut self, seen: &[bool]) {
+    fn weigh_absent(&mut self) {
         let atlas = self.absence.atlas;
         let mut fates = Vec::new();
-        for at in (0..seen.len()).filter(|&at| !self.is_settled[at]) {
+        for at in self.is_settled.iter().positions(|is_settled| !is_settled) {
             let (thread, trace) = (&mut self.threads[at], self.traces[at].as_ref());
             match (&thread.standing, trace) {
                 (Standing::Resolved(_), Some(trace))
@@ -196,7 +209,7 @@ impl Court<'_> {
                 }
             }
         }
-        self.await_rivals(&mut fates, seen);
+        self.share_fates_with_rivals(&mut fates);
         for (at, fate) in fates {
             let (thread, verdict) = (&mut self.threads[at], self.verdicts.get(&at).copied());
             let entry = self.traces[at]

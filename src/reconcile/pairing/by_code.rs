@@ -1,14 +1,14 @@
 //! Pairs an exhaustive reviewer's findings. Its words are a template, so the code must decide.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::by_key::{Face, Key, Several, key};
-use super::code_score::{BAR, names_its_code, score, unread_score};
+use super::code_score::{BAR, is_measure, names_its_code, score, unread_score};
 use super::shelf::Shelf;
+use super::sketch::Sketch;
 use super::{Pair, Pairing, Prior};
-use crate::model::{Evidence, Text};
-use crate::reconcile::excerpt;
+use crate::model::{Evidence, Span, Text};
 use crate::reconcile::trace::Course;
 
 impl Pairing<'_> {
@@ -16,34 +16,56 @@ impl Pairing<'_> {
         self.link_by_start();
         self.link_by_fingerprint();
         self.link_wanderers();
-        let is_unread = |prior: &Prior| matches!(prior.thread.text, Text::Unread(_));
         let is_placed_unread = |prior: &Prior| is_unread(prior) && prior.is_placed();
         self.link_by(is_placed_unread, Several::LeaveAll, None, |it| {
             Some(key((it.path, it.span?, it.severity)))
         });
 
-        let here = Shelf::new(self, |it| key((it.path, &it.claim.rule)));
-        let any_rule = Shelf::new(self, |it| key(it.path));
-        let same_words = Shelf::new(self, |it| key(it.words()));
-        let same_code = Shelf::new(self, |it| key((it.words(), excerpt::mark(it.code()))));
-        let mut pairs = Vec::new();
-        for (at, prior) in self.free_priors() {
-            let (was, line) = (Face::of_prior(prior), Face::of_prior(prior).line());
-            let now = |finding: usize| Face::of_finding(&self.findings[finding]);
-            let pair = |finding, score| Pair { prior: at, finding, score };
-            if is_unread(prior) {
-                let near = any_rule.near(key(was.path), line);
-                pairs.extend(near.map(|finding| pair(finding, unread_score(was, now(finding)))));
-                continue;
-            }
-            let found = (here.near(key((was.path, &was.claim.rule)), line))
-                .chain(same_words.near(key(was.words()), line))
-                .chain(same_code.near(key((was.words(), excerpt::mark(was.code()))), line));
-            pairs.extend(
-                found.unique().map(|finding| pair(finding, score(prior, was, now(finding)))),
-            );
+        let mut pairs = self.score_by_code();
+        if self.free_priors().any(|(_, prior)| is_unread(prior)) {
+            pairs.extend(self.score_unread());
         }
         self.settle(pairs, &BAR, |_| None);
+    }
+
+    /// Scores each free thread against the free findings of its rule that have something in common
+    /// with it. A thread that an earlier change left in doubt has had its turn.
+    fn score_by_code(&self) -> Vec<Pair> {
+        let priors = self.free_priors().filter(|(_, prior)| {
+            !is_unread(prior) && !self.atlas.is_left_behind(prior.thread, &prior.trace)
+        });
+        let priors = priors.collect_vec();
+        let rules: FxHashSet<_> = priors.iter().map(|(_, prior)| &prior.claim().rule).collect();
+        let findings = self.free_findings().filter(|(_, it)| rules.contains(&it.text.claim().rule));
+        let sketches: FxHashMap<usize, Sketch> =
+            findings.map(|(at, it)| (at, Sketch::of_finding(self.atlas, it))).collect();
+        let shelf = Shelf::of(sketches.iter().map(|(&at, it)| (at, it.face, shelf_keys(it))));
+        let mut pairs = Vec::new();
+        for (at, prior) in priors {
+            let was = Sketch::of_prior(self.atlas, prior);
+            let found = shelf_keys(&was).flat_map(|key| shelf.near(key, was.face.line()));
+            let pair = |finding| Pair {
+                prior: at,
+                finding,
+                score: score(prior, &was, &sketches[&finding]),
+            };
+            pairs.extend(found.unique().map(pair).filter(|pair| pair.score >= BAR.doubt));
+        }
+        without_weaker_doubts(pairs)
+    }
+
+    /// Of a thread whose text this clone lacks, not even the rule is known.
+    fn score_unread(&self) -> Vec<Pair> {
+        let shelf = Shelf::new(self, |it| key(it.path));
+        let mut pairs = Vec::new();
+        for (at, prior) in self.free_priors().filter(|(_, prior)| is_unread(prior)) {
+            let was = Face::of_prior(prior);
+            pairs.extend(shelf.near(key(was.path), was.line()).map(|finding| {
+                let now = Face::of_finding(&self.findings[finding]);
+                Pair { prior: at, finding, score: unread_score(was, now) }
+            }));
+        }
+        pairs
     }
 
     /// The same rule on the same first token, wherever the tool now says that it ends.
@@ -75,17 +97,17 @@ impl Pairing<'_> {
     }
 
     /// Some messages are about a whole scope, and may stand on another of its lines each time:
-    /// those that measure it ("too many lines (373)"), or name a variable ("X is never used").
+    /// those that measure it ("too many lines (373)"), name a variable ("X is never used"), or
+    /// point at the very start of a file ("no copyright notice").
     fn link_wanderers(&mut self) {
         let measure = |it: Face| {
             let title = it.claim.title.to_lowercase();
-            let is_measure = title.contains("too ") && title.contains(|c: char| c.is_ascii_digit());
             let scope = it
                 .claim
                 .scope
                 .as_ref()
                 .filter(|_| !title.contains("file") && !title.contains("module"));
-            is_measure.then(|| {
+            is_measure(&title).then(|| {
                 key((it.path, &it.claim.rule, scope, without_numbers(&title).collect::<String>()))
             })
         };
@@ -95,6 +117,11 @@ impl Pairing<'_> {
         self.link_singular(is_intact, |it| {
             names_its_code(it).then(|| key((it.path, it.words(), &it.claim.scope)))
         });
+        let is_at_top = |span: Span| span.end_line == 1 && span.end_column.is_none_or(|it| it == 1);
+        self.link_singular(
+            |prior| !prior.is_closed(),
+            |it| it.reported.is_some_and(is_at_top).then(|| key((it.path, it.words()))),
+        );
     }
 
     /// Links by a key that only one finding of the whole run has.
@@ -129,6 +156,29 @@ impl Pairing<'_> {
             is_unique.then(|| key((fingerprint, &it.claim.rule)))
         });
     }
+}
+
+/// Drops a thread's doubts about findings that fit it clearly worse than one which will stay free.
+fn without_weaker_doubts(mut pairs: Vec<Pair>) -> Vec<Pair> {
+    const CLEARLY: f32 = 0.04;
+    let linkable = pairs.iter().filter(|pair| pair.score >= BAR.link);
+    let linkable: FxHashSet<usize> = linkable.map(|pair| pair.finding).collect();
+    let doubts = pairs.iter().filter(|pair| !linkable.contains(&pair.finding));
+    let best = doubts.map(|it| (it.prior, it.score)).into_grouping_map().reduce(|a, _, b| a.max(b));
+    pairs.retain(|pair| best.get(&pair.prior).is_none_or(|best| pair.score > best - CLEARLY));
+    pairs
+}
+
+fn is_unread(prior: &Prior) -> bool {
+    matches!(prior.thread.text, Text::Unread(_))
+}
+
+/// What a thread and a finding may have in common: the file, the message, the code, or a name.
+fn shelf_keys(sketch: &Sketch) -> impl Iterator<Item = Key> {
+    let (face, rule) = (sketch.face, &sketch.face.claim.rule);
+    let whole =
+        [key((rule, face.path)), key((rule, sketch.template)), key((face.words(), &sketch.lines))];
+    whole.into_iter().chain(sketch.longest_names.iter().map(move |name| key((rule, name))))
 }
 
 fn without_numbers(text: &str) -> impl Iterator<Item = char> {

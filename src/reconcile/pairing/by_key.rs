@@ -71,7 +71,7 @@ impl<'a> Face<'a> {
 pub enum Several {
     /// They cannot be told apart, so any pairing is right.
     Interchangeable,
-    /// They are paired from the top down, if there are as many of each.
+    /// They are paired from the top down, if there are as many of each or each side has one span.
     InOrder,
     LeaveAll,
 }
@@ -152,7 +152,7 @@ impl Pairing<'_> {
             match (priors, findings) {
                 (&[(_, prior)], &&[(_, finding)]) => self.link_alike(prior, finding, &signal),
                 _ if several == Several::LeaveAll => {}
-                _ if several == Several::InOrder && priors.len() != findings.len() => {}
+                _ if several == Several::InOrder && !self.have_one_order(priors, findings) => {}
                 _ => {
                     for (prior, finding) in self.in_order(priors, findings) {
                         self.link_alike(prior, finding, &signal);
@@ -160,6 +160,12 @@ impl Pairing<'_> {
                 }
             }
         }
+    }
+
+    fn have_one_order(&self, priors: &[(Key, usize)], findings: &[(Key, usize)]) -> bool {
+        let mut old = priors.iter().map(|&(_, at)| self.priors[at].old_span());
+        let mut new = findings.iter().map(|&(_, at)| Face::of_finding(&self.findings[at]).span);
+        priors.len() == findings.len() || old.all_equal() && new.all_equal()
     }
 
     fn link_alike(&mut self, prior: usize, finding: usize, signal: &Option<Evidence>) {

@@ -5,118 +5,135 @@ use itertools::Itertools;
 use super::Prior;
 use super::by_key::Face;
 use super::settle::Bar;
-use super::terms::{wording_likeness, words};
+use super::sketch::Sketch;
+use super::terms::words;
 use crate::model::Span;
 use crate::reconcile::trace::Course;
 
 pub const BAR: Bar = Bar { link: 0.6, margin: 0.1, doubt: 0.3 };
 /// The score of a pair that is possible, but never enough for a link.
-const POSSIBLE: f32 = 0.4;
+const POSSIBLE: f32 = 0.35;
 /// How many lines apart the parts of one edited statement may end up.
 const CLOSE: u32 = 6;
 /// A replacement of up to this many lines is taken for a rewrite of the same statement.
 const SHORT_REWRITE: u32 = 4;
-/// A name of this many letters is seldom shared by chance.
-const TELLING_NAME: usize = 8;
 
 /// Nothing is known of the thread but its place.
 pub fn unread_score(was: Face, now: Face) -> f32 {
     if was.overlaps(now) || was.span.is_none() { POSSIBLE } else { 0.0 }
 }
 
-pub fn score(prior: &Prior, was: Face, now: Face) -> f32 {
-    let (trace, likeness) = (&prior.trace, Likeness::of(was, now));
-    let Likeness { is_repeat, in_scope, wording, code } = likeness;
-    let in_file = was.path == now.path;
-    let Some(span) = was.span else {
-        return if in_file && now.span.is_none() {
-            wording - 0.1
-        } else {
-            likeness.possible(is_repeat)
-        };
+pub fn score(prior: &Prior, was: &Sketch, now: &Sketch) -> f32 {
+    let pair = Comparison::of(prior, was, now);
+    let Some(span) = was.face.span else {
+        let is_about_one_file = pair.in_file && now.face.span.is_none();
+        return if is_about_one_file { pair.wording - 0.1 } else { pair.doubt_if(pair.is_repeat) };
     };
-    let is_close = in_file && was.line().abs_diff(now.line()) <= CLOSE;
-    let was_in_file = in_file || prior.thread.path() == now.path;
-    let is_of_same_name = is_repeat && was_in_file && names_its_code(was);
-    let is_possible = match trace.course {
-        _ if trace.is_ambiguous => was.overlaps(now) || is_repeat && is_close,
-        course if course.is_followed() && was.overlaps(now) => {
-            return likeness.in_place(prior, span, now);
-        }
-        Course::Replaced if was.overlaps(now) => return likeness.in_replacement(prior, span),
-        Course::Lost if is_repeat && in_scope && code >= 0.5 => return BAR.link + 0.3 * code,
-        course if course.is_same_in_substance() => is_repeat && in_scope || is_of_same_name,
-        // The token that it was on is gone, and may be what the finding nearby is on.
-        Course::Edited | Course::Replaced if is_close && !trace.keeps_start => {
-            is_repeat && code >= 0.3
-        }
-        // Most of it is gone, perhaps to a function that was extracted.
-        Course::Edited => is_repeat && trace.likeness < 0.6 && code >= 0.7,
-        Course::Lost => is_repeat && (in_file || code >= 0.6) || in_scope && wording >= 0.5,
-        Course::Deleted => is_repeat && in_scope && code >= 0.4,
-        Course::Strayed if in_scope => is_repeat,
-        // A long rewrite may go on past the lines that stand for it.
-        Course::Replaced if in_scope && !is_short(span) && trace.likeness == 0.0 => is_repeat,
-        _ => is_repeat && code >= if in_file { 0.5 } else { 0.7 },
-    };
-    // Code that is moved and rewritten at once leaves no trace but its names.
-    let is_gone = matches!(trace.course, Course::Replaced | Course::Deleted | Course::Lost)
-        || trace.course == Course::Edited && !trace.keeps_start;
-    let may_have_moved = is_gone
-        && is_repeat
-        && !prior.is_closed()
-        && (is_of_same_name || keeps_names(was.code(), now.code()));
-    likeness.possible(is_possible || may_have_moved)
+    if pair.is_other_occurrence() {
+        return pair.doubt_if(pair.is_repeat && pair.is_close);
+    }
+    pair.by_flagged_lines(span).max(pair.by_definition())
 }
 
-/// Whether most words of the old code are in the new, in any letter case, a long one among them.
-fn keeps_names(old: &str, new: &str) -> bool {
-    let names =
-        |code| words(code).map(|word| word.trim_matches('_').to_lowercase()).unique().collect_vec();
-    let (old, new) = (names(old), names(new));
-    let kept = old.iter().filter(|name| new.contains(name)).collect_vec();
-    kept.len() * 3 >= old.len() * 2 && kept.iter().any(|name| name.len() >= TELLING_NAME)
+impl Prior<'_> {
+    /// Whether what the thread points at may have gone where the alignment did not follow it.
+    fn has_lost_its_code(&self) -> bool {
+        let trace = &self.trace;
+        let is_cut_out = trace.course == Course::Edited && !trace.keeps_start;
+        !self.is_closed() && (is_cut_out || !trace.course.is_followed())
+    }
 }
 
-#[derive(Clone, Copy)]
-struct Likeness {
+struct Comparison<'a> {
+    prior: &'a Prior<'a>,
+    was: &'a Sketch<'a>,
+    now: &'a Sketch<'a>,
+    /// Whether the two have the same message.
     is_repeat: bool,
+    in_file: bool,
     in_scope: bool,
-    /// Of the titles, and of the lines, from 0 to 1.
+    /// The top level of a script is one scope too, however little its parts have in common.
+    in_function: bool,
+    is_close: bool,
+    /// How alike the titles are, from 0 to 1.
     wording: f32,
+    /// How alike the flagged lines are.
     code: f32,
+    /// How alike the very expressions are that the two point at.
+    subject: f32,
 }
 
-impl Likeness {
-    fn of(was: Face, now: Face) -> Self {
-        let is_repeat = was.words() == now.words();
-        let [was_head, now_head] =
-            [was, now].map(|it| it.code().lines().next().unwrap_or_default());
+impl<'a> Comparison<'a> {
+    fn of(prior: &'a Prior, was: &'a Sketch, now: &'a Sketch) -> Self {
+        let is_repeat = was.face.words() == now.face.words();
+        let in_file = was.face.path == now.face.path;
+        let in_scope = in_file && was.face.claim.scope == now.face.claim.scope;
         Self {
+            prior,
+            was,
+            now,
             is_repeat,
-            in_scope: was.path == now.path && was.claim.scope == now.claim.scope,
-            wording: if is_repeat {
-                1.0
-            } else {
-                wording_likeness(&was.claim.title, &now.claim.title)
-            },
-            code: wording_likeness(was.code(), now.code())
-                .max(wording_likeness(was_head, now_head)),
+            in_file,
+            in_scope,
+            in_function: in_scope && was.face.claim.scope.is_some(),
+            is_close: in_file && was.face.line().abs_diff(now.face.line()) <= CLOSE,
+            wording: if is_repeat { 1.0 } else { was.title.likeness(&now.title) },
+            code: was.lines.likeness(&now.lines).max(was.first_line.likeness(&now.first_line)),
+            subject: was.subject.likeness(&now.subject),
         }
     }
 
-    fn possible(self, is_possible: bool) -> f32 {
-        if is_possible { POSSIBLE + 0.1 * self.code } else { 0.0 }
+    fn link(&self) -> f32 {
+        BAR.link + 0.3 * self.code
+    }
+
+    fn doubt_if(&self, is_possible: bool) -> f32 {
+        let fit = self.code + self.subject + f32::from(u8::from(self.in_function));
+        if is_possible { POSSIBLE + 0.05 * fit } else { 0.0 }
+    }
+
+    /// Whether they are on the first and the second `x` of a line such as `f(x, x)`.
+    fn is_other_occurrence(&self) -> bool {
+        self.was.occurrence != self.now.occurrence
+            && !self.prior.trace.course.is_same_in_substance()
+            && self.subject == 1.0
+    }
+
+    fn by_flagged_lines(&self, span: Span) -> f32 {
+        let (trace, overlaps) = (&self.prior.trace, self.was.face.overlaps(self.now.face));
+        let by_place = match trace.course {
+            _ if trace.is_ambiguous => self.doubt_if(overlaps || self.is_repeat && self.is_close),
+            course if course.is_followed() && overlaps => return self.in_place(span),
+            Course::Replaced if overlaps => self.in_replacement(span),
+            Course::Lost if self.is_repeat && self.in_scope && self.code >= 0.5 => self.link(),
+            _ => self.doubt_if(self.is_possible_elsewhere(span)),
+        };
+        if self.prior.has_lost_its_code() { by_place.max(self.as_moved()) } else { by_place }
+    }
+
+    /// "Too complex" goes where the body of a function goes, whatever becomes of its header.
+    fn by_definition(&self) -> f32 {
+        let Some((was, now)) = self.was.measured.as_ref().zip(self.now.measured.as_ref()) else {
+            return 0.0;
+        };
+        let likeness = was.likeness(now);
+        match self.prior {
+            prior if prior.is_closed() => 0.0,
+            prior if likeness >= 0.6 && !prior.is_decided => 0.3 + likeness / 2.0,
+            _ => self.doubt_if(was.share_in(now).max(now.share_in(was)) >= 0.6),
+        }
     }
 
     /// The finding is on the lines that the thread's code was followed to.
-    fn in_place(self, prior: &Prior, span: Span, now: Face) -> f32 {
-        let (trace, is_unchanged) = (&prior.trace, prior.trace.course.is_same_in_substance());
+    fn in_place(&self, span: Span) -> f32 {
+        let (prior, trace) = (self.prior, &self.prior.trace);
+        let is_unchanged = trace.course.is_same_in_substance();
         // Its own token is still there, so a finding on another one is about something else.
-        let is_beside = trace.keeps_start && span.column.is_some() && !holds_start(now, span);
+        let is_beside =
+            trace.keeps_start && span.column.is_some() && !holds_start(self.now.face, span);
         match is_beside {
             true if is_unchanged && self.is_repeat => 0.75,
-            true => self.possible(self.is_repeat),
+            true => self.doubt_if(self.is_repeat),
             false if prior.is_closed() && !is_unchanged => 0.0,
             false if prior.claim().rule.is_none() => self.wording.min(0.5 + trace.likeness / 2.0),
             false => (trace.likeness + self.wording) / 2.0,
@@ -124,13 +141,75 @@ impl Likeness {
     }
 
     /// The finding is on the code that took the place of the thread's.
-    fn in_replacement(self, prior: &Prior, span: Span) -> f32 {
-        let is_short = is_short(span);
-        let least = if is_short && self.in_scope { 0.2 } else { 0.5 };
-        if self.is_repeat && self.code >= least && !prior.is_closed() {
-            return BAR.link + 0.3 * self.code;
+    fn in_replacement(&self, span: Span) -> f32 {
+        let least = if is_short(span) && self.in_scope { 0.2 } else { 0.5 };
+        if self.is_repeat && self.code >= least && !self.prior.is_closed() {
+            return self.link();
         }
-        self.possible(self.is_repeat && self.in_scope || is_short || self.code >= 0.5)
+        let is_one_for_one = is_short(span) && self.was.face.span.is_some_and(is_short);
+        let is_related = self.in_function || self.in_scope && self.code > 0.0;
+        self.doubt_if(self.is_repeat && is_related || is_one_for_one || self.code >= 0.5)
+    }
+
+    /// The finding is not where the thread's code was followed to.
+    fn is_possible_elsewhere(&self, span: Span) -> bool {
+        let Self { is_repeat, in_file, in_scope, in_function, code, .. } = *self;
+        let trace = &self.prior.trace;
+        match trace.course {
+            course if course.is_same_in_substance() => {
+                is_repeat && in_scope || self.is_of_one_name()
+            }
+            // The token that it was on is gone, and may be what the finding nearby is on.
+            Course::Edited | Course::Replaced if self.is_close && !trace.keeps_start => {
+                is_repeat && code >= 0.3
+            }
+            // It may have been extracted, or been aligned with a similar line of its function.
+            Course::Edited => is_repeat && code >= 0.7 && (trace.likeness < 0.6 || in_function),
+            Course::Lost => {
+                is_repeat && (in_file || code >= 0.6) || in_scope && self.wording >= 0.5
+            }
+            Course::Deleted => is_repeat && in_scope && code >= 0.4,
+            Course::Strayed if in_function => is_repeat,
+            // A long rewrite may go on past the lines that stand for it.
+            Course::Replaced if in_function && !is_short(span) && trace.likeness == 0.0 => {
+                is_repeat
+            }
+            _ => is_repeat && code >= if in_file { 0.5 } else { 0.7 },
+        }
+    }
+
+    /// Code that is moved and rewritten at once leaves no trace but its words.
+    fn as_moved(&self) -> f32 {
+        let Self { was, now, code, subject, .. } = *self;
+        if !self.is_repeat && was.template != now.template {
+            return 0.0;
+        }
+        let context = was.excerpt.likeness(&now.excerpt);
+        let shares_a_name = was.telling_names.likeness(&now.telling_names) > 0.0;
+        let kept = was.lines.share_in(&now.lines);
+        let least_context = if self.was_in_file() { 0.5 } else { 0.65 };
+        let moved_with_neighbours = code >= 0.7 && subject >= 0.6 && context >= least_context;
+        let moved_in_function = self.in_function && code >= 0.6 && subject >= 0.5;
+        let moved_whole =
+            shares_a_name && kept == 1.0 && subject >= 0.8 && (self.was_in_file() || code == 1.0);
+        // A decision is passed on only along code that was followed.
+        let may_link = self.is_repeat && !self.prior.is_decided;
+        if may_link && (moved_with_neighbours || moved_in_function || moved_whole) {
+            return self.link();
+        }
+        let keeps_names = shares_a_name && kept >= 0.66;
+        let keeps_subject = shares_a_name && subject >= 0.8 && self.was_in_file();
+        let keeps_context = context >= 0.6 && code >= 0.4;
+        self.doubt_if(self.is_of_one_name() || keeps_names || keeps_subject || keeps_context)
+    }
+
+    fn was_in_file(&self) -> bool {
+        self.in_file || self.prior.thread.path() == self.now.face.path
+    }
+
+    /// Whether both say the same of one name in one file, as in "MAX_SIZE is never used".
+    fn is_of_one_name(&self) -> bool {
+        self.is_repeat && self.was_in_file() && names_its_code(self.was.face)
     }
 }
 
@@ -151,4 +230,13 @@ fn holds_start(finding: Face, other: Span) -> bool {
 pub fn names_its_code(face: Face) -> bool {
     let is_name = |word: &&str| word.chars().skip(1).any(|c| c == '_' || c.is_uppercase());
     words(&face.claim.title).filter(is_name).any(|name| words(face.code()).contains(&name))
+}
+
+/// Whether a message measures a function or a file, as "too many lines (373)" does, and
+/// "line too long (91)" does not.
+pub fn is_measure(title: &str) -> bool {
+    let has = |word: &str| words(title).any(|it| it.eq_ignore_ascii_case(word));
+    title.contains(|c: char| c.is_ascii_digit())
+        && (has("too") || has("complexity"))
+        && !has("line")
 }

@@ -8,11 +8,13 @@ mod by_text;
 mod code_score;
 mod settle;
 mod shelf;
+mod sketch;
 mod terms;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use by_text::{Signals, Trial, try_weights};
+pub use code_score::is_measure;
 pub use terms::Vocabulary;
 
 use super::atlas::Atlas;

@@ -14,10 +14,17 @@ pub struct Shelf(FxHashMap<Key, Vec<(u32, usize)>>);
 
 impl Shelf {
     pub fn new(pairing: &Pairing, key: impl Fn(Face) -> Key) -> Self {
-        let faces = pairing.free_findings().map(|(at, finding)| (Face::of_finding(finding), at));
+        let faces = pairing.free_findings().map(|(at, finding)| (at, Face::of_finding(finding)));
+        Self::of(faces.map(|(at, face)| (at, face, [key(face)])))
+    }
+
+    /// Each finding by its position, with all the keys that it is to be found by.
+    pub fn of<'a, Keys: IntoIterator<Item = Key>>(
+        findings: impl Iterator<Item = (usize, Face<'a>, Keys)>,
+    ) -> Self {
         let mut shelf = FxHashMap::<Key, Vec<_>>::default();
-        for (face, at) in faces.sorted_by_cached_key(|(face, _)| (face.line(), face.rank())) {
-            shelf.entry(key(face)).or_default().push((face.line(), at));
+        for (at, face, keys) in findings.sorted_by_cached_key(|it| (it.1.line(), it.1.rank())) {
+            keys.into_iter().for_each(|key| shelf.entry(key).or_default().push((face.line(), at)));
         }
         Self(shelf)
     }

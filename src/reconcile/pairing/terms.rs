@@ -68,12 +68,6 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| !word.is_empty()).take(MOST_WORDS)
 }
 
-/// The share of their words that two short texts have in common, from 0 to 1.
-pub fn wording_likeness(a: &str, b: &str) -> f32 {
-    let [a, b] = [a, b].map(|text| words(text).collect::<FxHashSet<_>>());
-    2.0 * a.intersection(&b).count() as f32 / (a.len() + b.len()).max(1) as f32
-}
-
 /// Numbers the terms that it meets, and stems each word once.
 #[derive(Default)]
 pub struct Vocabulary {

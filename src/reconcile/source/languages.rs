@@ -21,10 +21,13 @@ pub struct Language {
     pub bare_definitions: bool,
     /// Phrases that silence a linter: in lower case, with no space after a colon.
     pub markers: &'static [(&'static str, Reach)],
-    /// How the names of its linters' own configuration files start, without a leading dot.
-    pub configurations: Words,
+    /// For each linter its name, then other words that its settings go by. The name of a
+    /// configuration file starts with one, and its part of a manifest mentions one.
+    pub linters: &'static [Words],
     /// Files that configure linters among other things.
     pub manifests: Words,
+    /// Whether such files may hold the command line of a linter.
+    pub runs_tools: bool,
 }
 
 /// The lines that a suppression marker silences.
@@ -40,7 +43,7 @@ pub enum Reach {
     File,
 }
 
-/// Words that mark the parts of a manifest which concern a linter.
+/// Words that mark the parts of a manifest which may concern a linter that is not listed.
 pub const LINTER_WORDS: Words = &[
     "lint",
     "ruff",
@@ -62,7 +65,7 @@ pub const LINTER_WORDS: Words = &[
 ];
 
 /// What holds in every language, and all that is known of a file in none.
-pub static ANY: Language = Language {
+static ANY: Language = Language {
     names: &["text"],
     line_comments: &[],
     block_comments: &[],
@@ -92,8 +95,9 @@ pub static ANY: Language = Language {
         ("allow", Next),
         ("waive", Next),
     ],
-    configurations: &["semgrep", "sonar-project", "gitleaks", "editorconfig", "codeql-config"],
+    linters: &[&["semgrep"], &["sonar"], &["gitleaks"], &["editorconfig"], &["codeql"]],
     manifests: &["pre-commit-config.yaml"],
+    runs_tools: false,
 };
 
 const SLASHES: Language = Language {
@@ -102,7 +106,7 @@ const SLASHES: Language = Language {
     quotes: &["\"", "'"],
     bare_definitions: true,
     markers: &[],
-    configurations: &[],
+    linters: &[],
     manifests: &[],
     ..ANY
 };
@@ -123,7 +127,10 @@ static LANGUAGES: &[Language] = &[
             ("pylint:skip-file", File), ("type:ignore", NextOrFile), ("pyright:ignore", Line),
             ("ty:ignore", Line), ("mypy:ignore-errors", File), ("mypy:disable-error-code", File),
         ],
-        configurations: &["ruff.toml", "flake8", "pylintrc", "mypy.ini", "pyrightconfig", "bandit"],
+        linters: &[
+            &["ruff"], &["flake8", "codestyle", "docstyle"], &["pylint"], &["mypy"],
+            &["pyright"], &["bandit"],
+        ],
         manifests: &["pyproject.toml", "setup.cfg", "tox.ini"],
         ..HASHES
     },
@@ -140,8 +147,10 @@ static LANGUAGES: &[Language] = &[
             ("deno-lint-ignore-file", File), ("jshint ignore", Next), ("@ts-ignore", Next),
             ("@ts-expect-error", Next), ("@ts-nocheck", File),
         ],
-        configurations: &["eslintrc", "eslint.config", "eslintignore", "oxlintrc", "biome.json",
-                          "jshintrc", "tsconfig"],
+        linters: &[
+            &["eslint", "tsconfig"], &["oxlint", "eslintignore", "eslintrc.json", "tsconfig"],
+            &["biome"], &["jshint"],
+        ],
         manifests: &["package.json", "deno.json"],
         ..SLASHES
     },
@@ -152,7 +161,7 @@ static LANGUAGES: &[Language] = &[
         definitions: &["fn", "impl", "struct", "enum", "trait", "mod"],
         bare_definitions: false,
         markers: &[("#[allow", Next), ("#[expect", Next), ("#![allow", File), ("#![expect", File)],
-        configurations: &["clippy.toml"],
+        linters: &[&["clippy", "[lints", ".lints"]],
         manifests: &["cargo.toml"],
         ..SLASHES
     },
@@ -165,7 +174,7 @@ static LANGUAGES: &[Language] = &[
             ("nolint", NextOrFile), ("lint:ignore", Next), ("lint:file-ignore", File),
             ("revive:disable", Until("revive:enable")), ("go:build", File),
         ],
-        configurations: &["golangci", "staticcheck.conf", "revive.toml"],
+        linters: &[&["golangci", "staticcheck", "revive"], &["staticcheck"], &["revive"]],
         ..SLASHES
     },
     Language {
@@ -176,7 +185,7 @@ static LANGUAGES: &[Language] = &[
             ("cppcheck-suppress", Next), ("cppcheck-suppress-file", File),
             ("diagnostic ignored", Until("diagnostic pop")), ("#pragma warning", File),
         ],
-        configurations: &["clang-tidy", "cpplint.cfg", "cppcheck"],
+        linters: &[&["clang-tidy"], &["cpplint"], &["cppcheck"]],
         ..SLASHES
     },
     Language {
@@ -192,8 +201,11 @@ static LANGUAGES: &[Language] = &[
             ("swiftlint:disable", Until("swiftlint:enable")), ("swiftlint:disable:next", Next),
             ("swiftlint:disable:this", Line), ("ignore:", Next), ("ignore_for_file:", File),
         ],
-        configurations: &["checkstyle", "pmd", "spotbugs", "detekt", "swiftlint", "globalconfig",
-                          "analysis_options"],
+        linters: &[
+            &["checkstyle"], &["pmd"], &["spotbugs"], &["detekt"], &["swiftlint"],
+            &["roslyn", "globalconfig", "editorconfig", "nowarn", "analy"],
+            &["dart", "analysis_options"],
+        ],
         manifests: &["pom.xml", "build.gradle", "build.gradle.kts", "directory.build.props"],
         ..SLASHES
     },
@@ -206,7 +218,7 @@ static LANGUAGES: &[Language] = &[
             ("phpcs:ignore", Next), ("phpcs:disable", Until("phpcs:enable")),
             ("phpcs:ignorefile", File), ("@phpstan-ignore", Next), ("@psalm-suppress", Next),
         ],
-        configurations: &["phpcs.xml", "phpstan", "psalm"],
+        linters: &[&["phpcs"], &["phpstan"], &["psalm"]],
         ..SLASHES
     },
     Language {
@@ -217,7 +229,7 @@ static LANGUAGES: &[Language] = &[
             ("standard:disable", Until("standard:enable")), ("credo:disable-for-next-line", Next),
             ("credo:disable-for-this-file", File),
         ],
-        configurations: &["rubocop", "standard.yml", "brakeman", "credo"],
+        linters: &[&["rubocop", "standard.yml"], &["brakeman"], &["credo"]],
         ..HASHES
     },
     Language {
@@ -226,7 +238,8 @@ static LANGUAGES: &[Language] = &[
         definitions: &["function"],
         bare_definitions: true,
         markers: &[("shellcheck disable", NextOrFile), ("shellcheck source", NextOrFile)],
-        configurations: &["shellcheckrc"],
+        linters: &[&["shellcheck"]],
+        runs_tools: true,
         ..HASHES
     },
     Language {
@@ -234,7 +247,7 @@ static LANGUAGES: &[Language] = &[
         line_comments: &[" #"],
         definitions: &["sub", "function"],
         markers: &[("no critic", Until("use critic"))],
-        configurations: &["perlcriticrc", "lintr"],
+        linters: &[&["perlcritic"], &["lintr"]],
         ..HASHES
     },
     Language {
@@ -246,7 +259,10 @@ static LANGUAGES: &[Language] = &[
             ("tflint-ignore", Next), ("tfsec:ignore", Next), ("trivy:ignore", Next),
             ("checkov:skip", File),
         ],
-        configurations: &["yamllint", "hadolint", "tflint", "trivyignore", "checkov", "zizmor"],
+        linters: &[
+            &["yamllint"], &["hadolint"], &["tflint"], &["trivy"], &["checkov"], &["zizmor"],
+        ],
+        runs_tools: true,
         ..HASHES
     },
     Language {
@@ -258,7 +274,7 @@ static LANGUAGES: &[Language] = &[
             ("luacheck:ignore", NextOrFile), ("noqa:disable", Until("noqa:enable")),
             ("hlint ignore", File),
         ],
-        configurations: &["luacheckrc", "sqlfluff", "hlint"],
+        linters: &[&["luacheck"], &["sqlfluff"], &["hlint"]],
         ..SLASHES
     },
     Language {
@@ -268,7 +284,7 @@ static LANGUAGES: &[Language] = &[
             ("stylelint-disable", Until("stylelint-enable")), ("stylelint-disable-line", Line),
             ("stylelint-disable-next-line", Next),
         ],
-        configurations: &["stylelint"],
+        linters: &[&["stylelint"]],
         ..SLASHES
     },
     Language {
@@ -279,7 +295,7 @@ static LANGUAGES: &[Language] = &[
             ("markdownlint-disable-line", Line), ("markdownlint-disable-next-line", Next),
             ("markdownlint-disable-file", File), ("vale off", Until("vale on")),
         ],
-        configurations: &["markdownlint", "vale.ini", "htmlhintrc"],
+        linters: &[&["markdownlint"], &["vale.ini"], &["htmlhint"]],
         manifests: &[],
         ..ANY
     },
@@ -301,9 +317,9 @@ impl Language {
         LANGUAGES.iter().find(|it| it.names.iter().any(|known| known.eq_ignore_ascii_case(name)))
     }
 
-    /// This language's row, then the row that holds for all.
-    pub fn and_any(&'static self) -> [&'static Self; 2] {
-        [self, &ANY]
+    /// The row that holds for all languages.
+    pub fn any() -> &'static Self {
+        &ANY
     }
 
     pub fn all() -> impl Iterator<Item = &'static Self> {

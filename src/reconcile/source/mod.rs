@@ -17,7 +17,7 @@ pub use languages::{LINTER_WORDS, Language};
 pub use quotation::squeezed;
 pub use regions::Context;
 pub use scopes::Scopes;
-pub use suppression::{Marker, Markers};
+pub use suppression::{Marker, Markers, rule_name};
 pub use tokens::{Token, Tokens};
 
 use crate::model::{RepoPath, Span};

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::languages::Reach;
-use super::{Context, Document, is_word_byte, regions};
+use super::{Context, Document, Language, is_word_byte, regions};
 
 /// How far the block after a marker is followed.
 const LONGEST_BLOCK: usize = 2000;
@@ -29,10 +29,7 @@ impl Marker {
 
     pub fn names(&self, rule: &str) -> bool {
         let rule = rule.to_lowercase();
-        let last_part = |name: &'_ str| {
-            name.trim_end_matches(')').rsplit(['/', ':', '.', '(']).next().map(str::to_owned)
-        };
-        self.rules().any(|named| named == rule || last_part(named) == last_part(&rule))
+        self.rules().any(|named| rule_name(named) == rule_name(&rule))
     }
 
     /// Whether it names no rule, and so silences all.
@@ -49,6 +46,11 @@ impl Marker {
     }
 }
 
+/// A rule's own name, without its plug-in: `no-eval` for `eslint(no-eval)` and `js/no-eval`.
+pub fn rule_name(rule: &str) -> &str {
+    rule.trim_end_matches(')').rsplit(['/', ':', '.', '(']).next().unwrap_or(rule)
+}
+
 #[derive(Default)]
 pub struct Markers {
     /// In order of their first line.
@@ -60,7 +62,9 @@ impl Markers {
     pub(super) fn of(document: &Document) -> Self {
         let lowered = document.text.to_ascii_lowercase();
         let mut found = Vec::new();
-        for &(phrase, reach) in document.language.and_any().iter().flat_map(|it| it.markers) {
+        for &(phrase, reach) in
+            [document.language, Language::any()].iter().flat_map(|it| it.markers)
+        {
             let ends = match reach {
                 Reach::Until(end) => occurrences(document, &lowered, end),
                 _ => Vec::new(),

@@ -104,97 +104,6 @@ fn a_thread_closed_with_no_change_stays_closed_until_it_is_seen_again() {
 }
 
 #[test]
-fn markers_of_every_reach_suppress() {
-    let cases = [
-        ("a.py", "f(\n    danger(x),\n)\n", "(x),", "(x),  # noqa"),
-        ("a.py", "danger('''\n''')\n", "''')\n", "''')  # NOQA:danger\n"),
-        ("a.py", "import x\n\n\ndanger(x)\n", "import", "# ruff: noqa: danger\nimport"),
-        ("a.js", "f();\ndanger(x);\n", "f();", "f();\n// eslint-disable-next-line danger"),
-        ("a.js", "f();\n\n\ndanger(x);\n", "f();", "/* eslint-disable */ f();"),
-        ("a.rs", "fn f() {\n    g();\n    danger(x);\n}\n", "fn", "#[allow(clippy::danger)]\nfn"),
-        ("a.sh", "f\ndanger $x\n", "f\n", "f\n# shellcheck disable=danger\n"),
-        ("a.unknown", "danger x\n", "x", "x ; NOSONAR"),
-        ("a.py", "danger(x,\n  y)\n", "y)", "y)  # type: ignore"),
-        ("a.py", "danger(x)\n", "(x)", "(x)  # ourlint: ignore"),
-    ];
-    for (path, text, from, to) in cases {
-        let mut project = Project::with(&[(path, text)]);
-        project.lint("danger");
-        project.edit(path, from, to);
-        assert_eq!(project.linted(vec![]), ["suppressed"], "{to}");
-        project.write(path, text);
-        assert_eq!(project.lint("danger"), ["recurred"], "{to}");
-    }
-}
-
-#[test]
-fn a_marker_for_other_lines_or_rules_hides_no_fix() {
-    let text =
-        "/* eslint-disable */\nf();\n/* eslint-enable */\neval(x); // eslint-disable-line semi\n";
-    let mut project = Project::with(&[("a.js", text)]);
-    project.lint("eval");
-    project.edit("a.js", "eval", "JSON.parse");
-    assert_eq!(project.lint("eval"), ["resolved"]);
-}
-
-#[test]
-fn a_changed_set_up_resolves_nothing_then_or_later() {
-    let upgrade = |project: &mut Project| project.version = "2.0";
-    let configure = |project: &mut Project| project.write(".ruff.toml", "ignore = ['S307']\n");
-    let in_manifest =
-        |project: &mut Project| project.write("pyproject.toml", "[tool.ruff]\nselect = []\n");
-    for change in [upgrade, configure, in_manifest] {
-        let mut project = linted_shop();
-        change(&mut project);
-        project.linted(vec![]);
-        for round in ["1", "2"] {
-            project.edit("shop.py", "return order", &format!("return order or {round}"));
-            project.covered = Some(vec!["".into()]);
-            assert_eq!(project.linted(vec![]), ["uncertain"]);
-        }
-    }
-}
-
-#[test]
-fn a_manifest_counts_only_where_it_concerns_a_linter() {
-    let manifest = "[project]\nversion = '1'\n\n[tool.ruff]\nselect = ['S']\n";
-    let mut project = Project::with(&[("shop.py", SHOP), ("pyproject.toml", manifest)]);
-    project.lint("eval");
-    project.edit("pyproject.toml", "'1'", "'2'");
-    project.write(".eslintrc.json", "{}");
-    project.edit("shop.py", "eval", "json.loads");
-    assert_eq!(project.lint("eval"), ["resolved"]);
-}
-
-#[test]
-fn a_rule_that_falls_silent_beside_an_unrelated_edit_resolves_nothing() {
-    let mut project = linted_shop();
-    project.edit("shop.py", "sum(prices)", "max(prices)");
-    assert_eq!(project.linted(vec![]), ["uncertain"]);
-    assert_eq!(project.evidence(), [&Evidence::RuleVanished]);
-}
-
-#[test]
-fn a_gap_resolves_nothing_until_the_file_is_covered() {
-    let mut project = linted_shop();
-    project.edit("shop.py", "return order", "return (order");
-    project.gaps.push(Gap { path: Some("shop.py".into()), why: "does not parse".into() });
-    assert_eq!(project.linted(vec![]), ["carried"]);
-    assert_eq!(project.linted(vec![]), ["carried"]);
-    project.edit("shop.py", "eval", "json.loads");
-    assert_eq!(project.linted(vec![]), ["resolved"]);
-}
-
-#[test]
-fn a_file_that_moved_out_of_sight_resolves_nothing() {
-    let mut project = Project::with(&[("shop.py", SHOP), ("a.py", "eval(a)\n")]);
-    project.lint("eval");
-    project.remove("shop.py");
-    project.write("vendor/shop.py", SHOP);
-    assert_eq!(project.linted(project.search("eval")[..1].to_vec()), ["continuing", "uncertain"]);
-}
-
-#[test]
 fn undoing_the_change_that_brought_the_code_resolves() {
     let safe = SHOP.replace("order = eval(body.strip())", "order = Order.parse(text)");
     let mut project = Project::with(&[("shop.py", &safe)]);
@@ -220,18 +129,4 @@ fn a_fix_in_another_file_that_is_taken_out_revives_the_thread_even_in_a_read() {
     crate::reconcile::project(&mut read, &project);
     assert_eq!(standing(&read[0]), "uncertain");
     assert_eq!(project.sampled(vec![]), ["uncertain"]);
-}
-
-#[test]
-fn a_call_that_is_extracted_to_another_file_is_not_resolved() {
-    let query = "db.query('SELECT * FROM orders WHERE id = ' + id)";
-    let mut project =
-        Project::with(&[("a.js", &format!("async function f(id) {{\n  await {query};\n}}\n"))]);
-    project.lint("db.query");
-    project.edit("a.js", query, "load(id)");
-    project.write(
-        "b.js",
-        &format!("function load(key) {{\n  return {};\n}}\n", query.replace("+ id", "+ key")),
-    );
-    assert!(!project.lint("db.query").contains(&"resolved"));
 }

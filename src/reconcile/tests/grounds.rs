@@ -64,3 +64,21 @@ fn a_quotation_of_other_code_is_new_evidence_and_a_rewording_is_not() {
     assert!(project.evidence().contains(&&Evidence::NewEvidence));
     assert_eq!(project.entries[0].detail.as_ref().unwrap().decisions, [project.decisions[0].id]);
 }
+
+#[test]
+fn a_model_lowers_a_severity_only_once_the_code_has_changed() {
+    let mut project = sampled_shop();
+    let mild = |project: &Project| {
+        vec![Reported { severity: Severity::Low, ..project.remark("eval", INJECTION) }]
+    };
+    let mut linted = project.clone();
+    linted.linted(mild(&linted));
+    assert_eq!(linted.threads[0].severity, Severity::Low);
+
+    project.sampled(mild(&project));
+    assert_eq!(project.threads[0].severity, Severity::High);
+    assert!(project.evidence().contains(&&Evidence::SeverityKept { reported: Severity::Low }));
+    project.edit("shop.py", "body.strip()", "body.strip(), {}");
+    project.sampled(mild(&project));
+    assert_eq!(project.threads[0].severity, Severity::Low);
+}

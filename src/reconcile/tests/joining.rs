@@ -82,3 +82,14 @@ fn unlink_undoes_link_and_findings_of_one_run_cannot_be_linked() {
             .eq([(vec![old.id()], old.seen), (vec![new.id()], new.seen)])
     );
 }
+
+#[test]
+fn of_two_ratings_of_the_same_code_the_higher_holds() {
+    let mild = sampled_shop();
+    let mut severe = Project { name: "b", ..mild.clone() };
+    let finding = Reported { severity: Severity::Critical, ..severe.remark("eval", INJECTION) };
+    severe.sampled(vec![finding]);
+    let deeper = Line { depth: 9, ..line(&mild, Kinship::Certain, &mild) };
+    let ruling = join(vec![deeper, line(&severe, Kinship::Certain, &mild)], &mild);
+    assert_eq!(ruling.threads[0].severity, Severity::Critical);
+}

@@ -5,6 +5,8 @@ mod anchoring;
 mod following;
 mod grounds;
 mod joining;
+mod linting;
+mod moving;
 mod properties;
 mod scale;
 mod wording;
@@ -37,6 +39,7 @@ struct Project {
     entries: Vec<Entry>,
     decisions: Vec<Stored<Decision>>,
     // What the next run says besides its findings.
+    tool: &'static str,
     version: &'static str,
     verdicts: Vec<Verdict>,
     covered: Option<Vec<RepoPath>>,
@@ -160,6 +163,7 @@ impl Project {
         let (covered, gaps) = (self.covered.take(), std::mem::take(&mut self.gaps));
         let review = Review {
             kind,
+            tool: self.tool,
             setup: Mark::of([self.version]),
             findings: anchor(run, findings, self),
             verdicts: &verdicts,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::setup_of;
+use super::{setup_of, tools_of};
 use crate::ledger::Ledger;
 use crate::model::{
     Entry, FindingRef, Relation, ReviewerKind, Ruling, Run, RunId, Standing, Thread, ThreadId,
@@ -76,6 +76,7 @@ fn judge_latecomers(ruling: &mut Ruling, run: &Run, known: &BTreeSet<ThreadId>, 
     let late = ruling.threads.extract_if(.., |thread| is_late(thread)).collect_vec();
     let review = Review {
         kind: run.reviewer_kind,
+        tool: &tools_of(run),
         setup: setup_of(run),
         findings: Vec::new(),
         verdicts: &[],

@@ -154,6 +154,14 @@ impl<'a> Inventory<'a> {
     }
 }
 
+/// The names of the tools behind a run. Those of a combined report are listed in its version.
+pub fn tools_of(run: &Run) -> String {
+    match &run.tool {
+        Some(tool) => format!("{} {}", tool.name, tool.version.as_deref().unwrap_or_default()),
+        None => run.reviewer.to_string(),
+    }
+}
+
 /// What a thread keeps of the run that last saw it. It changes with the reviewer's settings and
 /// with its version.
 pub fn setup_of(run: &Run) -> Mark {

@@ -24,7 +24,7 @@ pub use joins::{join_change, store_joins};
 pub use known_secrets::{KnownSecrets, redact};
 pub use omissions::is_omission;
 
-use super::inventory::{Closed, Inventory, SnapshotCode, changed_between, setup_of};
+use super::inventory::{Closed, Inventory, SnapshotCode, changed_between, setup_of, tools_of};
 use super::predecessors::{Predecessors, Standpoint, predecessors};
 use crate::ledger::Writer;
 use crate::model::{
@@ -141,6 +141,7 @@ fn judge(
     let (decisions, _) = split_superseded(ws.ledger()?.decisions(&ids)?);
     let review = Review {
         kind: run.reviewer_kind,
+        tool: &tools_of(run),
         setup: setup_of(run),
         findings: submission.findings,
         verdicts: &submission.verdicts,

@@ -1,18 +1,24 @@
 //! Weighs the evidence on a live thread that no finding continues. Absence alone resolves nothing.
 
+mod coverage;
+mod edits;
+mod linter;
+mod settings;
+mod silencer;
+
+use itertools::Itertools;
+
+pub use linter::Linter;
+
 use super::atlas::Atlas;
-use super::coverage::Coverage;
 use super::sighting::{self, NO_SETUP};
-use super::source::{Document, Marker, lines_of};
-use super::trace::{Course, Trace, flagged_tokens};
+use super::trace::{Course, Trace};
 use super::{entry, resolution, verdict};
 use crate::model::{
-    Detail, Entry, Evidence, FindingId, Mark, Relation, Span, Standing, Thread, Verdict,
+    Detail, Entry, Evidence, FindingId, Mark, Relation, Source, Standing, Thread, Verdict,
     VerdictKind,
 };
 
-/// Of a longer span, only this many lines are searched for a suppression marker.
-const MARKED_LINES: usize = 200;
 /// Lines that are less like their earlier form than this were written by a change, not touched by it.
 const MOSTLY_NEW: f32 = 0.5;
 
@@ -28,7 +34,7 @@ pub struct Absence<'a> {
     pub atlas: &'a Atlas<'a>,
     pub setup: Mark,
     /// `None` for a sampled reviewer, whose silence proves nothing.
-    pub coverage: Option<Coverage<'a>>,
+    pub linter: Option<Linter<'a>>,
 }
 
 impl Absence<'_> {
@@ -53,8 +59,8 @@ impl Absence<'_> {
                 Fate::Carried(Evidence::VerdictUnsure)
             }
             Some(_) => Fate::Uncertain(Evidence::VerdictUnsure),
-            None => match &self.coverage {
-                Some(coverage) if !is_by_hand => self.exhaustive_fate(coverage, thread, trace),
+            None => match &self.linter {
+                Some(linter) if !is_by_hand => linter.fate(thread, trace),
                 _ if is_unchanged => Fate::Carried(Evidence::Silent),
                 _ if trace.place.is_some() => Fate::Uncertain(Evidence::CodeChanged),
                 _ => Fate::Uncertain(Evidence::CodeNotFound),
@@ -79,101 +85,6 @@ impl Absence<'_> {
         }
     }
 
-    fn exhaustive_fate(&self, coverage: &Coverage, thread: &Thread, trace: &Trace) -> Fate {
-        let home =
-            thread.path().filter(|_| trace.place.is_none()).and_then(|it| self.atlas.home(it));
-        let traced = trace.place.as_ref().map(|place| &place.path);
-        let path = traced.or(home.as_ref().map(|home| &home.0)).or(thread.path());
-        let is_removed = trace.course == Course::Strayed && home.is_none();
-        if coverage.has_gap(path) {
-            return Fate::Carried(Evidence::CoverageGap);
-        }
-        if !coverage.covers(path) && !is_removed {
-            return Fate::Carried(Evidence::NotCovered);
-        }
-        if let Some(line) = self.silencer(thread, trace) {
-            return Fate::Silenced(Evidence::SuppressionComment { line });
-        }
-        if let Some(file) = coverage.reconfigured(path) {
-            return Fate::Uncertain(Evidence::ConfigurationChanged { path: file.clone() });
-        }
-        if thread.setup != self.setup {
-            return Fate::Uncertain(Evidence::SetupChanged);
-        }
-        let rule = thread.text.claim().rule.as_deref();
-        let is_vouched = trace.course == Course::Untouched && coverage.is_declared(path);
-        let has_left = path != thread.path();
-        let is_suspect =
-            has_left || !is_vouched && !rule.is_some_and(|it| coverage.reports_rule(it));
-        let is_filtered = thread.text.claim().suppressed.is_some();
-        if is_filtered && !self.is_explained(thread, trace) {
-            return Fate::Silenced(Evidence::Filtered);
-        }
-        if is_suspect && !self.is_explained(thread, trace) {
-            return Fate::Uncertain(Evidence::RuleVanished);
-        }
-        Fate::Resolved(Evidence::NoLongerReported)
-    }
-
-    /// Whether anything changed in or around a thread's lines, or in the use of a name on them.
-    fn is_explained(&self, thread: &Thread, trace: &Trace) -> bool {
-        if trace.surroundings_changed || trace.course > Course::Intact || trace.by_excerpt {
-            return true;
-        }
-        let explained = || {
-            let (place, now) = (thread.place.as_ref()?, trace.place.as_ref()?);
-            let blob = self
-                .atlas
-                .blob_of(place)
-                .filter(|&it| Some(it) != self.atlas.code.blob_at(&now.path))?;
-            let (alignment, new) =
-                (self.atlas.alignment(&place.path, blob)?, self.atlas.current(&now.path)?);
-            let (old, span) = (&alignment.old, place.span?);
-            let is_edited = |at: usize| {
-                old.tokens()[at].is_word() && alignment.is_edited_word(old.tokens()[at].hash)
-            };
-            let is_relaid = with_neighbours(old, span) != with_neighbours(&new, now.span?);
-            Some(is_relaid || place.path == now.path && flagged_tokens(old, span).any(is_edited))
-        };
-        explained().unwrap_or(false)
-    }
-
-    /// The line of a marker in the code that explains why the thread is no longer reported.
-    fn silencer(&self, thread: &Thread, trace: &Trace) -> Option<u32> {
-        let was = thread.place.as_ref()?;
-        let is_lost = trace.course == Course::Lost;
-        let now = trace.place.as_ref().or(is_lost.then_some(was))?;
-        let new = self.atlas.current(&now.path)?;
-        let old = self.atlas.blob_of(was).and_then(|blob| self.atlas.document(&was.path, blob));
-        let lines = |span: Option<Span>| {
-            let lines = span.map_or(0..MARKED_LINES, lines_of);
-            lines.start..lines.end.min(lines.start + MARKED_LINES)
-        };
-        let (old_lines, new_lines) =
-            (lines(was.span), if is_lost { 0..new.line_count() } else { lines(now.span) });
-        let rule = thread.text.claim().rule.as_deref();
-        let is_unchanged = trace.course.is_same_in_substance();
-        let is_silenced =
-            thread.standing == Standing::Suppressed && thread.text.claim().suppressed.is_none();
-        // A marker that already stood like this while the thread was reported does not silence it.
-        let is_new = |marker: &Marker| {
-            let is_same = |other: &Marker| {
-                other.reads_as(marker)
-                    && other.covers(old_lines.start) == marker.covers(new_lines.start)
-            };
-            old.as_ref().is_none_or(|old| !old.markers_over(old_lines.clone()).any(is_same))
-        };
-        let silences = |marker: &&Marker| match rule.is_some_and(|rule| marker.names(rule)) {
-            true => is_unchanged || is_silenced || is_new(marker),
-            false if is_lost => false,
-            false => {
-                (is_silenced || is_new(marker))
-                    && (is_unchanged || marker.is_blanket() || rule.is_none())
-            }
-        };
-        new.markers_over(new_lines.clone()).find(silences).map(|marker| marker.line as u32 + 1)
-    }
-
     /// Brings a thread up to date with its fate. A suppressed one that stays so has no entry.
     pub fn apply(
         &self,
@@ -194,29 +105,23 @@ impl Absence<'_> {
             Fate::Uncertain(evidence) => (Relation::UncertainPrior { prior }, evidence),
             Fate::Silenced(evidence) => (Relation::Silenced { prior }, evidence),
         };
-        let no_rivals = Standing::Uncertain { rivals: Vec::new() };
+        let plainly_uncertain = Standing::Uncertain { rivals: Vec::new() };
+        let is_confirmed = evidence == Evidence::VerdictPresent && trace.place.is_some();
         thread.standing = match (relation, &was) {
             (Relation::Silenced { .. }, _) => Standing::Suppressed,
-            (Relation::UncertainPrior { .. }, Standing::Open) => no_rivals,
-            _ if was == no_rivals
-                && evidence == Evidence::VerdictPresent
-                && trace.place.is_some() =>
-            {
-                Standing::Open
-            }
+            (Relation::UncertainPrior { .. }, Standing::Open) => plainly_uncertain,
+            _ if was == plainly_uncertain && is_confirmed => Standing::Open,
             _ => was.clone(),
         };
-        let is_reconfigured =
-            self.coverage.as_ref().is_some_and(|it| it.reconfigured(thread.path()).is_some());
-        if is_reconfigured || evidence == Evidence::RuleVanished {
+        let casts_doubt = |linter: &Linter| linter.casts_lasting_doubt(thread, &evidence);
+        if thread.setup == self.setup && self.linter.as_ref().is_some_and(casts_doubt) {
             thread.setup = NO_SETUP;
         }
         let grounds = self.grounds(thread, trace, verdict);
         let is_plain = thread.standing == was
             && grounds.is_empty()
             && (remark.is_none() || matches!(relation, Relation::Carried { .. }));
-        let mut reasons = vec![evidence];
-        reasons.extend(grounds.into_iter().filter(|it| *it != reasons[0]).collect::<Vec<_>>());
+        let reasons = std::iter::once(evidence).chain(grounds).dedup().collect();
         let entry = if is_plain {
             entry::routine(thread, relation, reasons)
         } else {
@@ -242,7 +147,7 @@ impl Absence<'_> {
         let insists = verdict.filter(|verdict| verdict.verdict == VerdictKind::Present);
         if matches!(trace.course, Course::Edited | Course::Replaced)
             && thread.standing.is_active()
-            && self.coverage.is_none()
+            && self.linter.is_none()
         {
             return sighting::note_changed_code(self.atlas, thread, trace.place.as_ref())
                 .into_iter()
@@ -262,16 +167,11 @@ impl Absence<'_> {
         let Some((was, now)) = thread.place.as_ref().zip(trace.place.as_ref()) else {
             return resolution::follow_rename(self.atlas, thread);
         };
-        let must_follow = was.path != now.path || was.source == crate::model::Source::Withheld;
+        let must_follow = was.path != now.path || was.source == Source::Withheld;
         let may_follow = trace.course == Course::Intact
             && (!trace.surroundings_changed || thread.standing == Standing::Suppressed);
         if trace.course != Course::Untouched && (must_follow || may_follow) {
             thread.place = Some(self.atlas.storable(now.clone()));
         }
     }
-}
-
-fn with_neighbours(document: &Document, span: Span) -> &str {
-    let lines = lines_of(span);
-    document.lines(lines.start.saturating_sub(2)..lines.end + 2)
 }

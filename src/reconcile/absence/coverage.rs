@@ -1,0 +1,97 @@
+//! Which files and rules an exhaustive run is known to have checked.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::{Finding, RepoPath, Thread};
+use crate::reconcile::Review;
+use crate::reconcile::atlas::Atlas;
+
+pub struct Coverage<'a> {
+    atlas: &'a Atlas<'a>,
+    declared: Option<FxHashSet<&'a str>>,
+    gaps: FxHashSet<&'a str>,
+    reported_on: FxHashSet<RepoPath>,
+    /// For each rule that fires, the files that it fires in.
+    firing: FxHashMap<String, FxHashSet<RepoPath>>,
+    /// The rules that no longer fire on the same code in several files, an unchanged one among them.
+    fallen_silent: FxHashSet<String>,
+}
+
+impl<'a> Coverage<'a> {
+    /// `missing` are the threads that the run does not report, though their code is the same.
+    pub fn new<'t>(
+        atlas: &'a Atlas<'a>,
+        review: &Review<'a>,
+        findings: &[Finding],
+        missing: impl Iterator<Item = &'t Thread>,
+    ) -> Self {
+        let found = findings.iter().map(|it| {
+            (it.text.claim().rule.as_deref(), it.place.as_ref().map(|place| &place.path))
+        });
+        let found: FxHashSet<_> = found.collect();
+        let reported_on: FxHashSet<_> = found.iter().filter_map(|it| it.1.cloned()).collect();
+        let is_unchanged = |path: &RepoPath| atlas.change(path).is_none();
+        // A run on the changed files alone is silent about the others for a better reason.
+        let is_of_whole_tree = review.covered.is_none() && reported_on.iter().any(is_unchanged);
+        let missing = missing.filter(|_| is_of_whole_tree);
+        let silent = files_by_rule(missing.map(|it| (it.text.claim().rule.as_deref(), it.path())));
+        let is_widespread = |(_, files): &(String, FxHashSet<RepoPath>)| {
+            files.len() > 1 && files.iter().any(is_unchanged)
+        };
+        let gaps = review.gaps.iter().map(|gap| gap.path.as_ref().map_or("", RepoPath::as_str));
+        Self {
+            atlas,
+            declared: review.covered.map(|paths| paths.iter().map(RepoPath::as_str).collect()),
+            gaps: gaps.collect(),
+            reported_on,
+            firing: files_by_rule(found),
+            fallen_silent: silent.into_iter().filter(is_widespread).map(|it| it.0).collect(),
+        }
+    }
+
+    pub fn has_gap(&self, path: Option<&RepoPath>) -> bool {
+        path.map_or(!self.gaps.is_empty(), |path| holds(&self.gaps, path.as_str()))
+    }
+
+    pub fn is_declared(&self, path: Option<&RepoPath>) -> bool {
+        self.declared.as_ref().is_some_and(|it| holds(it, path.map_or("", RepoPath::as_str)))
+    }
+
+    /// A run that declares nothing covers the files that it reports on, and those that changed.
+    pub fn covers(&self, path: Option<&RepoPath>) -> bool {
+        let is_implied =
+            |path| self.reported_on.contains(path) || self.atlas.change(path).is_some();
+        self.is_declared(path) || self.declared.is_none() && path.is_some_and(is_implied)
+    }
+
+    pub fn fires(&self, rule: Option<&str>) -> bool {
+        rule.is_some_and(|rule| self.firing.contains_key(rule))
+    }
+
+    pub fn fires_in(&self, rule: Option<&str>, path: Option<&RepoPath>) -> bool {
+        let files = rule.and_then(|rule| self.firing.get(rule));
+        files.zip(path).is_some_and(|(files, path)| files.contains(path))
+    }
+
+    pub fn fell_silent_widely(&self, rule: Option<&str>) -> bool {
+        rule.is_some_and(|rule| self.fallen_silent.contains(rule))
+    }
+}
+
+fn files_by_rule<'t>(
+    sightings: impl IntoIterator<Item = (Option<&'t str>, Option<&'t RepoPath>)>,
+) -> FxHashMap<String, FxHashSet<RepoPath>> {
+    let mut files = FxHashMap::<String, FxHashSet<RepoPath>>::default();
+    for (rule, path) in sightings {
+        if let Some(rule) = rule {
+            files.entry(rule.to_owned()).or_default().extend(path.cloned());
+        }
+    }
+    files
+}
+
+/// Whether a set of files and folders holds a path. The empty path is the whole tree.
+fn holds(set: &FxHashSet<&str>, path: &str) -> bool {
+    let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+    ["", ".", path].into_iter().chain(folders).any(|it| set.contains(it))
+}

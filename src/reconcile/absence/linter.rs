@@ -1,0 +1,121 @@
+//! What an exhaustive reviewer's silence says of a thread: fixed, silenced, or no longer checked.
+
+use super::coverage::Coverage;
+use super::settings::Settings;
+use super::{Fate, edits, silencer};
+use crate::model::{Evidence, Finding, Mark, RepoPath, Thread};
+use crate::reconcile::Review;
+use crate::reconcile::atlas::Atlas;
+use crate::reconcile::sighting::NO_SETUP;
+use crate::reconcile::trace::{Course, Trace};
+
+/// One run of an exhaustive reviewer.
+pub struct Linter<'a> {
+    atlas: &'a Atlas<'a>,
+    setup: Mark,
+    coverage: Coverage<'a>,
+    settings: Settings<'a>,
+}
+
+impl<'a> Linter<'a> {
+    /// `missing` are the threads that the run does not report, though their code is the same.
+    pub fn new<'t>(
+        atlas: &'a Atlas<'a>,
+        review: &Review<'a>,
+        findings: &[Finding],
+        missing: impl Iterator<Item = &'t Thread>,
+    ) -> Self {
+        Self {
+            atlas,
+            setup: review.setup,
+            coverage: Coverage::new(atlas, review, findings, missing),
+            settings: Settings::new(atlas.code, review.tool),
+        }
+    }
+
+    pub fn fate(&self, thread: &Thread, trace: &Trace) -> Fate {
+        let home =
+            thread.path().filter(|_| trace.place.is_none()).and_then(|it| self.atlas.home(it));
+        let traced = trace.place.as_ref().map(|place| &place.path);
+        let path = traced.or(home.as_ref().map(|home| &home.0)).or(thread.path());
+        let is_removed = trace.course == Course::Strayed && home.is_none();
+        if self.coverage.has_gap(path) {
+            return Fate::Carried(Evidence::CoverageGap);
+        }
+        if !self.coverage.covers(path) && !is_removed {
+            return Fate::Carried(Evidence::NotCovered);
+        }
+        if let Some(line) = silencer::find(self.atlas, thread, trace) {
+            return Fate::Silenced(Evidence::SuppressionComment { line });
+        }
+        if let Some(change) = self.changed_setup(thread, trace, path) {
+            return Fate::Uncertain(change);
+        }
+        if thread.text.claim().suppressed.is_some() && !edits::are_near(self.atlas, thread, trace) {
+            return Fate::Silenced(Evidence::Filtered);
+        }
+        match self.unchecked_rule(thread, trace, path) {
+            Some(sign) => Fate::Uncertain(sign),
+            None => Fate::Resolved(Evidence::NoLongerReported),
+        }
+    }
+
+    /// Whether later runs' silence about a thread is as doubtful as this one's.
+    pub fn casts_lasting_doubt(&self, thread: &Thread, evidence: &Evidence) -> bool {
+        matches!(evidence, Evidence::RuleVanished | Evidence::ConfigurationChanged { .. })
+            || self.settings.governing(thread.path()).is_some()
+    }
+
+    /// What has changed about the reviewer since it last reported the thread.
+    fn changed_setup(
+        &self,
+        thread: &Thread,
+        trace: &Trace,
+        path: Option<&RepoPath>,
+    ) -> Option<Evidence> {
+        if thread.setup != self.setup && thread.setup != NO_SETUP {
+            return Some(Evidence::SetupChanged);
+        }
+        // A rule that still fires in this file is on. It may be laxer, so the code must differ too.
+        let is_edited = !trace.course.is_same_in_substance() && trace.course != Course::Lost;
+        if is_edited && self.coverage.fires_in(thread.text.claim().rule.as_deref(), path) {
+            return None;
+        }
+        match self.settings.governing(path) {
+            Some(file) => Some(Evidence::ConfigurationChanged { path: file.clone() }),
+            None => (thread.setup == NO_SETUP).then_some(Evidence::SetupChanged),
+        }
+    }
+
+    /// A sign that the rule was switched off for this code where no configuration file shows it.
+    fn unchecked_rule(
+        &self,
+        thread: &Thread,
+        trace: &Trace,
+        path: Option<&RepoPath>,
+    ) -> Option<Evidence> {
+        let rule = thread.text.claim().rule.as_deref();
+        // The file that it moved to may be one that the linter skips.
+        let is_out_of_sight = path != thread.path() && !self.coverage.fires_in(rule, path);
+        if is_out_of_sight && !edits::are_near(self.atlas, thread, trace) {
+            return Some(Evidence::RuleVanished);
+        }
+        if self.coverage.fires(rule) || !trace.course.is_followed() {
+            return None;
+        }
+        let is_edited = trace.course > Course::Intact;
+        let script = rule.and_then(|rule| self.settings.script_naming_rule(rule));
+        let script = script.or_else(|| self.settings.script_naming_linter().filter(|_| !is_edited));
+        if let Some(script) = script {
+            return Some(Evidence::ConfigurationChanged { path: script.clone() });
+        }
+        let may_be_fixed = if self.coverage.fell_silent_widely(rule) {
+            is_edited
+        } else {
+            let is_vouched_for =
+                trace.course == Course::Untouched && self.coverage.is_declared(path);
+            is_vouched_for || edits::are_in_reach(self.atlas, thread, trace)
+        };
+        (!may_be_fixed).then_some(Evidence::RuleVanished)
+    }
+}
