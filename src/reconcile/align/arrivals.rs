@@ -1,16 +1,19 @@
 //! The lines that are new in some files: where code that left its place may have gone.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Alignment, Lookalikes, Shingles, units};
-use crate::reconcile::source::Document;
+use crate::reconcile::source::{Document, TELLING_NAME, name_hash};
 
 /// A line that arrived in more places than this is looked for only in the first of them.
 const MOST_PLACES: usize = 32;
 /// How much of a piece of code must show in one arrival for it to have perhaps gone there.
 const ECHO: f32 = 0.6;
+/// Of a very long line, only this many words are compared.
+const MOST_WORDS: usize = 40;
 
 /// The new lines of one file.
 pub struct Newcomers {
@@ -35,6 +38,8 @@ pub struct Arrivals {
     pub(super) lookalikes: Lookalikes,
     /// For the hash of a line, the files and lines that have it.
     pub(super) lines: FxHashMap<u64, Vec<(usize, usize)>>,
+    /// The same for the hash of a long name.
+    names: OnceLock<FxHashMap<u64, Vec<(usize, usize)>>>,
 }
 
 impl Newcomers {
@@ -61,10 +66,45 @@ impl Arrivals {
     }
 
     /// Whether something like this code arrived, though not like enough to follow it there.
-    pub fn echoes(&self, code: &Shingles) -> bool {
-        let mut candidates = self.lookalikes.like("\n", code);
-        code.count() >= 2 && candidates.any(|(_, piece)| code.share_in(piece) >= ECHO)
+    pub fn echoes(&self, old: &Document, tokens: Range<usize>) -> bool {
+        let code = Shingles::of(&old.tokens()[tokens.clone()]);
+        let mut pieces = self.lookalikes.like("\n", &code);
+        code.count() >= 2 && pieces.any(|(_, piece)| code.share_in(piece) >= ECHO)
+            || self.has_line_with_words(old, tokens)
     }
+
+    /// Whether one new line has most of these words in any order, a long name among them.
+    fn has_line_with_words(&self, old: &Document, tokens: Range<usize>) -> bool {
+        let wanted: Shingles = old.words(tokens.clone()).take(MOST_WORDS).map(name_hash).collect();
+        let names = self.names.get_or_init(|| self.lines_by_name());
+        let mut lines = telling_names(old, tokens).filter_map(|name| names.get(&name)).flatten();
+        lines.any(|&(file, line)| {
+            let document = &self.files[file].document;
+            let words = document.words(document.tokens().on_line(line)).take(MOST_WORDS);
+            wanted.share_in(&words.map(name_hash).collect()) >= ECHO
+        })
+    }
+
+    fn lines_by_name(&self) -> FxHashMap<u64, Vec<(usize, usize)>> {
+        let mut names = FxHashMap::<u64, Vec<_>>::default();
+        for piece in &self.pieces {
+            let document = &self.files[piece.file].document;
+            for &line in &piece.lines {
+                for name in telling_names(document, document.tokens().on_line(line)) {
+                    let places = names.entry(name).or_default();
+                    if places.len() < MOST_PLACES {
+                        places.push((piece.file, line));
+                    }
+                }
+            }
+        }
+        names
+    }
+}
+
+fn telling_names(document: &Document, tokens: Range<usize>) -> impl Iterator<Item = u64> {
+    let words = document.words(tokens).take(MOST_WORDS);
+    words.filter(|word| word.len() >= TELLING_NAME).map(name_hash)
 }
 
 impl FromIterator<Newcomers> for Arrivals {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Atlas, Version};
 use crate::model::{BlobId, Place, RepoPath, Source, Span, Text, Thread};
 use crate::policy::secrets::MASK;
-use crate::reconcile::align::{Alignment, Arrivals, Shingles};
+use crate::reconcile::align::{Alignment, Arrivals};
 use crate::reconcile::source::{Language, lines_of};
 use crate::reconcile::trace::{Course, Finder, Trace, flagged_tokens, follow};
 use crate::reconcile::{excerpt, map_files};
@@ -145,9 +145,8 @@ impl Atlas<'_> {
         for ((_, _, place), trace) in group.members.iter().zip(&mut group.traces) {
             let Some(span) = place.span.filter(|_| trace.likeness < CONVINCING) else { continue };
             *trace = follow(&alignment, span);
-            let code =
-                || Shingles::of(&alignment.old.tokens()[flagged_tokens(&alignment.old, span)]);
-            if trace.course == Course::Deleted && arrivals.echoes(&code()) {
+            let old = &alignment.old;
+            if trace.course == Course::Deleted && arrivals.echoes(old, flagged_tokens(old, span)) {
                 trace.course = Course::Strayed;
             }
         }

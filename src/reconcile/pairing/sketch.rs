@@ -12,10 +12,8 @@ use crate::model::{BlobId, Finding, Place};
 use crate::reconcile::align::Shingles;
 use crate::reconcile::atlas::Atlas;
 use crate::reconcile::excerpt;
-use crate::reconcile::source::{lines_of, quick_hash};
+use crate::reconcile::source::{TELLING_NAME, lines_of, name_hash, quick_hash};
 
-/// A name of this many letters is seldom shared by chance.
-const TELLING_NAME: usize = 8;
 /// By how many of its longest names code is looked up.
 const KEY_NAMES: usize = 3;
 /// How many tokens stand for a definition.
@@ -90,10 +88,4 @@ fn definition(atlas: &Atlas, place: &Place, blob: BlobId) -> Option<Shingles> {
     let is_header = words(document.line(line)).contains(&scope.own_name());
     let code = tokens[tokens.on_lines(scope.lines.clone())].iter().filter(|it| it.is_solid());
     is_header.then(|| Shingles::of(code.take(MEASURED_TOKENS)))
-}
-
-/// The same for `BASE_PATH`, `_base_path` and `basePath`: code that moves is often renamed so.
-fn name_hash(name: &str) -> u64 {
-    let letters = name.bytes().filter(|&byte| byte != b'_');
-    letters.fold(0, |hash, byte| quick_hash((hash, byte.to_ascii_lowercase())))
 }

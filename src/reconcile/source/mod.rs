@@ -22,6 +22,8 @@ pub use tokens::{Token, Tokens};
 
 use crate::model::{RepoPath, Span};
 
+/// A name of this many letters is seldom shared by chance.
+pub const TELLING_NAME: usize = 8;
 /// Past this many columns, a column counts as a byte, so that a one-line file stays linear.
 const EXACT_COLUMNS: usize = 2000;
 
@@ -136,6 +138,12 @@ impl Document {
         self.text.get(token.bytes()).unwrap_or_default()
     }
 
+    /// The words among these tokens, other than in comments.
+    pub fn words(&self, tokens: Range<usize>) -> impl Iterator<Item = &str> {
+        let words = self.tokens()[tokens].iter().filter(|it| it.is_word() && !it.is_comment());
+        words.map(|&token| self.spelling(token))
+    }
+
     /// The tokens that a span covers. It may cover none, as on a blank line.
     pub fn tokens_in(&self, span: Span) -> Range<usize> {
         let start = self.offset(span.line, span.column.unwrap_or(1));
@@ -161,6 +169,12 @@ impl Document {
 /// A quick hash for comparing pieces of code. It is never stored.
 pub fn quick_hash(value: impl Hash) -> u64 {
     rustc_hash::FxBuildHasher.hash_one(value)
+}
+
+/// The same for `BASE_PATH`, `_base_path` and `basePath`: code that moves is often renamed so.
+pub fn name_hash(name: &str) -> u64 {
+    let letters = name.bytes().filter(|&byte| byte != b'_');
+    letters.fold(0, |hash, byte| quick_hash((hash, byte.to_ascii_lowercase())))
 }
 
 /// The lines of a span, from 0.

@@ -65,6 +65,15 @@ fn a_block_that_moves_to_another_file_under_other_names_is_found_among_many_new_
 }
 
 #[test]
+fn a_model_s_finding_on_a_line_that_moved_under_another_name_is_not_called_deleted() {
+    let mut project = Project::with(&[("a.sh", "start\nBASE_PATH=\"$BASE_PATH/\"\n")]);
+    project.sampled(vec![project.remark("BASE_PATH", "An empty path becomes the root")]);
+    project.write("a.sh", "start\n");
+    project.write("b.sh", "normalize() {\n  base_path=\"$base_path/\"\n}\n");
+    assert_eq!(project.sampled(vec![]), ["uncertain"]);
+}
+
+#[test]
 fn a_measure_follows_the_body_of_its_function() {
     let body = (0..8).map(|n| format!("    if a.has(k{n}):\n        use(k{n}, a)\n")).join("");
     let measure = |project: &Project, name: &str, size: u32| {
