@@ -9,10 +9,21 @@ use rustc_hash::FxHashSet;
 use super::filing::shelf_order;
 use super::format::{Closed, Drawer, Slot};
 use super::{Ledger, Writer};
-use crate::model::{Mark, RecordId, RepoPath, ReviewerName, Thread};
+use crate::model::{Evidence, Mark, RecordId, RepoPath, ReviewerName, Standing, Thread};
 
 /// A part with more threads than this is divided, unless they are all on one path.
-const PART_LIMIT: usize = 64;
+const PART_LIMIT: usize = 32;
+
+/// The path that a resolved thread is kept under. Those under none are read with any path. That
+/// goes for one that was fixed in another file too, since a change there may undo the fix.
+fn filed_under(thread: &Thread) -> Option<&RepoPath> {
+    if let Standing::Resolved(resolution) = &thread.standing
+        && let Evidence::VerdictFixed { path: fixed_in, .. } = &resolution.evidence
+    {
+        return thread.path().filter(|own| *own == fixed_in);
+    }
+    thread.path()
+}
 
 /// The hex digits of a path's hash.
 fn digits(path: Option<&RepoPath>) -> String {
@@ -30,7 +41,7 @@ fn any_starts_with(sorted: &[String], prefix: &str) -> bool {
 }
 
 fn is_on(thread: &Thread, paths: &BTreeSet<RepoPath>) -> bool {
-    thread.path().is_none_or(|path| paths.contains(path))
+    filed_under(thread).is_none_or(|path| paths.contains(path))
 }
 
 fn slots(leaves: impl IntoIterator<Item = RecordId>) -> Vec<Slot> {
@@ -134,7 +145,7 @@ impl<'a, 'b> Refiling<'a, 'b> {
         let has_digits_left = prefix.len() < digits(None).len();
         if threads.len() > PART_LIMIT
             && has_digits_left
-            && !threads.iter().map(Thread::path).all_equal()
+            && !threads.iter().map(filed_under).all_equal()
         {
             return self.divide(Drawer::default(), prefix, threads);
         }
@@ -144,7 +155,7 @@ impl<'a, 'b> Refiling<'a, 'b> {
     }
 
     fn divide(&mut self, mut drawer: Drawer, prefix: &str, threads: Vec<Thread>) -> Result<Closed> {
-        let digit_of = |thread: &Thread| digits(thread.path()).chars().nth(prefix.len());
+        let digit_of = |thread: &Thread| digits(filed_under(thread)).chars().nth(prefix.len());
         let mut groups = threads.into_iter().into_group_map_by(digit_of);
         anyhow::ensure!(!groups.contains_key(&None), "the closed threads are nested too deeply");
         for digit in "0123456789abcdef".chars() {

@@ -21,7 +21,8 @@ impl Ledger {
         self.threads_in(&self.slots(judgment, &self.part(judgment)?)?)
     }
 
-    /// The resolved threads that are on these paths or on none. `None` asks for all of them.
+    /// The resolved threads that are on these paths or on none, and those that were fixed in a file
+    /// other than their own. `None` asks for all of them.
     pub fn closed(
         &self,
         judgment: RecordId,

@@ -210,6 +210,23 @@ fn closed_threads_are_replaced_by_path_and_the_rest_are_not_rewritten() {
 }
 
 #[test]
+fn a_thread_that_was_fixed_in_another_file_is_read_with_any_path() {
+    let repo = TestRepo::seeded();
+    let ledger = open(&repo);
+    let mut ruling = any_ruling(&mut Rng::with_seed(1), 600, 100);
+    let fixed =
+        ruling.threads.iter_mut().find(|it| it.is_resolved() && it.path().is_some()).unwrap();
+    let evidence = Evidence::VerdictFixed { code: None, line: 1, path: "caller.rs".into() };
+    fixed.standing =
+        Standing::Resolved(Box::new(Resolution { after: None, before: None, evidence }));
+    let fixed = fixed.first;
+    let id = append(&ledger, &judgment(1, &[]), ruling, None);
+    let read = ledger.closed(id, Some(&BTreeSet::new())).unwrap();
+    let placed = read.iter().filter(|thread| thread.path().is_some()).map(|thread| thread.first);
+    assert_eq!(placed.collect_vec(), [fixed]);
+}
+
+#[test]
 fn a_resolved_thread_is_found_by_its_id() {
     let repo = TestRepo::seeded();
     let ledger = open(&repo);
