@@ -23,6 +23,7 @@ mod tips;
 mod verify;
 mod writer;
 
+use std::any::Any;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -39,9 +40,9 @@ pub use verify::{Damage, Harm};
 pub use writer::Writer;
 
 use crate::model::RecordId;
-use crate::repo::Repo;
 use crate::repo::storage::Objects;
-use format::Encoded;
+use crate::repo::{Cache, Repo};
+use format::{Encoded, Listing};
 use index::{Index, State, Tables};
 use tips::Tips;
 
@@ -54,6 +55,8 @@ pub struct Ledger {
     index: Mutex<Index>,
     /// What a `Writer` holds and has not committed. It can be read by id, but no query finds it.
     staged: Mutex<FxHashMap<RecordId, Encoded>>,
+    /// Runs and judgments, which one command asks for many times.
+    decoded: Cache<Listing, Arc<dyn Any + Send + Sync>, 1000>,
 }
 
 impl Ledger {
@@ -61,7 +64,13 @@ impl Ledger {
     pub fn open(repo: Arc<Repo>) -> Result<Self> {
         let mut objects = repo.objects();
         let index = Index::open(&repo, &mut objects)?;
-        Ok(Self { repo, objects: objects.into(), index: index.into(), staged: Mutex::default() })
+        Ok(Self {
+            repo,
+            objects: objects.into(),
+            index: index.into(),
+            staged: Mutex::default(),
+            decoded: Cache::default(),
+        })
     }
 
     /// Takes in what others have appended or fetched since.

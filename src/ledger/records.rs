@@ -28,7 +28,7 @@ impl Ledger {
         let attempt = || -> Result<Vec<Stored<T>>> {
             let (rows, state) = (self.ask(&query)?, self.state());
             let read = |objects: &mut _, row: &Row| {
-                let record = read_listed(objects, &row.listing, &state.purged);
+                let record = self.read_cached(objects, &row.listing, &state.purged);
                 record.map_err(|why| Problem::new(row.listing.id, why).into_error())
             };
             let records: Vec<Stored<T>> = self.read_each(&rows, read).into_iter().try_collect()?;
@@ -89,7 +89,7 @@ impl Ledger {
         let sources: Vec<_> = self.sources(ids)?.into_iter().zip(ids).enumerate().collect();
         let state = self.state();
         let read = self.read_each(&sources, |objects, (position, (sources, id))| {
-            let versions = sources.read(objects, **id, &state.purged);
+            let versions = self.read_from(sources, objects, **id, &state.purged);
             let converted = versions.and_then(|versions| convert(*position, versions));
             converted.map_err(|why| Problem::new(id, why))
         });
@@ -113,19 +113,42 @@ impl Ledger {
         }
         Ok(sources)
     }
-}
 
-impl Sources {
-    fn read<T: Body>(&self, objects: &mut Objects, id: RecordId, purged: &Purge) -> Result<Vec<T>> {
-        if let Some(bytes) = &self.staged {
+    fn read_from<T: Body>(
+        &self,
+        sources: &Sources,
+        objects: &mut Objects,
+        id: RecordId,
+        purged: &Purge,
+    ) -> Result<Vec<T>> {
+        if let Some(bytes) = &sources.staged {
             return Ok(vec![decode(id, bytes)?]);
         }
-        let read = self.listings.iter().map(|listing| read_listed(objects, listing, purged));
+        let read =
+            sources.listings.iter().map(|listing| self.read_cached(objects, listing, purged));
         let (versions, errors): (Vec<Stored<T>>, Vec<_>) = read.partition_result();
         match errors.into_iter().next() {
             Some(error) if versions.is_empty() => Err(error),
             _ => Ok(versions.into_iter().filter(|it| it.id == id).map(|it| it.record).collect()),
         }
+    }
+
+    fn read_cached<T: Body>(
+        &self,
+        objects: &mut Objects,
+        listing: &Listing,
+        purged: &Purge,
+    ) -> Result<Stored<T>> {
+        if !matches!(T::KIND, Kind::Judgment | Kind::Run)
+            || purged.touches(listing.id)
+            || listing.kind() != Some(T::KIND)
+        {
+            return read_listed(objects, listing, purged);
+        }
+        let cached = self.decoded.get_or(listing.clone(), || {
+            Ok(Some(Arc::new(read_listed::<T>(objects, listing, purged)?)))
+        })?;
+        cached.and_then(|it| it.downcast_ref().cloned()).context("it is of another kind")
     }
 }
 

@@ -22,13 +22,13 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 pub use branches::DefaultBranch;
+pub use cache::Cache;
 pub use checkout_files::clear_way;
 pub use command::{clear_git_variables, output_of};
 pub use history::Commit;
 pub use trees::{FileChange, FileEntry, FileMode};
 
 use crate::model::{CommitId, Key, RepoPath, TreeId, hinted};
-use cache::Cache;
 
 const OBJECT_CACHE_BYTES: usize = 4 << 20;
 

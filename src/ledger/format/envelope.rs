@@ -18,7 +18,7 @@ const VERSION: u64 = 1;
 /// The version sorts last, so a record of this version need not be parsed twice.
 const ENDING: &[u8] = br#","version":1}"#;
 
-pub trait Body: Serialize + DeserializeOwned + JsonSchema + Send + Sync {
+pub trait Body: Serialize + DeserializeOwned + JsonSchema + Clone + Send + Sync + 'static {
     const KIND: Kind;
     /// Whether the type writes its keys in sorted order by itself.
     const IS_SORTED: bool;
@@ -92,7 +92,7 @@ bodies! {
 
 /// Random digits in a record with free text, which keep its id from confirming a guess at that
 /// text once it is withheld or purged.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Salt(String);
 
 impl Salt {
