@@ -120,8 +120,12 @@ fn in_a_rerun_few_words_link_on_the_same_line_but_none_do_not() {
 }
 
 #[test]
-fn one_word_in_common_does_not_link_short_titles() {
-    let mut project = Project::with(&[("shop.py", SHOP)]);
-    project.sampled(vec![project.remark("eval", "Missing timeout")]);
-    assert_ne!(project.sampled(vec![project.remark("eval", "Missing docstring")])[0], "continuing");
+fn two_words_in_common_link_bare_titles_only_if_one_has_no_others() {
+    for (title, relation) in
+        [("Missing retry on the request", "uncertain"), ("Missing timeout", "continuing")]
+    {
+        let mut project = Project::with(&[("shop.py", SHOP)]);
+        project.sampled(vec![project.remark("eval", "Missing timeout on the request")]);
+        assert_eq!(project.sampled(vec![project.remark("eval", title)])[0], relation);
+    }
 }

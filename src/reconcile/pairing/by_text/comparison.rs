@@ -21,6 +21,8 @@ pub struct Comparison {
     pub prior: usize,
     pub finding: usize,
     pub distance: Distance,
+    pub share_too_little: bool,
+
     /// What the texts alone give.
     pub of_texts: Signals,
     /// What the texts and the places give.
@@ -65,7 +67,7 @@ impl Pairing<'_> {
             let named = namers.get(&prior).into_iter().flatten().copied();
             for finding in alike.chain(near).chain(named).unique() {
                 let other = &reported[rank_of[finding]];
-                pairs.push((self.compare_texts(prior, finding, text.compare(other)), text, other));
+                pairs.push((self.compare_texts(prior, finding, text, other), text, other));
             }
         }
 
@@ -80,9 +82,10 @@ impl Pairing<'_> {
         pairs.into_iter().map(with_place).collect()
     }
 
-    fn compare_texts(&self, prior: usize, finding: usize, of_texts: Signals) -> Comparison {
+    fn compare_texts(&self, prior: usize, finding: usize, was: &Prose, now: &Prose) -> Comparison {
+        let (of_texts, share_too_little) = (was.compare(now), was.share_too_little(now));
         let distance = Distance::of(&self.priors[prior], Face::of_finding(&self.findings[finding]));
-        Comparison { prior, finding, distance, of_texts, signals: of_texts }
+        Comparison { prior, finding, distance, share_too_little, of_texts, signals: of_texts }
     }
 
     /// `rerun` says from 0 to 1 how plainly the run rewords earlier findings.

@@ -112,7 +112,7 @@ impl Pairing<'_> {
         {
             return RULED_OUT;
         }
-        let is_too_weak = prior.is_decided && of_texts < LEAST_TO_INHERIT;
+        let is_too_weak = it.share_too_little || prior.is_decided && of_texts < LEAST_TO_INHERIT;
         let is_stock =
             it.distance > Distance::Near && now.span.is_some() && stock.contains(&key(now.words()));
         let is_elsewhere =

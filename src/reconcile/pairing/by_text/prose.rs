@@ -13,6 +13,7 @@ const COMMON: usize = 100;
 const SHORTLIST: usize = 12;
 /// The lengths of real findings, in distinct terms. The weights say nothing of other lengths.
 const USUAL_LENGTHS: (usize, usize) = (20, 100);
+const LONGEST_TITLE: usize = 6;
 
 /// One finding's text. Each list is sorted, and has no repeats.
 pub struct Prose {
@@ -72,6 +73,13 @@ impl Prose {
     /// The share of the shorter text's terms that the other has too.
     pub fn overlap(&self, other: &Self) -> f32 {
         self.products(other).count() as f32 / (self.terms.len().min(other.terms.len()) + 1) as f32
+    }
+
+    /// Whether both are bare titles that share a term or two and differ in the rest, as "Missing
+    /// timeout on the request" and "Missing retry on the request" do.
+    pub fn share_too_little(&self, other: &Self) -> bool {
+        let (a, b, shared) = (self.terms.len(), other.terms.len(), self.products(other).count());
+        a.max(b) <= LONGEST_TITLE && shared <= 2 && shared < a.min(b)
     }
 
     fn products(&self, other: &Self) -> impl Iterator<Item = f32> {
