@@ -141,6 +141,7 @@ fn undoing_a_fix_in_another_file_brings_the_thread_back() {
     assert_states(&repo, &[("resolved", RETRY)]);
     repo.commit("Go on", &[("notes.txt", "more\n")]);
     repo.git(&["revert", "--no-edit", &fix]);
+    repo.review(&["check"]).exits(1);
     repo.sampled(json!([]));
     assert_states(&repo, &[("uncertain", RETRY)]);
 }
@@ -216,4 +217,15 @@ fn a_reviewer_that_setting_up_another_made_optional_is_named() {
     crate::support::output(&mut commit, "").success();
     repo.review(&["run"]).success();
     repo.review(&["check"]).success().says("lint has reviewed earlier commits but not this one");
+}
+
+#[test]
+fn a_model_that_repeats_a_finding_at_a_lower_severity_does_not_unblock_it() {
+    let milder = json!([{"title": RETRY, "severity": "low", "path": "src/pay.py", "line": 6}]);
+    for (kind, exit) in [("--sampled", 1), ("--exhaustive", 0)] {
+        let repo = shop();
+        repo.import(&[kind], &json!({"findings": [retry()]}));
+        repo.import(&[kind], &json!({ "findings": milder }));
+        repo.review(&["check"]).exits(exit);
+    }
 }

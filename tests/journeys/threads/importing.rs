@@ -78,7 +78,7 @@ fn code_that_is_moved_and_rewritten_at_once_is_not_resolved() {
     repo.linted(unbraced("report.sh", 2));
     let extracted = "normalize() {\n  base_path=\"$base_path/\"\n}\n";
     repo.commit("Extract", &[("report.sh", "echo start\necho end\n"), ("lib.sh", extracted)]);
-    assert_eq!(repo.relations(&repo.linted(unbraced("lib.sh", 2))), ["uncertain", "uncertain"]);
+    assert_eq!(repo.relations(&repo.linted(unbraced("lib.sh", 2))), ["continuing"]);
 }
 
 #[test]

@@ -124,6 +124,17 @@ fn a_squash_merge_beside_lines_that_have_changed_since() {
 }
 
 #[test]
+fn a_squash_merge_of_a_branch_whose_last_commit_only_another_reviewer_saw() {
+    let repo = decided_shop();
+    repo.commit("Second", &[("src/extra.py", "pass\n")]);
+    repo.linted(json!([]));
+    advance_main(&repo);
+    repo.git(&["merge", "-q", "--squash", "feat"]);
+    repo.commit("Squashed", &[]);
+    assert_followed(&repo);
+}
+
+#[test]
 fn a_copy_with_a_conflict_is_known_by_gits_own_message() {
     let copies: [&[&str]; 2] = [&["merge", "--squash", "feat"], &["cherry-pick", "-x", "feat"]];
     for copy in copies {
@@ -282,4 +293,31 @@ fn a_resolution_holds_at_a_merge_only_if_its_fix_is_in_the_merged_tree() {
         repo.review(&["reconcile"]).success();
         assert_states(&repo, &[(state, TOKEN)]);
     }
+}
+
+#[test]
+fn a_reused_review_neither_reopens_nor_resolves_what_was_in_doubt() {
+    let repo = shop();
+    let report = repo.outside("report.json");
+    repo.review(&["reviewers", "add", "model", "--", "cat", report.to_str().unwrap()]).success();
+    let review = |findings: Value| {
+        std::fs::write(&report, json!({ "findings": findings }).to_string()).unwrap();
+        let status = repo.json(&["run"])[0]["status"].clone();
+        (status.as_str().unwrap().to_owned(), repo.states().concat())
+    };
+    let in_doubt = |status: &str| (status.to_owned(), format!("uncertain {TOKEN}"));
+    review(json!([token()]));
+    edit(&repo, "src/pay.py", "session.token", "session.name");
+    repo.commit("Perhaps a fix", &[]);
+    assert_eq!(review(json!([])), in_doubt("completed"));
+
+    advance_main(&repo);
+    repo.git(&["rebase", "-q", "main", "feat"]);
+    assert_eq!(review(json!([])), in_doubt("skipped"));
+
+    repo.git(&["rm", "-q", "src/pay.py"]);
+    repo.commit("Drop it", &[("notes.txt", "gone\n")]);
+    assert_eq!(review(json!([])).1, format!("resolved {TOKEN}"));
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    assert_eq!(review(json!([])), in_doubt("skipped"));
 }

@@ -170,7 +170,10 @@ pub fn setup_of(run: &Run) -> Mark {
 }
 
 /// What was active when this very tree was reviewed is active again, whatever was fixed in between.
-fn bring_back(threads: &mut Vec<Thread>, earlier: Vec<Thread>) {
+pub fn bring_back(threads: &mut Vec<Thread>, earlier: Vec<Thread>) {
+    if earlier.is_empty() {
+        return;
+    }
     let live: BTreeSet<_> =
         threads.iter().filter(|it| !it.is_resolved()).flat_map(Thread::ids).collect();
     let returned =

@@ -5,7 +5,6 @@
 //! threads that they start, `inherited` marks those that predate the change. `joins` then unites
 //! the new judgment with any that it did not know of.
 
-mod distant_fixes;
 mod import;
 mod inherited;
 mod joins;
@@ -24,17 +23,19 @@ pub use joins::{join_change, store_joins};
 pub use known_secrets::{KnownSecrets, redact};
 pub use omissions::is_omission;
 
-use super::inventory::{Closed, Inventory, SnapshotCode, changed_between, setup_of, tools_of};
-use super::predecessors::{Predecessors, Standpoint, predecessors};
+use super::inventory::{
+    Closed, Inventory, SnapshotCode, bring_back, changed_between, setup_of, tools_of,
+};
+use super::predecessors::{Standpoint, predecessors};
 use crate::ledger::Writer;
 use crate::model::{
-    Cause, Ending, Finding, Gap, Outcome, RepoPath, Report, ReviewerKind, Run, Thread, Verdict,
+    Cause, Ending, Finding, Gap, Outcome, RepoPath, Report, ReviewerKind, Run, Standing, Thread,
+    Verdict,
 };
 use crate::policy::decisions::split_superseded;
 use crate::policy::secrets;
 use crate::reconcile::{self, Code, Review};
 use crate::service::Workspace;
-use distant_fixes::DistantFixes;
 use omissions::omissions;
 use reuse::Original;
 
@@ -100,8 +101,12 @@ fn prepare<'a>(
     let at = Standpoint::of(&run.scope);
     let reviewer = ws.names()?.current(&run.reviewer).clone();
     let mut others = predecessors(ws, &at)?;
-    // Without a twin, since whether a thread has come back is for this judgment to say.
-    let own = Predecessors { twin: None, ..others.remove(&reviewer).unwrap_or_default() };
+    let mut own = others.remove(&reviewer).unwrap_or_default();
+    // After a revert, it is for this judgment to say which threads have come back. But it cannot
+    // tell that of the uncertain ones, whose code was gone already.
+    let twin = own.twin.take().map(|twin| ws.ledger()?.live(twin.id)).transpose()?;
+    let mut doubted = twin.unwrap_or_default();
+    doubted.retain(|thread| matches!(thread.standing, Standing::Uncertain { .. }));
     let is_sampled = run.reviewer_kind == ReviewerKind::Sampled;
     let anchored = |report| {
         // A linter points at its own secrets again.
@@ -110,13 +115,12 @@ fn prepare<'a>(
     };
     let reported = report.map(anchored).transpose()?;
 
-    let reused = originals.iter().flat_map(|it| &it.threads).filter_map(Thread::path);
+    let reused =
+        originals.iter().flat_map(|it| &it.threads).chain(&doubted).filter_map(Thread::path);
     let paths = reported.iter().flat_map(Submission::paths).chain(reused.dedup());
-    let mut paths: BTreeSet<_> = paths.cloned().collect();
-    if is_sampled {
-        paths.extend(DistantFixes::before(ws.ledger()?, &own)?.0);
-    }
-    let mut prior = Inventory::load(ws, &at, reviewer, own, Closed::Near(paths))?;
+    let closed = Closed::Near(paths.cloned().collect());
+    let mut prior = Inventory::load(ws, &at, reviewer, own, closed)?;
+    bring_back(&mut prior.threads, doubted);
     let changed = prior.code.changed().iter();
     ws.repo.fetch_missing(&changed.filter_map(|change| change.after).collect_vec())?;
     ws.ledger()?.read_texts(prior.threads.iter_mut().map(|thread| &mut thread.text))?;

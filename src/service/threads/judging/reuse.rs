@@ -16,10 +16,13 @@ use crate::service::threads::address::judgment_of;
 use crate::service::threads::inventory::{Inventory, carry_over};
 use crate::service::threads::predecessors::Standpoint;
 
-/// A run that was judged, with its live threads mapped to the duplicate's snapshot.
+/// A run that was judged, and its live threads.
 pub struct Original {
     run: Run,
+    /// Mapped to the duplicate's snapshot. Unless that has its tree, only those that it reported.
     pub threads: Vec<Thread>,
+    /// Those that it did not report, and whose code it found changed or gone.
+    doubted: Vec<Thread>,
 }
 
 /// Empty unless `run` is a duplicate. An original that failed has nothing to give.
@@ -29,10 +32,13 @@ pub fn originals(ws: &Workspace, run: &Run) -> Result<Vec<Original>> {
     let mut found = Vec::new();
     for &id in originals {
         let (Some(run), Some(judgment)) = (ledger.run(id)?, judgment_of(ws, id)?) else { continue };
-        let mut threads = ledger.live(judgment.id)?;
+        let is_doubted =
+            |it: &Thread| it.seen.run != id && matches!(it.standing, Standing::Uncertain { .. });
+        let (doubted, mut threads): (Vec<_>, Vec<_>) =
+            ledger.live(judgment.id)?.into_iter().partition(is_doubted);
         let tree = judgment.snapshot.tree;
         threads.retain(|thread| thread.seen.run == id || tree == at.snapshot.tree);
-        found.push(Original { run, threads: carry_over(ws, threads, tree, &at)? });
+        found.push(Original { run, threads: carry_over(ws, threads, tree, &at)?, doubted });
     }
     Ok(found)
 }
@@ -47,20 +53,17 @@ pub(super) fn submission(
         return Submission { covered: Some(Vec::new()), ..Submission::default() };
     };
     run.tool = first.run.tool.clone();
-
-    let known: FxHashMap<_, _> = prior
-        .threads
-        .iter()
-        .flat_map(|it| it.ids().map(move |id| (id, it.is_resolved())))
-        .collect();
-    let mut taken = FxHashSet::default();
+    let ids = prior.threads.iter().flat_map(|it| it.ids().map(|id| (id, it.is_resolved())));
+    let is_resolved: FxHashMap<_, _> = ids.collect();
+    // The originals come latest first, and the latest word on a thread counts.
+    let mut settled = FxHashSet::default();
     let mut unexamined = BTreeSet::new();
     let mut findings = Vec::new();
     let mut last_ordinal = first.run.findings;
     for original in originals {
         let is_same_code = original.run.scope.head.tree == run.scope.head.tree;
         for thread in &original.threads {
-            let was_resolved = known.get(&thread.id()).copied();
+            let was_resolved = is_resolved.get(&thread.id()).copied();
             let was_seen = thread.seen.run == original.run.id;
             // What has been fixed since comes back only with the very code that was reviewed.
             let stands = match was_resolved {
@@ -69,7 +72,7 @@ pub(super) fn submission(
             };
             if !stands {
                 unexamined.extend(thread.path());
-            } else if taken.insert(thread.id()) {
+            } else if settled.insert(thread.id()) {
                 let finding = match thread.seen.finding {
                     kept @ FindingId::Reported(_) if thread.seen.run == first.run.id => kept,
                     _ => {
@@ -81,6 +84,10 @@ pub(super) fn submission(
                 // A cherry-pick brings the thread along, so that its decisions follow.
                 prior.threads.extend(was_resolved.is_none().then(|| thread.clone()));
             }
+        }
+        for thread in original.doubted.iter().filter(|it| is_resolved.contains_key(&it.id())) {
+            settled.insert(thread.id());
+            unexamined.extend(thread.path());
         }
     }
     findings.sort_by_key(|finding| finding.address);

@@ -76,12 +76,29 @@ impl Search<'_> {
             let (earlier, mut picked): (Vec<_>, Vec<_>) =
                 squashed.partition(|it| it.lineage.commit_time <= commit.time);
             picked.extend(self.committed(By::CommitPatch(patch))?);
+            relatives.push((self.lagging(commit, &earlier)?, Kin::Namesake));
             relatives.extend([(earlier, Kin::Namesake), (picked, Kin::Picked(commit.id))]);
         }
         if let Some(whole_change) = whole_change {
             relatives.push((self.committed(By::ChangePatch(whole_change))?, Kin::Rebased));
         }
         Ok(relatives)
+    }
+
+    /// The latest judgments on a change that was `squashed` into `commit`, by the reviewers that
+    /// had not got to its last commit.
+    fn lagging(&mut self, commit: &Commit, squashed: &[Judged]) -> Result<Vec<Judged>> {
+        let tips = squashed.iter().filter(|it| it.snapshot.commit != commit.id);
+        let mut lagging = Vec::new();
+        for tip in tips.unique_by(|it| &it.lineage.change) {
+            let Some(change) = &tip.lineage.change else { continue };
+            let named = self.committed(By::Change(change))?.into_iter();
+            lagging.extend(named.filter(|it| {
+                it.lineage.commit_time <= tip.lineage.commit_time
+                    && !self.has_judged(&it.reviewer, squashed)
+            }));
+        }
+        Ok(lagging)
     }
 
     /// A run of several commits counts as a review of each, so its threads must follow each.
