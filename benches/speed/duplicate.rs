@@ -7,10 +7,10 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use git_review::model::{Ending, Run, Trigger};
+use git_review::model::Trigger;
 use git_review::runner::{Goal, Order, Queue};
 use git_review::service::Workspace;
-use git_review::service::runs::{Plan, plan};
+use git_review::service::runs::{Plan, Work, plan};
 use jiff::Timestamp;
 
 fn main() -> Result<()> {
@@ -32,8 +32,7 @@ fn main() -> Result<()> {
         asked: Timestamp::now(),
         dir: ws.repo.home_dir().into(),
     };
-    let Plan::Settled(Run { ending: Ending::Skipped { .. }, .. }) = plan(&ws, &order, &book, &[])?
-    else {
+    let Plan::Run { work: Work::Duplicate { .. }, .. } = plan(&ws, &order, &book, &[])? else {
         bail!("HEAD is no duplicate, or is already recorded as one");
     };
     let decided = opened.elapsed();

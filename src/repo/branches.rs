@@ -44,11 +44,14 @@ impl Repo {
     /// The later of `head`'s merge bases with the local and the remote default branch.
     pub fn fork_point(&self, head: CommitId) -> Result<Option<CommitId>> {
         let Some(default) = self.default_branch()? else { return Ok(None) };
-        let mut latest = None;
-        for tip in [default.local, default.remote].into_iter().flatten().dedup() {
-            latest = self.later(latest, self.merge_base(head, tip)?)?;
+        let mut tips = [default.local, default.remote].into_iter().flatten().dedup().collect_vec();
+        // The newer comes first, so that a stale one need not be searched for.
+        if let [local, remote] = tips[..]
+            && self.commit_time(remote)? > self.commit_time(local)?
+        {
+            tips.reverse();
         }
-        Ok(latest)
+        self.latest_merge_base(head, &tips)
     }
 
     /// Where a branch's upstream was when it was last fetched or cloned. Our own pushes move the

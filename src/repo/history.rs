@@ -5,6 +5,9 @@ use anyhow::Result;
 use super::Repo;
 use crate::model::{CommitId, Snapshot, TreeId, hinted};
 
+/// A commit that is this much older than another is taken not to descend from it.
+const CLOCK_SKEW_SECONDS: i64 = 24 * 60 * 60;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
     pub id: CommitId,
@@ -100,12 +103,32 @@ impl Repo {
         Ok(self.merge_base(ancestor, of)? == Some(ancestor))
     }
 
-    /// `b` if it descends from `a`, or if there is no `a`. Otherwise `a`.
-    pub fn later(&self, a: Option<CommitId>, b: Option<CommitId>) -> Result<Option<CommitId>> {
-        Ok(match (a, b) {
-            (Some(a), Some(b)) if self.is_ancestor(a, b)? => Some(b),
-            _ => a.or(b),
-        })
+    /// The latest of `commit`'s merge bases with `tips`. Of unrelated ones, the first.
+    pub fn latest_merge_base(
+        &self,
+        commit: CommitId,
+        tips: &[CommitId],
+    ) -> Result<Option<CommitId>> {
+        let mut latest = None;
+        for &tip in tips {
+            // Finding an old tip would mean walking all history since.
+            if let Some(latest) = latest
+                && self.commit_time(tip)?.saturating_add(CLOCK_SKEW_SECONDS)
+                    < self.commit_time(latest)?
+            {
+                continue;
+            }
+            let Some(base) = self.merge_base(tip, commit)? else { continue };
+            if latest.map_or(Ok(true), |latest| self.is_ancestor(latest, base))? {
+                latest = Some(base);
+            }
+        }
+        Ok(latest)
+    }
+
+    /// Zero for a commit that this clone lacks.
+    pub(super) fn commit_time(&self, id: CommitId) -> Result<i64> {
+        Ok(self.whole_commit(id)?.map_or(0, |commit| commit.time))
     }
 
     /// Ids come from fetched records too, so one may even be of another hash function.

@@ -10,6 +10,7 @@ use crate::model::{
 };
 use crate::policy::runs::{Line, burst_key};
 use crate::repo::{FileChange, Repo};
+use crate::runner::Order;
 use crate::service::Workspace;
 
 /// A longer run stores no keys for its single commits.
@@ -21,26 +22,19 @@ pub fn new_run(
     reviewer: &ReviewerName,
     kind: ReviewerKind,
     policy: Key,
-    scope: Scope,
-    trigger: Trigger,
-) -> Result<Run> {
-    with_scope_keys(&ws.repo, draft_run(&ws.repo, reviewer, kind, policy, scope, trigger)?)
-}
-
-/// A new run without the keys of `with_scope_keys`, so no file is read for it.
-pub fn draft_run(
-    repo: &Repo,
-    reviewer: &ReviewerName,
-    kind: ReviewerKind,
-    policy: Key,
     mut scope: Scope,
     trigger: Trigger,
 ) -> Result<Run> {
+    let repo = &ws.repo;
     let changes = scope.base.map(|base| changes_between(repo, base, scope.head)).transpose()?;
     let diff = changes.as_deref().map_or_else(|| Key::of([scope.head.tree]), Repo::diff_key);
-    scope.paths = changes.into_iter().flatten().map(|change| change.path).collect();
+    let changes = changes.unwrap_or_default();
+    scope.paths = changes.iter().map(|change| change.path.clone()).collect();
     let mut keys = Keys::new(policy, scope.head.tree, diff);
     keys.commits = line_of(repo, &scope).steps.len().try_into()?;
+    if kind == ReviewerKind::Sampled {
+        keys.changes = change_keys(repo, &changes)?;
+    }
     let mut nonce = [0; 16];
     getrandom::fill(&mut nonce).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
     let request =
@@ -63,12 +57,12 @@ pub fn draft_run(
     })
 }
 
-/// Lets a sampled run be found from the same change on other code.
-pub fn with_scope_keys(repo: &Repo, mut run: Run) -> Result<Run> {
-    if let (Some(base), ReviewerKind::Sampled) = (run.scope.base, run.reviewer_kind) {
-        run.keys.changes = change_keys(repo, &changes_between(repo, base, run.scope.head)?)?;
-    }
-    Ok(run)
+/// The run that carries out an order from `base`.
+pub fn ordered_run(ws: &Workspace, order: &Order, base: Option<Snapshot>) -> Result<Run> {
+    let Order { reviewer, head, change, trigger, .. } = order;
+    let scope = Scope { base, change: change.clone(), head: *head, paths: Vec::new() };
+    let run = new_run(ws, &reviewer.name, reviewer.kind, reviewer.policy, scope, *trigger)?;
+    Ok(Run { settings: Some(reviewer.source.clone()), ..run })
 }
 
 /// The commits of a scope, or one step if the graph does not connect its ends.

@@ -10,8 +10,6 @@ use crate::service::Workspace;
 
 /// The first step of a longer line spans all the rest.
 const STEP_LIMIT: usize = 1000;
-/// A commit that is this much older than another is taken not to descend from it.
-const CLOCK_SKEW_SECONDS: i64 = 24 * 60 * 60;
 
 /// A branch at one commit, and what it stands on.
 pub struct Ground<'a> {
@@ -48,7 +46,7 @@ impl<'a> Ground<'a> {
         let fetched = self.branch.map(|branch| self.repo.last_fetched(branch)).transpose()?;
         let start = floor.as_ref().map_or(self.fork, |floor| Some(floor.snapshot?.commit));
         let trusted: Vec<_> = start.into_iter().chain(fetched.flatten()).collect();
-        let start = latest_held(self.repo, &trusted, self.head)?;
+        let start = self.repo.latest_merge_base(self.head, &trusted)?;
         let settled = floor.iter().flat_map(|it| book.floors(it.branch).iter().take(it.kept));
         let line = walk(self.repo, start, &trusted, self.head)?;
         Ok(Line { settled: settled.flatten().copied().collect(), ..line })
@@ -173,7 +171,7 @@ fn walk(
         next = commit.parents.first().copied();
         if let [first, _, ..] = commit.parents[..] {
             upstream = merged_upstream(repo, trusted, &commit, first)?;
-            match latest_held(repo, trusted, first)? {
+            match repo.latest_merge_base(first, trusted)? {
                 // The first parent is of an unrelated history, so the merge is all there is.
                 None if floor.is_some() => next = None,
                 held => floor = held,
@@ -204,20 +202,4 @@ fn merged_upstream(
         }
     }
     Ok(None)
-}
-
-/// The latest commit of the trusted history that `commit` holds.
-fn latest_held(repo: &Repo, trusted: &[CommitId], commit: CommitId) -> Result<Option<CommitId>> {
-    let time = |id| Ok::<_, anyhow::Error>(repo.commit(id)?.map_or(0, |commit| commit.time));
-    let mut latest = None;
-    for &tip in trusted {
-        // Finding an old tip would mean walking all history since.
-        if let Some(latest) = latest
-            && time(tip)?.saturating_add(CLOCK_SKEW_SECONDS) < time(latest)?
-        {
-            continue;
-        }
-        latest = repo.later(latest, repo.merge_base(tip, commit)?)?;
-    }
-    Ok(latest)
 }

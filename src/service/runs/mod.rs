@@ -31,7 +31,7 @@ pub use control::{cancel, wait, wait_for};
 pub use hooks::{catch_up, note_first_use, queue_head};
 pub use keys::new_run;
 pub use lines::import_scope;
-pub use plan::{Plan, plan};
+pub use plan::{Plan, Work, plan};
 pub use request::{RunRequest, Target, request};
 pub use stats::{ReviewerStats, stats};
 pub use text::{dollars, elapsed};

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::keys::draft_run;
+use super::keys::changes_between;
 use super::lines::{Ground, line_between};
 use super::witnesses::{Whose, Witnesses};
-use crate::model::{Ending, Key, Outcome, Run, RunId, Scope, Snapshot};
+use crate::model::{Key, RepoPath, Run, RunId, Snapshot};
 use crate::policy::runs::{Evidence, Line, Pause, Reach, Reuse};
 use crate::runner::{Book, Goal, Order};
 use crate::service::Workspace;
@@ -13,9 +13,21 @@ use crate::service::Workspace;
 pub enum Plan {
     /// A hook has nothing to add.
     Idle,
-    /// It needs no reviewer: it is a duplicate, or there is nothing to review.
-    Settled(Run),
-    Review(Run),
+    /// The order's run starts from `base`. `None` is the whole tree.
+    Run { base: Option<Snapshot>, work: Work },
+}
+
+pub enum Work {
+    Review,
+    /// Nothing has changed, but for files that the reviewer does not read.
+    Nothing {
+        excluded: Vec<RepoPath>,
+    },
+    /// `key` is the diff or patch key that matched. `None` is the snapshot key.
+    Duplicate {
+        originals: Vec<RunId>,
+        key: Option<Key>,
+    },
 }
 
 /// Decides whether an order needs a reviewer, and for what. It writes nothing.
@@ -37,7 +49,7 @@ impl Planner<'_> {
         if line.steps.is_empty() {
             return match order.is_from_hook() {
                 true => Ok(Plan::Idle),
-                false => self.nothing_to_review(Some(order.head)),
+                false => Ok(nothing_to_review(Some(order.head))),
             };
         }
         let (reuse, next_base) = self.coverage(&line)?;
@@ -54,11 +66,11 @@ impl Planner<'_> {
         let has_row = here.iter().any(|run| run.scope.head == order.head);
         match (reuse, self.setback(&here)) {
             (Some(_), _) if order.is_from_hook() && has_row => Ok(Plan::Idle),
-            (Some(reuse), _) if reuse.originals.is_empty() => self.nothing_to_review(reuse.base),
-            (Some(reuse), _) => self.duplicate(reuse.base, reuse.originals, reuse.key),
+            (Some(reuse), _) if reuse.originals.is_empty() => Ok(nothing_to_review(reuse.base)),
+            (Some(reuse), _) => Ok(duplicate(reuse.base, reuse.originals, reuse.key)),
             (None, Some(_)) if order.is_from_hook() => Ok(Plan::Idle),
             (None, Some(failed)) if failed.scope.base == base && self.overlaps(failed) => {
-                self.duplicate(base, vec![failed.id], None)
+                Ok(duplicate(base, vec![failed.id], None))
             }
             (None, _) => self.review(base),
         }
@@ -134,43 +146,20 @@ impl Planner<'_> {
     }
 
     fn review(&self, base: Option<Snapshot>) -> Result<Plan> {
-        let mut run = self.draft(base)?;
-        let paths = &run.scope.paths;
-        if base.is_none() || paths.iter().any(|path| self.order.reviewer.wants(path)) {
-            return Ok(Plan::Review(run));
-        }
-        run.coverage.excluded = paths.clone();
-        run.ending = Ending::Completed { outcome: Outcome::NothingToReview };
-        Ok(Plan::Settled(run))
+        let Some(from) = base else { return Ok(Plan::Run { base, work: Work::Review }) };
+        let changes = changes_between(&self.ws.repo, from, self.order.head)?;
+        let work = match changes.iter().any(|change| self.order.reviewer.wants(&change.path)) {
+            true => Work::Review,
+            false => Work::Nothing { excluded: changes.into_iter().map(|it| it.path).collect() },
+        };
+        Ok(Plan::Run { base, work })
     }
+}
 
-    fn nothing_to_review(&self, base: Option<Snapshot>) -> Result<Plan> {
-        let ending = Ending::Completed { outcome: Outcome::NothingToReview };
-        Ok(Plan::Settled(Run { ending, ..self.draft(base)? }))
-    }
+fn nothing_to_review(base: Option<Snapshot>) -> Plan {
+    Plan::Run { base, work: Work::Nothing { excluded: Vec::new() } }
+}
 
-    fn duplicate(
-        &self,
-        base: Option<Snapshot>,
-        originals: Vec<RunId>,
-        key: Option<Key>,
-    ) -> Result<Plan> {
-        let run = self.draft(base)?;
-        let key = key.map_or(run.keys.snapshot, |key| Key::of([run.keys.policy, key]));
-        Ok(Plan::Settled(Run { ending: Ending::Skipped { key, originals }, ..run }))
-    }
-
-    fn draft(&self, base: Option<Snapshot>) -> Result<Run> {
-        let Order { reviewer, head, change, trigger, .. } = self.order;
-        let scope = Scope { base, change: change.clone(), head: *head, paths: Vec::new() };
-        let run = draft_run(
-            &self.ws.repo,
-            &reviewer.name,
-            reviewer.kind,
-            reviewer.policy,
-            scope,
-            *trigger,
-        )?;
-        Ok(Run { settings: Some(reviewer.source.clone()), ..run })
-    }
+fn duplicate(base: Option<Snapshot>, originals: Vec<RunId>, key: Option<Key>) -> Plan {
+    Plan::Run { base, work: Work::Duplicate { originals, key } }
 }

@@ -4,11 +4,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::ending::{cancelled, conclude, settle_followers};
-use super::keys::{add_commit_keys, with_scope_keys};
+use super::keys::{add_commit_keys, ordered_run};
 use super::lines::Ground;
-use super::plan::{Plan, plan};
+use super::plan::{Plan, Work, plan};
 use super::unended::Unended;
-use crate::model::{CancelReason, Run, RunId, Usage};
+use crate::model::{CancelReason, Ending, Key, Outcome, RepoPath, Run, RunId, Usage};
 use crate::policy::runs::Limit;
 use crate::runner::{Book, Desk, Goal, Job, Order, Stage};
 use crate::service::Workspace;
@@ -56,8 +56,9 @@ fn route(ws: &Workspace, desk: &Desk, order: &Order, waiting: Option<&Job>) -> R
     ws.ledger()?.refresh()?;
     let book = open_book(ws, desk, order)?;
     let started = Unended::read(ws)?.started();
-    let keyed = |draft: Run| {
-        with_scope_keys(&ws.repo, Run { id: waiting.map_or(draft.id, |job| job.run.id), ..draft })
+    let run_from = |base| -> Result<Run> {
+        let run = ordered_run(ws, order, base)?;
+        Ok(Run { id: waiting.map_or(run.id, |job| job.run.id), ..run })
     };
     let run = match (plan(ws, order, &book, &started)?, waiting) {
         (Plan::Idle, None) => return Ok(Route::Over(None)),
@@ -66,22 +67,35 @@ fn route(ws: &Workspace, desk: &Desk, order: &Order, waiting: Option<&Job>) -> R
             let reason = if is_same { CancelReason::Duplicate } else { CancelReason::Obsolete };
             cancelled(job.run.clone(), reason, None)
         }
-        (Plan::Settled(draft), _) => keyed(draft)?,
-        (Plan::Review(_), _) if order.is_from_hook() && book.paused_by.is_some() => {
-            waiting.map(|job| desk.remove(job.run.id)).transpose()?;
-            return Ok(Route::Over(None));
-        }
-        (Plan::Review(draft), _) => match over_budget(order, &book) {
-            None => return Ok(Route::Review(Box::new(keyed(draft)?))),
-            Some(_) if waiting.is_none() && was_refused(ws, order)? => {
+        (Plan::Run { base, work }, _) => match work {
+            Work::Nothing { excluded } => nothing_to_review(run_from(base)?, excluded),
+            Work::Duplicate { originals, key } => skipped(run_from(base)?, originals, key),
+            Work::Review if order.is_from_hook() && book.paused_by.is_some() => {
+                waiting.map(|job| desk.remove(job.run.id)).transpose()?;
                 return Ok(Route::Over(None));
             }
-            note => cancelled(keyed(draft)?, CancelReason::BudgetExhausted, note),
+            Work::Review => match over_budget(order, &book) {
+                None => return Ok(Route::Review(Box::new(run_from(base)?))),
+                Some(_) if waiting.is_none() && was_refused(ws, order)? => {
+                    return Ok(Route::Over(None));
+                }
+                note => cancelled(run_from(base)?, CancelReason::BudgetExhausted, note),
+            },
         },
     };
     let id = run.id;
     settle(ws, desk, Job { order: order.clone(), run, stage: Stage::Following }, &started)?;
     Ok(Route::Over(Some(id)))
+}
+
+fn nothing_to_review(mut run: Run, excluded: Vec<RepoPath>) -> Run {
+    run.coverage.excluded = excluded;
+    Run { ending: Ending::Completed { outcome: Outcome::NothingToReview }, ..run }
+}
+
+fn skipped(run: Run, originals: Vec<RunId>, change_key: Option<Key>) -> Run {
+    let key = change_key.map_or(run.keys.snapshot, |key| Key::of([run.keys.policy, key]));
+    Run { ending: Ending::Skipped { key, originals }, ..run }
 }
 
 /// Records a run that needs no reviewer: now, or once the `started` runs that it adopts have ended.

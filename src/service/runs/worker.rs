@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::ending::{cancelled, conclude, finish, in_work_tree};
 use super::hooks::tend;
-use super::keys::new_run;
+use super::keys::ordered_run;
 use super::relevance::Relevance;
 use super::route::claim;
 use super::whereabouts::Whereabouts;
@@ -19,7 +19,7 @@ use crate::policy::runs::Wait;
 use crate::policy::secrets::redact;
 use crate::repo::Repo;
 use crate::reviewers::{self, Attempt, End, Request, Watch};
-use crate::runner::{Checkout, Desk, Goal, Job, Lease, Monitor, Queue, Stage, detach};
+use crate::runner::{Checkout, Desk, Goal, Job, Lease, Monitor, Order, Queue, Stage, detach};
 use crate::service::{Workspace, threads};
 
 /// The hidden subcommand that calls `work`.
@@ -158,17 +158,13 @@ impl Worker<'_> {
     /// Has a free linter go over the code that the change started from, unless it has already.
     /// That tells which findings the change caused. Returns whether it did.
     fn review_baseline(&self, job: &Job, checkout: &Checkout) -> Result<bool> {
-        let reviewer @ Reviewer { program: Program::Linter(_), paid: false, .. } =
-            &job.order.reviewer
-        else {
+        if !matches!(job.order.reviewer, Reviewer { program: Program::Linter(_), paid: false, .. })
+        {
             return Ok(false);
-        };
+        }
         let Some(head) = threads::lacks_baseline(self.ws, &job.run)? else { return Ok(false) };
         let change = self.ws.repo.default_branch()?.map(|default| default.name);
-        let scope = Scope { base: None, change, head, paths: Vec::new() };
-        let Reviewer { name, kind, policy, .. } = reviewer;
-        let mut run = new_run(self.ws, name, *kind, *policy, scope, job.run.trigger)?;
-        run.settings.clone_from(&job.run.settings);
+        let mut run = ordered_run(self.ws, &Order { head, change, ..job.order.clone() }, None)?;
         let attempt = self.review(job, &run.scope, checkout)?;
         // A stop is meant for the job, and is recorded there.
         if !matches!(attempt.end, End::Stopped(_)) {

@@ -267,9 +267,12 @@ fn looking_writes_nothing() {
                 assert_ne!(repo.review(command).code, 2);
                 state().into_iter().filter(move |it| !before.contains(it)).map(|(path, _)| path)
             };
-            // The first look may fill the disposable index.
-            let is_index = |path: PathBuf| path.to_str().unwrap().contains(".sqlite");
-            assert!(written().all(is_index), "{command:?}");
+            // The first look may fill the disposable index and memos.
+            let is_cache = |path: PathBuf| {
+                let name = path.strip_prefix(&repo.dir).unwrap().to_str().unwrap();
+                name.contains(".sqlite") || name.contains("memo")
+            };
+            assert!(written().all(is_cache), "{command:?}");
             assert_eq!(written().next(), None, "{command:?}");
         }
         repo.commit("Add", &[("a.txt", "BUG one\n")]);
