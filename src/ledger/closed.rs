@@ -12,7 +12,7 @@ use super::{Ledger, Writer};
 use crate::model::{Evidence, Mark, RecordId, RepoPath, ReviewerName, Standing, Thread};
 
 /// A part with more threads than this is divided, unless they are all on one path.
-const PART_LIMIT: usize = 32;
+const PART_LIMIT: usize = 64;
 
 /// The path that a resolved thread is kept under. Those under none are read with any path. That
 /// goes for one that was fixed in another file too, since a change there may undo the fix.

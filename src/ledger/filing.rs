@@ -18,8 +18,13 @@ use crate::model::{
 
 /// One thread in this many starts a leaf.
 const LEAF_THREADS: u8 = 64;
+/// A file, or a part of a drawer, with no more threads than this is never cut.
+const UNCUT_THREADS: usize = 128;
+/// The most threads in a leaf.
 const LEAF_LIMIT: usize = 1024;
+/// A shelf with no more leaves than this is part of its judgment, and not a record of its own.
 const INLINE_LEAVES: usize = 2;
+/// About how much one account or text record holds.
 const ACCOUNT_ENTRIES: usize = 512;
 const TEXT_CLAIMS: usize = 128;
 const TEXT_BYTES: usize = 256 << 10;
@@ -177,14 +182,12 @@ impl Writer<'_> {
     ) -> Result<Vec<RecordId>> {
         let chunks = match threads.len() {
             0 => Vec::new(),
-            1..=128 => vec![(threads, String::new())],
+            1..=UNCUT_THREADS => vec![(threads, String::new())],
             _ => leaf_chunks(threads),
         };
         let leaves = self.add_each(&chunks, |(threads, start), encoder| {
-            Ok((
-                encoder.encode(&Leaf::new(threads, None)?.0, None, &format!("{series} {start}"))?,
-                (),
-            ))
+            let (leaf, _) = Leaf::new(threads, None)?;
+            Ok((encoder.encode(&leaf, None, &format!("{series} {start}"))?, ()))
         })?;
         Ok(leaves.into_iter().map(|(id, ())| id).collect())
     }
@@ -260,14 +263,14 @@ fn text_chunks(claims: &[Arc<Claim>]) -> impl Iterator<Item = &[Arc<Claim>]> {
 }
 
 /// Cuts sorted threads into leaves, each with a name for where it starts. The cuts depend on the
-/// ids of the threads beside them, so a change moves no cut elsewhere. A small file is never cut.
+/// ids of the threads beside them, so a change moves no cut elsewhere.
 fn leaf_chunks(threads: &[Thread]) -> Vec<(&[Thread], String)> {
     let is_marked = |thread: &Thread| thread.id().0[0].is_multiple_of(LEAF_THREADS);
     let mut cuts = vec![(0, String::new())];
     let mut start = 0;
     for file in threads.chunk_by(|a, b| a.path() == b.path()) {
         let path = file[0].path().map_or("", RepoPath::as_str);
-        if file.len() > 2 * usize::from(LEAF_THREADS) {
+        if file.len() > UNCUT_THREADS {
             let marked = file.iter().enumerate().filter(|(at, it)| *at == 0 || is_marked(it));
             cuts.extend(marked.map(|(at, thread)| (start + at, thread.id().to_string())));
         } else if file.iter().any(is_marked) {

@@ -16,7 +16,7 @@ pub struct Account {
     #[serde(default, skip_serializing_if = "is_default")]
     entries: Vec<Row>,
     forms: Vec<Sorted<Form>>,
-    /// Keeps the equal entries of two judgments from being one record.
+    /// A hash of its judgment, which only keeps the equal entries of two from being one record.
     of: Mark,
     #[serde(default, skip_serializing_if = "is_default")]
     paths: Vec<RepoPath>,
@@ -83,7 +83,7 @@ struct Row {
     /// Marks a routine entry that could not be stored in bulk.
     #[serde(skip_serializing_if = "is_default")]
     routine: bool,
-    /// Absent if the thread starts with the current finding.
+    /// Absent if the thread starts with the current finding or, without one, with the prior.
     #[serde(skip_serializing_if = "is_default")]
     thread: Option<ThreadId>,
 }
@@ -175,7 +175,7 @@ impl Account {
             candidates: row.candidates.iter().map(|candidate| candidate.0).collect(),
             decisions: row.decisions.clone(),
         };
-        let thread = row.thread.or_else(|| current.map(|current| current.thread_id()));
+        let thread = row.thread.or_else(|| current.or(prior).map(|first| first.thread_id()));
         let entry = Entry {
             thread: thread.context("an entry in it has no thread")?,
             relation: form.relation.between(current, prior)?,
@@ -223,12 +223,12 @@ impl Tables {
     }
 
     fn row(&mut self, Notable { entry, previous }: &Notable) -> Result<Row> {
-        let current = entry.relation.current();
-        let starts_thread = current.is_some_and(|current| current.thread_id() == entry.thread);
+        let (current, prior) = (entry.relation.current(), entry.relation.prior());
+        let starts_thread = current.or(prior).is_some_and(|it| it.thread_id() == entry.thread);
         let mut finding = |it: FindingRef| (self.runs.position(&it.run), it.finding);
         let mut row = Row {
             current: current.map(&mut finding),
-            prior: entry.relation.prior().map(&mut finding),
+            prior: prior.map(&mut finding),
             form: self.form(entry),
             previous: previous.map(|account| self.records.position(&account)),
             routine: entry.detail.is_none(),

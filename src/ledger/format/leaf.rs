@@ -71,9 +71,10 @@ struct Traits {
 enum Sighting {
     /// The shelf gives the run and the ordinal.
     Shelf,
+    /// The thread's first finding is also its latest.
     First,
     At(FindingRef),
-    /// In the same run as that of the thread before, and this many ordinals after it.
+    /// This many ordinals after the last sighting that is not from the shelf, and in its run.
     After(i64),
 }
 

@@ -9,6 +9,8 @@ mod leaf;
 mod name;
 mod shelf;
 mod table;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use account::{Account, Notable};
@@ -42,6 +44,7 @@ pub fn check_record(bytes: &[u8]) -> anyhow::Result<Kind> {
 
 /// A judgment, and where its entries and threads are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "JudgmentRecord")]
 pub struct Filed {
     pub about: Judgment,
     pub accounts: Vec<RecordId>,

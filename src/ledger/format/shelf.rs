@@ -100,7 +100,7 @@ impl Default for Closed {
     }
 }
 
-/// Closed threads, divided by the next hex digit of their path's hash.
+/// Closed threads, divided by the next hex digit of the hash of the path that they are kept under.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Drawer {
     pub parts: BTreeMap<char, Closed>,
