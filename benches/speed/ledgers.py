@@ -51,9 +51,18 @@ def served(bench: Bench, runs: int) -> Path:
     return bench.kept(f"ledger-{runs}.git", pack)
 
 
+def code_only(bench: Bench, runs: int) -> Path:
+    """The same, bare and with no object of the ledger."""
+
+    def clone(folder: Path) -> None:
+        bench.home.clone(grown(bench, runs), str(folder), "--bare", "--no-local")
+
+    return bench.kept(f"ledger-{runs}-code.git", clone)
+
+
 def make_inputs(bench: Bench) -> None:
     for runs in bench.sizes.runs:
-        grown(bench, runs)
+        code_only(bench, runs)
     for runs in bench.sizes.runs[:-1]:
         served(bench, runs)
 
@@ -70,6 +79,7 @@ class Ledger:
         self.repo = Repo(bench.home, bench.home.path / f"ledger-{runs}")
         shutil.copytree(grown(bench, runs), self.repo.path, copy_function=_copy)
         self.repo.git("update-index", "--refresh")
+        self.code = code_only(bench, runs)
         self.rng, self.serial = bench.random(), count()
 
     def commit(self) -> str:
@@ -94,13 +104,11 @@ class Ledger:
 
     def reads(self) -> dict[str, Trial]:
         thread = self.repo.review("findings")[-1]
-        resolved = self.repo.review("findings", "--state", "resolved")[0]
         trial = partial(partial, timed_review, self.repo)
         return {
             "`status`": trial("status"),
             "`findings`": trial("findings"),
             "`show THREAD`": trial("show", thread["thread"]),
-            "`show` of a resolved thread": trial("show", resolved["thread"]),
             "`show RUN`": trial("show", thread["run"]),
             "`check`": trial("check"),
             "`reconcile`": trial("reconcile"),
@@ -117,10 +125,13 @@ class Ledger:
             "`status`, first after a commit": self.status_after_commit,
         }
 
-    def build_index(self) -> Cost:
-        for index in self.repo.path.glob(".git/review/index-*"):
-            index.unlink()
-        return weighed_review(self.repo, "status")
+    def weigh(self, command: str) -> Cost:
+        return weighed_review(self.repo, *command.split())
+
+    def show_resolved(self) -> Cost:
+        entries = self.repo.review("reconcile")["entries"]
+        resolved = next(it["thread"] for it in entries if it["relation"] == "resolved")
+        return weighed_review(self.repo, "show", resolved)
 
     def add_branches(self, wanted: int) -> None:
         """Each new one has a commit of its own, on one of the last 50 of `main`."""
@@ -134,10 +145,9 @@ class Ledger:
 
     def add_remote(self, name: str) -> Repo:
         """It has the code, and no reviews."""
-        remote = self.repo.home.clone(self.repo.path, f"{self.repo.path.name}-{name}", "--bare")
-        # A local clone has every object, which would spare the first sync its work.
-        remote.git("repack", "-adq")
+        remote = self.repo.home.clone(self.code, f"{self.repo.path.name}-{name}", "--bare")
         self.repo.git("remote", "add", "--fetch", name, remote.url)
+        self.repo.git("push", "-q", name, "main")
         return remote
 
     def first_push(self) -> Cost:
@@ -168,19 +178,20 @@ def ledgers(bench: Bench) -> Iterator[Figure]:
     each = [Ledger(bench, runs) for runs in bench.sizes.runs]
     sizes = [f"{runs:,} runs" for runs in bench.sizes.runs]
     os.sync()
-    index = [ledger.build_index() for ledger in each]
-    os.sync()
+    index = _once(each, partial(Ledger.weigh, command="status"))
+    resolved = _once(each, Ledger.show_resolved)
     heading("By the size of the ledger")
     table(DESCRIPTION, "Command", *sizes, "Largest to smallest")
     yield from _repeated([ledger.reads() for ledger in each], bench.sizes.reads)
     first_import = [ledger.sampled_import() for ledger in each]
     yield from _repeated([ledger.writes() for ledger in each], bench.sizes.writes)
 
-    table("This work reads the whole ledger. It is timed once.", "Work", *sizes, "Last tenfold")
+    table("This work may grow with the ledger, and is timed once.", "Work", *sizes, "Last tenfold")
     yield from _growing("Building the index", index)
     yield from _growing("The first sampled `import` after that", first_import)
+    yield from _growing("`show` of a resolved thread", resolved)
     for command in ("findings --all", "stats", "doctor"):
-        yield from _growing(f"`{command}`", _once(each, partial(_whole_ledger, command)))
+        yield from _growing(f"`{command}`", _once(each, partial(Ledger.weigh, command=command)))
     yield from _syncs(bench, each, sizes)
     yield from _fresh_clones(bench)
     _by_branches(bench, each[1])
@@ -220,10 +231,6 @@ def _once(each: list[Ledger], work: Callable[[Ledger], Cost]) -> list[Cost]:
     costs = [work(ledger) for ledger in each]
     os.sync()
     return costs
-
-
-def _whole_ledger(command: str, ledger: Ledger) -> Cost:
-    return weighed_review(ledger.repo, *command.split())
 
 
 def _growing(name: str, costs: list[Cost]) -> Iterator[Figure]:
