@@ -2,6 +2,7 @@
 
 It prints Markdown, and on stderr how long each section took. It needs Linux and GNU time.
 Exits 1 if a section fails, or if a command, hook or tool is not timed. A missed target is a result.
+After Ctrl-C it still prints the targets of the sections that have ended.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from pathlib import Path
 
 from benches.scratch import Home
 
-from . import commands, drift, hooks, ledgers, mcp, reports, tree
+from . import commands, drift, grown, hooks, ledgers, mcp, reports, tree, whole
 from .bench import FULL, SMALL, Bench
 from .tables import Figure, print_targets
 from .timing import adopt_orphans
@@ -36,6 +37,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[Figure]]] = {
     "shapes": reports.shapes,
     "drift": drift.drift,
     "tree": tree.tree,
+    "whole": whole.whole,
 }
 # Housekeeping in the background would fall on whichever trial came next.
 GIT_SETTINGS = "[gc]\nauto = 0\n[maintenance]\nauto = false\n[receive]\nautogc = false\n"
@@ -96,6 +98,8 @@ def _measure(arguments: argparse.Namespace, built: Path, inputs: Path) -> int:
         except Exception:
             # The other sections are still worth having.
             traceback.print_exc()
+        except KeyboardInterrupt:
+            break
         print(f"{name} took {time.perf_counter() - started:.0f} s", file=sys.stderr)
     if arguments.small:
         print("\nThe targets are not set for these small sizes.")
@@ -115,7 +119,7 @@ def main() -> int:
         if not arguments.prepare:
             return _measure(arguments, built, inputs)
         with _bench(arguments, built, inputs) as bench:
-            for section in (ledgers, tree, drift):
+            for section in (grown, tree, drift):
                 section.make_inputs(bench)
         return 0
 
