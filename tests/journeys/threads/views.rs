@@ -110,3 +110,20 @@ fn deciding_a_thread_gives_the_command_for_its_latest_finding() {
     let refused = repo.review(&["decide", &thread, "deferred", "-m", "Later"]).exits(2);
     refused.says(&format!("git review decide {}/F1 deferred", &run[..8]));
 }
+
+#[test]
+fn status_lists_the_worst_twenty_and_counts_them_all() {
+    let repo = shop();
+    repo.commit("Many", &[("many.txt", &"line\n".repeat(30))]);
+    let finding = |line| {
+        let severity = if line % 10 == 0 { "high" } else { "low" };
+        json!({"title": "Line", "severity": severity, "path": "many.txt", "line": line})
+    };
+    repo.linted((1..=30).map(finding).collect());
+    let status = repo.json(&[]);
+    assert_eq!([&status["open"], &status["blocking"]], [30, 3]);
+    let lines = |threads: &Value| -> Vec<Value> {
+        threads.as_array().unwrap().iter().map(|it| it["line"].clone()).collect()
+    };
+    assert_eq!(lines(&status["threads"]), lines(&repo.json(&["findings"]))[..20]);
+}

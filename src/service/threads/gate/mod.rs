@@ -63,16 +63,14 @@ impl Shortfall {
     }
 }
 
-/// A change's active threads, and what its reviews lack.
+/// The count of a change's active threads, and what its reviews lack.
 #[derive(Default)]
 struct Assessment {
     at: Option<Standpoint>,
     base: Option<CommitId>,
-    /// The least severity that blocks. `None` if the base could not be found: no thread can then be
-    /// laid at this change's door.
-    threshold: Option<Severity>,
-    /// The threads that the change brought.
-    own: Vec<Tracked>,
+    /// How many the change brought, and how many of those block it.
+    own: usize,
+    blocking: usize,
     /// How many were active before it: in code older than their reviewer, and otherwise.
     inherited: usize,
     from_base: usize,
@@ -84,25 +82,26 @@ struct Assessment {
 
 pub fn check(ws: &Workspace, request: &CheckRequest) -> Result<Gate> {
     let fail_on = request.fail_on.unwrap_or(ws.settings()?.fail_on);
-    let Assessment { at, base, threshold, mut own, shortfalls, warnings, .. } =
-        assess(ws, request, fail_on)?;
-    own.retain(|tracked| is_blocker(tracked, threshold));
+    let mut blockers = Vec::new();
+    let found = assess(ws, request, fail_on, |own, blocks| blockers.extend(blocks.then_some(own)))?;
     Ok(Gate {
-        verdict: verdict(own.len(), shortfalls.len()),
-        commit: at.map(|at| at.snapshot.commit),
-        base,
+        verdict: found.verdict(),
+        commit: found.at.map(|at| at.snapshot.commit),
+        base: found.base,
         fail_on,
-        blockers: list(ws, &mut own)?,
-        shortfalls,
-        warnings,
+        blockers: list(ws, &mut blockers)?,
+        shortfalls: found.shortfalls,
+        warnings: found.warnings,
     })
 }
 
-fn is_blocker(Tracked { weight, thread, .. }: &Tracked, threshold: Option<Severity>) -> bool {
-    threshold.is_some_and(|threshold| blocks(weight.state, thread.severity, threshold))
-}
-
-fn assess(ws: &Workspace, request: &CheckRequest, fail_on: Severity) -> Result<Assessment> {
+/// `take` is given each thread that the change brought, and whether it blocks.
+fn assess(
+    ws: &Workspace,
+    request: &CheckRequest,
+    fail_on: Severity,
+    mut take: impl FnMut(Tracked, bool),
+) -> Result<Assessment> {
     let mut assessment =
         Assessment { warnings: ws.settings()?.warnings.clone(), ..Default::default() };
     let Some(at) = Standpoint::find(ws, request.at, request.change.as_deref())? else {
@@ -111,11 +110,13 @@ fn assess(ws: &Workspace, request: &CheckRequest, fail_on: Severity) -> Result<A
     };
     let reviewers = predecessors(ws, &at)?;
     assessment.warnings.extend(coverage::unrequired(ws, &at, &reviewers)?);
-    let base = match find_base(ws, &at, request.base.as_deref())? {
+    let base = find_base(ws, &at, request.base.as_deref())?;
+    // If it is not known where the change starts, no thread can be laid at its door.
+    let can_block = base.is_ok();
+    let base = match base {
         Ok(base) => {
             let (names, head) = (reviewers.keys().cloned().collect(), at.snapshot.commit);
             assessment.base = base.map(|base| base.commit);
-            assessment.threshold = Some(fail_on);
             assessment.shortfalls =
                 coverage::shortfalls(ws, names, assessment.base, head, request.base.is_some())?;
             base
@@ -131,21 +132,26 @@ fn assess(ws: &Workspace, request: &CheckRequest, fail_on: Severity) -> Result<A
     let mut base = base.map(|base| Base::load(ws, base, at.snapshot.tree)).transpose()?;
     for tracked in active {
         let inherited = tracked.thread.inherited;
-        let is_excused = base.as_mut().map_or(Ok(inherited), |base| base.excuses(&tracked))?;
-        assessment.count(tracked, is_excused);
+        assessment.needs_person += usize::from(tracked.needs_person());
+        match base.as_mut().map_or(Ok(inherited), |base| base.excuses(&tracked))? {
+            true if inherited => assessment.inherited += 1,
+            true => assessment.from_base += 1,
+            false => {
+                let blocks =
+                    can_block && blocks(tracked.weight.state, tracked.thread.severity, fail_on);
+                assessment.own += 1;
+                assessment.blocking += usize::from(blocks);
+                take(tracked, blocks);
+            }
+        }
     }
     assessment.note_problems(&ws.problems()?);
     Ok(Assessment { at: Some(at), ..assessment })
 }
 
 impl Assessment {
-    fn count(&mut self, tracked: Tracked, is_excused: bool) {
-        self.needs_person += usize::from(tracked.needs_person());
-        match (is_excused, tracked.thread.inherited) {
-            (true, true) => self.inherited += 1,
-            (true, false) => self.from_base += 1,
-            (false, _) => self.own.push(tracked),
-        }
+    fn verdict(&self) -> GateVerdict {
+        verdict(self.blocking, self.shortfalls.len())
     }
 
     /// A record that was skipped may have held a blocker.

@@ -1,13 +1,12 @@
 //! Status: what is open at HEAD, what is running, and what is unreviewed.
 
 use anyhow::Result;
-use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{CheckRequest, Shortfall, assess, is_blocker};
+use super::{CheckRequest, Shortfall, assess};
 use crate::model::{CommitId, ListedThread};
-use crate::policy::gate::{GateVerdict, verdict};
+use crate::policy::gate::GateVerdict;
 use crate::service::runs::{self, ReviewerActivity};
 use crate::service::threads::reading::{Tracked, list};
 use crate::service::{Workspace, sharing};
@@ -41,16 +40,19 @@ pub struct Overview {
 }
 
 pub fn status(ws: &Workspace) -> Result<Overview> {
-    let found = assess(ws, &CheckRequest::default(), ws.settings()?.fail_on)?;
-    let open = found.own.len();
-    let blocking = found.own.iter().filter(|it| is_blocker(it, found.threshold)).count();
-    let mut worst = found.own.into_iter().k_smallest_by(LISTED, Tracked::by_urgency).collect_vec();
+    let mut worst: Vec<Tracked> = Vec::new();
+    let found = assess(ws, &CheckRequest::default(), ws.settings()?.fail_on, |own, _| {
+        if worst.get(LISTED - 1).is_none_or(|last| own.by_urgency(last).is_lt()) {
+            worst.insert(worst.partition_point(|it| it.by_urgency(&own).is_lt()), own);
+            worst.truncate(LISTED);
+        }
+    })?;
     Ok(Overview {
+        verdict: found.verdict(),
         commit: found.at.as_ref().map(|at| at.snapshot.commit),
         branch: found.at.map_or_else(|| ws.repo.branch(), |at| Ok(at.change))?,
-        verdict: verdict(blocking, found.shortfalls.len()),
-        open,
-        blocking,
+        open: found.own,
+        blocking: found.blocking,
         threads: list(ws, &mut worst)?,
         inherited: found.inherited,
         from_base: found.from_base,

@@ -31,7 +31,7 @@ use lines::Legacy;
 pub enum Closed {
     /// Only those that may have come back.
     None,
-    /// Enough to store a successor: those on these paths, on changed ones, and beside live threads.
+    /// Enough to store a successor: those on these paths and on changed ones.
     Near(BTreeSet<RepoPath>),
     All,
 }
@@ -206,20 +206,20 @@ fn load_closed(
     let is_whole = |line: &Line| !matches!(line.kinship, Kinship::Picked);
     let is_single = lines.iter().filter(|line| is_whole(line)).count() == 1;
     let near = |mut paths: BTreeSet<RepoPath>| {
+        // The code of a resolved thread may be back.
         paths.extend(code.changed().iter().map(|change| change.path.clone()));
-        let live = lines.iter().flat_map(|line| &line.threads).filter_map(Thread::path);
-        paths.extend(live.dedup().cloned());
+        // One line may have resolved what another still has open.
+        if lines.len() > 1 {
+            let live = lines.iter().flat_map(|line| &line.threads).filter_map(Thread::path);
+            paths.extend(live.dedup().cloned());
+        }
         paths
     };
     let paths = match closed {
         Closed::None if lines.len() < 2 && code.changed().is_empty() => return Ok(None),
-        // The code of a resolved thread may be back.
-        Closed::None if lines.len() < 2 => {
-            Some(code.changed().iter().map(|it| it.path.clone()).collect())
-        }
-        // One line may have resolved what another still has open.
         Closed::None => Some(near(BTreeSet::new())),
         Closed::Near(paths) if is_single => Some(near(paths)),
+        // A successor of several whole lines must hold the resolved threads of them all.
         Closed::Near(_) | Closed::All => None,
     };
     let mut holder = None;
