@@ -10,7 +10,7 @@ use super::{FileChange, FileEntry, FileMode, Repo};
 use crate::model::{BlobId, Key, Mark, RepoPath};
 
 /// Larger files are treated as binary.
-const TEXT_LIMIT: u64 = 16 << 20;
+const TEXT_LIMIT: usize = 16 << 20;
 /// How far git looks for a NUL to call a file binary.
 const BINARY_PROBE: usize = 8000;
 const KEY_CONTEXT: u32 = 3;
@@ -130,10 +130,8 @@ impl Repo {
 
     /// A blob, unless it is binary, huge or absent from this clone.
     pub fn text_blob(&self, blob: BlobId) -> Result<Option<Vec<u8>>> {
-        if self.blob_size(blob)?.is_none_or(|size| size > TEXT_LIMIT) {
-            return Ok(None);
-        }
-        Ok(self.blob(blob)?.filter(|bytes| !bytes.iter().take(BINARY_PROBE).any(|&it| it == 0)))
+        let bytes = self.blob_within(blob, TEXT_LIMIT)?;
+        Ok(bytes.filter(|bytes| !bytes.iter().take(BINARY_PROBE).any(|&it| it == 0)))
     }
 }
 

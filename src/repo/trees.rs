@@ -6,6 +6,7 @@ use anyhow::Result;
 use gix::ObjectId;
 use gix::objs::Kind;
 use gix::objs::tree::{EntryKind, EntryMode};
+use gix::odb::loose;
 use rustc_hash::FxHashMap;
 
 use super::Repo;
@@ -121,6 +122,21 @@ impl Repo {
     /// `None` if this clone lacks it.
     pub fn blob(&self, id: BlobId) -> Result<Option<Vec<u8>>> {
         self.object_data(id.0, Kind::Blob)
+    }
+
+    /// `None` also if it has more than `limit` bytes, which are then not read.
+    pub(super) fn blob_within(&self, id: BlobId, limit: usize) -> Result<Option<Vec<u8>>> {
+        // New blobs are loose, and asking for their size first would open each of them twice.
+        let options = loose::Options { alloc_limit_bytes: Some(limit), ..Default::default() };
+        let loose = loose::Store::at_opts(self.common_dir.join("objects"), id.0.kind(), options);
+        let mut buffer = Vec::new();
+        if let Ok(Some(object)) = loose.try_find(&id.0, &mut buffer) {
+            return Ok((object.kind == Kind::Blob).then(|| object.data.to_vec()));
+        }
+        match self.blob_size(id)? {
+            Some(size) if size <= limit as u64 => self.blob(id),
+            _ => Ok(None),
+        }
     }
 
     /// A blob's size in bytes, without reading it.
