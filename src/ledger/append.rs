@@ -80,13 +80,17 @@ impl Ledger {
             for draft in drafts {
                 parents = vec![self.add_commit(batch, draft, parents)?];
             }
-            let mut changes = self.advance(tips, parents[0])?;
-            // A ref that vanishes while git lists the refs can fail `git gc` with "bad object".
-            if self.repo.is_collecting_garbage() {
-                changes.retain(|change| !change.is_deletion());
-            }
-            Ok(changes)
+            Ok(self.safe_beside_gc(self.advance(tips, parents[0])?))
         })
+    }
+
+    /// Leaves deletions for later while `git gc` runs. A ref that vanishes as git lists the refs
+    /// fails it with "bad object".
+    pub(super) fn safe_beside_gc(&self, mut changes: Vec<RefChange>) -> Vec<RefChange> {
+        if self.repo.is_collecting_garbage() {
+            changes.retain(|change| !change.is_deletion());
+        }
+        changes
     }
 
     /// The changes that leave one anchor and one head above `frontier`, with a merge if it takes one.

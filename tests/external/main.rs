@@ -8,5 +8,4 @@ mod interchange;
 mod reviewers;
 mod runs;
 mod setup;
-mod sharing;
 mod threads;

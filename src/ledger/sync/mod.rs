@@ -268,7 +268,7 @@ impl Exchange<'_> {
                 }
                 changes.extend(ledger.merge(batch, tips, frontier)?);
             }
-            Ok(changes)
+            Ok(ledger.safe_beside_gc(changes))
         })?;
         ledger.survey(self.peer).map(drop)
     }

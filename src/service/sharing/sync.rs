@@ -92,17 +92,17 @@ fn join_and_publish(
 }
 
 fn with_next_step(error: anyhow::Error) -> anyhow::Error {
-    let hint = match () {
-        () if error.is::<Hinted>() => return error,
-        () if error.is::<Refused>() => {
-            "your reviews are safe in this clone; if the server takes only branches, run \
+    if error.is::<Hinted>() {
+        return error;
+    }
+    let step = match error.is::<Refused>() {
+        true => {
+            "if the server takes only branches, run \
              `git config review.refPrefix refs/heads/reviews/` in every clone and sync again"
         }
-        () => {
-            "your reviews are safe in this clone; run `git review sync` again when that is put right"
-        }
+        false => "run `git review sync` again when that is put right",
     };
-    hinted(format!("{error:#}"), hint)
+    hinted(format!("{error:#}"), format!("your reviews are safe in this clone; {step}"))
 }
 
 /// Starts a sync that nobody waits for, if `init --remote` has asked for those.

@@ -88,12 +88,16 @@ fn writers_beside_gc_and_pack_refs_lose_nothing() {
 }
 
 #[test]
-fn no_head_is_deleted_while_gc_runs() {
+fn no_ref_is_deleted_while_gc_runs() {
     let (repo, _origin) = shop();
     repo.sampled(retry());
+    repo.sync();
+    let before = repo.ledger_refs();
     repo.write(".git/gc.pid", "");
     repo.report_as("during", json!([]));
-    assert_eq!(repo.heads().len(), 2);
+    repo.sync();
+    let after = repo.ledger_refs();
+    assert!(before.lines().all(|line| line.contains("anchor") || after.contains(line)), "{after}");
     std::fs::remove_file(repo.dir.join(".git/gc.pid")).unwrap();
     repo.report_as("after", json!([]));
     assert_eq!((repo.heads().len(), repo.run_ids().len()), (1, 3));
