@@ -7,11 +7,12 @@ use rustc_hash::FxHashMap;
 
 use super::atlas::Atlas;
 use super::corrections::{share_a_run, unite};
-use super::pairing::{Pairing, Said};
+use super::pairing::{Link, Pairing, Said};
 use super::trace::Trace;
 use super::{Code, entry, resolution};
 use crate::model::{
-    Detail, Entry, Evidence, Finding, Relation, ReviewerKind, Ruling, Standing, Thread, ThreadId,
+    Detail, Entry, Evidence, Finding, Relation, ReviewerKind, Ruling, Standing, Text, Thread,
+    ThreadId,
 };
 
 /// How sure it is that a line leads to this snapshot.
@@ -59,7 +60,7 @@ pub fn join(mut lines: Vec<Line>, code: &dyn Code) -> Ruling {
         let rank = |line: &Line| (line.kinship, !line.same_snapshot, Reverse(line.depth));
         rank(a)
             .cmp(&rank(b))
-            .then_with(|| a.threads.iter().map(state).cmp(b.threads.iter().map(state)))
+            .then_with(|| a.threads.iter().map(sort_key).cmp(b.threads.iter().map(sort_key)))
     });
     let groups = by_identity(lines);
     let questioned: Vec<&Thread> =
@@ -80,8 +81,8 @@ pub fn join(mut lines: Vec<Line>, code: &dyn Code) -> Ruling {
     Ruling { entries, threads }
 }
 
-/// All that can differ between two versions of a thread, as something to order them by.
-fn state(thread: &Thread) -> impl Ord + use<'_> {
+/// What can differ between two versions of a thread, as something to order them by.
+fn sort_key(thread: &Thread) -> impl Ord + use<'_> {
     let standing = match &thread.standing {
         Standing::Open => (0, &[][..], None),
         Standing::Uncertain { rivals } => (1, &rivals[..], None),
@@ -197,10 +198,10 @@ fn best_version(atlas: &Atlas, versions: &[Version], traces: &[Trace]) -> usize 
     };
     let rank = |&at: &usize| {
         let Version { thread, same_snapshot, kinship, .. } = &versions[at];
-        let resolution = if thread.is_resolved() { if holds(at) { 2 } else { 0 } } else { 1 };
-        let returns =
-            if *kinship == Kinship::Picked || resolution == 0 { 0 } else { thread.returns };
-        (returns, resolution, *same_snapshot, is_intact(at), Reverse(at))
+        let (is_resolved, is_picked) = (thread.is_resolved(), *kinship == Kinship::Picked);
+        let is_refuted = is_resolved && !holds(at);
+        let returns = if is_picked || is_refuted { 0 } else { thread.returns };
+        (returns, !is_refuted, is_resolved, *same_snapshot, is_intact(at), Reverse(at))
     };
     (0..versions.len()).max_by_key(rank).unwrap_or_default()
 }
@@ -249,9 +250,10 @@ fn twins(atlas: &Atlas, older: &[&Thread], newer: &[&Thread]) -> Vec<(usize, usi
     let findings: Vec<Finding> = newer.iter().zip(&traces).map(as_finding).collect();
     let mut pairing = Pairing::new(atlas, &findings);
     pairing.add(older, &Said::default());
-    let plain = pairing.links.len();
+    // The links so far are plain repeats. Those that follow rest on a score.
+    let repeats = pairing.links.len();
     pairing.weigh(ReviewerKind::Sampled);
-    let is_sure = |&(index, link): &(usize, &super::pairing::Link)| {
+    let is_sure = |&(index, link): &(usize, &Link)| {
         let (a, b) = (older[link.pair.prior], newer[link.pair.finding]);
         let here = pairing.priors[link.pair.prior].trace.place.as_ref();
         let there = traces[link.pair.finding].place.as_ref();
@@ -260,8 +262,8 @@ fn twins(atlas: &Atlas, older: &[&Thread], newer: &[&Thread]) -> Vec<(usize, usi
             here.map(|it| (&it.path, it.line())) == there.map(|it| (&it.path, it.line()));
         let (rule, other_rule) = (&a.text.claim().rule, &b.text.claim().rule);
         let is_prose = rule.is_none() && a.text.claim().title != b.text.claim().title;
-        let is_alike = index < plain || is_prose || same_line && rule == other_rule;
-        let is_read = [a, b].iter().all(|it| !matches!(it.text, crate::model::Text::Unread(_)));
+        let is_alike = index < repeats || is_prose || same_line && rule == other_rule;
+        let is_read = [a, b].iter().all(|it| !matches!(it.text, Text::Unread(_)));
         let is_weak = link.signal == Some(Evidence::WeakPartner);
         is_placed && is_alike && is_read && !is_weak && !share_a_run(a, b)
     };

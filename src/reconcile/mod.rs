@@ -7,7 +7,8 @@
 //! 3. `sighting` updates the threads that were reported, and `absence` weighs the evidence on
 //!    those that were not.
 //!
-//! [`join`] unites the threads of several lines of history.
+//! [`join`] unites the threads of several lines of history, and `corrections` applies what people
+//! say by hand.
 
 mod absence;
 mod align;

@@ -10,7 +10,7 @@ use super::trace::{Course, Trace};
 use super::{entry, excerpt};
 use crate::model::{
     BlobId, Claim, Detail, Entry, Evidence, Mark, Place, Relation, RepoPath, Resolution, Source,
-    Standing, Thread,
+    Standing, Thread, View,
 };
 
 /// Of longer code, only this many bytes are hashed.
@@ -65,7 +65,7 @@ pub fn resolve(atlas: &Atlas, thread: &mut Thread, trace: &Trace, evidence: Evid
 }
 
 /// The code that is now where a thread's was.
-pub fn present_view(atlas: &Atlas, thread: &Thread, trace: &Trace) -> Option<crate::model::View> {
+pub fn present_view(atlas: &Atlas, thread: &Thread, trace: &Trace) -> Option<View> {
     let place = trace.place.as_ref().filter(|_| trace.course != Course::Untouched)?;
     let excerpt = match atlas.storable(place.clone()).source {
         Source::Blob(blob) => {
@@ -103,12 +103,14 @@ pub fn is_undone(atlas: &Atlas, thread: &Thread, trace: &Trace) -> bool {
     let Some(place) = trace.place.as_ref().filter(|_| trace.course.is_same_in_substance()) else {
         return false;
     };
-    let is_about_own_lines = resolution.before != resolution.after
+    // The thread's lines are as they were. That undoes the fix if the fix was to change them.
+    let was_fixed_in_place = resolution.before != resolution.after
         && (resolution.before == flagged_mark(atlas, thread) || resolution.after.is_none());
     let surroundings_are_back = || !trace.surroundings_changed && place.span.is_some();
     match &resolution.evidence {
         Evidence::CodeDeleted => true,
-        _ if is_about_own_lines && place.span.is_some() => true,
+        _ if was_fixed_in_place && place.span.is_some() => true,
+        // The line that the verdict quoted is gone, and not for a rewrite of the fix.
         Evidence::VerdictFixed { path, code: Some(fix), .. } => {
             let holds_fix = |version: Option<(RepoPath, BlobId)>| holds_line(atlas, version, *fix);
             let before = atlas.change(path).and_then(|change| Some((path.clone(), change.before?)));
@@ -117,6 +119,7 @@ pub fn is_undone(atlas: &Atlas, thread: &Thread, trace: &Trace) -> bool {
             !holds_fix(atlas.home(path))
                 && (*path == place.path && surroundings_are_back() || is_taken_out())
         }
+        // The fix was near its lines. With equal marks it was elsewhere, and nothing can be told.
         _ => {
             let is_back = surroundings_are_back() || atlas.mark(place, true) == resolution.before;
             resolution.before != resolution.after && is_back

@@ -178,6 +178,7 @@ impl Sighting<'_> {
     }
 }
 
+/// Whether an entry with only such evidence is too ordinary for its thread's history.
 fn is_routine(evidence: &Evidence) -> bool {
     use Evidence::{Filtered, FoundByExcerpt, NamedByReviewer, SameClaim, SameCode};
     matches!(evidence, SameCode | SameClaim | FoundByExcerpt | NamedByReviewer | Filtered)

@@ -3,7 +3,7 @@
 use super::coverage::Coverage;
 use super::settings::Settings;
 use super::{Fate, edits, silencer};
-use crate::model::{Evidence, Finding, Mark, RepoPath, Thread};
+use crate::model::{Evidence, Mark, RepoPath, Thread};
 use crate::reconcile::Review;
 use crate::reconcile::atlas::Atlas;
 use crate::reconcile::sighting::NO_SETUP;
@@ -18,17 +18,11 @@ pub struct Linter<'a> {
 }
 
 impl<'a> Linter<'a> {
-    /// `missing` are the threads that the run does not report, though their code is the same.
-    pub fn new<'t>(
-        atlas: &'a Atlas<'a>,
-        review: &Review<'a>,
-        findings: &[Finding],
-        missing: impl Iterator<Item = &'t Thread>,
-    ) -> Self {
+    pub fn new(atlas: &'a Atlas<'a>, review: &Review<'a>, coverage: Coverage<'a>) -> Self {
         Self {
             atlas,
             setup: review.setup,
-            coverage: Coverage::new(atlas, review, findings, missing),
+            coverage,
             settings: Settings::new(atlas.code, review.tool),
         }
     }

@@ -8,12 +8,13 @@ mod silencer;
 
 use itertools::Itertools;
 
+pub use coverage::Coverage;
 pub use linter::Linter;
 
 use super::atlas::Atlas;
 use super::sighting::{self, NO_SETUP};
 use super::trace::{Course, Trace};
-use super::{entry, resolution, verdict};
+use super::{entry, excerpt, resolution, verdict};
 use crate::model::{
     Detail, Entry, Evidence, FindingId, Mark, Relation, Source, Standing, Thread, Verdict,
     VerdictKind,
@@ -72,7 +73,10 @@ impl Absence<'_> {
         let Some(place) = &thread.place else { return false };
         match trace.course {
             Course::Deleted => {
-                place.span.is_none_or(|span| !self.atlas.was_already_gone(place, span))
+                // A linter has no more to say of code in another language, but a model may.
+                let code = excerpt::flagged(thread.text.claim(), place.span);
+                let has_moved = self.linter.is_none() && self.atlas.gained_elsewhere(place, code);
+                !has_moved && place.span.is_none_or(|it| !self.atlas.was_already_gone(place, it))
             }
             // What stands there now stood there before: the change that brought the code is undone.
             Course::Edited | Course::Replaced

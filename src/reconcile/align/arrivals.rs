@@ -68,7 +68,7 @@ impl Arrivals {
     /// Whether something like this code arrived, though not like enough to follow it there.
     pub fn echoes(&self, old: &Document, tokens: Range<usize>) -> bool {
         let code = Shingles::of(&old.tokens()[tokens.clone()]);
-        let mut pieces = self.lookalikes.like("\n", &code);
+        let mut pieces = self.lookalikes.like(None, &code);
         code.count() >= 2 && pieces.any(|(_, piece)| code.share_in(piece) >= ECHO)
             || self.has_line_with_words(old, tokens)
     }

@@ -16,7 +16,10 @@ pub struct Shingles(Vec<u64>);
 
 impl FromIterator<u64> for Shingles {
     fn from_iter<I: IntoIterator<Item = u64>>(hashes: I) -> Self {
-        Self(hashes.into_iter().sorted_unstable().dedup().collect())
+        let mut hashes = Vec::from_iter(hashes);
+        hashes.sort_unstable();
+        hashes.dedup();
+        Self(hashes)
     }
 }
 
@@ -80,10 +83,14 @@ impl Lookalikes {
     }
 
     /// The few pieces that have the same name, or the most rare shingles in common with this one.
-    pub fn like(&self, name: &str, piece: &Shingles) -> impl Iterator<Item = (usize, &Shingles)> {
+    pub fn like(
+        &self,
+        name: Option<&str>,
+        piece: &Shingles,
+    ) -> impl Iterator<Item = (usize, &Shingles)> {
         let mut votes = FxHashMap::<u32, usize>::default();
-        let named = (quick_hash(name), piece.count() / 2 + 1);
-        for (key, worth) in piece.0.iter().map(|&key| (key, 1)).chain([named]) {
+        let named = name.map(|name| (quick_hash(name), piece.count() / 2 + 1));
+        for (key, worth) in piece.0.iter().map(|&key| (key, 1)).chain(named) {
             let rare = self.holders.get(&key).filter(|holders| holders.len() <= COMMON);
             for &holder in rare.into_iter().flatten() {
                 *votes.entry(holder).or_default() += worth;

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::{Alignment, Arrivals, Gap, Unit, units};
 use crate::reconcile::source::Document;
@@ -55,7 +56,7 @@ impl Alignment {
         let old = self.old.clone();
         let mut lost = units(&old, |line| self.is_loose(line));
         if let Search::Definitions(names) = search {
-            let names: rustc_hash::FxHashSet<&str> = names.iter().map(String::as_str).collect();
+            let names: FxHashSet<&str> = names.iter().map(String::as_str).collect();
             lost.retain(|unit| names.contains(unit.name));
         }
         let ranked = lost.iter().enumerate().flat_map(|(from, unit)| {
@@ -94,6 +95,7 @@ impl Alignment {
             let Some(block) = best else { continue };
             let document = &arrivals.files[block.file].document;
             let is_near = self.known_target(document).is_some();
+            // The further a block is said to have gone, the more tokens it must have.
             let least = match search {
                 _ if is_near && block.keeps_scope => 2,
                 Search::Elsewhere if !is_near => 14,
@@ -183,7 +185,7 @@ fn likely_pieces(
 ) -> Vec<(f32, usize)> {
     let shingles = lost.shingles(old);
     let own_name = |name: &'_ str| name.rsplit('.').next().map(str::to_owned);
-    let scored = arrivals.lookalikes.like(lost.name, &shingles).filter_map(|(at, other)| {
+    let scored = arrivals.lookalikes.like(Some(lost.name), &shingles).filter_map(|(at, other)| {
         let name = arrivals.pieces[at].name.as_str();
         let is_named = !name.is_empty() && own_name(name) == own_name(lost.name);
         let (least_likeness, least_size) = match search {

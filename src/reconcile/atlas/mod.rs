@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::{Alignment, Arrivals};
-use super::source::{Document, Language};
+use super::source::{DISTINCTIVE_LINE, Document, Language, quick_hash};
 use super::{Changed, Code, map_files};
 use crate::model::{BlobId, Place, RepoPath, Source};
 use crate::policy::secrets::redact;
@@ -36,6 +36,8 @@ pub struct Atlas<'a> {
     earlier: Memo<Version, Option<Arc<Alignment>>>,
     /// By language, since code moves within one.
     arrivals: Memo<&'static str, Arc<Arrivals>>,
+    /// By language, the hashes of the lines that files in other languages gained.
+    foreign_lines: Memo<&'static str, Arc<FxHashSet<u64>>>,
 }
 
 struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
@@ -68,6 +70,7 @@ impl<'a> Atlas<'a> {
             alignments: Memo::new(),
             earlier: Memo::new(),
             arrivals: Memo::new(),
+            foreign_lines: Memo::new(),
         }
     }
 
@@ -161,6 +164,25 @@ impl<'a> Atlas<'a> {
             };
             Some(Arc::new(Alignment::new(self.document(path, blob)?, home)))
         })
+    }
+
+    /// Whether a file in another language gained the first line of this code, as when a script
+    /// leaves a page or a workflow. Prose that quotes it does not count.
+    pub fn gained_elsewhere(&self, from: &Place, code: &str) -> bool {
+        let (language, line) = (language_name(&from.path), code.lines().next().unwrap_or_default());
+        let lines = |blob: Option<BlobId>| -> FxHashSet<u64> {
+            let text = blob.and_then(|blob| self.code.text(blob)).unwrap_or_default();
+            text.lines().map(|line| quick_hash(line.trim())).collect()
+        };
+        let is_foreign = |it: &&Changed| {
+            language_name(&it.path) != language && !it.path.as_str().ends_with(".md")
+        };
+        let gained = || {
+            let changes = self.code.changed().iter().filter(is_foreign);
+            Arc::new(changes.flat_map(|it| &lines(it.after) - &lines(it.before)).collect())
+        };
+        line.trim().len() >= DISTINCTIVE_LINE
+            && self.foreign_lines.get_or(language, gained).contains(&quick_hash(line.trim()))
     }
 
     /// The changed files that code in this language may have moved to.

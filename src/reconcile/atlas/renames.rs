@@ -72,7 +72,7 @@ impl Renames {
                 let bonus = if is_namesake { SAME_NAME_BONUS } else { 0.0 };
                 (shingles.likeness(other) + bonus, &version.0, &self.added[to].0)
             };
-            lookalikes.like(name, &shingles).map(score).collect::<Vec<_>>()
+            lookalikes.like(Some(name), &shingles).map(score).collect::<Vec<_>>()
         });
         let likely = scored.into_iter().flatten().filter(|(score, ..)| *score >= LEAST_LIKENESS);
         let mut taken = FxHashSet::default();

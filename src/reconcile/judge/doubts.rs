@@ -1,68 +1,69 @@
 //! Raises the doubts between threads and findings, and settles those of earlier runs.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Court;
-use crate::model::{Detail, Evidence, FindingRef, Relation, ReviewerKind, Standing, ThreadId};
+use super::Judgment;
+use crate::model::{
+    Detail, Evidence, Finding, FindingRef, Relation, ReviewerKind, Standing, ThreadId,
+};
 use crate::reconcile::absence::Fate;
 use crate::reconcile::pairing::Doubt;
 use crate::reconcile::{entry, sighting};
 
-impl Court<'_> {
-    /// An uncertain finding starts a thread of its own, so it inherits nothing.
+impl Judgment<'_> {
+    /// Makes both sides of each doubt uncertain. The finding starts a thread of its own, so that it
+    /// inherits no decision.
     pub(super) fn raise_doubts(&mut self, doubts: &[Doubt]) {
-        let reason = |doubts: &[&Doubt]| match doubts.iter().any(|doubt| doubt.is_rivalled) {
-            true => vec![Evidence::RivalPartners],
-            false => vec![Evidence::WeakPartner],
-        };
-        let mut addresses = FxHashMap::<usize, FindingRef>::default();
-        for (at, doubts) in doubts
-            .iter()
-            .into_group_map_by(|it| it.pair.finding)
-            .into_iter()
-            .sorted_by_key(|it| it.0)
-        {
-            let Some(finding) =
-                self.findings[at].take_if(|it| it.text.claim().suppressed.is_none())
-            else {
-                continue;
-            };
-            let mut thread = sighting::start(finding, self.absence.setup);
-            let rivals =
-                || doubts.iter().map(|doubt| (&self.threads[doubt.pair.prior], doubt.pair.score));
-            thread.standing =
-                Standing::Uncertain { rivals: rivals().map(|it| it.0.id()).sorted().collect() };
-            let detail = Detail {
-                before: rivals().next().and_then(|(best, _)| entry::view_of(best)),
-                after: entry::view_of(&thread),
-                candidates: rivals()
-                    .map(|(rival, score)| entry::candidate(rival.seen, score))
-                    .collect(),
-                ..Detail::default()
-            };
-            let relation = Relation::UncertainCurrent { current: thread.seen };
-            self.entries.push(entry::notable(&thread, relation, reason(&doubts), detail));
-            addresses.insert(at, thread.seen);
-            self.threads.push(thread);
+        let by_finding = doubts.iter().into_group_map_by(|doubt| doubt.pair.finding);
+        let mut by_prior = BTreeMap::<usize, Vec<(&Doubt, FindingRef)>>::new();
+        for (at, doubts) in by_finding.into_iter().sorted_by_key(|(at, _)| *at) {
+            let is_unfiltered = |finding: &mut Finding| finding.text.claim().suppressed.is_none();
+            let Some(finding) = self.findings[at].take_if(is_unfiltered) else { continue };
+            for &doubt in &doubts {
+                by_prior.entry(doubt.pair.prior).or_default().push((doubt, finding.address));
+            }
+            self.start_in_doubt(finding, &doubts);
         }
-        let raised = doubts.iter().filter(|doubt| addresses.contains_key(&doubt.pair.finding));
-        for (at, doubts) in raised.into_group_map_by(|doubt| doubt.pair.prior) {
-            let (thread, Some(trace)) = (&mut self.threads[at], &self.traces[at]) else { continue };
-            let candidates = doubts
-                .iter()
-                .map(|it| entry::candidate(addresses[&it.pair.finding], it.pair.score));
+        for (at, doubts) in by_prior {
+            self.keep_in_doubt(at, &doubts);
+        }
+    }
+
+    fn start_in_doubt(&mut self, finding: Finding, doubts: &[&Doubt]) {
+        let mut thread = sighting::start(finding, self.absence.setup);
+        let rival = |doubt: &Doubt| &self.threads[doubt.pair.prior];
+        let rivals = doubts.iter().map(|doubt| rival(doubt).id()).sorted().collect();
+        thread.standing = Standing::Uncertain { rivals };
+        let candidates = doubts.iter().map(|it| entry::candidate(rival(it).seen, it.pair.score));
+        let detail = Detail {
+            before: doubts.first().and_then(|best| entry::view_of(rival(best))),
+            after: entry::view_of(&thread),
+            candidates: candidates.collect(),
+            ..Detail::default()
+        };
+        let relation = Relation::UncertainCurrent { current: thread.seen };
+        let evidence = reason(doubts.iter().copied());
+        self.entries.push(entry::notable(&thread, relation, evidence, detail));
+        self.threads.push(thread);
+    }
+
+    fn keep_in_doubt(&mut self, at: usize, doubts: &[(&Doubt, FindingRef)]) {
+        let (thread, Some(trace)) = (&mut self.threads[at], &self.traces[at]) else { return };
+        if thread.standing.is_active() {
+            let candidates = doubts.iter().map(|(it, to)| entry::candidate(*to, it.pair.score));
             let detail = Detail { candidates: candidates.collect(), ..entry::about(thread) };
             let known = thread.rivals().iter().copied();
-            let rivals = detail.candidates.iter().map(|it| it.finding.thread_id()).chain(known);
-            if thread.standing.is_active() {
-                thread.standing = Standing::Uncertain { rivals: rivals.sorted().collect() };
-                let relation = Relation::UncertainPrior { prior: thread.seen };
-                self.entries.push(entry::notable(thread, relation, reason(&doubts), detail));
-            }
-            self.absence.relocate(thread, trace);
-            self.is_settled[at] = true;
+            let rivals = doubts.iter().map(|(_, finding)| finding.thread_id()).chain(known);
+            thread.standing = Standing::Uncertain { rivals: rivals.sorted().collect() };
+            let relation = Relation::UncertainPrior { prior: thread.seen };
+            let evidence = reason(doubts.iter().map(|(doubt, _)| *doubt));
+            self.entries.push(entry::notable(thread, relation, evidence, detail));
         }
+        self.absence.relocate(thread, trace);
+        self.is_settled[at] = true;
     }
 
     /// A thread that went missing in doubt is not resolved while a thread that it may be is live,
@@ -125,26 +126,28 @@ impl Court<'_> {
     }
 
     /// Two threads are not one if a run reports both, and a rival that is resolved is none.
-    pub(super) fn settle_old_doubts(&mut self, seen: &[bool], doubts: &[Doubt]) {
+    pub(super) fn settle_old_doubts(&mut self, is_reported: &[bool], doubts: &[Doubt]) {
         let doubted: FxHashSet<usize> = doubts.iter().map(|doubt| doubt.pair.prior).collect();
         let is_waiting =
             |at: &usize| !self.threads[*at].rivals().is_empty() && !doubted.contains(at);
-        let waiting: Vec<usize> = (0..seen.len()).filter(is_waiting).collect();
+        let waiting: Vec<usize> = (0..is_reported.len()).filter(is_waiting).collect();
         if waiting.is_empty() {
             return;
         }
         let live = self.threads.iter().enumerate().filter(|(_, it)| !it.is_resolved());
-        let is_seen: FxHashMap<ThreadId, bool> = live
-            .flat_map(|(at, it)| it.ids().map(move |id| (id, seen.get(at) == Some(&true))))
+        let reported_by_id: FxHashMap<ThreadId, bool> = live
+            .flat_map(|(at, it)| it.ids().map(move |id| (id, is_reported.get(at) == Some(&true))))
             .collect();
         for at in waiting {
             let thread = &mut self.threads[at];
-            let remains =
-                |rival: &ThreadId| is_seen.get(rival).is_some_and(|&it| !(it && seen[at]));
+            // A rival that is missing from the map is resolved.
+            let remains = |rival: &ThreadId| {
+                reported_by_id.get(rival).is_some_and(|&it| !(it && is_reported[at]))
+            };
             let rivals: Vec<ThreadId> = thread.rivals().iter().copied().filter(remains).collect();
             let is_intact =
                 self.traces[at].as_ref().is_some_and(|it| it.course.is_same_in_substance());
-            let is_there = seen[at] || is_intact && self.kind == ReviewerKind::Sampled;
+            let is_there = is_reported[at] || is_intact && self.kind == ReviewerKind::Sampled;
             thread.standing = if rivals.is_empty() && is_there {
                 Standing::Open
             } else {
@@ -152,4 +155,9 @@ impl Court<'_> {
             };
         }
     }
+}
+
+fn reason<'a>(mut doubts: impl Iterator<Item = &'a Doubt>) -> Vec<Evidence> {
+    let is_rivalled = doubts.any(|doubt| doubt.is_rivalled);
+    vec![if is_rivalled { Evidence::RivalPartners } else { Evidence::WeakPartner }]
 }

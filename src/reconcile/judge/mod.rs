@@ -2,10 +2,12 @@
 
 mod doubts;
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::absence::{Absence, Linter};
+use super::absence::{Absence, Coverage, Linter};
 use super::atlas::Atlas;
 use super::pairing::{Directory, Doubt, Link, Pairing, Said};
 use super::sighting::{self, NO_SETUP, Sighting};
@@ -30,9 +32,10 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
     let (traces, links, doubts) = pair(&atlas, &prior, &findings, review.kind, &said);
     let has_absences = review.kind == ReviewerKind::Exhaustive && links.len() < prior.len();
     let linter = has_absences.then(|| {
-        Linter::new(&atlas, &review, &findings, missing_with_same_code(&prior, &traces, &links))
+        let missing = missing_with_same_code(&prior, &traces, &links);
+        Linter::new(&atlas, &review, Coverage::new(&atlas, &review, &findings, missing))
     });
-    let mut court = Court {
+    let mut judgment = Judgment {
         absence: Absence { atlas: &atlas, setup: review.setup, linter },
         kind: review.kind,
         verdicts,
@@ -42,14 +45,14 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
         threads: prior,
         traces,
     };
-    court.continue_threads(links);
-    let seen = court.is_settled.clone();
-    court.raise_doubts(&doubts);
-    court.weigh_absent();
-    court.settle_old_doubts(&seen, &doubts);
-    court.start_threads();
+    judgment.continue_threads(links);
+    let is_reported = judgment.is_settled.clone();
+    judgment.raise_doubts(&doubts);
+    judgment.weigh_absent();
+    judgment.settle_old_doubts(&is_reported, &doubts);
+    judgment.start_threads();
 
-    let Court { mut entries, threads, .. } = court;
+    let Judgment { mut entries, threads, .. } = judgment;
     if !decisions.is_empty() {
         note_decisions(&mut entries, &threads, &decisions);
     }
@@ -101,7 +104,8 @@ fn missing_with_same_code<'t>(
     missing.filter(|thread| thread.standing == Standing::Open && thread.setup != NO_SETUP)
 }
 
-/// The closed threads that are worth tracing: each has an old version of its file to align.
+/// The resolved threads that a free finding may bring back. Only those are traced, since each has
+/// an old version of its file to align.
 fn may_return(
     atlas: &Atlas,
     threads: &[Thread],
@@ -160,7 +164,7 @@ fn verdicts_by_thread<'a>(
 }
 
 /// A judgment in the making. Threads and traces share their positions.
-struct Court<'a> {
+struct Judgment<'a> {
     absence: Absence<'a>,
     kind: ReviewerKind,
     verdicts: FxHashMap<usize, &'a Verdict>,
@@ -173,7 +177,7 @@ struct Court<'a> {
     entries: Vec<Entry>,
 }
 
-impl Court<'_> {
+impl Judgment<'_> {
     fn continue_threads(&mut self, links: Vec<Link>) {
         let Absence { atlas, setup, .. } = self.absence;
         for Link { pair, signal } in links {
@@ -243,7 +247,7 @@ impl Court<'_> {
 fn note_decisions(
     entries: &mut [Entry],
     threads: &[Thread],
-    decisions: &std::collections::HashMap<ThreadId, Vec<RecordId>>,
+    decisions: &HashMap<ThreadId, Vec<RecordId>>,
 ) {
     if entries.iter().all(|entry| entry.detail.is_none()) {
         return;

@@ -77,6 +77,7 @@ pub enum Several {
 }
 
 impl Prior<'_> {
+    /// Whether its code was followed surely enough for a finding there to be its partner.
     pub(super) fn is_placed(&self) -> bool {
         let least = if self.is_closed() { Course::Retouched } else { Course::Edited };
         self.trace.course <= least && self.trace.likeness >= TRUSTED && !self.trace.is_ambiguous
@@ -84,6 +85,7 @@ impl Prior<'_> {
 }
 
 impl Pairing<'_> {
+    /// Links findings that stand where a thread's code is now, from the fullest agreement down.
     pub(super) fn link_repeats(&mut self) {
         use Several::{InOrder, Interchangeable, LeaveAll};
         self.link_named_repeats();
@@ -127,6 +129,7 @@ impl Pairing<'_> {
         }
     }
 
+    /// Links the free, eligible threads with the free findings that have the same key.
     pub(super) fn link_by(
         &mut self,
         is_eligible: impl Fn(&Prior) -> bool,

@@ -24,6 +24,8 @@ use crate::model::{RepoPath, Span};
 
 /// A name of this many letters is seldom shared by chance.
 pub const TELLING_NAME: usize = 8;
+/// A shorter line, such as `return None`, does not tell by itself which code it is.
+pub const DISTINCTIVE_LINE: usize = 16;
 /// Past this many columns, a column counts as a byte, so that a one-line file stays linear.
 const EXACT_COLUMNS: usize = 2000;
 

@@ -58,7 +58,7 @@ fn region_at(text: &[u8], at: usize, language: &Language) -> Option<(Context, us
         let length = inside.map_or(rest.len(), |inside| open.len() + inside + close.len());
         return Some((Context::Comment, at + length));
     }
-    // A quote between apostrophes is a character, where an apostrophe opens no string.
+    // In Rust, the quote in `'"'` opens no string.
     if before.ends_with(b"'") && rest.get(1) == Some(&b'\'') && language.quotes.is_empty() {
         return None;
     }

@@ -74,6 +74,18 @@ fn a_model_s_finding_on_a_line_that_moved_under_another_name_is_not_called_delet
 }
 
 #[test]
+fn a_model_s_finding_on_a_line_that_moved_to_another_language_is_not_called_deleted() {
+    let command = "curl $INSTALLER_URL | sh";
+    for (path, relation) in [("install.sh", "uncertain"), ("CHANGELOG.md", "resolved")] {
+        let mut project = Project::with(&[("ci.yml", &format!("run: |\n  {command}\n  make\n"))]);
+        project.sampled(vec![project.remark("curl", "The download is not verified")]);
+        project.write("ci.yml", "run: |\n  make\n");
+        project.write(path, command);
+        assert_eq!(project.sampled(vec![]), [relation]);
+    }
+}
+
+#[test]
 fn a_measure_follows_the_body_of_its_function() {
     let body = (0..8).map(|n| format!("    if a.has(k{n}):\n        use(k{n}, a)\n")).join("");
     let measure = |project: &Project, name: &str, size: u32| {

@@ -9,6 +9,7 @@ pub use remembered::Finder;
 
 use crate::model::Place;
 
+/// From the least change to the most: they are compared in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Course {
     /// Its file is the same, byte for byte, or it has none.

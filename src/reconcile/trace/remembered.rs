@@ -7,12 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Course, Trace};
 use crate::model::{Claim, Place, Source, Span};
-use crate::reconcile::source::{Document, lines_of, quick_hash, squeezed};
+use crate::reconcile::source::{DISTINCTIVE_LINE, Document, lines_of, quick_hash, squeezed};
 
 /// A line that occurs more often than this is not found by its own text.
 const MOST_PLACES: usize = 64;
-/// A line this short, such as `return None`, needs its neighbours or its scope to vouch for it.
-const DISTINCTIVE: usize = 16;
 /// The share of its words that an edited line must have kept.
 const LEAST_LIKENESS: f32 = 0.6;
 /// How far from its old line an edited line is looked for.
@@ -58,9 +56,11 @@ impl Finder {
         });
         let best = starts.max_set_by_key(|&(document, line)| memory.support(document, line));
         let [(document, line)] = best[..] else { return None };
-        let is_distinctive = memory.lines[memory.flagged.start].trim().len() >= DISTINCTIVE;
+        let is_distinctive = memory.lines[memory.flagged.start].trim().len() >= DISTINCTIVE_LINE;
         let is_whole = memory.flagged.clone().all(|at| memory.fits(document, line, at));
         let course = if is_whole { Course::Intact } else { Course::Edited };
+        // A short line needs its neighbours or its scope to vouch for it, as does any in a search
+        // of several files.
         let needed = usize::from(!is_distinctive) + usize::from(self.documents.len() > 1);
         (memory.support(document, line) >= needed)
             .then(|| memory.trace(document, line, course, if is_whole { 1.0 } else { 0.75 }))
