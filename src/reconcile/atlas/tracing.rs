@@ -206,7 +206,11 @@ impl Atlas<'_> {
 
     /// Whether a thread in doubt lost its code in an earlier change, and has not been seen since.
     pub fn is_left_behind(&self, thread: &Thread, trace: &Trace) -> bool {
-        let is_outdated = |place: &Place| self.blob_of(place) != self.previous_blob(&place.path);
+        let is_outdated = |place: &Place| match place.source {
+            // Such a place has moved on with its file, and no longer fits the excerpt.
+            Source::Withheld => trace.course == Course::Lost,
+            _ => self.blob_of(place) != self.previous_blob(&place.path),
+        };
         !thread.rivals().is_empty()
             && !trace.course.is_same_in_substance()
             && thread.place.as_ref().is_some_and(is_outdated)

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::by_key::{Face, Key, Several, key};
-use super::code_score::{BAR, is_measure, names_its_code, score, unread_score};
+use super::code_score::{BAR, is_measure, measures_line, names_its_code, score, unread_score};
 use super::shelf::Shelf;
 use super::sketch::Sketch;
 use super::{Pair, Pairing, Prior};
@@ -82,17 +82,18 @@ impl Pairing<'_> {
                 || prior.trace.keeps_start && !prior.trace.is_ambiguous && !prior.is_closed()
         };
         self.link_by(keeps_start, Several::InOrder, None, |it| {
-            Some(key((
-                start(it)?,
-                &it.claim.rule,
-                without_numbers(&it.claim.title).collect::<String>(),
-            )))
+            Some(key((start(it)?, &it.claim.rule, without_numbers(&it.claim.title))))
         });
         self.link_by(is_placed, Several::LeaveAll, None, |it| {
             Some(key((it.path, it.span?, it.claim.rule.as_ref()?, it.span?.column?)))
         });
         self.link_by(is_placed, Several::LeaveAll, None, |it| {
             Some(key((start(it)?, it.claim.rule.as_ref()?)))
+        });
+        // The part of a line that is too long starts at a column, whatever token is there.
+        self.link_by(is_placed, Several::LeaveAll, None, |it| {
+            let (title, rule) = (&it.claim.title, it.claim.rule.as_ref()?);
+            measures_line(title).then(|| key((it.path, it.line(), rule, without_numbers(title))))
         });
     }
 
@@ -107,9 +108,8 @@ impl Pairing<'_> {
                 .scope
                 .as_ref()
                 .filter(|_| !title.contains("file") && !title.contains("module"));
-            is_measure(&title).then(|| {
-                key((it.path, &it.claim.rule, scope, without_numbers(&title).collect::<String>()))
-            })
+            is_measure(&title)
+                .then(|| key((it.path, &it.claim.rule, scope, without_numbers(&title))))
         };
         let is_live = |prior: &Prior| !prior.is_closed() && prior.trace.course != Course::Deleted;
         self.link_singular(is_live, measure);
@@ -181,6 +181,6 @@ fn shelf_keys(sketch: &Sketch) -> impl Iterator<Item = Key> {
     whole.into_iter().chain(sketch.longest_names.iter().map(move |name| key((rule, name))))
 }
 
-fn without_numbers(text: &str) -> impl Iterator<Item = char> {
-    text.chars().filter(|c| !c.is_ascii_digit())
+fn without_numbers(text: &str) -> String {
+    text.replace(|c: char| c.is_ascii_digit(), "")
 }

@@ -108,7 +108,11 @@ impl<'a> Comparison<'a> {
             Course::Lost if self.is_repeat && self.in_scope && self.code >= 0.5 => self.link(),
             _ => self.doubt_if(self.is_possible_elsewhere(span)),
         };
-        if self.prior.has_lost_its_code() { by_place.max(self.as_moved()) } else { by_place }
+        // The same call, say, in a function that was rewritten around it.
+        let is_restated = self.in_function && self.is_same_kind() && self.subject >= 0.8;
+        let by_subject = self.doubt_if(is_restated && !trace.course.is_same_in_substance());
+        let by_words = if self.prior.has_lost_its_code() { self.as_moved() } else { 0.0 };
+        by_place.max(by_subject).max(by_words)
     }
 
     /// "Too complex" goes where the body of a function goes, whatever becomes of its header.
@@ -181,7 +185,7 @@ impl<'a> Comparison<'a> {
     /// Code that is moved and rewritten at once leaves no trace but its words.
     fn as_moved(&self) -> f32 {
         let Self { was, now, code, subject, .. } = *self;
-        if !self.is_repeat && was.template != now.template {
+        if !self.is_same_kind() {
             return 0.0;
         }
         let context = was.excerpt.likeness(&now.excerpt);
@@ -193,7 +197,8 @@ impl<'a> Comparison<'a> {
         let moved_whole =
             shares_a_name && kept == 1.0 && subject >= 0.8 && (self.was_in_file() || code == 1.0);
         // A decision is passed on only along code that was followed.
-        let may_link = self.is_repeat && !self.prior.is_decided;
+        let is_known_gone = self.prior.trace.course != Course::Lost;
+        let may_link = self.is_repeat && is_known_gone && !self.prior.is_decided;
         if may_link && (moved_with_neighbours || moved_in_function || moved_whole) {
             return self.link();
         }
@@ -201,6 +206,11 @@ impl<'a> Comparison<'a> {
         let keeps_subject = shares_a_name && subject >= 0.8 && self.was_in_file();
         let keeps_context = context >= 0.6 && code >= 0.4;
         self.doubt_if(self.is_of_one_name() || keeps_names || keeps_subject || keeps_context)
+    }
+
+    /// Whether the messages are the same but for numbers and names.
+    fn is_same_kind(&self) -> bool {
+        self.is_repeat || self.was.template == self.now.template
     }
 
     fn was_in_file(&self) -> bool {
@@ -232,11 +242,18 @@ pub fn names_its_code(face: Face) -> bool {
     words(&face.claim.title).filter(is_name).any(|name| words(face.code()).contains(&name))
 }
 
-/// Whether a message measures a function or a file, as "too many lines (373)" does, and
-/// "line too long (91)" does not.
+/// Whether a message measures a function or a file, as "too many lines (373)" does.
 pub fn is_measure(title: &str) -> bool {
-    let has = |word: &str| words(title).any(|it| it.eq_ignore_ascii_case(word));
+    (counts(title, "too") || counts(title, "complexity")) && !measures_line(title)
+}
+
+/// As "line too long (91)" does.
+pub fn measures_line(title: &str) -> bool {
+    counts(title, "line")
+}
+
+/// Whether a message has a number and this word.
+fn counts(title: &str, word: &str) -> bool {
     title.contains(|c: char| c.is_ascii_digit())
-        && (has("too") || has("complexity"))
-        && !has("line")
+        && words(title).any(|it| it.eq_ignore_ascii_case(word))
 }

@@ -115,6 +115,29 @@ fn a_long_line_is_no_measure_of_its_function() {
 }
 
 #[test]
+fn a_long_line_keeps_its_thread_when_other_words_pass_the_limit() {
+    let excess = |project: &Project, needle: &str, length: u32| {
+        let (rule, title) = (Some("E501".into()), format!("Line too long ({length})"));
+        vec![Reported { rule, title, ..project.search(needle).remove(0) }]
+    };
+    let mut project = Project::with(&[("shop.py", SHOP)]);
+    project.linted(excess(&project, "count for line in order.lines]", 99));
+    project.edit("shop.py", "line.price", "price");
+    assert_eq!(project.linted(excess(&project, "in order.lines]", 94)), ["continuing"]);
+}
+
+#[test]
+fn a_call_that_is_restated_in_its_function_is_not_resolved() {
+    let before = "def load(script)\n  eval \"Builder.new {\" + script + \"}\", TOP, file\nend\n";
+    let after = "def load(script)\n  scope = TOP.eval(\"Builder.new { binding }\")\n  \
+                 prepare(scope)\n  eval script, scope\nend\n";
+    let mut project = Project::with(&[("a.rb", before)]);
+    project.lint("eval ");
+    project.write("a.rb", after);
+    assert!(!project.lint("eval ").contains(&"resolved"));
+}
+
+#[test]
 fn a_finding_at_the_start_of_a_file_outlives_the_first_line() {
     let mut project = Project::with(&[("shop.py", SHOP)]);
     project.linted(vec![project.remark("import", "No copyright notice")]);
