@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use ureq::http::Uri;
+use ureq::tls::{RootCerts, TlsConfig};
 
 use super::Fault;
 use crate::formats;
@@ -63,7 +64,16 @@ impl Endpoint {
     fn new(base: &str, key: Option<String>) -> Result<Self> {
         let url = completions_url(base)?;
         let is_local = matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        #[expect(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, but is far smaller than aws-lc"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
+        let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(provider.into())
+            .root_certs(RootCerts::PlatformVerifier);
         let config = ureq::Agent::config_builder()
+            .tls_config(tls.build())
             .http_status_as_error(false)
             // Code goes to the address that was approved, and to no other.
             .max_redirects(0)

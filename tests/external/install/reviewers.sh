@@ -7,6 +7,7 @@ here="$TOOLS/reviewers"
 mkdir -p "$here" "$TOOLS/bin"
 
 command -v ip >/dev/null || apt-get install -y iproute2
+command -v openssl >/dev/null || apt-get install -y openssl ca-certificates
 micromamba create -q -y -p "$here/conda" -c conda-forge nodejs=24.16.0 shellcheck=0.11.0
 PATH="$here/conda/bin:$PATH" npm install --prefix "$here" --no-audit --no-fund --save-exact \
     @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 \

@@ -84,6 +84,21 @@ fn faults_are_told_apart_and_only_passing_ones_are_retried() {
 }
 
 #[test]
+fn https_goes_by_the_systems_certificates() {
+    let (repo, _) = set_up(&[]);
+    let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=mock -keyout ../key -out ../certificate \
+        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    output(repo.command("openssl").args(request.split(' ')), "").success();
+    let [certificate, key] = ["certificate", "key"].map(|name| repo.outside(name));
+    let mock = Mock::start_secure(vec![Reply::Answer(answer(&[]))], &certificate, &key);
+    repo.review(&["reviewers", "add", "local", "--endpoint", &mock.url, "--model", "m"]).success();
+    assert_failed(&run(&repo, &[]), "certificate");
+    assert!(mock.requests().is_empty());
+    let trusting = run(&repo, &[("SSL_CERT_FILE", certificate.display().to_string())]);
+    assert_eq!(trusting["outcome"], "clean", "{trusting}");
+}
+
+#[test]
 fn secrets_are_taken_out_before_the_change_is_sent() {
     let body: String = (0..40).map(|line| format!("MIIEowIBAAKCAQEA{line:048}\n")).collect();
     let pem = format!("-----BEGIN RSA {0}-----\n{body}-----END RSA {0}-----\n", "PRIVATE KEY");

@@ -3,9 +3,13 @@
 mod protocols;
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::Value;
 
 use protocols::Protocol;
@@ -47,14 +51,34 @@ struct State {
 impl Mock {
     /// Gives the replies in order, and the last one from then on.
     pub fn start(script: Vec<Reply>) -> Self {
+        Self::listen(script, None)
+    }
+
+    /// The same over HTTPS, with a certificate and its key from PEM files.
+    pub fn start_secure(script: Vec<Reply>, certificate: &Path, key: &Path) -> Self {
+        let chain = vec![CertificateDer::from_pem_file(certificate).unwrap()];
+        let key = PrivateKeyDer::from_pem_file(key).unwrap();
+        #[expect(deprecated, reason = "it takes the one provider that is built in")]
+        let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+        Self::listen(script, Some(tls.unwrap().into()))
+    }
+
+    fn listen(script: Vec<Reply>, tls: Option<Arc<ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}", listener.local_addr().unwrap());
         let state = Arc::new(Mutex::new(State { script, requests: Vec::new() }));
         let served = state.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let state = served.clone();
-                std::thread::spawn(move || serve(&stream, &state));
+                let (state, tls) = (served.clone(), tls.clone());
+                std::thread::spawn(move || {
+                    let Some(tls) = tls else { return serve(stream, &state) };
+                    let mut stream = StreamOwned::new(ServerConnection::new(tls).unwrap(), stream);
+                    serve(&mut stream, &state)?;
+                    stream.conn.send_close_notify();
+                    stream.flush().ok()
+                });
             }
         });
         Self { url, state }
@@ -96,8 +120,8 @@ impl Request {
     }
 }
 
-fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> Option<()> {
-    let request = read_request(stream)?;
+fn serve(mut stream: impl Read + Write, state: &Mutex<State>) -> Option<()> {
+    let request = read_request(&mut stream)?;
     let path = request.headers.split(' ').nth(1)?;
     let (status, kind, body) = match Protocol::at(path) {
         None => (404, "application/json", "{}".to_owned()),
@@ -112,7 +136,7 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> Option<()> {
     write!(stream, "{head}\r\n\r\n{body}").ok()
 }
 
-fn read_request(stream: &TcpStream) -> Option<Request> {
+fn read_request(stream: impl Read) -> Option<Request> {
     let mut reader = BufReader::new(stream);
     let mut headers = String::new();
     while reader.read_line(&mut headers).ok()? > 2 {}
