@@ -58,7 +58,8 @@ impl Arguments {
         let exit = if run.reviewed || did_its_part { Exit::Done } else { Exit::NotReviewed };
         console.conclude(&run, exit, |out| {
             writeln!(out, "{run}")?;
-            writeln!(out, "Next: git review reconcile {}", run.run.short())
+            let next = if exit == Exit::Done { "reconcile" } else { "show" };
+            writeln!(out, "Next: git review {next} {}", run.run.short())
         })
     }
 }
