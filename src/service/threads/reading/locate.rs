@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{FindingRef, Thread, ThreadId};
 use crate::service::Workspace;
@@ -17,7 +17,7 @@ pub fn threads_now(ws: &Workspace, findings: &[Addressed]) -> Result<Vec<Thread>
     let mut found: Vec<Option<Thread>> = vec![None; findings.len()];
     for inventory in inventories(ws, findings, vec![Closed::None])? {
         let threads = inventory?.threads;
-        let positions = Positions::of(&threads);
+        let positions = Positions::of(findings, &threads);
         for (now, finding) in found.iter_mut().zip(findings).filter(|(now, _)| now.is_none()) {
             *now = positions.find(&finding.thread).map(|at| threads[at].clone());
         }
@@ -38,7 +38,7 @@ pub fn locate<'a>(
 ) -> Result<Option<(Inventory<'a>, Vec<usize>)>> {
     for inventory in inventories(ws, findings, Vec::new())? {
         let inventory = inventory?;
-        let positions = Positions::of(&inventory.threads);
+        let positions = Positions::of(findings, &inventory.threads);
         if let Some(positions) = findings.iter().map(|it| positions.find(&it.thread)).collect() {
             return Ok(Some((inventory, positions)));
         }
@@ -68,6 +68,7 @@ fn inventories<'a>(
     Ok(looks.map(move |(at, closed)| Inventory::at(ws, &at, &run.reviewer, closed)))
 }
 
+/// Where the threads of some findings are among many.
 struct Positions {
     /// By each thread's first and latest finding.
     by_finding: FxHashMap<FindingRef, usize>,
@@ -75,11 +76,14 @@ struct Positions {
 }
 
 impl Positions {
-    fn of(threads: &[Thread]) -> Self {
+    fn of(findings: &[Addressed], threads: &[Thread]) -> Self {
+        let wanted: FxHashSet<_> =
+            findings.iter().flat_map(|it| [it.thread.seen, it.thread.first]).collect();
         let mut positions =
             Self { by_finding: FxHashMap::default(), by_alias: FxHashMap::default() };
         for (at, thread) in threads.iter().enumerate().rev() {
-            positions.by_finding.extend([(thread.seen, at), (thread.first, at)]);
+            let own = [thread.seen, thread.first].into_iter().filter(|it| wanted.contains(it));
+            positions.by_finding.extend(own.map(|finding| (finding, at)));
             positions.by_alias.extend(thread.aliases.iter().map(|&alias| (alias, at)));
         }
         positions
