@@ -33,6 +33,8 @@ use selection::{Outgoing, Selection};
 
 /// More deletions than this go in pushes of their own, to keep within a command line.
 const DELETIONS_PER_PUSH: usize = 500;
+/// Among more records than this, git's search for deltas takes most of the time and saves little.
+const DELTA_SEARCH_LIMIT: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Counts {
@@ -85,7 +87,12 @@ impl Ledger {
         Ok(Exchange {
             ledger: self,
             peer,
-            transport: Transport { repo: &self.repo, remote: peer.remote.clone(), progress },
+            transport: Transport {
+                repo: &self.repo,
+                remote: peer.remote.clone(),
+                progress,
+                finds_deltas: true,
+            },
             refs: Vec::new(),
             heads: Vec::new(),
             has_fetched: false,
@@ -180,6 +187,7 @@ impl Exchange<'_> {
             ledger.tell(|tables| peer.unsent(tables).hold(&outgoing.held, &audience.now))?;
         }
         let counts = (Counts::of(&outgoing.listings), outgoing.staying);
+        self.transport.finds_deltas = outgoing.listings.len() <= DELTA_SEARCH_LIMIT;
         let head = match survey.frontier[..] {
             [] if outgoing.listings.is_empty() => return Ok(counts),
             [head] if outgoing.listings.is_empty() => head,

@@ -18,6 +18,8 @@ pub struct Transport<'a> {
     pub remote: Remote,
     /// Is given git's lines of progress.
     pub progress: &'a dyn Fn(&str),
+    /// Whether a push looks for new deltas. It always sends those that are stored.
+    pub finds_deltas: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +86,9 @@ impl Transport<'_> {
         let no_mirror = format!("remote.{}.mirror=false", self.remote.name);
         let mut arguments =
             vec!["-c", &no_mirror, "-c", "push.negotiate=false", "-c", "push.pushOption="];
+        if !self.finds_deltas {
+            arguments.extend(["-c", "pack.window=0"]);
+        }
         arguments.extend(["push", "--porcelain", "--progress", "--no-verify", "--no-follow-tags"]);
         arguments.extend(["--no-signed", "--recurse-submodules=no"]);
         arguments.extend([
