@@ -12,7 +12,9 @@ from benches.scratch import Repo, require
 
 from .project import clone, heads
 
-WORDS = (Path(__file__).parents[2] / "LICENSE-APACHE").read_text().split()
+LICENCE = (Path(__file__).parents[2] / "LICENSE-APACHE").read_text()
+# An address that leaves one file and turns up in another looks like code that has moved.
+WORDS = [word for word in LICENCE.split() if "://" not in word]
 # What an object takes in a pack's index and reverse index.
 INDEX_BYTES = 32
 STEADY_RELATIONS = {"new": 8, "resolved": 8, "carried": 32}
