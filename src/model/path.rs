@@ -37,6 +37,11 @@ impl RepoPath {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
+    /// The folders that hold this path, outermost first, and then the path itself.
+    pub fn folders_and_self(&self) -> impl Iterator<Item = &str> {
+        self.0.match_indices('/').map(|(end, _)| &self.0[..end]).chain([self.as_str()])
+    }
+
     /// The way to this path from `folder`.
     pub fn relative_to(&self, folder: &Self) -> String {
         let folders: Vec<&str> = folder.0.split('/').filter(|part| !part.is_empty()).collect();
@@ -102,6 +107,7 @@ mod tests {
         let path = RepoPath::from("src/api/a.rs");
         assert!(path.is_within(&"src/api".into()) && path.is_within(&"".into()));
         assert!(!path.is_within(&"src/ap".into()));
+        assert!(path.folders_and_self().eq(["src", "src/api", "src/api/a.rs"]));
         assert_eq!(path.relative_to(&"src/db".into()), "../api/a.rs");
     }
 }

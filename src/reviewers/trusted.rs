@@ -25,9 +25,7 @@ pub(super) struct Restored {
 impl Restored {
     /// Whether the reviewer loads this file, or a folder that holds it.
     pub fn holds(&self, path: &RepoPath) -> bool {
-        let folders = path.as_str().match_indices('/').map(|(end, _)| &path.as_str()[..end]);
-        self.loaded.contains(path)
-            || folders.map(RepoPath::from).any(|it| self.loaded.contains(&it))
+        path.folders_and_self().any(|it| self.loaded.contains(&it.into()))
     }
 }
 
@@ -56,10 +54,11 @@ pub(super) fn restore(
         repo.put_file(job.request.checkout, &file.path, file.after)?;
     }
 
-    let replaced: BTreeSet<_> = differing.iter().map(|file| &file.path).collect();
-    let changed = job.request.changes.iter().map(|it| &it.path).filter(|_| scope.base.is_some());
-    let undecided = changed.filter(|path| {
-        replaced.contains(path)
+    let changed: BTreeSet<_> = job.request.changes.iter().map(|it| &it.path).collect();
+    // The scope of a whole tree includes the files that it lacks.
+    let is_in_scope = |path: &RepoPath| scope.base.is_none() || changed.contains(path);
+    let undecided = differing.iter().map(|file| &file.path).filter(|path| {
+        is_in_scope(path)
             && reviewer.wants(path)
             && !is_settings(path)
             && reviewer.trusts(path).is_none()

@@ -14,6 +14,9 @@ use crate::service::threads::{self, Reconciled};
 /// The relations that get a row each, in this order. The other two are counted.
 const TOLD: [&str; 5] = ["new", "recurred", "resolved", "suppressed", "uncertain"];
 
+/// A thread that only stays in one of these states is stored without place or title, and is counted.
+const LASTING: [&str; 2] = ["suppressed", "uncertain"];
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The run whose judgment to print [default: the latest]
@@ -50,7 +53,8 @@ fn write_judgment(out: &mut dyn Write, here: &RepoPath, judged: &Reconciled) -> 
     }
     let told =
         TOLD.iter().flat_map(|name| judged.entries.iter().filter(move |it| it.relation == *name));
-    let told = told.collect_vec();
+    let (unchanged, told): (Vec<&ListedEntry>, Vec<_>) =
+        told.partition(|it| LASTING.contains(&it.relation) && side(it).is_none());
     if !told.is_empty() {
         writeln!(out)?;
         write_entries(out, here, &told)?;
@@ -59,9 +63,14 @@ fn write_judgment(out: &mut dyn Write, here: &RepoPath, judged: &Reconciled) -> 
         let count = judged.entries.iter().filter(|it| it.relation == name).count();
         (count > 0).then(|| format!("{} {name}", grouped(count as u64)))
     };
+    let still = LASTING.map(|name| {
+        let count = unchanged.iter().filter(|it| it.relation == name).count();
+        (count > 0).then(|| format!("{} still {name}", grouped(count as u64)))
+    });
     let joins = (judged.joins > 0).then(|| format!("{} stored", counted(judged.joins, "join")));
     let nothing = judged.entries.is_empty().then(|| "No findings, and no threads before it".into());
-    match [nothing, count("continuing"), count("carried"), joins].into_iter().flatten().join(", ") {
+    let counts = [nothing, count("continuing"), count("carried")].into_iter().chain(still);
+    match counts.chain([joins]).flatten().join(", ") {
         none if none.is_empty() => Ok(()),
         rest => writeln!(out, "\n{rest}"),
     }

@@ -50,11 +50,11 @@ impl<'a> Coverage<'a> {
     }
 
     pub fn has_gap(&self, path: Option<&RepoPath>) -> bool {
-        path.map_or(!self.gaps.is_empty(), |path| holds(&self.gaps, path.as_str()))
+        path.map_or(!self.gaps.is_empty(), |path| holds(&self.gaps, Some(path)))
     }
 
     pub fn is_declared(&self, path: Option<&RepoPath>) -> bool {
-        self.declared.as_ref().is_some_and(|it| holds(it, path.map_or("", RepoPath::as_str)))
+        self.declared.as_ref().is_some_and(|it| holds(it, path))
     }
 
     /// A run that declares nothing covers the files that it reports on, and those that changed.
@@ -91,7 +91,7 @@ fn files_by_rule<'t>(
 }
 
 /// Whether a set of files and folders holds a path. The empty path is the whole tree.
-fn holds(set: &FxHashSet<&str>, path: &str) -> bool {
-    let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-    ["", ".", path].into_iter().chain(folders).any(|it| set.contains(it))
+fn holds(set: &FxHashSet<&str>, path: Option<&RepoPath>) -> bool {
+    let holders = path.into_iter().flat_map(RepoPath::folders_and_self);
+    ["", "."].into_iter().chain(holders).any(|it| set.contains(it))
 }

@@ -112,7 +112,8 @@ fn lines_about<'t>(words: &[&str], text: &'t str) -> Vec<&'t str> {
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
         let (indent, trimmed) = (line.len() - line.trim_start().len(), line.trim());
         let mentions = words.iter().any(|word| line.contains(word));
-        if line.starts_with('[') && trimmed.ends_with(']') {
+        // An indented `[...]` may be a value, so it ends no section.
+        if is_header(trimmed) && (mentions || indent == 0) {
             in_section = mentions;
         }
         block_indent = block_indent.filter(|&outer| indent > outer).or(mentions.then_some(indent));
@@ -121,4 +122,10 @@ fn lines_about<'t>(words: &[&str], text: &'t str) -> Vec<&'t str> {
         }
     }
     lines
+}
+
+/// `[section]` in TOML or INI, perhaps after a byte order mark or before a comment.
+fn is_header(line: &str) -> bool {
+    let code = line.trim_start_matches('\u{feff}').split(['#', ';']).next().unwrap_or_default();
+    code.starts_with('[') && code.trim_end().ends_with(']')
 }

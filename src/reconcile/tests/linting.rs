@@ -66,6 +66,35 @@ fn a_manifest_counts_only_where_it_concerns_a_linter() {
 }
 
 #[test]
+fn a_table_of_a_manifest_counts_however_its_header_is_written() {
+    for header in
+        ["[tool.ruff.lint]  # exceptions", "  [tool.ruff.lint]", "\u{feff}[tool.ruff.lint]"]
+    {
+        let manifest = format!("{header}\nignore = []\n[project] # ours\nversion = '1'\n");
+        for (old, new, relation) in [("[]", "['S307']", "uncertain"), ("'1'", "'2'", "resolved")] {
+            let mut project = Project::with(&[("shop.py", SHOP), ("pyproject.toml", &manifest)]);
+            project.lint("eval");
+            project.edit("pyproject.toml", old, new);
+            project.edit("shop.py", "eval", "json.loads");
+            assert_eq!(project.lint("eval"), [relation], "{header}");
+        }
+    }
+}
+
+#[test]
+fn after_a_new_configuration_an_edit_resolves_under_a_later_version_too() {
+    let mut project = Project::with(&[("a.py", "eval(a)\n\n\neval(b, c)\n")]);
+    project.lint("eval");
+    project.write("ruff.toml", "allowed-arguments = 1\n");
+    project.linted(project.search("eval")[1..].to_vec());
+    assert_eq!(project.standings(), ["uncertain", "open"]);
+    project.version = "2.0";
+    project.edit("a.py", "eval(a)", "int(a)");
+    project.lint("eval");
+    assert_eq!(project.standings(), ["resolved", "open"]);
+}
+
+#[test]
 fn a_rule_that_falls_silent_beside_an_unrelated_edit_resolves_nothing() {
     let mut project = linted_shop();
     project.edit("shop.py", "sum(prices)", "max(prices)");

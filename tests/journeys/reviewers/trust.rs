@@ -157,3 +157,23 @@ fn s8_what_a_script_loads_is_the_default_branchs_too() {
     list("'tools', 'rules', '!tools/lib.sh'");
     assert_eq!(repo.review(&["run", "--branch", "--json"]).json()[0]["outcome"], "clean");
 }
+
+#[test]
+fn a_tree_is_not_clean_where_the_reviewer_saw_the_default_branchs_file() {
+    let repo = configured();
+    repo.commit("Load", &[("review.sh", &format!(". ./pay.sh; {CLEAN}")), ("pay.sh", "true")]);
+    repo.review(&["trust"]).success();
+    let tree = || repo.review(&["run", "--tree", "--json"]).json()[0].clone();
+    assert_eq!(tree()["outcome"], "clean");
+
+    start_branch(&repo);
+    repo.commit("Break", &[("pay.sh", "exit 1")]);
+    let broken = tree();
+    repo.review(&["check"]).exits(3);
+    repo.git(&["rm", "-q", "pay.sh"]);
+    repo.commit("Remove", &[]);
+    for run in [broken, tree()] {
+        assert_eq!(run["outcome"], "partial", "{run}");
+        assert_eq!(run["gaps"][0]["path"], "pay.sh");
+    }
+}

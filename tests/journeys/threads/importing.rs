@@ -93,3 +93,17 @@ fn a_renamed_file_keeps_its_threads() {
     let entry = repo.json(&["reconcile", &repo.linted(json!([moved]))])["entries"][0].clone();
     assert_eq!((&entry["relation"], &entry["prior"]["run"]), (&json!("continuing"), &json!(first)));
 }
+
+#[test]
+fn a_thread_that_only_stays_uncertain_is_counted() {
+    let repo = shop();
+    repo.linted(json!([token()]));
+    let judge = |round: &str| {
+        let code = format!("{}# {round}\n", repo.read("src/pay.py"));
+        repo.commit("Configure", &[("ruff.toml", round), ("src/pay.py", &code)]);
+        repo.review(&["reconcile", &repo.linted(json!([]))]).success()
+    };
+    judge("a = 1").says(TOKEN);
+    let again = judge("a = 2").says("1 still uncertain");
+    assert!(!again.stdout.contains("  uncertain"), "{again}");
+}

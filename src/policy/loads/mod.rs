@@ -3,6 +3,8 @@
 //! Nothing is executed or fully parsed. A name that may mean several files gives all of them, also
 //! those that do not exist, since a branch could add one that takes a library's place.
 
+mod make;
+
 use std::collections::BTreeSet;
 
 use anyhow::Result;
@@ -18,6 +20,18 @@ const PREAMBLE: &[&str] = &[
 const USUAL_SETTINGS: &str =
     ".* .*rc *.ini .*.ini *.toml .*.toml .*.yml .*.yaml *.config.js *.config.mjs *.config.cjs";
 const SETTINGS_ENDINGS: &[&str] = &[".toml", ".yml", ".yaml", ".json", ".ini", ".cfg", ".js"];
+const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Load {
+    path: RepoPath,
+    /// For a Makefile, what `make` was called with.
+    make_arguments: Option<Vec<String>>,
+}
+
+fn whole(paths: impl IntoIterator<Item = RepoPath>) -> Vec<Load> {
+    paths.into_iter().map(|path| Load { path, make_arguments: None }).collect()
+}
 
 /// What a reviewer's command, arguments and `trusted-files` name, and all that these and its
 /// `settings` load in turn. `read` gives a file as the default branch has it.
@@ -28,45 +42,47 @@ pub fn of_reviewer(
 ) -> Result<BTreeSet<RepoPath>> {
     let mut roots = match &reviewer.program {
         Program::Command { words, .. } => of_words(words, ""),
-        _ => settings_files(&reviewer.args).filter_map(|name| joined("", name)).collect(),
+        _ => whole(settings_files(&reviewer.args).filter_map(|name| joined("", name))),
     };
-    roots.extend(settings);
-    roots.extend(reviewer.trusted_files.iter().map(|(path, _)| path.clone()));
+    roots.extend(whole(settings));
+    roots.extend(whole(reviewer.trusted_files.iter().map(|(path, _)| path.clone())));
     closure(roots, |path| reviewer.trusts(path) != Some(false), read)
 }
 
 fn closure(
-    mut waiting: Vec<RepoPath>,
+    mut waiting: Vec<Load>,
     counts: impl Fn(&RepoPath) -> bool,
     read: impl Fn(&RepoPath) -> Result<Option<Vec<u8>>>,
 ) -> Result<BTreeSet<RepoPath>> {
     let mut found = BTreeSet::new();
-    while let Some(path) = waiting.pop() {
-        if counts(&path) && found.insert(path.clone()) {
-            let bytes = read(&path)?.unwrap_or_default();
-            waiting.extend(of_file(&path, &encoding_rs::UTF_8.decode(&bytes).0));
+    while let Some(load) = waiting.pop() {
+        if counts(&load.path) && found.insert(load.clone()) {
+            let bytes = read(&load.path)?.unwrap_or_default();
+            let text = encoding_rs::UTF_8.decode(&bytes).0;
+            let recipes = load.make_arguments.and_then(|it| make::recipes(&text, &it));
+            waiting.extend(of_file(&load.path, recipes.as_deref().unwrap_or(&text)));
         }
     }
-    Ok(found)
+    Ok(found.into_iter().map(|load| load.path).collect())
 }
 
-fn of_file(path: &RepoPath, text: &str) -> Vec<RepoPath> {
+fn of_file(path: &RepoPath, text: &str) -> Vec<Load> {
     let folder = path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder);
     let extension = path.file_name().rsplit_once('.').map_or("", |(_, extension)| extension);
     let shebang = text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
     match extension {
-        "py" => of_python(text, folder),
-        "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => of_javascript(text, folder),
-        "toml" => of_ruff_settings(text, folder),
-        _ if shebang.contains("python") => of_python(text, folder),
-        _ if shebang.contains("node") => of_javascript(text, folder),
+        "py" => whole(of_python(text, folder)),
+        "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => whole(of_javascript(text, folder)),
+        "toml" => whole(of_ruff_settings(text, folder)),
+        _ if shebang.contains("python") => whole(of_python(text, folder)),
+        _ if shebang.contains("node") => whole(of_javascript(text, folder)),
         "" | "sh" | "bash" | "zsh" | "mk" => of_shell(text, folder),
         _ => Vec::new(),
     }
 }
 
 /// Also reads the recipes of a Makefile, which may start with `@` or `-`.
-fn of_shell(text: &str, folder: &str) -> Vec<RepoPath> {
+fn of_shell(text: &str, folder: &str) -> Vec<Load> {
     let lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
     let commands =
         lines.flat_map(|line| line.trim_start_matches(['@', '-']).split([';', '|', '&']));
@@ -74,7 +90,7 @@ fn of_shell(text: &str, folder: &str) -> Vec<RepoPath> {
 }
 
 /// What one command loads, in a script that lies in `folder`.
-fn of_words(words: &[String], folder: &str) -> Vec<RepoPath> {
+fn of_words(words: &[String], folder: &str) -> Vec<Load> {
     let is_program = |word: &String| !PREAMBLE.contains(&word.as_str()) && !word.contains('=');
     let words = &words[words.iter().position(is_program).unwrap_or(words.len())..];
     let Some((program, arguments)) = words.split_first() else { return Vec::new() };
@@ -82,8 +98,8 @@ fn of_words(words: &[String], folder: &str) -> Vec<RepoPath> {
     let after = |option| arguments.iter().skip_while(|word| *word != option).nth(1);
 
     let mut named: Vec<&str> = match program {
-        "." | "source" | "include" => arguments.iter().map(String::as_str).collect(),
-        "make" => vec!["GNUmakefile", "makefile", "Makefile"],
+        "." | "source" => arguments.iter().take(1).map(String::as_str).collect(),
+        "include" => arguments.iter().map(String::as_str).collect(),
         "just" => vec!["justfile", "Justfile", ".justfile"],
         "npm" | "pnpm" | "yarn" => vec!["package.json"],
         _ => script_position(words).map(|at| words[at].as_str()).into_iter().collect(),
@@ -98,10 +114,15 @@ fn of_words(words: &[String], folder: &str) -> Vec<RepoPath> {
     if program.starts_with("python") {
         loaded.extend(inline.into_iter().flat_map(|code| of_python(code, "")));
         loaded.extend(module.into_iter().flat_map(|module| python_module(module, "")));
-    } else if ["sh", "bash", "dash", "zsh"].contains(&program) {
-        loaded.extend(inline.into_iter().flat_map(|code| of_shell(code, folder)));
     }
-    loaded
+    let mut loads = whole(loaded);
+    if ["sh", "bash", "dash", "zsh"].contains(&program) {
+        loads.extend(inline.into_iter().flat_map(|code| of_shell(code, folder)));
+    } else if program == "make" {
+        let makefiles = MAKEFILES.into_iter().flat_map(|name| readings(name, folder));
+        loads.extend(makefiles.map(|path| Load { path, make_arguments: Some(arguments.into()) }));
+    }
+    loads
 }
 
 /// The names under which tools commonly look for their settings at the top.
@@ -242,6 +263,7 @@ mod tests {
             ("sh -ec 'A=1 exec ./tools/lib.sh | cat'", "tools/lib.sh tools/lint.sh"),
             ("uv run python3 tools/check.py src/pay.py", python),
             ("python -m tools.check", python),
+            ("sh -c '. rules.mk src/pay.py; source mypy.ini web/c.js'", "mypy.ini rules.mk"),
             ("node web/lint.js", "b.mjs web/a/index.js web/lint.js"),
             ("mypy --config-file=mypy.ini src/pay.py", "mypy.ini"),
             ("python -m mypy src", "mypy.ini"),
@@ -250,6 +272,32 @@ mod tests {
         ] {
             let there = loaded(command).into_iter().filter(|path| text(path).is_some());
             assert_eq!(itertools::join(there, " "), expected, "{command}");
+        }
+    }
+
+    #[test]
+    fn make_loads_what_its_targets_and_their_prerequisites_run() {
+        let rules = ".PHONY: deploy lint\nA := b:c\ndeploy:\n\tpython3 app.py\n\
+            lint: style \\\n types # not deploy\n\t@sh lint.sh\nstyle: lint ; sh style.sh\n\
+            types:\n\t$(MAKE) stubs\nstubs:\n\tsh stubs.sh\n";
+        let (lint, all) = ("lint.sh stubs.sh style.sh", "app.py lint.sh stubs.sh style.sh");
+        for (command, more, expected) in [
+            ("make -s lint A=1", "", lint),
+            ("sh -c 'make lint'", "", lint),
+            ("make", "", "app.py"),
+            ("make unknown", "", all),
+            ("sh -c 'make stubs; make deploy'", "", "app.py stubs.sh"),
+            ("make stubs", "%.pyi:\n\tsh any.sh", "any.sh stubs.sh"),
+            ("make lint", "lint: $(MORE)", all),
+            ("make lint", "include more.mk", all),
+        ] {
+            let makefile = format!("{rules}{more}").into_bytes();
+            let read = |it: &RepoPath| Ok((it.as_str() == "Makefile").then(|| makefile.clone()));
+            let found = closure(of_words(&shlex::split(command).unwrap(), ""), |_| true, read);
+            let is_script =
+                |it: &RepoPath| format!("any.sh {all}").split(' ').any(|name| name == it.as_str());
+            let scripts = found.unwrap().into_iter().filter(is_script);
+            assert_eq!(itertools::join(scripts, " "), expected, "{command} {more}");
         }
     }
 
