@@ -5,7 +5,6 @@ use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use itertools::Itertools;
-use jiff::Timestamp;
 
 use super::Ledger;
 use super::format::{Body, Filed};
@@ -60,10 +59,6 @@ impl Ledger {
     /// Newest first, as are all lists of runs.
     pub fn runs(&self, reviewer: Option<&ReviewerName>, limit: Option<usize>) -> Result<Vec<Run>> {
         self.runs_within(List::RunsByStart(reviewer), EVERYWHERE, limit)
-    }
-
-    pub fn runs_since(&self, reviewer: &ReviewerName, start: Timestamp) -> Result<Vec<Run>> {
-        self.runs_within(List::RunsByStart(Some(reviewer)), start.as_microsecond()..=i64::MAX, None)
     }
 
     /// The runs that have `key` among their `lookup_keys`.

@@ -22,3 +22,14 @@ fn a_linter_reviews_the_fork_point_once_and_so_knows_what_a_branch_caused_from_a
     let commits: Vec<_> = runs.as_array().unwrap().iter().map(|run| &run["commit"]).collect();
     assert_eq!(commits, [&second, &first, &fork]);
 }
+
+#[test]
+fn on_the_default_branch_what_a_linters_baseline_finds_is_inherited() {
+    let repo = TestRepo::seeded();
+    repo.commit("Before", &[("old.py", "print(undefined)\n")]);
+    repo.review(&["reviewers", "add", "ruff"]).success();
+    repo.commit("Harmless", &[("new.py", "y = 2\n")]);
+    repo.json(&["run"]);
+    assert_eq!(repo.json(&["findings"])[0]["inherited"], true);
+    repo.review(&["check", "--fail-on", "info"]).success();
+}

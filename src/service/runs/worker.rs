@@ -169,7 +169,7 @@ impl Worker<'_> {
         // A stop is meant for the job, and is recorded there.
         if !matches!(attempt.end, End::Stopped(_)) {
             let report = self.complete(&mut run, attempt);
-            threads::record(self.ws, run, report)?;
+            threads::record_baseline(self.ws, run, report)?;
         }
         Ok(true)
     }

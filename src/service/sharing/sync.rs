@@ -55,12 +55,13 @@ fn exchange(ws: &Workspace, request: &SyncRequest, progress: &dyn Fn(&str)) -> R
     let peer = Peer::new(&ws.repo, &name)?;
     let ledger = ws.ledger()?;
     let mut exchange = ledger.exchange(&peer, progress)?;
+    // A remote that cannot be reached is not thereby chosen.
+    let fetched = exchange.fetch()?;
     match request.fetch_only {
         true => remote::remember_source(&ws.repo, &name)?,
         false => remote::remember(&ws.repo, &name)?,
     }
-    let mut report =
-        SyncReport { remote: name, fetched: exchange.fetch()?, ..SyncReport::default() };
+    let mut report = SyncReport { remote: name, fetched, ..SyncReport::default() };
     let published = join_and_publish(ws, request, &mut exchange, &mut report);
     let settled = exchange.settle();
     published.and(settled)?;

@@ -27,7 +27,9 @@ pub use amending::{
     unlink,
 };
 pub use gate::{CheckRequest, Gate, Overview, Shortfall, check, status};
-pub use judging::{ImportRequest, import, is_omission, lacks_baseline, record, store_joins};
+pub use judging::{
+    ImportRequest, import, is_omission, lacks_baseline, record, record_baseline, store_joins,
+};
 pub use predecessors::note_rewrites;
 pub use reading::{
     Against, Filter, Reconciled, RunDetail, Shown, details, editor_at, findings, reconcile, show,

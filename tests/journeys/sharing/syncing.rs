@@ -295,6 +295,9 @@ fn s9_a_sync_does_not_guess_between_two_remotes() {
     let private = public.clone_as("private.git", &["--bare"]);
     repo.git(&["remote", "add", "private", private.dir.to_str().unwrap()]);
     let own = repo.sampled(json!([]));
+    repo.git(&["remote", "add", "typo", repo.outside("nowhere.git").to_str().unwrap()]);
+    repo.review(&["sync", "typo"]).exits(2);
+    repo.git(&["remote", "remove", "typo"]);
     repo.review(&["sync"]).exits(2).says("several remotes").says("origin, private");
     assert_eq!(public.heads().len(), 0);
     repo.json(&["sync", "origin"]);

@@ -65,7 +65,8 @@ fn only_a_person_unblocks_a_finding_by_linking_it_to_one_of_the_base() {
     for (role, exit) in [("agent", 1), ("person", 0)] {
         let repo = shop();
         repo.git(&["checkout", "-q", "main"]);
-        let old = format!("{}/F1", repo.sampled(json!([injection()])));
+        let old = json!([{"title": INJECTION, "severity": "high", "path": "src/db.py", "line": 2}]);
+        let old = format!("{}/F1", repo.sampled(old));
         repo.git(&["checkout", "-q", "feat"]);
         let new = format!("{}/F1", repo.sampled(json!([retry()])));
         repo.review(&["link", &old, &new, "-m", "The same", "--as", role]).success();
@@ -146,4 +147,25 @@ fn deepening_a_shallow_clone_brings_the_threads_of_its_history() {
     assert_states(&clone, &[]);
     clone.git(&["fetch", "-q", "--unshallow"]);
     assert_states(&clone, &[("open", MUDDLED)]);
+}
+
+#[test]
+fn a_file_that_the_branch_puts_back_is_not_the_default_branchs_doing() {
+    let repo = shop();
+    edit(&repo, "src/db.py", "+ name +", "+ quote(name) +");
+    repo.commit("Quote", &[]);
+    repo.linted(json!([]));
+    repo.git(&["checkout", "-q", "main", "--", "src/db.py"]);
+    repo.commit("Put it back", &[]);
+    repo.linted(json!([injection()]));
+    repo.review(&["check"]).exits(1);
+}
+
+#[test]
+fn an_agent_cannot_lower_a_critical_finding_by_linking_it_to_a_high_one() {
+    let repo = shop();
+    let critical = repo.sampled(json!([{"title": "Cards are stored", "severity": "critical"}]));
+    let high = repo.sampled(json!([placeless()]));
+    repo.review(&["link", &format!("{critical}/F1"), &format!("{high}/F1"), "-m", "Same"]).exits(2);
+    repo.review(&["check", "--fail-on", "critical"]).exits(1);
 }

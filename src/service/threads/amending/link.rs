@@ -8,7 +8,6 @@ use super::Word;
 use crate::model::{
     Cause, Correction, FindingRef, Mark, ReviewerName, Role, Ruling, Severity, Thread, hinted,
 };
-use crate::policy::gate::blocks;
 use crate::reconcile;
 use crate::service::Workspace;
 use crate::service::threads::address::{Addressed, find};
@@ -30,36 +29,45 @@ pub fn link(ws: &Workspace, first: &str, second: &str, word: &Word) -> Result<Re
     }
     correct(ws, &pair, Some(older.thread.seen), word, |threads| {
         let reviewer = &newer.run.reviewer;
-        let must_block = word.role == Role::Agent && has_serious(ws, reviewer, &threads)?;
+        let worst = worst_active(ws, reviewer, &threads)?;
+        let must_stay = worst.filter(|&worst| word.role == Role::Agent && worst >= Severity::High);
         let Some((a, b)) = threads.into_iter().collect_tuple() else {
             return Err(hinted("they are one thread already", format!("git review show {second}")));
         };
         let mut ruling =
             reconcile::link(a, b).map_err(|error| hinted(error.to_string(), as_duplicate))?;
-        if must_block {
-            keep_blocking(ws, reviewer, &mut ruling.threads)?;
+        if let Some(severity) = must_stay {
+            keep_blocking(ws, reviewer, severity, &mut ruling.threads)?;
         }
         Ok(ruling)
     })
 }
 
 /// An agent may not unblock by linking, so a dismissal that the thread inherits is contested.
-fn keep_blocking(ws: &Workspace, reviewer: &ReviewerName, linked: &mut [Thread]) -> Result<()> {
-    if !has_serious(ws, reviewer, linked)? {
+fn keep_blocking(
+    ws: &Workspace,
+    reviewer: &ReviewerName,
+    severity: Severity,
+    linked: &mut [Thread],
+) -> Result<()> {
+    if worst_active(ws, reviewer, linked)? < Some(severity) {
         for thread in linked.iter_mut() {
             thread.substance = Mark::of(["linked by an agent", &thread.seen.to_string()]);
         }
     }
-    if has_serious(ws, reviewer, linked)? {
+    if worst_active(ws, reviewer, linked)? >= Some(severity) {
         return Ok(());
     }
     Err(hinted("this link would unblock a high or critical finding", "a person must make it"))
 }
 
-/// Whether any of these is active, and high or critical.
-fn has_serious(ws: &Workspace, reviewer: &ReviewerName, threads: &[Thread]) -> Result<bool> {
-    let mut tracked = Tracked::weigh_all(ws, reviewer.clone(), threads.to_vec())?;
-    Ok(tracked.any(|it| blocks(it.weight.state, it.thread.severity, Severity::High)))
+fn worst_active(
+    ws: &Workspace,
+    reviewer: &ReviewerName,
+    threads: &[Thread],
+) -> Result<Option<Severity>> {
+    let tracked = Tracked::weigh_all(ws, reviewer.clone(), threads.to_vec())?;
+    Ok(tracked.filter(|it| it.weight.state.is_active()).map(|it| it.thread.severity).max())
 }
 
 /// Says that a finding is not the defect whose thread it was put in.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::record_locked;
+use super::{Purpose, record_locked};
 use crate::formats::{self, NotAReview, Root};
 use crate::model::{
     Ending, Key, Outcome, RepoPath, Report, ReviewerKind, ReviewerName, Run, Tool, Trigger, hinted,
@@ -69,7 +69,7 @@ fn store(ws: &Workspace, mut run: Run, report: Option<Report>) -> Result<Run> {
         Some(original) => run.ending = Ending::Skipped { key, originals: vec![original.id] },
         None => run.usage = report.as_ref().map(|report| report.usage).unwrap_or_default(),
     }
-    record_locked(ws, writer, run, report)
+    record_locked(ws, writer, run, report, Purpose::Review)
 }
 
 fn name_of(tool: Option<&Tool>) -> Result<ReviewerName> {

@@ -17,9 +17,22 @@ use crate::service::Workspace;
 use crate::service::threads::inventory::Inventory;
 use crate::service::threads::predecessors::{Standpoint, parent_tree, predecessors};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Review,
+    /// It shows what was there before the change under review.
+    Baseline,
+}
+
 /// Marks the threads that `run` starts in code which its change did not touch: on the reviewer's
 /// first run, and where a linter finds them in files that only the default branch has changed.
-pub fn mark(ws: &Workspace, run: &Run, prior: &Inventory, threads: &mut [Thread]) -> Result<()> {
+pub fn mark(
+    ws: &Workspace,
+    run: &Run,
+    purpose: Purpose,
+    prior: &Inventory,
+    threads: &mut [Thread],
+) -> Result<()> {
     let started = threads.iter_mut().filter(|thread| thread.first.run == run.id).collect_vec();
     let is_linter = run.reviewer_kind == ReviewerKind::Exhaustive;
     if started.is_empty() || !(prior.is_first() || is_linter) {
@@ -28,19 +41,46 @@ pub fn mark(ws: &Workspace, run: &Run, prior: &Inventory, threads: &mut [Thread]
     let (repo, head) = (&ws.repo, run.scope.head.tree);
     let fork = Standpoint::of(&run.scope).fork(repo)?.map(|fork| fork.tree);
     if prior.is_first() {
-        let base = if fork.is_some() { fork } else { own_base(repo, run)? };
+        let base = match fork {
+            None if purpose == Purpose::Baseline && !is_default_tip(repo, run)? => Some(head),
+            None => own_base(repo, run)?,
+            fork => fork,
+        };
         if let Some(base) = base {
             mark_untouched(Touched::between(repo, base, head)?, run, &prior.code, started)?;
         }
     } else if let Some(fork) = fork {
         let ours = Touched::between(repo, fork, head)?.files;
-        let changed = prior.code.changed().iter().map(|change| &change.path);
-        let theirs: BTreeSet<_> = changed.filter(|path| !ours.contains_key(path)).collect();
+        let theirs = taken_from_default_branch(ws, prior, fork)?;
         for thread in started {
-            thread.inherited = thread.path().is_some_and(|path| theirs.contains(path));
+            thread.inherited =
+                thread.path().is_some_and(|path| theirs.contains(path) && !ours.contains_key(path));
         }
     }
     Ok(())
+}
+
+/// The last step of the default branch is under review there, even if it is a branch's baseline.
+fn is_default_tip(repo: &Repo, run: &Run) -> Result<bool> {
+    let tip = repo.default_branch()?.and_then(|default| default.local);
+    Ok(tip == Some(run.scope.head.commit))
+}
+
+/// The files that the default branch changed between the fork points of the prior runs and `fork`.
+fn taken_from_default_branch(
+    ws: &Workspace,
+    prior: &Inventory,
+    fork: TreeId,
+) -> Result<BTreeSet<RepoPath>> {
+    let mut paths = BTreeSet::new();
+    for &id in &prior.runs {
+        let Some(run) = ws.ledger()?.run(id)? else { continue };
+        let earlier = Standpoint::of(&run.scope).fork(&ws.repo)?.unwrap_or(run.scope.head).tree;
+        if ws.repo.has_tree(earlier) {
+            paths.extend(ws.repo.changes(Some(earlier), fork)?.into_iter().map(|it| it.path));
+        }
+    }
+    Ok(paths)
 }
 
 /// Only a review of the base shows for certain what a change caused from a distance. Without one,

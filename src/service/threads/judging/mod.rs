@@ -36,6 +36,7 @@ use crate::policy::decisions::split_superseded;
 use crate::policy::secrets;
 use crate::reconcile::{self, Code, Review};
 use crate::service::Workspace;
+use inherited::Purpose;
 use omissions::omissions;
 use reuse::Original;
 
@@ -68,8 +69,13 @@ pub fn record(ws: &Workspace, run: Run, report: Option<Report>) -> Result<Run> {
     let writer = ledger.lock()?;
     match ledger.run(run.id)? {
         Some(stored) => Ok(stored),
-        None => record_locked(ws, writer, run, report),
+        None => record_locked(ws, writer, run, report, Purpose::Review),
     }
+}
+
+/// Records the review of a snapshot that [`lacks_baseline`] gave.
+pub fn record_baseline(ws: &Workspace, run: Run, report: Option<Report>) -> Result<Run> {
+    record_locked(ws, ws.ledger()?.lock()?, run, report, Purpose::Baseline)
 }
 
 fn record_locked(
@@ -77,13 +83,14 @@ fn record_locked(
     mut writer: Writer,
     mut run: Run,
     report: Option<Report>,
+    purpose: Purpose,
 ) -> Result<Run> {
     let is_completed = matches!(run.ending, Ending::Completed { .. });
     let has_findings = report.as_ref().is_some_and(|report| !report.findings.is_empty());
     let originals = reuse::originals(ws, &run)?;
     if is_completed || has_findings || !originals.is_empty() {
         let (submission, prior) = prepare(ws, &mut run, report, &originals)?;
-        judge(ws, &mut writer, &run, submission, prior)?;
+        judge(ws, &mut writer, &run, submission, prior, purpose)?;
     }
     writer.add_run(&run)?;
     writer.commit(&format!("Record run {} by {}", run.id.short(), run.reviewer))?;
@@ -139,6 +146,7 @@ fn judge(
     run: &Run,
     submission: Submission,
     mut prior: Inventory,
+    purpose: Purpose,
 ) -> Result<()> {
     let threads = std::mem::take(&mut prior.threads);
     let ids = threads.iter().flat_map(Thread::ids).collect_vec();
@@ -157,7 +165,7 @@ fn judge(
     if matches!(run.ending, Ending::Skipped { .. }) {
         reuse::unname(&mut ruling.entries);
     }
-    inherited::mark(ws, run, &prior, &mut ruling.threads)?;
+    inherited::mark(ws, run, purpose, &prior, &mut ruling.threads)?;
     let lineage = Standpoint::of(&run.scope).lineage(ws)?;
     prior.store(writer, Cause::Run(run.id), lineage, ruling)
 }
