@@ -1,6 +1,6 @@
 //! Values that are given to secret-like names, in code, configuration and messages.
 
-use regex::bytes::Captures;
+use regex::bytes::{Captures, Match};
 
 use super::{Kind, Pattern, Secret, is_stand_in};
 
@@ -22,15 +22,19 @@ pub(super) const TRIGGERS: &[&str] = &[
 ];
 
 /// A name that holds a telling `word`, an `operator` with perhaps a type before it, and a value: a
-/// YAML `block`, a string in quotes of any kind, or a `bare` word.
+/// YAML `block`, a string in quotes of any kind, or a `bare` word. A type is one word or a union, and
+/// a space follows it. Without that space it is `unspaced`, and could as well be padded base64.
 static ASSIGNMENT: Pattern = Pattern::new(
     r#"(?xim)
     (?<word> pass(?:word|wd|phrase) | _pass\b | pwd | secret | token | credential
       | (?:api|access|private|account|auth)[_-]?key | (?:signing|encryption|master|license)[_-]key )
     (?<ending> [\w-]* ) [\\"'\]]*
-    (?<operator> [\ \t]* (?: (?::[\ \t]*[&\w'\ \[\]|?]{1,24}|\ string)?[\ \t]*= | => | := | [=!]==? | : ) [\ \t]* )
+    (?<operator> [\ \t]*
+      (?: (?: :[\ \t]* (?:&'\w+\ )? (?:&?mut\ )? (?:[&\w\[\]?]|\ ?\|\ ?){1,24} [\ \t] | \ string )? [\ \t]* =
+        | => | := | [=!]==? | : ) [\ \t]* )
     (?: [|>][-+]? \r?\n [+-]?[\ \t]+ (?<block> [^\r\n]+ )
-      | (?: \(? \r?\n [+-]?[\ \t]* )?
+      | (?: (?:&'\w+\ )? (?<unspaced> (?:[&\w\[\]?]|\ ?\|\ ?){1,24} ) = [\ \t]* )?
+        (?: \(? \r?\n [+-]?[\ \t]* )?
         [bfru@]{0,2} \\? (?: "(?:"")? (?<double> (?:[^"\\\n] | \\[^"\n] | \\"[^\s,})])* ) \\?"
                       | '(?:'')? (?<single> (?:\\'\w | [^'\n])* ) ' | ` (?<back> [^`\n]* ) ` )
       | (?<bare> [^\s"'`,;&()<>\[\]{}\\=] [^\s"'`,;&()<>\[\]{}\\]* )
@@ -47,18 +51,31 @@ const HARMLESS_ENDINGS: &[&str] = &[
 
 pub(super) fn find(text: &str, found: &mut Vec<Secret>) {
     for groups in ASSIGNMENT.regex().captures_iter(text.as_bytes()) {
-        let quoted =
-            ["double", "single", "back", "block"].iter().find_map(|name| groups.name(name));
-        // Otherwise the quote closed a string that only ended with the name.
-        let quoted = quoted.filter(|it| !matches!(it.as_bytes(), [b' ' | b')' | b',' | b';', ..]));
-        let bare = groups.name("bare").filter(|it| is_bare_literal(&groups, it.as_bytes()));
-        let Some(value) = quoted.or(bare).filter(|it| !is_stand_in(it.as_bytes())) else {
-            continue;
-        };
-        if holds_secret(&groups["word"], &groups["ending"], value.len()) {
-            found.push(Secret { bytes: value.range(), kind: Kind::Likely });
+        let quoted = ["double", "single", "back"].iter().find_map(|name| groups.name(name));
+        let quoted = quoted.filter(|it| !is_between_strings(text.as_bytes(), it));
+        let bare = groups.name("bare").or(groups.name("unspaced"));
+        let bare = bare.filter(|it| is_bare_literal(&groups, it.as_bytes()));
+        for value in [quoted, groups.name("block"), bare].into_iter().flatten() {
+            if !is_stand_in(value.as_bytes().trim_ascii())
+                && holds_secret(&groups["word"], &groups["ending"], value.len())
+            {
+                found.push(Secret { bytes: value.range(), kind: Kind::Likely });
+            }
         }
     }
+}
+
+/// Whether the quote before `value` closes a string, as in `"Password: " + shown + "!"`.
+fn is_between_strings(text: &[u8], value: &Match) -> bool {
+    /// Keeps the work linear on a very long line.
+    const LOOK_BACK: usize = 200;
+    let [b' ' | b')' | b',' | b';', rest @ ..] = value.as_bytes() else { return false };
+    let before = &text[..value.start()];
+    let line = before.iter().rev().take(LOOK_BACK).take_while(|byte| **byte != b'\n');
+    let closes = line.filter(|byte| Some(*byte) == before.last()).count() % 2 == 0;
+    // An apostrophe or an outer string upsets the count.
+    let is_random_word = !rest.contains(&b' ') && rest.iter().any(u8::is_ascii_digit);
+    closes && !is_random_word
 }
 
 fn holds_secret(word: &[u8], ending: &[u8], value_length: usize) -> bool {
@@ -83,7 +100,8 @@ fn is_bare_literal(groups: &Captures, value: &[u8]) -> bool {
     let is_code = value.windows(2).any(|pair| pair == b"::")
         || value.contains(&b'.') && (repeats_word || value.starts_with(b"self."))
         || is_shouted && value.iter().all(u8::is_ascii_digit);
-    let looks_random = value.iter().any(|byte| byte.is_ascii_digit() || b"!@#%^+".contains(byte));
+    let looks_random = value.ends_with(b"=")
+        || value.iter().any(|byte| byte.is_ascii_digit() || b"!@#%^+".contains(byte));
     // As in YAML and properties files. Code would have a comma there, or spaces around its `=`.
     let is_setting = groups.name("line_end").is_some()
         && matches!(operator, b"=" | b": ")

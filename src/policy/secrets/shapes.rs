@@ -6,19 +6,18 @@ pub(super) struct Shape {
     kind: Kind,
     /// Every match holds one of these, in any case.
     pub(super) triggers: &'static [&'static str],
-    /// The secret is the first group that took part, or else all of the match.
+    /// The secret is the first group that took part, or else all of the match. So a branch with
+    /// an empty group passes over harmless text that a later branch would match.
     pattern: Pattern,
-    /// The place alone says too little, so the value must hold both letters and digits.
-    must_look_random: bool,
+    /// A test of the value, where the place alone says too little.
+    accepts: fn(&[u8]) -> bool,
 }
 
 impl Shape {
     pub(super) fn find(&self, text: &str, found: &mut Vec<Secret>) {
         for groups in self.pattern.regex().captures_iter(text.as_bytes()) {
             let secret = groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match());
-            let holds = |is: fn(&u8) -> bool| secret.as_bytes().iter().any(is);
-            let looks_random = holds(u8::is_ascii_digit) && holds(u8::is_ascii_alphabetic);
-            if !is_stand_in(secret.as_bytes()) && (looks_random || !self.must_look_random) {
+            if !is_stand_in(secret.as_bytes()) && (self.accepts)(secret.as_bytes()) {
                 found.push(Secret { bytes: secret.range(), kind: self.kind });
             }
         }
@@ -26,23 +25,36 @@ impl Shape {
 }
 
 const fn token(name: &'static str, triggers: &'static [&str], pattern: &'static str) -> Shape {
-    Shape {
-        kind: Kind::Token(name),
-        triggers,
-        pattern: Pattern::new(pattern),
-        must_look_random: false,
-    }
+    Shape { kind: Kind::Token(name), triggers, pattern: Pattern::new(pattern), accepts: |_| true }
 }
 
 const fn likely(triggers: &'static [&str], pattern: &'static str) -> Shape {
-    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern), must_look_random: false }
+    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern), accepts: |_| true }
 }
 
 const fn if_random(triggers: &'static [&str], pattern: &'static str) -> Shape {
-    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern), must_look_random: true }
+    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern), accepts: looks_random }
 }
 
-pub(super) const SHAPE_COUNT: usize = 47;
+const fn if_opaque(triggers: &'static [&str], pattern: &'static str) -> Shape {
+    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern), accepts: is_opaque }
+}
+
+fn looks_random(value: &[u8]) -> bool {
+    value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic)
+}
+
+/// Random, and neither a path of words nor a type that is named after an algorithm or a width.
+fn is_opaque(value: &[u8]) -> bool {
+    static PATH_OR_TYPE: Pattern = Pattern::new(
+        r"(?x) ^ (?: (?:[a-z]+[_-])? (?: [a-z]*\d*[a-z]* / )+ [a-z]*\d{0,4}[a-z]*
+            | (?:[A-Z][a-z]{2,})* [A-Z]{1,4}[a-z]* (?:25519|448|509|128|256|384|512|32|64|8|2)
+              (?:[A-Z][a-z]{2,})+ ) $",
+    );
+    looks_random(value) && !PATH_OR_TYPE.regex().is_match(value)
+}
+
+pub(super) const SHAPE_COUNT: usize = 50;
 
 pub(super) static SHAPES: [Shape; SHAPE_COUNT] = [
     token("AWS access key", &["akia"], r"\bAKIA[A-Z0-9]{16}\b"),
@@ -105,30 +117,46 @@ pub(super) static SHAPES: [Shape; SHAPE_COUNT] = [
         r#"(?i)(?:authorization["'\]]*[ ]*[:=,][ ]*["']?(?:basic|token|bearer)|\bbearer) ([\w.~+/-]{16,}=*|[\w.~+/-]{6,}=+)"#,
     ),
     if_random(
-        &["authorization", "cookie: "],
-        r#"(?i)authorization["'\]]* *[:=,] *["']?(?:basic|token|bearer) ([\w.~+/=-]{6,})|cookie: [\w-]+=([^"'\r\n]{16,})"#,
+        &["authorization"],
+        r#"(?i)authorization["'\]]* *[:=,] *["']?(?:basic|token|bearer) ([\w.~+/=-]{6,})"#,
+    ),
+    // A response sets one cookie, and attributes follow it. A request lists several cookies.
+    if_random(
+        &["cookie: "],
+        r#"(?i)set-cookie: [\w.-]+=([^\s;"'`]{8,}|)|cookie: [\w.-]+=([^\s;"'`]*(?:(?:; *[^\s;="'`]+)+=[^\s;"'`]*)*)"#,
+    ),
+    // HTTP clients join several `Set-Cookie` headers with commas.
+    if_random(
+        &["set-cookie: "],
+        r#"(?i), ?[\w.-]+=([^\s;"'`]{8,}); ?(?:path|domain|expires|max-age|secure|httponly|samesite)"#,
     ),
     if_random(&["sig=", "signature="], r"(?i)[?&](?:sig|[\w-]*signature)=([\w%+/=-]{20,})"),
+    likely(&["sshpass"], r#"(?i)sshpass -p ?["']?([^\s"']+)"#),
+    // These words are plain English too, so something has to show that they are SQL.
     likely(
-        &["sshpass", "identified by"],
-        r#"(?i)(?:sshpass -p ?["']?|identified by ["'])([^\s"']+)"#,
+        &["identified by"],
+        r#"(?ix) (?: (?-i:IDENTIFIED\ BY)
+            | (?: \b(?:create|alter|replace)\ (?:user|role)\b [^;]{0,200}? | \bgrant\b [^;]{0,200}? \bto\ \S+\s+ | @\S+\s+ )
+              identified\ by ) \ ["']([^\s"']+)
+            | identified\ by\ '([^\s"']+)';"#,
     ),
     // In a `.env` file, the value runs to the end of the line.
     likely(
         &["password=", "secret="],
         r#"(?m)^[+-]?(?:export )?[A-Z0-9_]*(?:PASSWORD|SECRET)=([^\s"'$`]\S{3,})\r?$"#,
     ),
-    // The name and the value stand side by side, as arguments, attributes or words.
+    // The name and the value stand side by side, as arguments, attributes or words. The first
+    // branch passes over a list of a form's fields.
     if_random(
         &["passw", "secret", "api_key", "apikey"],
-        r#"(?i)(?:passw(?:or)?d|secret|api_?key)(?:["'], *|["'] value=|\(| )["']([^\s"']{6,})["']|(?:\benv \w*(?:password|secret|api_key)|\blogin \S+ password) (\S{6,})"#,
+        r#"(?:[\[{,\s]|[\s=]\()["'][a-z_]*password["'], *["'][a-z_]*password_?[12]["']()|(?i)(?:passw(?:or)?d|secret|api_?key)(?:["'], *|["'] value=|\(| )["']([^\s"']{6,})["']|(?:\benv \w*(?:password|secret|api_key)|\blogin \S+ password) (\S{6,})"#,
     ),
     if_random(
         &["pass=", "pass =", "pass:", "pass\"", "pass'"],
         r#"(?i)\bpass["']?(?:=|: | *[:=] *["'])([^\s"'()]{6,})(?:["'\s]|$)"#,
     ),
     // Most things called a key or a token are harmless, but not with a long random value.
-    if_random(
+    if_opaque(
         &["_key", "token", "secret_id", "auth\""],
         r#"(?i)(?:_key|token\w*|secret_id|"auth)["']?(?:=|: | *[:=] *["'])((?:\w+[:_-])?[a-z0-9+/]{20,}=*)(?:["'\s]|$)"#,
     ),

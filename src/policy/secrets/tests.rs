@@ -90,6 +90,71 @@ fn random_values_go_from_places_that_say_less() {
 }
 
 #[test]
+fn a_password_is_not_taken_for_a_type() {
+    for template in [
+        "password: @ # prod",
+        "password: @ user=bob",
+        r#"password: @ user="bob""#,
+        "password: '@' ssl=true",
+        "password: '@' ssl='on'",
+        r#"password:SecretString="@""#,
+        r#"password: str | None = "@""#,
+        r#"const SECRET: &[u8] = b"@";"#,
+    ] {
+        for value in ["Xk29fjq81Lm", "c2VjcmV0cGFzc3dvcmQ=", "cGFzcGFzcw=="] {
+            assert_eq!(redact(&template.replace('@', value)), template.replace('@', MASK));
+        }
+    }
+    assert!(!redact(r#"["password: c2VjcmV0cGFzc3dvcmQ=", "a"]"#).contains("c2Vj"));
+}
+
+#[test]
+fn a_quoted_value_may_start_with_any_character() {
+    for template in [r#"password = "@""#, r#"{"secret": "@"}"#, "password: '@'"] {
+        for value in [" hunter2", " open sesame", ",sesame", ")sesame", ";sesame"] {
+            assert_eq!(redact(&template.replace('@', value)), template.replace('@', MASK));
+        }
+    }
+    assert_eq!(redact("Don't set password=' hunter2'"), "Don't set password='[REDACTED]'");
+}
+
+#[test]
+fn prose_types_paths_and_field_names_stay() {
+    for text in [
+        r#"Users are identified by "email""#,
+        r#"The user is identified by "email", and a grant is identified by 'id'."#,
+        "Set-Cookie: id=abc; Max-Age=3600; Secure is missing so it leaks",
+        "public_key: Ed25519PublicKeyParameters",
+        r#"tokenizer = "models/llama3/tokenizer/default""#,
+        r#"s3_key = "uploads/2024/images/avatars/original""#,
+        r#"["password", "password2"]"#,
+        "fields = ('email', 'old_password', 'new_password1')",
+        "secret: Base64Bytes = load()",
+        r#"Both `password:` and `user:` are read by input("Password: ") or "none""#,
+    ] {
+        assert_eq!(redact(text), text);
+    }
+}
+
+#[test]
+fn secrets_in_the_places_of_such_harmless_text_go() {
+    for (template, value) in [
+        ("create user ann\n  identified by '@'", "swordfish"),
+        ("grant all on shop.* to ann identified by '@'", "swordfish"),
+        ("  IDENTIFIED BY '@'", "swordfish"),
+        ("Set-Cookie: id=@; Max-Age=3600; Secure is missing", "q7Zp1xLw"),
+        ("Set-Cookie: a=b; Path=/, id=@; Path=/", "q7Zp1xLw"),
+        ("Cookie: theme=@ is sent in clear", "dark; beta; id=q7Zp1xLw"),
+        ("s3_key = '@'", "q7Zp/1xLwR4tb/Yk29fjq81Lm"),
+        ("jwt_key: @", "SuperSecret123SigningKey"),
+        (r#"settings.get("password", "@")"#, "password2"),
+        (r#"["password", "@"]"#, "password123"),
+    ] {
+        assert_eq!(redact(&template.replace('@', value)), template.replace('@', MASK));
+    }
+}
+
+#[test]
 fn ordinary_code_and_commit_ids_stay() {
     for text in [
         "token = next_token(stream2)",
