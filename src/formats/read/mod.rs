@@ -64,7 +64,7 @@ pub fn read(bytes: &[u8], root: &Root) -> Result<Report> {
         return collector.finish(root);
     }
     match json::read(text, &mut collector)? {
-        Some(prose) => reject_refusal(collector.finish(root)?, &prose),
+        Some(prose) => finish_unless_refused(collector, root, &prose),
         None if plain::read(text, root, &mut collector)? => collector.finish(root),
         None => Err(no_report(text)),
     }
@@ -78,7 +78,7 @@ pub fn read_answer(text: &str, root: &Root) -> Result<Report> {
     let prose = prose.filter(|_| collector.kind == ReviewerKind::Sampled);
     let prose = prose.ok_or_else(|| no_report(text))?;
     let claims_complete = collector.claims_complete;
-    let report = reject_refusal(collector.finish(root)?, &prose)?;
+    let report = finish_unless_refused(collector, root, &prose)?;
     // A refusal may come in any words and language, so here the report has to rule it out.
     match prose.first() {
         Some(words) if report.findings.is_empty() && !claims_complete => {
@@ -91,9 +91,15 @@ pub fn read_answer(text: &str, root: &Root) -> Result<Report> {
 }
 
 /// An empty report is not clean if the words around it say that there was no review.
-fn reject_refusal(report: Report, prose: &[&str]) -> Result<Report> {
+fn finish_unless_refused(collector: Collector, root: &Root, prose: &[&str]) -> Result<Report> {
+    let claims_complete = collector.claims_complete;
+    let report = collector.finish(root)?;
     let may_be_refusal = report.kind == ReviewerKind::Sampled && report.findings.is_empty();
-    match prose.iter().filter(|_| may_be_refusal).find_map(|text| refusal::find(text)) {
+    match prose
+        .iter()
+        .filter(|_| may_be_refusal)
+        .find_map(|text| refusal::find(text, claims_complete))
+    {
         Some(line) => Err(not_a_review(&format!("the model refused: {line}"))),
         None => Ok(report),
     }
