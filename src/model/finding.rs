@@ -79,6 +79,10 @@ impl Text {
             Self::Unread(_) => &UNREAD,
         }
     }
+
+    pub fn is_unread(&self) -> bool {
+        matches!(self, Self::Unread(_))
+    }
 }
 
 impl From<Claim> for Text {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::pairing::Vocabulary;
-use crate::model::{Place, ReviewerName, Text, Thread, ThreadId};
+use crate::model::{Place, ReviewerName, Thread, ThreadId};
 
 /// How many lines apart two reviewers may point.
 const NEAR: u32 = 3;
@@ -45,7 +45,7 @@ pub fn same_defects(threads: &[(&ReviewerName, &Thread)]) -> Vec<(ThreadId, Thre
 }
 
 fn says_the_same(vocabulary: &mut Vocabulary, a: &Thread, b: &Thread) -> bool {
-    if [a, b].iter().any(|thread| matches!(thread.text, Text::Unread(_))) {
+    if [a, b].iter().any(|thread| thread.text.is_unread()) {
         return false;
     }
     let [a, b] = [a, b].map(|thread| {

@@ -11,8 +11,7 @@ use super::pairing::{Link, Pairing, Said};
 use super::trace::Trace;
 use super::{Code, entry, resolution};
 use crate::model::{
-    Detail, Entry, Evidence, Finding, Relation, ReviewerKind, Ruling, Standing, Text, Thread,
-    ThreadId,
+    Detail, Entry, Evidence, Finding, Relation, ReviewerKind, Ruling, Standing, Thread, ThreadId,
 };
 
 /// How sure it is that a line leads to this snapshot.
@@ -263,7 +262,7 @@ fn twins(atlas: &Atlas, older: &[&Thread], newer: &[&Thread]) -> Vec<(usize, usi
         let (rule, other_rule) = (&a.text.claim().rule, &b.text.claim().rule);
         let is_prose = rule.is_none() && a.text.claim().title != b.text.claim().title;
         let is_alike = index < repeats || is_prose || same_line && rule == other_rule;
-        let is_read = [a, b].iter().all(|it| !matches!(it.text, Text::Unread(_)));
+        let is_read = [a, b].iter().all(|it| !it.text.is_unread());
         let is_weak = link.signal == Some(Evidence::WeakPartner);
         is_placed && is_alike && is_read && !is_weak && !share_a_run(a, b)
     };

@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use gix::index::entry::{Flags, Mode, Stat};
 use gix::index::{File as Index, fs::Metadata};
-use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -98,11 +97,7 @@ impl Repo {
         }
         self.write_git_dir(snapshot, &checkout.join(".git"))?;
         let changes = self.changes(Some(from), snapshot.tree)?;
-        self.fetch_missing(&changes.iter().flat_map(FileChange::blobs).collect_vec())?;
-        // Removals first, since a file may take the place of a folder.
-        for change in changes.iter().sorted_by_key(|change| change.after.is_some()) {
-            self.put_file(checkout, &change.path, change.after)?;
-        }
+        self.put_changes(checkout, &changes)?;
         let mut index = own_index(checkout, from)?;
         update_index(&mut index, checkout, &changes)?;
         write_reviewers_index(&index, checkout)?;

@@ -6,11 +6,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gix::validate::path::component;
+use itertools::Itertools;
 
-use super::{FileEntry, FileMode, Repo};
+use super::{FileChange, FileEntry, FileMode, Repo};
 use crate::model::RepoPath;
 
 impl Repo {
+    /// Puts the later side of each change in a checkout.
+    pub fn put_changes(&self, checkout: &Path, changes: &[FileChange]) -> Result<()> {
+        let files = changes.iter().filter_map(|change| change.after);
+        let files = files.filter(|file| file.mode != FileMode::Submodule);
+        self.fetch_missing(&files.map(|file| file.blob).collect_vec())?;
+        // Removals first, since a file may take the place of a folder.
+        let mut changes = changes.iter().sorted_by_key(|change| change.after.is_some());
+        changes.try_for_each(|change| self.put_file(checkout, &change.path, change.after))
+    }
+
     /// Puts `file` at `path` in a checkout. `None` removes what is there, and the folders that
     /// this leaves empty.
     pub fn put_file(

@@ -47,12 +47,7 @@ pub(super) fn restore(
     let is_loaded = |path: &RepoPath| restored.holds(path) && reviewer.trusts(path) != Some(false);
     let mut differing = repo.changes(Some(scope.head.tree), trusted)?;
     differing.retain(|file| is_settings(&file.path) || is_loaded(&file.path));
-    // Removals first, since a file may take the place of a folder.
-    differing.sort_by_key(|file| file.after.is_some());
-    repo.fetch_missing(&Vec::from_iter(differing.iter().filter_map(|it| Some(it.after?.blob))))?;
-    for file in &differing {
-        repo.put_file(job.request.checkout, &file.path, file.after)?;
-    }
+    repo.put_changes(job.request.checkout, &differing)?;
 
     let changed: BTreeSet<_> = job.request.changes.iter().map(|it| &it.path).collect();
     // The scope of a whole tree includes the files that it lacks.

@@ -59,13 +59,11 @@ fn write_judgment(out: &mut dyn Write, here: &RepoPath, judged: &Reconciled) -> 
         writeln!(out)?;
         write_entries(out, here, &told)?;
     }
-    let count = |name| {
-        let count = judged.entries.iter().filter(|it| it.relation == name).count();
-        (count > 0).then(|| format!("{} {name}", grouped(count as u64)))
-    };
+    let tally =
+        |count: usize, what: &str| (count > 0).then(|| format!("{} {what}", grouped(count as u64)));
+    let count = |name| tally(judged.entries.iter().filter(|it| it.relation == name).count(), name);
     let still = LASTING.map(|name| {
-        let count = unchanged.iter().filter(|it| it.relation == name).count();
-        (count > 0).then(|| format!("{} still {name}", grouped(count as u64)))
+        tally(unchanged.iter().filter(|it| it.relation == name).count(), &format!("still {name}"))
     });
     let joins = (judged.joins > 0).then(|| format!("{} stored", counted(judged.joins, "join")));
     let nothing = judged.entries.is_empty().then(|| "No findings, and no threads before it".into());

@@ -67,7 +67,7 @@ fn closure(
 }
 
 fn of_file(path: &RepoPath, text: &str) -> Vec<Load> {
-    let folder = path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder);
+    let folder = path.folder();
     let extension = path.file_name().rsplit_once('.').map_or("", |(_, extension)| extension);
     let shebang = text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
     match extension {

@@ -36,7 +36,7 @@ impl<'a> Settings<'a> {
     pub fn governing(&self, path: Option<&RepoPath>) -> Option<&'a RepoPath> {
         let governs = |(file, language): &&(&RepoPath, &Language)| {
             let Some(path) = path else { return true };
-            let folder = file.as_str().rsplit_once('/').map_or("", |(folder, _)| folder);
+            let folder = file.folder();
             let is_central =
                 folder.split('/').any(|it| it.starts_with('.') || SETTINGS_FOLDERS.contains(&it));
             let own = Language::of(path, "");

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Atlas, Version};
-use crate::model::{BlobId, Place, RepoPath, Source, Span, Text, Thread};
+use crate::model::{BlobId, Place, RepoPath, Source, Span, Thread};
 use crate::policy::secrets::MASK;
 use crate::reconcile::align::{Alignment, Arrivals};
 use crate::reconcile::source::{Language, lines_of};
@@ -96,8 +96,7 @@ impl Atlas<'_> {
 
     /// Checks the guess at a withheld blob against the excerpt.
     fn is_version_of(&self, thread: &Thread, place: &Place, blob: BlobId) -> bool {
-        let is_checkable =
-            place.source == Source::Withheld && !matches!(thread.text, Text::Unread(_));
+        let is_checkable = place.source == Source::Withheld && !thread.text.is_unread();
         place.span.filter(|_| is_checkable).is_none_or(|span| {
             let shown = excerpt::flagged(thread.text.claim(), place.span);
             let document = self.document(&place.path, blob);

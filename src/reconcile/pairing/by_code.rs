@@ -8,7 +8,7 @@ use super::code_score::{BAR, is_measure, measures_line, names_its_code, score, u
 use super::shelf::Shelf;
 use super::sketch::Sketch;
 use super::{Pair, Pairing, Prior};
-use crate::model::{Evidence, Span, Text};
+use crate::model::{Evidence, Span};
 use crate::reconcile::trace::Course;
 
 impl Pairing<'_> {
@@ -170,7 +170,7 @@ fn without_weaker_doubts(mut pairs: Vec<Pair>) -> Vec<Pair> {
 }
 
 fn is_unread(prior: &Prior) -> bool {
-    matches!(prior.thread.text, Text::Unread(_))
+    prior.thread.text.is_unread()
 }
 
 /// What a thread and a finding may have in common: the file, the message, the code, or a name.

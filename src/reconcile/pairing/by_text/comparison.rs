@@ -99,7 +99,9 @@ impl Pairing<'_> {
         it.signals.distance = telling.ln_1p();
         if is_unchanged {
             it.signals.near_in_rerun = rerun * (-lines / NEARNESS_IN_RERUN).exp();
-            it.signals.same_line_in_rerun = rerun * (1.0 - lines).max(0.0) * overlap();
+            if lines < 1.0 {
+                it.signals.same_line_in_rerun = rerun * (1.0 - lines) * overlap();
+            }
         }
     }
 }

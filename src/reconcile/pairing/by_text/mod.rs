@@ -19,7 +19,7 @@ use super::by_key::{Face, Key, key};
 use super::settle::Bar;
 use super::terms::words;
 use super::{Pair, Pairing, Prior};
-use crate::model::{Evidence, Text};
+use crate::model::Evidence;
 use crate::reconcile::per_mille;
 use crate::reconcile::trace::Course;
 use comparison::{Comparison, Distance};
@@ -104,7 +104,7 @@ impl Pairing<'_> {
             Some(_) => return (log_odds + NAMED).max(DOUBTFUL),
             None => {}
         }
-        if matches!(prior.thread.text, Text::Unread(_)) {
+        if prior.thread.text.is_unread() {
             return if it.distance == Distance::Near { DOUBTFUL } else { RULED_OUT };
         }
         if is_gone(prior) && of_texts + for_place < LEAST_TO_CONTRADICT

@@ -78,8 +78,8 @@ impl Prose {
     /// Whether both are bare titles that share a term or two and differ in the rest, as "Missing
     /// timeout on the request" and "Missing retry on the request" do.
     pub fn share_too_little(&self, other: &Self) -> bool {
-        let (a, b, shared) = (self.terms.len(), other.terms.len(), self.products(other).count());
-        a.max(b) <= LONGEST_TITLE && shared <= 2 && shared < a.min(b)
+        let (a, b) = (self.terms.len(), other.terms.len());
+        a.max(b) <= LONGEST_TITLE && self.products(other).count() < a.min(b).min(3)
     }
 
     fn products(&self, other: &Self) -> impl Iterator<Item = f32> {
