@@ -14,6 +14,8 @@ pub mod service;
 
 pub mod runner;
 
+pub mod workspace;
+
 pub mod config;
 pub mod hooks;
 pub mod ledger;
@@ -22,7 +24,10 @@ pub mod reviewers;
 pub mod formats;
 pub mod repo;
 
-pub mod policy;
 pub mod reconcile;
+pub mod redact;
+pub mod rules;
+
+pub mod text;
 
 pub mod model;

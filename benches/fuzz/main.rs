@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use git_review::formats::{self, Root};
 use git_review::model::{RepoPath, Reported};
-use git_review::policy::secrets::Redactor;
-use git_review::service::Workspace;
+use git_review::redact::Redactor;
 use git_review::service::threads::{self, ImportRequest};
+use git_review::workspace::Workspace;
 use git_review::{ledger, reviewers};
 
 /// Inputs are a few kilobytes, so this much time means a loop or a quadratic case.

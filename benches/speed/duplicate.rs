@@ -9,8 +9,8 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use git_review::model::Trigger;
 use git_review::runner::{Goal, Order, Queue};
-use git_review::service::Workspace;
 use git_review::service::runs::{Plan, Work, plan};
+use git_review::workspace::Workspace;
 use jiff::Timestamp;
 
 fn main() -> Result<()> {

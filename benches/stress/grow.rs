@@ -203,9 +203,9 @@ impl Step {
             }),
             standing: Standing::Open,
             inherited: false,
-            substance: Mark::of([first.to_string()]),
+            code_hash: ShortHash::of([first.to_string()]),
             // It sorts by age, which tells `record` what to resolve next.
-            setup: Mark((self.n as u64).to_be_bytes()),
+            setup: ShortHash((self.n as u64).to_be_bytes()),
             returns: 0,
             event: None,
         })
@@ -220,7 +220,7 @@ fn carry(thread: &mut Thread, is_fixed: bool) -> Entry {
     }
     let evidence = Evidence::CodeDeleted;
     let resolution =
-        Resolution { after: None, before: Some(thread.substance), evidence: evidence.clone() };
+        Resolution { after: None, before: Some(thread.code_hash), evidence: evidence.clone() };
     thread.standing = Standing::Resolved(Box::new(resolution));
     notable(thread, Relation::Resolved { prior }, evidence)
 }
@@ -246,7 +246,7 @@ fn decision(thread: &Thread, at: Timestamp) -> Decision {
         finding: thread.seen,
         reason: "Seen in production".into(),
         severity: thread.severity,
-        substance: thread.substance,
+        code_hash: thread.code_hash,
         supersedes: Vec::new(),
         thread: thread.id(),
     }

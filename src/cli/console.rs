@@ -10,8 +10,8 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use crate::model::{Hinted, hinted, printable_lines};
-use crate::service;
+use crate::text::{Hinted, hinted, printable_lines};
+use crate::workspace;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -78,7 +78,7 @@ impl Console {
         render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
         let wanted = self.may_page && !self.json && io::stdout().is_terminal();
-        let Some(mut pager) = wanted.then(service::pager).flatten() else {
+        let Some(mut pager) = wanted.then(workspace::pager).flatten() else {
             return self.print(value, render);
         };
         let text = rendered(render)?;
@@ -140,7 +140,7 @@ pub fn unless_closed(written: io::Result<()>) -> Result<()> {
 fn rendered(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Vec<u8>> {
     let colour = match AutoStream::choice(&io::stdout()) {
         ColorChoice::Never => ColorChoice::Never,
-        _ if service::is_colour_off() => ColorChoice::Never,
+        _ if workspace::is_colour_off() => ColorChoice::Never,
         _ => ColorChoice::AlwaysAnsi,
     };
     let mut text = AutoStream::new(Vec::new(), colour);

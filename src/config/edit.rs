@@ -10,8 +10,9 @@ use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 use super::file::{File, read_text};
 use super::shared::Shared;
 use super::{Approval, Layers, Settings, clone_file};
-use crate::model::{Program, ReviewerName, hinted, script_position};
+use crate::model::{Program, ReviewerName, script_position};
 use crate::repo::Repo;
+use crate::text::hinted;
 
 /// With no command, endpoint or `ready_made`, its name says what it starts.
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Key, Malformed, ReviewerName, Severity, hinted};
+use crate::model::{Key, Malformed, ReviewerName, Severity};
+use crate::text::hinted;
 
 const SIZE_LIMIT: usize = 1 << 20;
 

@@ -15,9 +15,10 @@ use itertools::Itertools;
 pub use edit::{NewReviewer, add_reviewer, remove_reviewer, rename_reviewer, revoke_trust, trust};
 
 use crate::model::{
-    CommitId, Key, Program, RepoPath, Reviewer, ReviewerName, Severity, hinted, is_forge_token,
+    CommitId, Key, Program, RepoPath, Reviewer, ReviewerName, Severity, is_forge_token,
 };
 use crate::repo::Repo;
+use crate::text::hinted;
 use file::{Entry, File};
 use resolve::Common;
 use shared::Shared;

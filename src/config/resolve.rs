@@ -6,9 +6,10 @@ use super::file::{Entry, Limits, suggestion};
 use super::shared::Shared;
 use crate::model::{
     Budget, DEFAULT_RETRIES, Key, PROMPT_VERSION, Program, RepoPath, Reviewer, ReviewerKind,
-    ReviewerName, hinted, micros,
+    ReviewerName, micros,
 };
-use crate::policy::loads;
+use crate::rules::loads;
+use crate::text::hinted;
 
 const QUIET_SECONDS: u32 = 10;
 const INACTIVE_SECONDS: u32 = 30 * 60;

@@ -10,9 +10,9 @@ use super::commits::add_tree;
 use super::format::Listing;
 use super::tips::{LOCAL, SHARED, Tips};
 use super::{Ledger, Problem};
-use crate::model::{Hinted, printable};
 use crate::repo::Repo;
 use crate::repo::storage::{Batch, CommitParts, RefChange, is_background};
+use crate::text::{Hinted, printable};
 
 /// About one write in a hundred fails beside `git gc`, and a ref may be locked for a moment.
 const ATTEMPTS: usize = 5;

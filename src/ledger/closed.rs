@@ -7,9 +7,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::filing::shelf_order;
-use super::format::{Closed, Drawer, Slot};
+use super::format::{Closed, ResolvedNode, Slot};
 use super::{Ledger, Writer};
-use crate::model::{Evidence, Mark, RecordId, RepoPath, ReviewerName, Standing, Thread};
+use crate::model::{Evidence, RecordId, RepoPath, ReviewerName, ShortHash, Standing, Thread};
 
 /// A part with more threads than this is divided, unless they are all on one path.
 const PART_LIMIT: usize = 64;
@@ -27,7 +27,7 @@ fn filed_under(thread: &Thread) -> Option<&RepoPath> {
 
 /// The hex digits of a path's hash.
 fn digits(path: Option<&RepoPath>) -> String {
-    Mark::of(path.map(RepoPath::as_str)).to_string()
+    ShortHash::of(path.map(RepoPath::as_str)).to_string()
 }
 
 /// The digits of the paths and of "no path", sorted.
@@ -98,7 +98,7 @@ impl Ledger {
                     Closed::Drawer(_) => {}
                 }
             }
-            let drawers = self.parts(&drawers, |_, drawer: Drawer| Ok(drawer.parts))?;
+            let drawers = self.parts(&drawers, |_, drawer: ResolvedNode| Ok(drawer.parts))?;
             for (prefix, parts) in prefixes.iter().zip(drawers) {
                 level.extend(parts.into_iter().map(|(digit, it)| (format!("{prefix}{digit}"), it)));
             }
@@ -147,14 +147,19 @@ impl<'a, 'b> Refiling<'a, 'b> {
             && has_digits_left
             && !threads.iter().map(filed_under).all_equal()
         {
-            return self.divide(Drawer::default(), prefix, threads);
+            return self.divide(ResolvedNode::default(), prefix, threads);
         }
         threads.sort_by(shelf_order);
         let series = format!("{} closed {prefix}", self.reviewer);
         Ok(Closed::Leaves(self.writer.add_closed_leaves(&threads, &series)?))
     }
 
-    fn divide(&mut self, mut drawer: Drawer, prefix: &str, threads: Vec<Thread>) -> Result<Closed> {
+    fn divide(
+        &mut self,
+        mut drawer: ResolvedNode,
+        prefix: &str,
+        threads: Vec<Thread>,
+    ) -> Result<Closed> {
         let digit_of = |thread: &Thread| digits(filed_under(thread)).chars().nth(prefix.len());
         let mut groups = threads.into_iter().into_group_map_by(digit_of);
         anyhow::ensure!(!groups.contains_key(&None), "the closed threads are nested too deeply");

@@ -10,10 +10,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Writer;
 use super::closed::Refiling;
-use super::format::{Account, Closed, Filed, Leaf, Live, Notable, Salt, Shelf, Slot, Texts};
+use super::format::{
+    Closed, EntryPage, JudgmentRecord, Live, Notable, OpenIndex, Salt, Slot, Texts, ThreadChunk,
+};
 use crate::model::{
-    Cause, Claim, Entry, Judgment, Mark, RecordId, RepoPath, Ruling, RunId, Source, Text, TextRef,
-    Thread, ThreadId,
+    Cause, Claim, Entry, Judgment, RecordId, RepoPath, Ruling, RunId, ShortHash, Source, Text,
+    TextRef, Thread, ThreadId,
 };
 
 /// One thread in this many starts a leaf.
@@ -51,12 +53,12 @@ impl Writer<'_> {
         let live = self.add_shelf(judgment, &threads)?;
         let no_paths = BTreeSet::new();
         let (kept, replaced) = match keep_closed {
-            Some((from, paths)) => (self.ledger().part::<Filed>(from)?.closed, paths),
+            Some((from, paths)) => (self.ledger().part::<JudgmentRecord>(from)?.closed, paths),
             None => (Closed::default(), &no_paths),
         };
         let closed = Refiling::new(self, &judgment.reviewer, replaced).update(kept, "", closed)?;
         self.only_joins &= judgment.cause == Cause::Join;
-        let filed = Filed { about: judgment.clone(), accounts, closed, live };
+        let filed = JudgmentRecord { about: judgment.clone(), accounts, closed, live };
         self.add(&filed, None, judgment.reviewer.as_str())
     }
 
@@ -145,10 +147,10 @@ impl Writer<'_> {
             pages.push(start..end);
             start = end;
         }
-        let of = Mark::of([serde_json::to_vec(judgment)?]);
+        let of = ShortHash::of([serde_json::to_vec(judgment)?]);
         let ids = self.add_each(&pages, |page, encoder| {
             let routine = if page.start == 0 { routine.as_slice() } else { &[] };
-            let account = Account::new(of, &notable[page.clone()], routine)?;
+            let account = EntryPage::new(of, &notable[page.clone()], routine)?;
             Ok((encoder.encode(&account, None, judgment.reviewer.as_str())?, ()))
         })?;
         for (page, (id, ())) in pages.into_iter().zip(&ids) {
@@ -163,12 +165,12 @@ impl Writer<'_> {
     fn add_shelf(&mut self, judgment: &Judgment, threads: &[Thread]) -> Result<Live> {
         let leaves = self.add_each(&leaf_chunks(threads), |(threads, series), encoder| {
             let main = main_run(threads);
-            let (leaf, ordinals) = Leaf::new(threads, main)?;
+            let (leaf, ordinals) = ThreadChunk::new(threads, main)?;
             let series = format!("{} {series}", judgment.reviewer);
             Ok((encoder.encode(&leaf, None, &series)?, (main, ordinals)))
         })?;
         let slots = leaves.iter().map(|(id, (main, ordinals))| Slot::new(*id, *main, ordinals));
-        let shelf = Shelf::new(&slots.collect_vec());
+        let shelf = OpenIndex::new(&slots.collect_vec());
         Ok(match leaves.len() {
             0..=INLINE_LEAVES => Live::Inline(shelf),
             _ => Live::Shelf(self.add(&shelf, None, judgment.reviewer.as_str())?),
@@ -186,7 +188,7 @@ impl Writer<'_> {
             _ => leaf_chunks(threads),
         };
         let leaves = self.add_each(&chunks, |(threads, start), encoder| {
-            let (leaf, _) = Leaf::new(threads, None)?;
+            let (leaf, _) = ThreadChunk::new(threads, None)?;
             Ok((encoder.encode(&leaf, None, &format!("{series} {start}"))?, ()))
         })?;
         Ok(leaves.into_iter().map(|(id, ())| id).collect())
@@ -216,7 +218,7 @@ impl SortedEntries {
             let owner = positions.get(&entry.thread).copied();
             let is_free = |at: usize| routine.get(at).is_none_or(Option::is_none);
             let fits =
-                |at: usize| ids[at] == entry.thread && Account::is_routine(&entry, &threads[at]);
+                |at: usize| ids[at] == entry.thread && EntryPage::is_routine(&entry, &threads[at]);
             match owner.filter(|&at| at < live && is_free(at) && fits(at)) {
                 Some(at) => {
                     routine.resize(live, None);

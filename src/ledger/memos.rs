@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Ledger;
-use crate::model::Mark;
+use crate::model::ShortHash;
 
 /// Keys share this many files, which bounds the cache.
 const FILES: u16 = 2048;
@@ -20,7 +20,7 @@ impl Ledger {
     pub fn memo<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         let bytes = std::fs::read(self.repo.state_dir().join(file_name(key))).ok()?;
         let (checksum, json) = bytes.split_first_chunk()?;
-        let is_current = Mark(*checksum) == self.checksum(key, json)?;
+        let is_current = ShortHash(*checksum) == self.checksum(key, json)?;
         is_current.then(|| serde_json::from_slice(json).ok())?
     }
 
@@ -39,13 +39,13 @@ impl Ledger {
     }
 
     /// `None` while there is no ledger.
-    fn checksum(&self, key: &str, json: &[u8]) -> Option<Mark> {
+    fn checksum(&self, key: &str, json: &[u8]) -> Option<ShortHash> {
         let generation = self.state().generation?.to_be_bytes();
-        Some(Mark::of([&generation, key.as_bytes(), json]))
+        Some(ShortHash::of([&generation, key.as_bytes(), json]))
     }
 }
 
 fn file_name(key: &str) -> String {
-    let Mark([high, low, ..]) = Mark::of([key]);
+    let ShortHash([high, low, ..]) = ShortHash::of([key]);
     format!("memos/{}", u16::from_be_bytes([high, low]) % FILES)
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Hinted, printable};
+use crate::text::{Hinted, printable};
 
 /// It is also the cause of the error for a part of a judgment that cannot be read, where
 /// `downcast_ref` finds it.

@@ -11,7 +11,8 @@ use super::format::{self, Abridged, Encoded, Identity, Listing, Purge, stored_at
 use super::index::keys::{List, places_starting};
 use super::rewrite::{Replacements, Unreadable};
 use super::{By, Ledger};
-use crate::model::{FindingId, FindingRef, RecordId, Run, RunId, hinted};
+use crate::model::{FindingId, FindingRef, RecordId, Run, RunId};
+use crate::text::hinted;
 
 impl Ledger {
     /// The text of one finding of a run, or else all text of the run and its judgment.

@@ -7,13 +7,13 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::Ledger;
-use super::format::{Body, Filed};
+use super::format::{Body, JudgmentRecord};
 use super::index::keys::{Link, List, place, places_starting};
 use crate::model::{
     CommitId, Correction, Decision, FixLoop, Judgment, Key, RecordId, Rename, ReviewerName, Run,
     RunId, Stored, ThreadId, TreeId,
 };
-use crate::policy::decisions::split_superseded;
+use crate::rules::decisions::split_superseded;
 
 const EVERYWHERE: RangeInclusive<i64> = i64::MIN..=i64::MAX;
 /// Enough to show that an abbreviated id is ambiguous.
@@ -168,7 +168,10 @@ impl Ledger {
     }
 
     /// Leaves out those that this clone lacks, and those that are among the `problems`.
-    pub(super) fn readable_judgments(&self, ids: &[RecordId]) -> Result<Vec<Stored<Filed>>> {
+    pub(super) fn readable_judgments(
+        &self,
+        ids: &[RecordId],
+    ) -> Result<Vec<Stored<JudgmentRecord>>> {
         let read = self.try_versions(ids, |_, versions| Ok(versions.into_iter().next()))?;
         let mut judgments = Vec::new();
         for (&id, read) in ids.iter().zip(read) {
@@ -185,7 +188,7 @@ impl Ledger {
         Ok(self.filed(by)?.into_iter().map(about).collect())
     }
 
-    fn filed(&self, by: By) -> Result<Vec<Stored<Filed>>> {
+    fn filed(&self, by: By) -> Result<Vec<Stored<JudgmentRecord>>> {
         let link = match by {
             By::Commit(commit) => List::JudgmentsByCommit.at(commit),
             By::Tree(tree) => List::JudgmentsByTree.at(tree),
@@ -203,7 +206,7 @@ impl Ledger {
         self.select(|tables| tables.at(link))
     }
 
-    pub(super) fn latest(&self, change: Option<&str>) -> Result<Vec<Stored<Filed>>> {
+    pub(super) fn latest(&self, change: Option<&str>) -> Result<Vec<Stored<JudgmentRecord>>> {
         self.select(|tables| tables.within(List::Latest(change), EVERYWHERE, None))
     }
 
@@ -213,7 +216,7 @@ impl Ledger {
     }
 }
 
-pub(super) fn about(filed: Stored<Filed>) -> Stored<Judgment> {
+pub(super) fn about(filed: Stored<JudgmentRecord>) -> Stored<Judgment> {
     Stored { id: filed.id, record: filed.record.about }
 }
 

@@ -6,7 +6,9 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::format::{Account, Filed, Leaf, Live, Notable, Shelf, Slot, Texts};
+use super::format::{
+    EntryPage, JudgmentRecord, Live, Notable, OpenIndex, Slot, Texts, ThreadChunk,
+};
 use super::index::keys::{List, place, places_starting};
 use super::queries::about;
 use super::{Ledger, Problem};
@@ -28,19 +30,23 @@ impl Ledger {
         judgment: RecordId,
         paths: Option<&BTreeSet<RepoPath>>,
     ) -> Result<Vec<Thread>> {
-        self.closed_in(&self.part::<Filed>(judgment)?.closed, paths)
+        self.closed_in(&self.part::<JudgmentRecord>(judgment)?.closed, paths)
     }
 
-    pub(super) fn slots(&self, judgment: RecordId, filed: &Filed) -> Result<Vec<Slot>> {
+    pub(super) fn slots(&self, judgment: RecordId, filed: &JudgmentRecord) -> Result<Vec<Slot>> {
         let slots = match &filed.live {
             Live::Inline(shelf) => shelf.slots(),
-            Live::Shelf(id) => self.part::<Shelf>(*id)?.slots(),
+            Live::Shelf(id) => self.part::<OpenIndex>(*id)?.slots(),
         };
         slots.map_err(|why| Problem::new(judgment, why).into_error())
     }
 
     /// The records that hold a judgment's entries and live threads, apart from their text.
-    pub(super) fn live_parts(&self, judgment: RecordId, filed: &Filed) -> Result<Vec<RecordId>> {
+    pub(super) fn live_parts(
+        &self,
+        judgment: RecordId,
+        filed: &JudgmentRecord,
+    ) -> Result<Vec<RecordId>> {
         let mut parts = filed.accounts.clone();
         if let Live::Shelf(shelf) = filed.live {
             parts.push(shelf);
@@ -51,7 +57,8 @@ impl Ledger {
 
     pub(super) fn threads_in(&self, slots: &[Slot]) -> Result<Vec<Thread>> {
         let ids: Vec<_> = slots.iter().map(|slot| slot.leaf).collect();
-        let leaves = self.parts(&ids, |at, leaf: Leaf| leaf.threads(slots[at].sightings()))?;
+        let leaves =
+            self.parts(&ids, |at, leaf: ThreadChunk| leaf.threads(slots[at].sightings()))?;
         let mut threads = Vec::with_capacity(leaves.iter().map(Vec::len).sum());
         leaves.into_iter().for_each(|leaf| threads.extend(leaf));
         Ok(threads)
@@ -85,8 +92,8 @@ impl Ledger {
 
     /// All entries: first those with a current finding, in its order. Their texts are unread.
     pub fn entries(&self, judgment: RecordId) -> Result<Vec<Entry>> {
-        let filed: Filed = self.part(judgment)?;
-        let accounts = self.parts(&filed.accounts, |_, account: Account| {
+        let filed: JudgmentRecord = self.part(judgment)?;
+        let accounts = self.parts(&filed.accounts, |_, account: EntryPage| {
             Ok((account.notable()?, account.has_routine().then_some(account)))
         })?;
         let mut entries = Vec::new();
@@ -135,9 +142,9 @@ impl Ledger {
     }
 
     fn page(&self, account: RecordId) -> Result<Page> {
-        let notable = self.parts(&[account], |_, account: Account| account.notable())?;
+        let notable = self.parts(&[account], |_, account: EntryPage| account.notable())?;
         let notable = notable.into_iter().flatten().filter(|it| it.entry.detail.is_some());
-        let filed: Vec<Stored<Filed>> =
+        let filed: Vec<Stored<JudgmentRecord>> =
             self.select(|it| it.at(List::JudgmentsByAccount.at(account)))?;
         let filed = filed.into_iter().min_by_key(|filed| filed.id);
         Ok(Page {
@@ -150,7 +157,7 @@ impl Ledger {
     /// line. They tell `closed` where to look first.
     pub fn resolved_paths(&self, digits: &str) -> Result<BTreeSet<RepoPath>> {
         let Some(places) = places_starting(digits) else { return Ok(BTreeSet::new()) };
-        let accounts: Vec<Stored<Account>> =
+        let accounts: Vec<Stored<EntryPage>> =
             self.select(|tables| tables.within(List::Resolutions, places.clone(), None))?;
         let entries: Vec<_> =
             accounts.iter().map(|it| it.resolutions()).flatten_ok().try_collect()?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use gix::ObjectId;
 use itertools::Itertools;
 
-use crate::model::Mark;
+use crate::model::ShortHash;
 use crate::repo::Repo;
 use crate::repo::storage::RefChange;
 
@@ -53,10 +53,10 @@ impl Tips {
         named.chain(self.anchor).sorted().dedup().collect()
     }
 
-    pub fn fingerprint(&self) -> Mark {
+    pub fn fingerprint(&self) -> ShortHash {
         let commits = self.commits();
         let misnamed = self.misnamed.iter().map(String::as_bytes);
-        Mark::of(commits.iter().map(|id| id.as_bytes()).chain(misnamed))
+        ShortHash::of(commits.iter().map(|id| id.as_bytes()).chain(misnamed))
     }
 
     /// Whether there is one head, and it is the anchor.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::commits::{Walk, listings};
-use super::format::{self, Filed, Identity, Kind, Listing, Purge};
+use super::format::{self, Identity, JudgmentRecord, Kind, Listing, Purge};
 use super::index::keys::List;
 use super::index::{Index, Row};
 use super::tips::Tips;
@@ -158,7 +158,7 @@ impl Ledger {
         let latest: FxHashSet<_> = self.latest(None)?.iter().map(|judgment| judgment.id).collect();
         let mut sound = FxHashSet::default();
         let mut check = |judgment: &Listing| -> Result<()> {
-            let filed: Filed = self.part(judgment.id)?;
+            let filed: JudgmentRecord = self.part(judgment.id)?;
             let parts = self.live_parts(judgment.id, &filed)?;
             let mut closed = FxHashSet::default();
             self.closed_slots([&filed.closed], |it| Ok(!sound.contains(&it) && closed.insert(it)))?;

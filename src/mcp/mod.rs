@@ -12,8 +12,10 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use rmcp::{Json, ServiceExt};
 
-use crate::model::{CommitId, Hinted};
-use crate::service::{Workspace, agents, setup};
+use crate::model::CommitId;
+use crate::service::{agents, setup};
+use crate::text::Hinted;
+use crate::workspace::Workspace;
 
 /// How often HEAD is looked at, for commits whose hook could not start a worker.
 const WATCH_INTERVAL: Duration = Duration::from_secs(2);

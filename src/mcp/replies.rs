@@ -10,7 +10,7 @@ use crate::model::{
     CommitId, FindingId, FindingRef, Freshness, ListedEntry, ListedThread, Outcome, ReviewerName,
     RunId, Severity, State, Status, ThreadDetail, ThreadId,
 };
-use crate::policy::gate::GateVerdict;
+use crate::rules::gate::GateVerdict;
 use crate::service::runs::RunView;
 use crate::service::threads::{Gate, Overview, Reconciled, Shortfall};
 

@@ -13,10 +13,13 @@ use super::replies::{
     Checked, Detail, Digest, FindingRow, Findings, Judged, Page, Reply, Runs, Shown,
 };
 use super::{Server, requests};
-use crate::model::{ListedThread, RepoPath, Role, Severity, hinted};
-use crate::service::Workspace;
+use crate::model::{ListedThread, RepoPath, Role, Severity};
 use crate::service::runs::{self, RunRequest, Target};
-use crate::service::threads::{self, Addition, CheckRequest, DecideRequest, Decided, Filter, Word};
+use crate::service::threads::{
+    self, Addition, Attribution, CheckRequest, DecideRequest, Decided, Filter,
+};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 /// Under the minute after which clients commonly give up on a call.
 const USUAL_WAIT_SECONDS: u64 = 45;
@@ -155,7 +158,8 @@ impl Server {
     ) -> Result<Json<Reply<Decided>>, String> {
         self.call(move |ws| {
             let requests::Decide { run, finding, decision, reason, of } = asked;
-            let (findings, word) = (vec![(run, finding)], Word { role: Role::Agent, reason });
+            let (findings, word) =
+                (vec![(run, finding)], Attribution { role: Role::Agent, reason });
             let decided =
                 threads::decide(ws, &DecideRequest { findings, decision, word, of })?.pop();
             let decided = decided.ok_or_else(|| anyhow::anyhow!("nothing was decided"))?;

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{FindingRef, Mark, RecordId, ReviewerName, Severity, ThreadId, is_default, words};
+use super::{FindingRef, RecordId, ReviewerName, Severity, ShortHash, ThreadId, is_default, words};
 
 words! {
     DecisionKind, "a decision" {
@@ -46,7 +46,8 @@ pub struct Decision {
     pub reason: String,
     /// The finding's severity and its thread's substance: what the decision was about.
     pub severity: Severity,
-    pub substance: Mark,
+    #[serde(rename = "substance")]
+    pub code_hash: ShortHash,
     #[serde(default, skip_serializing_if = "is_default")]
     pub supersedes: Vec<RecordId>,
     pub thread: ThreadId,

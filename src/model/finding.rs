@@ -27,7 +27,7 @@ pub struct Claim {
     pub excerpt: Option<Excerpt>,
     /// A hash of the tool's own fingerprints for this finding.
     #[serde(skip_serializing_if = "is_default")]
-    pub fingerprint: Option<super::Mark>,
+    pub fingerprint: Option<super::ShortHash>,
     /// The code that the reviewer said it meant.
     #[serde(skip_serializing_if = "is_default")]
     pub quote: Option<String>,

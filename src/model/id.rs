@@ -89,7 +89,7 @@ hash_id! {
 }
 hash_id! {
     /// Tells whether a piece of redacted code, or a reviewer's set-up, is still the same.
-    Mark, 8
+    ShortHash, 8
 }
 hash_id! {
     /// The random part of the id of a finding that was added by hand.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, RepoPath, ReviewerKind, Severity, Span, Usage, is_default, words};
+use super::{RepoPath, ReviewerKind, Severity, ShortHash, Span, Usage, is_default, words};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
@@ -50,7 +50,7 @@ pub struct Reported {
     pub span: Option<Span>,
     pub rule: Option<String>,
     pub quote: Option<String>,
-    pub fingerprint: Option<Mark>,
+    pub fingerprint: Option<ShortHash>,
     pub same_as: Option<String>,
     pub suppressed: Option<String>,
 }

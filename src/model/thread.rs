@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, FindingRef, Mark, Place, RecordId, RepoPath, Severity, Text, ThreadId, words,
+    Evidence, FindingRef, Place, RecordId, RepoPath, Severity, ShortHash, Text, ThreadId, words,
 };
 
 /// A thread as one judgment left it. Decisions are kept apart, and weighed when it is read.
@@ -25,9 +25,9 @@ pub struct Thread {
     /// Found in code that the reviewed change did not touch.
     pub inherited: bool,
     /// Changes only on grounds that contest a dismissal. A decision keeps the value it was made on.
-    pub substance: Mark,
+    pub code_hash: ShortHash,
     /// The reviewer's version and configuration when it last reported this.
-    pub setup: Mark,
+    pub setup: ShortHash,
     /// How often it has come back. Where lines meet, this shows which one knows more.
     pub returns: u32,
     /// The account that holds its latest notable entry. The ledger sets this.
@@ -87,9 +87,9 @@ impl Standing {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Resolution {
     /// The code that took its place, if any did.
-    pub after: Option<Mark>,
+    pub after: Option<ShortHash>,
     /// The code that the finding was seen in, if it was anchored.
-    pub before: Option<Mark>,
+    pub before: Option<ShortHash>,
     pub evidence: Evidence,
 }
 

@@ -10,7 +10,7 @@ use super::{Code, excerpt, map_files};
 use crate::model::{
     BlobId, Claim, Finding, FindingId, FindingRef, Place, RepoPath, Reported, RunId, Source, Span,
 };
-use crate::policy::secrets::Redactor;
+use crate::redact::Redactor;
 
 const TITLE_BYTES: usize = 400;
 const BODY_BYTES: usize = 16_000;

@@ -3,17 +3,18 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::atlas::Atlas;
+use super::tracker::CodeTracker;
 use super::{Code, entry, resolution};
 use crate::model::{
-    Detail, Entry, Evidence, FindingRef, RecordId, Relation, Ruling, Standing, Thread, hinted,
+    Detail, Entry, Evidence, FindingRef, RecordId, Relation, Ruling, Standing, Thread,
 };
+use crate::text::hinted;
 
 /// Resolves a thread by a decision `fixed`.
 pub fn close(thread: &mut Thread, decision: RecordId, code: &dyn Code) -> Entry {
-    let atlas = Atlas::new(code);
-    let trace = atlas.trace(thread);
-    let mut entry = resolution::resolve(&atlas, thread, &trace, Evidence::Decision { decision });
+    let tracker = CodeTracker::new(code);
+    let trace = tracker.trace(thread);
+    let mut entry = resolution::resolve(&tracker, thread, &trace, Evidence::Decision { decision });
     entry.detail.iter_mut().for_each(|detail| detail.decisions = vec![decision]);
     entry
 }
@@ -53,7 +54,7 @@ pub fn link(older: Thread, newer: Thread) -> Result<Ruling> {
     unite(&mut thread, &older, older.first);
     thread.returns = thread.returns.saturating_add(was_gone.into());
     // Whoever links them says that the decisions on the older thread are about this defect.
-    thread.substance = older.substance;
+    thread.code_hash = older.code_hash;
     if thread.standing.is_active() {
         thread.standing = Standing::Open;
     }

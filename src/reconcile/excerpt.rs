@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::source::{Document, lines_of, squeezed};
-use crate::model::{Claim, Excerpt, Mark, Place, Span, Text};
-use crate::policy::secrets::MASK;
+use crate::model::{Claim, Excerpt, Place, ShortHash, Span, Text};
+use crate::redact::MASK;
 
 const LEAD: usize = 2;
 const MOST_FLAGGED: usize = 4;
@@ -82,6 +82,6 @@ pub fn shows(shown: &str, line: &str) -> bool {
 }
 
 /// Names a piece of redacted code, whatever its white space and quotes.
-pub fn mark(code: &str) -> Mark {
-    Mark::of([squeezed(code).map(|(_, byte)| byte).collect::<Vec<u8>>()])
+pub fn mark(code: &str) -> ShortHash {
+    ShortHash::of([squeezed(code).map(|(_, byte)| byte).collect::<Vec<u8>>()])
 }

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::atlas::Atlas;
 use super::corrections::{share_a_run, unite};
 use super::pairing::{Link, Pairing, Said};
 use super::trace::Trace;
+use super::tracker::CodeTracker;
 use super::{Code, entry, resolution};
 use crate::model::{
     Detail, Entry, Evidence, Finding, Relation, ReviewerKind, Ruling, Standing, Thread, ThreadId,
@@ -52,7 +52,7 @@ struct Joined {
 /// One thread for each defect, whatever the order of the lines. It has entries only for what it
 /// changed, and leaves places in their own blobs.
 pub fn join(mut lines: Vec<Line>, code: &dyn Code) -> Ruling {
-    let atlas = Atlas::new(code);
+    let tracker = CodeTracker::new(code);
     let line_count = lines.len();
     lines.iter_mut().for_each(|line| line.threads.sort_by_key(|thread| thread.first));
     lines.sort_by(|a, b| {
@@ -64,14 +64,14 @@ pub fn join(mut lines: Vec<Line>, code: &dyn Code) -> Ruling {
     let groups = by_identity(lines);
     let questioned: Vec<&Thread> =
         groups.iter().filter(|it| is_questioned(it)).flatten().map(|it| &it.thread).collect();
-    let mut traces = atlas.trace_all(&questioned).into_iter();
+    let mut traces = tracker.trace_all(&questioned).into_iter();
     let mut joined = Vec::new();
     for versions in groups {
         let count = if is_questioned(&versions) { versions.len() } else { 0 };
-        joined.extend(choose(&atlas, versions, &traces.by_ref().take(count).collect::<Vec<_>>()));
+        joined.extend(choose(&tracker, versions, &traces.by_ref().take(count).collect::<Vec<_>>()));
     }
     for line in 1..line_count {
-        alias_twins(&atlas, &mut joined, line);
+        alias_twins(&tracker, &mut joined, line);
     }
     joined.sort_by_key(|it| it.thread.first);
     let entries = joined.iter_mut().filter_map(|it| it.entry.take()).collect();
@@ -90,7 +90,7 @@ fn sort_key(thread: &Thread) -> impl Ord + use<'_> {
             (3, &[][..], Some((it.before, it.after, it.evidence.to_string())))
         }
     };
-    let marks = (thread.substance, thread.setup, thread.returns, thread.inherited);
+    let marks = (thread.code_hash, thread.setup, thread.returns, thread.inherited);
     (thread.first, thread.seen, standing, &thread.place, marks, &thread.aliases, thread.event)
 }
 
@@ -124,20 +124,20 @@ fn is_questioned(versions: &[Version]) -> bool {
     let is_foreign = versions[0].kinship != Kinship::Certain;
     let differs = |it: &Version| {
         let first = &versions[0].thread;
-        it.thread.standing != first.standing || it.thread.substance != first.substance
+        it.thread.standing != first.standing || it.thread.code_hash != first.code_hash
     };
     is_foreign || versions.iter().any(differs)
 }
 
 /// The one version that holds in this snapshot. There are traces only if it is in question.
-fn choose(atlas: &Atlas, versions: Vec<Version>, traces: &[Trace]) -> Option<Joined> {
-    let best = best_version(atlas, &versions, traces);
+fn choose(tracker: &CodeTracker, versions: Vec<Version>, traces: &[Trace]) -> Option<Joined> {
+    let best = best_version(tracker, &versions, traces);
     let (kinship, trace) = (versions[0].kinship, traces.get(best));
     let lines = versions.iter().map(|version| version.line).collect();
     let mut thread = versions[best].thread.clone();
     // Clones that judged the same code apart may have rated it differently.
     let alike = versions.iter().map(|it| &it.thread).filter(|it| {
-        it.standing.is_active() && it.substance == thread.substance && it.setup == thread.setup
+        it.standing.is_active() && it.code_hash == thread.code_hash && it.setup == thread.setup
     });
     thread.severity = alike.map(|it| it.severity).fold(thread.severity, Ord::max);
     // A thread that another lists as an alias has already given up its name.
@@ -150,17 +150,17 @@ fn choose(atlas: &Atlas, versions: Vec<Version>, traces: &[Trace]) -> Option<Joi
         let named = versions.iter().min_by_key(|it| (is_alias(it), it.thread.first))?.thread.first;
         versions.iter().for_each(|other| unite(&mut thread, &other.thread, named));
     }
-    let is_here = trace.is_none_or(|trace| trace.course.is_same_in_substance());
+    let is_here = trace.is_none_or(|trace| trace.change.is_same_code());
     let has_code = thread.place.is_some();
     let entry = match (kinship, trace) {
         (Kinship::Picked, _) if !is_here || !has_code || thread.is_resolved() => return None,
         (_, Some(trace))
-            if !versions[best].same_snapshot && resolution::is_undone(atlas, &thread, trace) =>
+            if !versions[best].same_snapshot && resolution::is_undone(tracker, &thread, trace) =>
         {
-            Some(resolution::revive(atlas, &mut thread, trace))
+            Some(resolution::revive(tracker, &mut thread, trace))
         }
         (Kinship::Doubtful, Some(trace))
-            if !trace.course.is_followed() && thread.standing == Standing::Open =>
+            if !trace.change.is_followed() && thread.standing == Standing::Open =>
         {
             thread.standing = Standing::Uncertain { rivals: Vec::new() };
             let relation = Relation::UncertainPrior { prior: thread.seen };
@@ -178,20 +178,19 @@ fn choose(atlas: &Atlas, versions: Vec<Version>, traces: &[Trace]) -> Option<Joi
 
 /// A version that has come back more often knows more. A resolution holds unless the code undoes
 /// it, or a review of this very snapshot saw the defect again.
-fn best_version(atlas: &Atlas, versions: &[Version], traces: &[Trace]) -> usize {
-    let is_intact =
-        |at: usize| traces.get(at).is_none_or(|trace| trace.course.is_same_in_substance());
+fn best_version(tracker: &CodeTracker, versions: &[Version], traces: &[Trace]) -> usize {
+    let is_intact = |at: usize| traces.get(at).is_none_or(|trace| trace.change.is_same_code());
     let holds = |at: usize| {
         let resolved = &versions[at].thread;
         let contradicts = |(other, version): (usize, &Version)| {
             let is_news =
                 version.thread.standing.is_active() && version.thread.seen != resolved.seen;
             let is_on_other_code =
-                version.thread.substance != resolved.substance && is_intact(other);
+                version.thread.code_hash != resolved.code_hash && is_intact(other);
             is_news && (version.same_snapshot || is_on_other_code)
         };
         let is_undone =
-            || traces.get(at).is_some_and(|it| resolution::is_undone(atlas, resolved, it));
+            || traces.get(at).is_some_and(|it| resolution::is_undone(tracker, resolved, it));
         !versions.iter().enumerate().any(contradicts)
             && (versions[at].same_snapshot || !is_undone())
     };
@@ -206,7 +205,7 @@ fn best_version(atlas: &Atlas, versions: &[Version], traces: &[Trace]) -> usize 
 }
 
 /// Aliases the threads that only this line has with those that only earlier lines have.
-fn alias_twins(atlas: &Atlas, joined: &mut Vec<Joined>, line: usize) {
+fn alias_twins(tracker: &CodeTracker, joined: &mut Vec<Joined>, line: usize) {
     let live = (0..joined.len()).filter(|&at| !joined[at].thread.is_resolved());
     let newer: Vec<usize> = live.clone().filter(|&at| joined[at].lines[0] == line).collect();
     let older = live.filter(|&at| joined[at].lines[0] < line && !joined[at].lines.contains(&line));
@@ -216,7 +215,7 @@ fn alias_twins(atlas: &Atlas, joined: &mut Vec<Joined>, line: usize) {
     }
     let threads =
         |indices: &[usize]| indices.iter().map(|&at| &joined[at].thread).collect::<Vec<_>>();
-    let twins = twins(atlas, &threads(&older), &threads(&newer));
+    let twins = twins(tracker, &threads(&older), &threads(&newer));
     let mut is_absorbed = vec![false; joined.len()];
     for (kept, absorbed) in twins.into_iter().map(|(a, b)| (older[a], newer[b])) {
         let (a, b) = (joined[kept].thread.clone(), joined[absorbed].thread.clone());
@@ -237,8 +236,8 @@ fn alias_twins(atlas: &Atlas, joined: &mut Vec<Joined>, line: usize) {
 }
 
 /// The pairs that are surely one defect, found as if `newer` were the findings of a run.
-fn twins(atlas: &Atlas, older: &[&Thread], newer: &[&Thread]) -> Vec<(usize, usize)> {
-    let traces = atlas.trace_all(newer);
+fn twins(tracker: &CodeTracker, older: &[&Thread], newer: &[&Thread]) -> Vec<(usize, usize)> {
+    let traces = tracker.trace_all(newer);
     let as_finding = |(thread, trace): (&&Thread, &Trace)| Finding {
         address: thread.seen,
         text: thread.text.clone(),
@@ -247,7 +246,7 @@ fn twins(atlas: &Atlas, older: &[&Thread], newer: &[&Thread]) -> Vec<(usize, usi
         same_as: None,
     };
     let findings: Vec<Finding> = newer.iter().zip(&traces).map(as_finding).collect();
-    let mut pairing = Pairing::new(atlas, &findings);
+    let mut pairing = Pairing::new(tracker, &findings);
     pairing.add(older, &Said::default());
     // The links so far are plain repeats. Those that follow rest on a score.
     let repeats = pairing.links.len();
@@ -256,7 +255,7 @@ fn twins(atlas: &Atlas, older: &[&Thread], newer: &[&Thread]) -> Vec<(usize, usi
         let (a, b) = (older[link.pair.prior], newer[link.pair.finding]);
         let here = pairing.priors[link.pair.prior].trace.place.as_ref();
         let there = traces[link.pair.finding].place.as_ref();
-        let is_placed = traces[link.pair.finding].course.is_followed();
+        let is_placed = traces[link.pair.finding].change.is_followed();
         let same_line =
             here.map(|it| (&it.path, it.line())) == there.map(|it| (&it.path, it.line()));
         let (rule, other_rule) = (&a.text.claim().rule, &b.text.claim().rule);

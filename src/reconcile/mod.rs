@@ -2,7 +2,7 @@
 //!
 //! [`anchor`] ties each reported finding to code. [`judge`] then works in three steps:
 //!
-//! 1. `atlas` follows each thread's code into the new snapshot, with `source` and `align`.
+//! 1. `tracker` follows each thread's code into the new snapshot, with `source` and `align`.
 //! 2. `pairing` finds the finding, if any, that continues each thread.
 //! 3. `sighting` updates the threads that were reported, and `absence` weighs the evidence on
 //!    those that were not.
@@ -13,7 +13,6 @@
 mod absence;
 mod align;
 mod anchor;
-mod atlas;
 mod corrections;
 mod duplicates;
 mod entry;
@@ -27,6 +26,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod tracker;
 mod verdict;
 
 use std::sync::Arc;
@@ -42,7 +42,8 @@ pub use pairing::{Signals, Trial, try_weights};
 pub use sighting::start_thread;
 
 use crate::model::{
-    BlobId, Decision, Finding, Gap, Mark, RepoPath, ReviewerKind, RunId, Stored, Thread, Verdict,
+    BlobId, Decision, Finding, Gap, RepoPath, ReviewerKind, RunId, ShortHash, Stored, Thread,
+    Verdict,
 };
 
 /// The version of these rules, which each judgment stores.
@@ -74,7 +75,7 @@ pub struct Review<'a> {
     /// What the tool is called, which tells its configuration files from those of other linters.
     pub tool: &'a str,
     /// The tool's version and policy.
-    pub setup: Mark,
+    pub setup: ShortHash,
     pub findings: Vec<Finding>,
     pub verdicts: &'a [Verdict],
     /// The files or folders that it declared it examined.
@@ -87,14 +88,14 @@ pub struct Review<'a> {
 /// For reads: maps places to this snapshot, where their code can be followed. A resolved thread
 /// whose fix this snapshot undoes comes back as uncertain; nothing else changes.
 pub fn project(threads: &mut [Thread], code: &dyn Code) {
-    let atlas = atlas::Atlas::new(code);
+    let tracker = tracker::CodeTracker::new(code);
     let matters =
-        |thread: &&mut Thread| !thread.is_resolved() || resolution::may_be_undone(&atlas, thread);
+        |thread: &&mut Thread| !thread.is_resolved() || resolution::may_be_undone(&tracker, thread);
     let threads: Vec<&mut Thread> = threads.iter_mut().filter(matters).collect();
-    let traces = atlas.trace_all(&threads.iter().map(|thread| &**thread).collect::<Vec<_>>());
+    let traces = tracker.trace_all(&threads.iter().map(|thread| &**thread).collect::<Vec<_>>());
     for (thread, trace) in threads.into_iter().zip(traces) {
-        if resolution::is_undone(&atlas, thread, &trace) {
-            resolution::revive(&atlas, thread, &trace);
+        if resolution::is_undone(&tracker, thread, &trace) {
+            resolution::revive(&tracker, thread, &trace);
         }
         if trace.place.is_some() && !thread.is_resolved() {
             thread.place = trace.place;

@@ -1,23 +1,23 @@
 //! What a finding does to its thread: starts it, continues it, or brings it back.
 
-use super::atlas::Atlas;
 use super::source::{lines_of, squeezed};
-use super::trace::{Course, Trace};
+use super::trace::{CodeChange, Trace};
+use super::tracker::CodeTracker;
 use super::{entry, excerpt, per_mille};
 use crate::model::{
-    Detail, Entry, Evidence, Finding, Mark, Place, Relation, ReviewerKind, Standing, Thread,
+    Detail, Entry, Evidence, Finding, Place, Relation, ReviewerKind, ShortHash, Standing, Thread,
 };
-use crate::policy::secrets::MASK;
+use crate::redact::MASK;
 
 /// The set-up of a thread that no run has reported, or whose absence can no longer be trusted.
-pub const NO_SETUP: Mark = Mark([0; 8]);
+pub const NO_SETUP: ShortHash = ShortHash([0; 8]);
 
 /// Starts the thread of a finding that was added by hand. No run's silence resolves it.
 pub fn start_thread(finding: Finding) -> Thread {
     start(finding, NO_SETUP)
 }
 
-pub fn start(finding: Finding, setup: Mark) -> Thread {
+pub fn start(finding: Finding, setup: ShortHash) -> Thread {
     let claim = finding.text.claim();
     let code = excerpt::flagged_at(&finding.text, &finding.place);
     Thread {
@@ -25,7 +25,7 @@ pub fn start(finding: Finding, setup: Mark) -> Thread {
         aliases: Vec::new(),
         seen: finding.address,
         // Of the first line only, so that clones agree even if their reviewers' ranges do not.
-        substance: excerpt::mark(code.lines().next().unwrap_or_default()),
+        code_hash: excerpt::mark(code.lines().next().unwrap_or_default()),
         standing: if claim.suppressed.is_some() { Standing::Suppressed } else { Standing::Open },
         text: finding.text,
         severity: finding.severity,
@@ -39,9 +39,9 @@ pub fn start(finding: Finding, setup: Mark) -> Thread {
 
 /// A thread and the finding that continues it.
 pub struct Sighting<'a> {
-    pub atlas: &'a Atlas<'a>,
+    pub tracker: &'a CodeTracker<'a>,
     pub kind: ReviewerKind,
-    pub setup: Mark,
+    pub setup: ShortHash,
     pub trace: &'a Trace,
     pub signal: Option<Evidence>,
 }
@@ -102,9 +102,9 @@ impl Sighting<'_> {
     fn reasons(&self, thread: &Thread, finding: &Finding) -> Vec<Evidence> {
         let trace = self.trace;
         let has_code = thread.line().is_some();
-        let by_code = match trace.course {
-            course if course.is_same_in_substance() && has_code => Some(Evidence::SameCode),
-            Course::Edited | Course::Replaced => {
+        let by_code = match trace.change {
+            change if change.is_same_code() && has_code => Some(Evidence::SameCode),
+            CodeChange::Edited | CodeChange::Replaced => {
                 Some(Evidence::SimilarCode { score: per_mille(trace.likeness) })
             }
             _ => self.signal.is_none().then_some(Evidence::SameClaim),
@@ -125,9 +125,9 @@ impl Sighting<'_> {
     }
 
     fn is_code_changed(&self, thread: &Thread, finding: &Finding) -> bool {
-        match self.trace.course {
-            course if course.is_same_in_substance() => false,
-            Course::Edited => true,
+        match self.trace.change {
+            change if change.is_same_code() => false,
+            CodeChange::Edited => true,
             _ => {
                 let was = excerpt::flagged_at(&thread.text, &thread.place);
                 let now = excerpt::flagged_at(&finding.text, &finding.place);
@@ -141,7 +141,7 @@ impl Sighting<'_> {
         let mut grounds = Vec::new();
         if is_changed {
             let place = self.trace.place.as_ref().or(finding.place.as_ref());
-            grounds.extend(note_changed_code(self.atlas, thread, place));
+            grounds.extend(note_changed_code(self.tracker, thread, place));
         }
         if let Some(quote) = self.new_quotation(thread, finding) {
             grounds.extend(note_new_evidence(thread, excerpt::mark(quote)));
@@ -164,7 +164,7 @@ impl Sighting<'_> {
         {
             return None;
         }
-        let (document, old) = (self.atlas.current(&there.path)?, lines_of(here.span?));
+        let (document, old) = (self.tracker.current(&there.path)?, lines_of(here.span?));
         let lines =
             document.lines_holding(document.find_quotation(quote, lines_of(there.span?).start)?);
         // Another line of the same function is only another way to point at the same thing,
@@ -186,24 +186,24 @@ fn is_routine(evidence: &Evidence) -> bool {
 
 /// Gives a thread the substance of the code that is now at its place, unless it has it already.
 pub fn note_changed_code(
-    atlas: &Atlas,
+    tracker: &CodeTracker,
     thread: &mut Thread,
     place: Option<&Place>,
 ) -> Option<Evidence> {
     let is_redacted = excerpt::flagged_at(&thread.text, &thread.place).contains(MASK);
-    let code = place.filter(|_| !is_redacted).and_then(|place| atlas.mark(place, false));
+    let code = place.filter(|_| !is_redacted).and_then(|place| tracker.mark(place, false));
     // A secret may not be hashed, so such a thread's substance just moves on.
-    let substance = match code {
-        Some(code) => Mark::of([b"edited", code.as_ref()]),
-        None => Mark::of([thread.substance]),
+    let code_hash = match code {
+        Some(code) => ShortHash::of([b"edited", code.as_ref()]),
+        None => ShortHash::of([thread.code_hash]),
     };
     let ground = if is_redacted { Evidence::RedactedLineChanged } else { Evidence::CodeChanged };
-    (std::mem::replace(&mut thread.substance, substance) != substance).then_some(ground)
+    (std::mem::replace(&mut thread.code_hash, code_hash) != code_hash).then_some(ground)
 }
 
 /// Gives a thread the substance of newly quoted code, unless it has it already.
-pub fn note_new_evidence(thread: &mut Thread, quoted: Mark) -> Option<Evidence> {
-    let substance = Mark::of([b"quoted", quoted.as_ref()]);
-    (std::mem::replace(&mut thread.substance, substance) != substance)
+pub fn note_new_evidence(thread: &mut Thread, quoted: ShortHash) -> Option<Evidence> {
+    let code_hash = ShortHash::of([b"quoted", quoted.as_ref()]);
+    (std::mem::replace(&mut thread.code_hash, code_hash) != code_hash)
         .then_some(Evidence::NewEvidence)
 }

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::align::Alignment;
-use super::atlas::Atlas;
 use super::excerpt;
 use super::pairing::Vocabulary;
 use super::source::{Document, lines_of};
-use super::trace::{Course, Trace};
+use super::trace::{CodeChange, Trace};
+use super::tracker::CodeTracker;
 use crate::model::{Claim, Evidence, RepoPath, Source, Text, Thread, Verdict, VerdictFlaw};
-use crate::policy::secrets::redact;
+use crate::redact::redact;
 
 const REMARK_BYTES: usize = 2000;
 /// A quotation without a path is looked for in this many changed files.
@@ -38,7 +38,7 @@ pub fn remark(verdict: &Verdict, thread: &Thread) -> Text {
 
 /// The evidence that a verdict's quotation gives, or its flaw.
 pub fn check(
-    atlas: &Atlas,
+    tracker: &CodeTracker,
     verdict: &Verdict,
     thread: &Thread,
     trace: &Trace,
@@ -47,12 +47,12 @@ pub fn check(
         verdict.quote.as_deref().filter(|it| !it.trim().is_empty()).ok_or(VerdictFlaw::NoQuote)?;
     let own = trace.place.as_ref().or(thread.place.as_ref());
     let near = own.and_then(|place| place.span).map_or(0, |span| lines_of(span).start);
-    let changed = atlas.code.changed().iter().map(|change| &change.path).take(MOST_FILES);
+    let changed = tracker.code.changed().iter().map(|change| &change.path).take(MOST_FILES);
     let paths = verdict.path.iter().chain(own.map(|place| &place.path));
     let paths = paths.chain(changed.filter(|_| verdict.path.is_none())).unique();
     let mut flaw = VerdictFlaw::NotInCode;
-    for passage in paths.filter_map(|path| find(atlas, path, quote, near)) {
-        match weigh(atlas, &passage, thread, trace) {
+    for passage in paths.filter_map(|path| find(tracker, path, quote, near)) {
+        match weigh(tracker, &passage, thread, trace) {
             Ok(evidence) => return Ok(evidence),
             Err(found) => flaw = flaw.max(found),
         }
@@ -60,8 +60,8 @@ pub fn check(
     Err(flaw)
 }
 
-fn find(atlas: &Atlas, path: &RepoPath, quote: &str, near: usize) -> Option<Passage> {
-    let document = atlas.current(path)?;
+fn find(tracker: &CodeTracker, path: &RepoPath, quote: &str, near: usize) -> Option<Passage> {
+    let document = tracker.current(path)?;
     let bytes = document.find_quotation(quote, near)?;
     let all = document.tokens();
     let tokens = all.partition_point(|it| it.bytes().end <= bytes.start)
@@ -70,7 +70,7 @@ fn find(atlas: &Atlas, path: &RepoPath, quote: &str, near: usize) -> Option<Pass
 }
 
 fn weigh(
-    atlas: &Atlas,
+    tracker: &CodeTracker,
     passage: &Passage,
     thread: &Thread,
     trace: &Trace,
@@ -80,7 +80,7 @@ fn weigh(
     let first = *code.first().ok_or(VerdictFlaw::OnlyComment)?;
     let own = trace.place.as_ref().filter(|place| place.path == document.path);
     let is_own_file = own.is_some() || thread.path() == Some(&document.path);
-    let changed = match baseline(atlas, thread, &document.path, is_own_file) {
+    let changed = match baseline(tracker, thread, &document.path, is_own_file) {
         Baseline::Aligned(alignment) => alignment.first_change(&code),
         Baseline::Absent => Some(first),
         Baseline::Same => None,
@@ -91,13 +91,13 @@ fn weigh(
     let line = tokens.line_of(changed.ok_or(VerdictFlaw::Unchanged)?);
     let around = own.and_then(|place| place.span).map(|span| document.surroundings(lines_of(span)));
     let is_near = around.map_or(is_own_file, |lines| lines.contains(&line));
-    if !is_near && !is_related(atlas, passage, thread, trace) {
+    if !is_near && !is_related(tracker, passage, thread, trace) {
         return Err(VerdictFlaw::Unrelated);
     }
-    let blob = atlas.code.blob_at(&document.path);
+    let blob = tracker.code.blob_at(&document.path);
     let is_withheld = thread.place.as_ref().is_some_and(|place| place.source == Source::Withheld);
     let redacted =
-        blob.filter(|_| !is_withheld).and_then(|blob| atlas.redacted(&document.path, blob));
+        blob.filter(|_| !is_withheld).and_then(|blob| tracker.redacted(&document.path, blob));
     Ok(Evidence::VerdictFixed {
         path: document.path.clone(),
         line: line as u32 + 1,
@@ -114,17 +114,22 @@ enum Baseline {
     Gone,
 }
 
-fn baseline(atlas: &Atlas, thread: &Thread, path: &RepoPath, is_own_file: bool) -> Baseline {
-    let now = atlas.code.blob_at(path);
+fn baseline(
+    tracker: &CodeTracker,
+    thread: &Thread,
+    path: &RepoPath,
+    is_own_file: bool,
+) -> Baseline {
+    let now = tracker.code.blob_at(path);
     let own = thread.place.as_ref().filter(|it| is_own_file && it.source != Source::Missing);
-    let at_home = own.filter(|place| atlas.home(&place.path).is_some_and(|home| home.0 == *path));
-    let (old_path, before) = match (at_home, atlas.change(path)) {
-        (Some(place), _) => (&place.path, atlas.blob_of(place)),
+    let at_home = own.filter(|place| tracker.home(&place.path).is_some_and(|home| home.0 == *path));
+    let (old_path, before) = match (at_home, tracker.change(path)) {
+        (Some(place), _) => (&place.path, tracker.blob_of(place)),
         (None, None) => return Baseline::Same,
         (None, Some(change)) => match change.before {
             Some(before) => (path, Some(before)),
-            None => match atlas.origin(path) {
-                Some(origin) => (origin, atlas.change(origin).and_then(|change| change.before)),
+            None => match tracker.origin(path) {
+                Some(origin) => (origin, tracker.change(origin).and_then(|change| change.before)),
                 None => return Baseline::Absent,
             },
         },
@@ -132,7 +137,7 @@ fn baseline(atlas: &Atlas, thread: &Thread, path: &RepoPath, is_own_file: bool) 
     match before {
         Some(_) if before == now => Baseline::Same,
         _ => before
-            .and_then(|it| atlas.alignment(old_path, it))
+            .and_then(|it| tracker.alignment(old_path, it))
             .map_or(Baseline::Gone, Baseline::Aligned),
     }
 }
@@ -155,16 +160,16 @@ fn differs_from_excerpt(
         None => document.scopes().at(line).name == claim.scope.as_deref().unwrap_or_default(),
     };
     let is_new = |line| is_remembered(line) && !known.contains(&excerpt::mark(document.line(line)));
-    (trace.surroundings_changed || trace.course > Course::Retouched)
+    (trace.surroundings_changed || trace.change > CodeChange::Renamed)
         && passage.lines.clone().any(is_new)
 }
 
 /// Whether a change outside a thread's function has to do with it: the finding speaks of the
 /// quoted code, or one of the two pieces of code uses the other.
-fn is_related(atlas: &Atlas, passage: &Passage, thread: &Thread, trace: &Trace) -> bool {
+fn is_related(tracker: &CodeTracker, passage: &Passage, thread: &Thread, trace: &Trace) -> bool {
     let (claim, document) = (thread.text.claim(), &passage.document);
     let around = trace.place.as_ref().and_then(|place| {
-        let own = atlas.current(&place.path)?;
+        let own = tracker.current(&place.path)?;
         Some(own.lines(own.surroundings(lines_of(place.span?))).to_owned())
     });
     let code = around.as_deref().or(claim.excerpt.as_ref().map(|it| it.lines.as_str()));

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::command::plain_git;
 use super::{Repo, output_of};
-use crate::model::{CommitId, Snapshot, TreeId, hinted};
+use crate::model::{CommitId, Snapshot, TreeId};
+use crate::text::hinted;
 
 impl Repo {
     pub fn ensure_identity(&self) -> Result<()> {

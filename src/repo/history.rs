@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::Repo;
-use crate::model::{CommitId, Snapshot, TreeId, hinted};
+use crate::model::{CommitId, Snapshot, TreeId};
+use crate::text::hinted;
 
 /// A commit that is this much older than another is taken not to descend from it.
 const CLOCK_SKEW_SECONDS: i64 = 24 * 60 * 60;

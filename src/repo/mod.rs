@@ -28,7 +28,8 @@ pub use command::{clear_git_variables, output_of};
 pub use history::Commit;
 pub use trees::{FileChange, FileEntry, FileMode};
 
-use crate::model::{CommitId, Key, RepoPath, TreeId, hinted};
+use crate::model::{CommitId, Key, RepoPath, TreeId};
+use crate::text::hinted;
 
 const OBJECT_CACHE_BYTES: usize = 4 << 20;
 

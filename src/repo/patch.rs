@@ -7,7 +7,7 @@ use anyhow::Result;
 use gix::diff::blob::{Algorithm, Hunk, InternedInput, Token, diff_with_slider_heuristics};
 
 use super::{FileChange, FileEntry, FileMode, Repo};
-use crate::model::{BlobId, Key, Mark, RepoPath};
+use crate::model::{BlobId, Key, RepoPath, ShortHash};
 
 /// Larger files are treated as binary.
 const TEXT_LIMIT: usize = 16 << 20;
@@ -69,17 +69,17 @@ impl Repo {
 
     /// A mark for each line that the changes add or remove, and for each change that has no
     /// lines. It tells whether one patch is wholly part of another.
-    pub fn edit_marks(&self, changes: &[FileChange]) -> Result<Vec<Mark>> {
+    pub fn edit_marks(&self, changes: &[FileChange]) -> Result<Vec<ShortHash>> {
         let mut marks = Vec::new();
         for change in changes {
             let path = change.path.as_str().as_bytes();
             let Some(texts) = self.texts(change)? else {
-                marks.push(Mark::of([path, blob_pair(change).as_ref()]));
+                marks.push(ShortHash::of([path, blob_pair(change).as_ref()]));
                 continue;
             };
             let diff = LineDiff::of(&texts);
             let lines = diff.sections(0).flat_map(|section| section.lines);
-            marks.extend(lines.map(|(sign, line)| Mark::of([path, &[sign], line])));
+            marks.extend(lines.map(|(sign, line)| ShortHash::of([path, &[sign], line])));
         }
         Ok(marks)
     }

@@ -7,7 +7,8 @@ use gix::ObjectId;
 use gix::refs::Target;
 
 use super::Repo;
-use crate::model::{CommitId, hinted, printable};
+use crate::model::CommitId;
+use crate::text::{hinted, printable};
 
 const REFLOG_LIMIT: usize = 200;
 

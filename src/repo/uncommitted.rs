@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Repo, output_of};
-use crate::model::{CommitId, Snapshot, hinted};
+use crate::model::{CommitId, Snapshot};
+use crate::text::hinted;
 
 impl Repo {
     /// What a commit would hold now: the index, or else every file that is not ignored.

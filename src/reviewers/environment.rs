@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::model::{RepoPath, Report, names_a_secret};
-use crate::policy::secrets::MASK;
+use crate::redact::MASK;
 
 /// Set for every reviewer, to the id of its run. It marks the processes that belong to the run.
 pub const RUN_VARIABLE: &str = "GIT_REVIEW_RUN";

@@ -77,7 +77,7 @@ fn by_agent(
         retries: like.map_or(DEFAULT_RETRIES, |it| it.retries),
     };
     let prompt = prompt::fix(request.id, request.threads, like.map_or("", |it| &it.guidelines));
-    let removed = agents::disarm(repo, request.checkout, request.head.tree)?;
+    let removed = agents::remove_agent_config(repo, request.checkout, request.head.tree)?;
     let answer = session.ask(&prompt);
     for file in removed {
         repo.put_file(request.checkout, &file.path, file.after)?;

@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{environment, linters};
-use crate::model::{Agent, Hinted, Linter, Program, Reviewer, ReviewerName};
+use crate::model::{Agent, Linter, Program, Reviewer, ReviewerName};
 use crate::repo::Repo;
+use crate::text::Hinted;
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Detected {

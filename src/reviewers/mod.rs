@@ -27,10 +27,10 @@ pub use tree::end_processes;
 use crate::formats::Root;
 use crate::model::{
     CancelReason, ListedThread, Program, RepoPath, Report, Reviewer, RunId, Scope, Tool, Usage,
-    printable,
 };
-use crate::policy::secrets::redact;
+use crate::redact::redact;
 use crate::repo::{FileChange, Repo};
+use crate::text::printable;
 use environment::Secrets;
 use process::{Stopped, Supervisor};
 

@@ -15,7 +15,7 @@ use super::Watch;
 use super::environment::RUN_VARIABLE;
 use super::tree::ProcessTree;
 use crate::model::{Budget, CancelReason, RunId, Usage};
-use crate::policy::runs::Spend;
+use crate::rules::runs::Spend;
 
 pub(super) const POLL: Duration = Duration::from_millis(50);
 const CPU_POLL: Duration = Duration::from_secs(1);
@@ -286,7 +286,7 @@ impl Output {
 /// Redacted first, while a secret of several lines can still be told.
 pub(super) fn last_lines(bytes: &[u8]) -> Option<String> {
     let text = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(STDERR_KEPT)..]);
-    let text = crate::policy::secrets::redact(&text);
+    let text = crate::redact::redact(&text);
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
     let mut lines: Vec<_> = lines.rev().take(CAUSE_LINES).collect();
     lines.reverse();

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::Job;
 use crate::model::{Gap, RepoPath, Reviewer, TreeId};
-use crate::policy::loads;
 use crate::repo::Repo;
+use crate::rules::loads;
 
 const UNDECIDED: &str = "the reviewer loads it, and got the default branch's copy; \
     list it in `trusted-files`, with a leading ! if it is code to review";

@@ -6,14 +6,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{RunId, Snapshot, Usage};
-use crate::policy::runs::Spend;
+use crate::rules::runs::Spend;
 
 const FLOORS_KEPT: usize = 16;
 const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Book {
+pub struct ReviewerState {
     /// The paid run whose failure keeps hooks from starting another.
     pub paused_by: Option<RunId>,
     /// For a branch with no fork point: the first use, then each commit up to which all was
@@ -34,7 +34,7 @@ fn day_of(time: Timestamp) -> i64 {
     time.as_second().div_euclid(SECONDS_PER_DAY)
 }
 
-impl Book {
+impl ReviewerState {
     pub fn floors(&self, branch: &str) -> &[Option<Snapshot>] {
         self.floors.get(branch).map_or(&[], Vec::as_slice)
     }
@@ -73,7 +73,7 @@ mod tests {
     #[test]
     fn spending_starts_afresh_at_midnight_only() {
         let at = |time: &str| time.parse::<Timestamp>().unwrap();
-        let mut book = Book::default();
+        let mut book = ReviewerState::default();
         book.note(RunId::of(["a"]), Usage::default(), at("2030-05-01T23:00:00Z"));
         assert_eq!(book.spent_today(at("2030-05-01T23:59:59Z")).runs, 1);
         assert_eq!(book.spent_today(at("2030-04-20T00:00:00Z")).runs, 1);

@@ -11,7 +11,7 @@ use etcetera::BaseStrategy;
 use tempfile::TempDir;
 
 use super::files::{self, Durability};
-use crate::model::Mark;
+use crate::model::ShortHash;
 use crate::repo::Repo;
 
 const OWNER_FILE: &str = "repository.json";
@@ -98,7 +98,7 @@ pub fn remove_checkouts(repo: &Repo) -> Result<()> {
 }
 
 fn root(repo: &Repo) -> Result<PathBuf> {
-    let name = Mark::of([repo.common_dir().as_os_str().as_encoded_bytes()]);
+    let name = ShortHash::of([repo.common_dir().as_os_str().as_encoded_bytes()]);
     let cache = etcetera::choose_base_strategy()?.cache_dir();
     Ok(cache.join("git-review/checkouts").join(name.to_string()))
 }

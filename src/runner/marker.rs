@@ -12,7 +12,7 @@ use crate::model::CommitId;
 use crate::repo::Repo;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Marker {
+pub struct HookEvent {
     pub dir: OsString,
     pub head: CommitId,
     pub branch: Option<String>,
@@ -22,7 +22,7 @@ pub struct Marker {
     process: u32,
 }
 
-impl Marker {
+impl HookEvent {
     /// `None` before the first commit.
     pub fn of(repo: &Repo) -> Result<Option<Self>> {
         let Some(head) = repo.head()? else { return Ok(None) };

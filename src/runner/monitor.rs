@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 
 use super::{Lease, Queue};
 use crate::model::{Budget, CancelReason, ReviewerName, RunId, Usage};
-use crate::policy::runs::is_hung;
 use crate::reviewers::Watch;
+use crate::rules::runs::is_hung;
 
 /// How often readers are told of activity, and the run's relevance is checked.
 const TICK: Duration = Duration::from_secs(1);
@@ -63,7 +63,7 @@ impl Watch for Monitor<'_> {
             return;
         }
         let now = Timestamp::now();
-        let note = |book: &mut super::Book| book.note(self.run, total, now);
+        let note = |book: &mut super::ReviewerState| book.note(self.run, total, now);
         let book = self.queue.lock().and_then(|desk| desk.edit_book(self.reviewer, note));
         // Spending that cannot be written down cannot be capped.
         self.seen.lock().over_budget =

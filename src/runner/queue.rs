@@ -11,9 +11,10 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::files::{self, Durability};
-use super::{Book, Job, Stage};
-use crate::model::{ReviewerName, RunId, hinted};
+use super::{Job, ReviewerState, Stage};
+use crate::model::{ReviewerName, RunId};
 use crate::repo::Repo;
+use crate::text::hinted;
 
 const LOGS_KEPT: usize = 50;
 
@@ -97,7 +98,7 @@ impl Queue {
         files::read(&self.job_file(id, "stop"))
     }
 
-    pub fn book(&self, reviewer: &ReviewerName) -> Book {
+    pub fn book(&self, reviewer: &ReviewerName) -> ReviewerState {
         files::read(&self.book_file(reviewer)).unwrap_or_default()
     }
 
@@ -117,7 +118,7 @@ impl Queue {
     }
 
     /// Waits for the one lock under which runs are found, claimed and ended.
-    pub fn lock(&self) -> Result<Desk<'_>> {
+    pub fn lock(&self) -> Result<QueueGuard<'_>> {
         let path = self.dir.join("queue.lock");
         let locked = files::open_lock(&path).and_then(|file| file.lock().map(|()| file));
         let lock = locked.map_err(|error| {
@@ -127,7 +128,7 @@ impl Queue {
                 "use a shell that may write to the repository; `git review runs` only reads",
             )
         })?;
-        Ok(Desk { queue: self, _lock: lock })
+        Ok(QueueGuard { queue: self, _lock: lock })
     }
 
     fn job_file(&self, id: RunId, extension: &str) -> PathBuf {
@@ -140,12 +141,12 @@ impl Queue {
 }
 
 /// The queue while its lock is held: the only way to change it.
-pub struct Desk<'a> {
+pub struct QueueGuard<'a> {
     queue: &'a Queue,
     _lock: File,
 }
 
-impl Deref for Desk<'_> {
+impl Deref for QueueGuard<'_> {
     type Target = Queue;
 
     fn deref(&self) -> &Queue {
@@ -153,7 +154,7 @@ impl Deref for Desk<'_> {
     }
 }
 
-impl Desk<'_> {
+impl QueueGuard<'_> {
     pub fn save(&self, job: &Job) -> Result<()> {
         files::write(&self.job_file(job.run.id, "json"), job, Durability::Synced)
     }
@@ -182,7 +183,11 @@ impl Desk<'_> {
     }
 
     /// Writes only if `edit` changes something.
-    pub fn edit_book(&self, reviewer: &ReviewerName, edit: impl FnOnce(&mut Book)) -> Result<Book> {
+    pub fn edit_book(
+        &self,
+        reviewer: &ReviewerName,
+        edit: impl FnOnce(&mut ReviewerState),
+    ) -> Result<ReviewerState> {
         let before = self.book(reviewer);
         let mut book = before.clone();
         edit(&mut book);

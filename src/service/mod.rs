@@ -7,6 +7,3 @@ pub mod runs;
 pub mod setup;
 pub mod sharing;
 pub mod threads;
-mod workspace;
-
-pub use workspace::{Workspace, is_colour_off, pager};

@@ -7,9 +7,10 @@ use anyhow::Result;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
 
-use crate::model::{ListedThread, Role, printable};
-use crate::service::Workspace;
-use crate::service::threads::{self, DecideRequest, Filter, Shown, Word};
+use crate::model::{ListedThread, Role};
+use crate::service::threads::{self, Attribution, DecideRequest, Filter, Shown};
+use crate::text::printable;
+use crate::workspace::Workspace;
 use app::{Action, App, Change};
 
 /// Returns a line for each thing that was written.
@@ -54,7 +55,7 @@ fn attend(terminal: &mut DefaultTerminal, mut app: App, filter: &Filter) -> Resu
 }
 
 fn write(ws: &Workspace, change: Change, reason: String) -> Result<String> {
-    let word = Word { role: Role::Person, reason };
+    let word = Attribution { role: Role::Person, reason };
     match change {
         Change::Decide(address, decision) => {
             let findings = vec![(address.run.to_string(), address.finding.to_string())];

@@ -8,9 +8,8 @@ use ratatui::widgets::{Block, Paragraph, Row, Table, Wrap};
 use similar::ChangeTag;
 
 use super::app::{App, Mode};
-use crate::model::{
-    ListedEvent, ListedThread, Severity, ThreadDetail, at_commit, counted, printable, word_diff,
-};
+use crate::model::{ListedEvent, ListedThread, Severity, ThreadDetail};
+use crate::text::{at_commit, counted, printable, word_diff};
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
     let rows = u16::try_from(app.threads.len()).unwrap_or(u16::MAX).saturating_add(2);

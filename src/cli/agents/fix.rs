@@ -8,13 +8,12 @@ use signal_hook::consts::TERM_SIGNALS;
 
 use crate::cli::console::{BOLD, Console, Exit};
 use crate::cli::threads::{gate_exit, write_gate};
-use crate::model::{
-    Agent, FixEnding, FixLoop, FixRound, RepoPath, Severity, Usage, counted, micros, printable,
-};
-use crate::policy::rounds::{Limits, spend};
-use crate::service::Workspace;
+use crate::model::{Agent, FixEnding, FixLoop, FixRound, RepoPath, Severity, Usage, micros};
+use crate::rules::rounds::{Limits, spend};
 use crate::service::agents::{self, FixOutcome, FixRequest, Fixer};
-use crate::service::runs::dollars;
+use crate::text::dollars;
+use crate::text::{counted, printable};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("fixer").required(true).args(["agent", "command", "history"]))]

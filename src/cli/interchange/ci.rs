@@ -9,9 +9,10 @@ use anyhow::Result;
 use crate::cli::console::{Console, Exit};
 use crate::cli::threads::{gate_exit, write_gate, write_threads};
 use crate::formats::write;
-use crate::model::{RepoPath, ReviewerName, Severity, counted, printable};
-use crate::service::Workspace;
+use crate::model::{RepoPath, ReviewerName, Severity};
 use crate::service::interchange::{self, CiReport, CiRequest, Job};
+use crate::text::{counted, printable};
+use crate::workspace::Workspace;
 
 /// GitHub drops a summary of more than 1 MiB, and nobody reads a longer list in a log.
 const LISTED: usize = 200;

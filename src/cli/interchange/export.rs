@@ -7,9 +7,9 @@ use anyhow::Result;
 use crate::cli::console::{Console, Exit};
 use crate::cli::threads::Filters;
 use crate::formats::write::{self, Export};
-use crate::service::Workspace;
 use crate::service::interchange;
 use crate::service::threads::Filter;
+use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {

@@ -9,10 +9,11 @@ use anyhow::Result;
 use super::console::{BOLD, DIM, YELLOW};
 use super::threads::role;
 use super::{Console, Exit};
-use crate::model::{Program, ReviewerName, Role, counted, printable};
-use crate::service::Workspace;
+use crate::model::{Program, ReviewerName, Role};
 use crate::service::reviewers::{self, NewReviewer, Removed, ReviewerView};
-use crate::service::threads::Word;
+use crate::service::threads::Attribution;
+use crate::text::{counted, printable};
+use crate::workspace::Workspace;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -144,7 +145,8 @@ impl Add {
 
 impl Remove {
     fn run(self, ws: &Workspace, console: &Console) -> Result<()> {
-        let word = self.message.map(|reason| Word { role: role(console, self.role), reason });
+        let word =
+            self.message.map(|reason| Attribution { role: role(console, self.role), reason });
         let removed = reviewers::remove(ws, &self.name, word)?;
         console.print(&removed, |out| write_removed(out, &removed))
     }

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use crate::cli::Console;
 use crate::cli::console::{BOLD, YELLOW};
-use crate::model::{counted, hinted, printable};
-use crate::service::Workspace;
 use crate::service::reviewers::{self, Approval};
+use crate::text::{counted, hinted, printable};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::render::write_rows;
 use crate::cli::{Console, Exit};
-use crate::service::{Workspace, runs};
+use crate::service::runs;
+use crate::workspace::Workspace;
 
 const SHOWN: usize = 20;
 

@@ -9,7 +9,8 @@ mod stats;
 use anyhow::Result;
 
 use super::{Console, Exit};
-use crate::service::{Workspace, runs};
+use crate::service::runs;
+use crate::workspace::Workspace;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]

@@ -6,8 +6,8 @@ use clap::ArgGroup;
 use super::render::{exit_for, write_results};
 use crate::cli::{Console, Exit};
 use crate::model::ReviewerName;
-use crate::service::Workspace;
 use crate::service::runs::{self, RunRequest, Target};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("scope").args(["revisions", "branch", "staged", "dirty", "tree"]))]

@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use crate::cli::console::DIM;
 use crate::cli::{Console, Exit};
-use crate::model::grouped;
-use crate::policy::runs::Amount;
-use crate::service::Workspace;
-use crate::service::runs::{self, ReviewerStats, dollars, elapsed};
+use crate::rules::runs::Amount;
+use crate::service::runs::{self, ReviewerStats};
+use crate::text::grouped;
+use crate::text::{dollars, elapsed};
+use crate::workspace::Workspace;
 
 const HEADINGS: [&str; 10] = [
     "reviewer",

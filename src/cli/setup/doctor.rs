@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::console::{Console, Exit, GREEN, RED, YELLOW};
-use crate::model::{printable, printable_lines};
-use crate::service::Workspace;
 use crate::service::setup::{self, Check, Level};
+use crate::text::{printable, printable_lines};
+use crate::workspace::Workspace;
 
 pub fn run(console: &Console) -> Result<Exit> {
     let spinner = console.progress("Checking");

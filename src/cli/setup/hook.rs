@@ -7,8 +7,9 @@ use serde_json::json;
 
 use crate::cli::console::{Console, Exit};
 use crate::cli::threads::write_gate;
+use crate::service::agents;
 use crate::service::setup::{self, Event};
-use crate::service::{Workspace, agents};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -8,9 +8,10 @@ use serde::Serialize;
 use super::doctor::write_checks;
 use crate::cli::console::{BOLD, Console, Exit};
 use crate::cli::threads;
-use crate::model::{RepoPath, ReviewerName, counted, grouped, printable};
-use crate::service::Workspace;
+use crate::model::{RepoPath, ReviewerName};
 use crate::service::setup::{self, Assistant, FirstLook, InitRequest, Level, Started, Terms};
+use crate::text::{counted, grouped, printable};
+use crate::workspace::Workspace;
 
 const SHOWN_FINDINGS: usize = 5;
 

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 
 use crate::cli::{Console, Exit};
-use crate::model::{counted, printable};
-use crate::service::Workspace;
 use crate::service::sharing::{self, PurgeReport, PurgeRequest};
+use crate::text::{counted, printable};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]

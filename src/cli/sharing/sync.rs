@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use crate::cli::{Console, Exit};
 use crate::ledger::Counts;
-use crate::model::{counted, printable};
-use crate::service::Workspace;
 use crate::service::sharing::{self, SyncReport, SyncRequest};
+use crate::text::{counted, printable};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {

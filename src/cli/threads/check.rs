@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use super::rows::write_threads;
 use crate::cli::console::{Console, Exit, GREEN, RED, YELLOW};
-use crate::model::{RepoPath, Severity, counted, printable};
-use crate::policy::gate::GateVerdict;
-use crate::service::Workspace;
+use crate::model::{RepoPath, Severity};
+use crate::rules::gate::GateVerdict;
 use crate::service::threads::{self, CheckRequest, Gate, Shortfall};
+use crate::text::{counted, printable};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {

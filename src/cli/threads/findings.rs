@@ -8,9 +8,10 @@ use anyhow::Result;
 use super::check::write_shortfall;
 use super::rows::write_threads;
 use crate::cli::console::{Console, Exit};
-use crate::model::{ReviewerName, Severity, State, hinted};
-use crate::service::Workspace;
+use crate::model::{ReviewerName, Severity, State};
 use crate::service::threads::{self, CheckRequest, Filter};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Filters {

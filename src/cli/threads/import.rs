@@ -8,9 +8,10 @@ use anyhow::Result;
 
 use crate::cli::console::{Console, Exit};
 use crate::formats::REPORT_LIMIT;
-use crate::model::{ReviewerKind, ReviewerName, hinted};
-use crate::service::Workspace;
+use crate::model::{ReviewerKind, ReviewerName};
 use crate::service::threads::{self, ImportRequest};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -7,9 +7,10 @@ use itertools::Itertools;
 
 use super::rows::{column_width, place};
 use crate::cli::console::{CYAN, Console, DIM, Exit, GREEN, RED, YELLOW};
-use crate::model::{ListedEntry, ListedSide, RepoPath, at_commit, counted, grouped, printable};
-use crate::service::Workspace;
+use crate::model::{ListedEntry, ListedSide, RepoPath};
 use crate::service::threads::{self, Reconciled};
+use crate::text::{at_commit, counted, grouped, printable};
+use crate::workspace::Workspace;
 
 /// The relations that get a row each, in this order. The other two are counted.
 const TOLD: [&str; 5] = ["new", "recurred", "resolved", "suppressed", "uncertain"];

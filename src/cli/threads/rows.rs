@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::console::{BOLD, CYAN, DIM, RED, YELLOW};
-use crate::model::{ListedThread, RepoPath, Severity, State, printable};
+use crate::model::{ListedThread, RepoPath, Severity, State};
+use crate::text::printable;
 
 /// One long path must not push every title off the screen.
 const WIDEST_PLACE: usize = 44;

@@ -9,12 +9,10 @@ use similar::ChangeTag;
 use super::reconcile::relation_style;
 use super::rows::{notes, place, severity_style, write_threads};
 use crate::cli::console::{BOLD, CYAN, Console, DIM, Exit, GREEN, RED, YELLOW};
-use crate::model::{
-    Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail, at_commit, grouped,
-    printable, printable_lines, word_diff,
-};
-use crate::service::Workspace;
+use crate::model::{Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail};
 use crate::service::threads::{self, RunDetail, Shown};
+use crate::text::{at_commit, grouped, printable, printable_lines, word_diff};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {

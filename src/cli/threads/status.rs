@@ -7,10 +7,11 @@ use anyhow::Result;
 use super::check::write_shortfall;
 use super::rows::write_threads;
 use crate::cli::console::{BOLD, Console, Exit, GREEN, RED, YELLOW};
-use crate::model::{RepoPath, counted, grouped, printable};
-use crate::service::Workspace;
+use crate::model::RepoPath;
 use crate::service::runs::ActivityState;
 use crate::service::threads::{self, Overview};
+use crate::text::{counted, grouped, printable};
+use crate::workspace::Workspace;
 
 pub fn run(console: &Console) -> Result<Exit> {
     let ws = Workspace::discover()?;

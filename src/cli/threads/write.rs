@@ -9,11 +9,12 @@ use itertools::Itertools;
 use super::reconcile::write_entries;
 use super::rows::write_threads;
 use crate::cli::console::{Console, Exit};
-use crate::model::{DecisionKind, FindingRef, Role, Severity, hinted};
-use crate::service::Workspace;
+use crate::model::{DecisionKind, FindingRef, Role, Severity};
 use crate::service::threads::{
-    self, Addition, DecideRequest, Decided, Reconciled, Shown, Word, split_address,
+    self, Addition, Attribution, DecideRequest, Decided, Reconciled, Shown, split_address,
 };
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 /// Whoever has no terminal counts as an agent, unless they say otherwise.
 pub fn role(console: &Console, stated: Option<Role>) -> Role {
@@ -31,8 +32,8 @@ struct Why {
 }
 
 impl Why {
-    fn into_word(self, console: &Console) -> Word {
-        Word { role: role(console, self.role), reason: self.message }
+    fn into_word(self, console: &Console) -> Attribution {
+        Attribution { role: role(console, self.role), reason: self.message }
     }
 }
 

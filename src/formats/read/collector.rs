@@ -7,9 +7,8 @@ use itertools::Itertools;
 
 use super::paths::{Paths, Root};
 use super::{FINDING_LIMIT, REPORT_LIMIT, linters, not_a_review, past_limit};
-use crate::model::{
-    Gap, RepoPath, Report, Reported, ReviewerKind, Severity, Tool, Usage, Verdict, grouped,
-};
+use crate::model::{Gap, RepoPath, Report, Reported, ReviewerKind, Severity, Tool, Usage, Verdict};
+use crate::text::grouped;
 
 /// In bytes. The rest of a long title goes to the body, and the rest of the others is cut.
 const LONGEST_TITLE: usize = 240;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::collector::Collector;
 use super::values::{self, Item, List, Number, Position, Str};
-use crate::model::{Mark, Reported, Severity};
+use crate::model::{Reported, Severity, ShortHash};
 
 #[derive(Deserialize)]
 pub struct Issue<'a> {
@@ -51,7 +51,7 @@ pub fn collect(issues: List<Issue>, collector: &mut Collector) -> Result<()> {
             path: location.path.and_then(|path| collector.paths.note(&path)),
             span: positions.or(lines),
             rule: issue.check_name,
-            fingerprint: issue.fingerprint.map(|fingerprint| Mark::of([&*fingerprint])),
+            fingerprint: issue.fingerprint.map(|fingerprint| ShortHash::of([&*fingerprint])),
             ..Reported::new(issue.description, severity(&issue.severity.unwrap_or_default()))
         };
         collector.add("", finding)?;

@@ -20,8 +20,9 @@ mod values;
 
 use anyhow::Result;
 
-use crate::model::{Report, ReviewerKind, hinted};
-use crate::policy::secrets::redact;
+use crate::model::{Report, ReviewerKind};
+use crate::redact::redact;
+use crate::text::hinted;
 use collector::Collector;
 pub use paths::Root;
 pub use schema::{answer_schema, report_schema};

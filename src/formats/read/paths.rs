@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashMap;
 
 use crate::model::RepoPath;
-use crate::policy::secrets::redact;
+use crate::redact::redact;
 
 /// Folders of other people's code, whose `src/lib.rs` is not ours.
 const DEPENDENCIES: &[&str] = &[

@@ -9,7 +9,8 @@ use serde::de::{Error, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::FINDING_LIMIT;
-use crate::model::{Severity, Span, grouped};
+use crate::model::{Severity, Span};
+use crate::text::grouped;
 
 /// A string that is borrowed unless it has escapes. Serde does not borrow an `Option<Cow>`.
 #[derive(Clone, Default, Deserialize, PartialEq, Eq, PartialOrd, Ord, Hash)]

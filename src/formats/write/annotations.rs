@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Each, Export, NO_FILE, NOT_REVIEWED, level, message_of, present, rule_of};
-use crate::model::{ListedThread, RepoPath, Severity, printable, printable_lines};
+use crate::model::{ListedThread, RepoPath, Severity};
+use crate::text::{printable, printable_lines};
 
 fn file_of(thread: &ListedThread) -> &str {
     thread.path.as_ref().map_or(NO_FILE, RepoPath::as_str)

@@ -6,7 +6,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Export;
-use crate::model::{ListedThread, State, counted, grouped, printable};
+use crate::model::{ListedThread, State};
+use crate::text::{counted, grouped, printable};
 
 /// Lists at most `rows` threads, and counts the rest.
 pub fn markdown(out: &mut dyn Write, export: &Export, rows: usize) -> io::Result<()> {

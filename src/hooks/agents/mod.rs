@@ -12,8 +12,9 @@ pub use edits::Assistant;
 use edits::Edit;
 
 use super::{Binary, Trouble, exclude, files, site};
-use crate::model::{Key, hinted};
+use crate::model::Key;
 use crate::repo::Repo;
+use crate::text::hinted;
 
 /// By the file's usual name, from the top of the work tree.
 type Receipts = BTreeMap<String, Receipt>;

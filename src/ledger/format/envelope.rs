@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::table::Sorted;
 use super::{
-    Abridged, Abridgement, Account, Drawer, Filed, Kind, Leaf, Listing, Purge, Shelf, Texts,
+    Abridged, Abridgement, EntryPage, JudgmentRecord, Kind, Listing, OpenIndex, Purge,
+    ResolvedNode, Texts, ThreadChunk,
 };
-use crate::model::{Correction, Decision, FixLoop, RecordId, Rename, Run, Snapshot, hinted};
+use crate::model::{Correction, Decision, FixLoop, RecordId, Rename, Run, Snapshot};
 use crate::repo::storage::Objects;
+use crate::text::hinted;
 
 const VERSION: u64 = 1;
 /// The version sorts last, so a record of this version need not be parsed twice.
@@ -76,17 +78,17 @@ macro_rules! bodies {
 
 bodies! {
     Abridged: Abridged, sorted: false;
-    Account: Account, sorted: true;
+    EntryPage: EntryPage, sorted: true;
     Correction: Correction, sorted: false, Correction;
     Decision: Decision, sorted: false, Decision;
-    Drawer: Drawer, sorted: false;
+    ResolvedNode: ResolvedNode, sorted: false;
     FixLoop: Fix, sorted: false;
-    Filed: Judgment, sorted: false;
-    Leaf: Leaf, sorted: true;
+    JudgmentRecord: Judgment, sorted: false;
+    ThreadChunk: ThreadChunk, sorted: true;
     Purge: Purge, sorted: false;
     Rename: Rename, sorted: false;
     Run: Run, sorted: false, Run;
-    Shelf: Shelf, sorted: true;
+    OpenIndex: OpenIndex, sorted: true;
     Texts: Text, sorted: true, Text;
 }
 

@@ -3,23 +3,23 @@
 //! A record's bytes must have sorted keys. The bulky types declare their fields in that order, and
 //! the rest are sorted as they are written.
 
-mod account;
+mod chunk;
+mod chunk_index;
+mod entry_page;
 mod envelope;
-mod leaf;
 mod name;
-mod shelf;
 mod table;
 #[cfg(test)]
 mod tests;
 mod text;
 
-pub use account::{Account, Notable};
+pub use chunk::{ThreadChunk, stored_at};
+pub use chunk_index::{Closed, Live, OpenIndex, ResolvedNode, Slot};
+pub use entry_page::{EntryPage, Notable};
 pub use envelope::{
     Body, Encoded, Salt, check_header, decode, encode, later, recognise, schema, validate,
 };
-pub use leaf::{Leaf, stored_at};
 pub use name::{Identity, Kind, Listing};
-pub use shelf::{Closed, Drawer, Live, Shelf, Slot};
 pub use text::{Abridged, Abridgement, Purge, Texts};
 
 use anyhow::Context;
@@ -34,9 +34,9 @@ pub fn check_record(bytes: &[u8]) -> anyhow::Result<Kind> {
     let record = recognise(bytes.to_vec(), unstored).map(|record| record.listing);
     let (id, kind) = record.and_then(|it| Some((it.id, it.kind()?))).context("not a record")?;
     match kind {
-        Kind::Account => drop(decode::<Account>(id, bytes)?.notable()?),
-        Kind::Leaf => drop(decode::<Leaf>(id, bytes)?.threads(std::iter::empty())?),
-        Kind::Shelf => drop(decode::<Shelf>(id, bytes)?.slots()?),
+        Kind::EntryPage => drop(decode::<EntryPage>(id, bytes)?.notable()?),
+        Kind::ThreadChunk => drop(decode::<ThreadChunk>(id, bytes)?.threads(std::iter::empty())?),
+        Kind::OpenIndex => drop(decode::<OpenIndex>(id, bytes)?.slots()?),
         _ => {}
     }
     Ok(kind)
@@ -45,7 +45,7 @@ pub fn check_record(bytes: &[u8]) -> anyhow::Result<Kind> {
 /// A judgment, and where its entries and threads are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "JudgmentRecord")]
-pub struct Filed {
+pub struct JudgmentRecord {
     pub about: Judgment,
     pub accounts: Vec<RecordId>,
     /// The resolved threads.

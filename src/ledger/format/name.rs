@@ -5,22 +5,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::model::{BlobId, Mark, RecordId, words};
+use crate::model::{BlobId, RecordId, ShortHash, words};
 
 words! {
     Kind, "a kind of record" {
         Abridged = "abridged",
-        Account = "account",
+        EntryPage = "account",
         Correction = "correction",
         Decision = "decision",
-        Drawer = "drawer",
+        ResolvedNode = "drawer",
         Fix = "fix",
         Judgment = "judgment",
-        Leaf = "leaf",
+        ThreadChunk = "leaf",
         Purge = "purge",
         Rename = "rename",
         Run = "run",
-        Shelf = "shelf",
+        OpenIndex = "shelf",
         Text = "text",
     }
 }
@@ -29,7 +29,7 @@ impl Kind {
     /// Whether records of this kind are reached only from others, so that indexing need not check them.
     pub fn is_part(self) -> bool {
         use Kind::*;
-        matches!(self, Account | Correction | Drawer | Leaf | Shelf | Text)
+        matches!(self, EntryPage | Correction | ResolvedNode | ThreadChunk | OpenIndex | Text)
     }
 }
 
@@ -57,7 +57,7 @@ impl Listing {
     /// Git looks for deltas between objects whose names end alike. So the name ends in a hash of
     /// the `series` that successive versions of this record share.
     pub fn new(id: RecordId, kind: Kind, series: &str, blob: ObjectId) -> Self {
-        let hint = Mark::of([kind.as_str(), series]);
+        let hint = ShortHash::of([kind.as_str(), series]);
         Self { id, suffix: smol_str::format_smolstr!("{kind}.{hint:.12}"), blob }
     }
 

@@ -23,17 +23,17 @@ fn every_frozen_record_is_read_and_written_back_byte_for_byte() {
         let salt: Option<Salt> = serde_json::from_value(record["salt"].clone()).unwrap();
         let write = match check_record(line.as_bytes()).expect(line) {
             Kind::Abridged => written_again::<Abridged>,
-            Kind::Account => written_again::<Account>,
+            Kind::EntryPage => written_again::<EntryPage>,
             Kind::Correction => written_again::<Correction>,
             Kind::Decision => written_again::<Decision>,
-            Kind::Drawer => written_again::<Drawer>,
+            Kind::ResolvedNode => written_again::<ResolvedNode>,
             Kind::Fix => written_again::<FixLoop>,
-            Kind::Judgment => written_again::<Filed>,
-            Kind::Leaf => written_again::<Leaf>,
+            Kind::Judgment => written_again::<JudgmentRecord>,
+            Kind::ThreadChunk => written_again::<ThreadChunk>,
             Kind::Purge => written_again::<Purge>,
             Kind::Rename => written_again::<Rename>,
             Kind::Run => written_again::<Run>,
-            Kind::Shelf => written_again::<Shelf>,
+            Kind::OpenIndex => written_again::<OpenIndex>,
             Kind::Text => written_again::<Texts>,
         };
         assert_eq!(write(line, salt.as_ref()), line);

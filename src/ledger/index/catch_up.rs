@@ -8,7 +8,7 @@ use super::keys::{self, LatestPlace, Link, List};
 use super::{Row, State, Tables};
 use crate::ledger::commits::{Walk, listings};
 use crate::ledger::format::{
-    self, Abridged, Abridgement, Account, Filed, Kind, Listing, Purge, decode,
+    self, Abridged, Abridgement, EntryPage, JudgmentRecord, Kind, Listing, Purge, decode,
 };
 use crate::ledger::queries::unsuperseded;
 use crate::ledger::records::read_listed;
@@ -237,7 +237,7 @@ impl Facts {
             Some(Kind::Decision) => Self::of_decision(&decode(id, bytes)?),
             Some(Kind::Purge) => Self { purge: Some(decode(id, bytes)?), ..Self::default() },
             Some(Kind::Judgment) => {
-                let filed: Filed = decode(id, bytes)?;
+                let filed: JudgmentRecord = decode(id, bytes)?;
                 let (takes, ends) = LatestPlace::of(id, &filed);
                 let links = keys::of_judgment(&filed);
                 let reviewer = Some((filed.about.reviewer, Some(filed.about.lineage.commit_time)));
@@ -259,12 +259,12 @@ impl Facts {
 
     /// Only accounts that resolve a thread have any. A damaged part is reported when it is needed.
     fn of_part(objects: &mut Objects, listing: &Listing) -> Option<Self> {
-        if listing.kind() != Some(Kind::Account) {
+        if listing.kind() != Some(Kind::EntryPage) {
             return None;
         }
         let bytes = objects.blob(listing.blob).ok()?;
         memchr::memmem::find(&bytes, br#""resolved""#)?;
-        let resolutions = decode::<Account>(listing.id, &bytes).ok()?.resolutions().ok()?;
+        let resolutions = decode::<EntryPage>(listing.id, &bytes).ok()?.resolutions().ok()?;
         let links = resolutions.iter().map(|entry| List::Resolutions.at(entry.thread));
         Some(Self { links: links.collect(), ..Self::default() })
     }

@@ -3,8 +3,8 @@
 
 use std::ops::RangeInclusive;
 
-use crate::ledger::format::{Filed, Kind};
-use crate::model::{Cause, Decision, Mark, RecordId, ReviewerName, Run};
+use crate::ledger::format::{JudgmentRecord, Kind};
+use crate::model::{Cause, Decision, RecordId, ReviewerName, Run, ShortHash};
 
 #[derive(Clone, Copy, Debug)]
 pub enum List<'a> {
@@ -13,7 +13,7 @@ pub enum List<'a> {
     /// Abridged copies by their original's id.
     Copies,
     /// Ledger commits by id: all of them, or those that the remote with this key has had.
-    Commits(Option<Mark>),
+    Commits(Option<ShortHash>),
     /// Records of one kind by arrival.
     Arrivals(Kind),
     RunsById,
@@ -48,7 +48,7 @@ pub struct Link {
 
 impl List<'_> {
     pub fn number(self) -> i64 {
-        let named = |family: &str, name: &str| place(Mark::of([family, name]));
+        let named = |family: &str, name: &str| place(ShortHash::of([family, name]));
         match self {
             Self::Records => 0,
             Self::Copies => 1,
@@ -110,7 +110,7 @@ pub fn of_decision(decision: &Decision) -> Vec<Link> {
     vec![List::DecisionsByThread.at(decision.thread)]
 }
 
-pub fn of_judgment(filed: &Filed) -> Vec<Link> {
+pub fn of_judgment(filed: &JudgmentRecord) -> Vec<Link> {
     let (judgment, lineage) = (&filed.about, &filed.about.lineage);
     let mut links = vec![
         List::JudgmentsByCommit.at(judgment.snapshot.commit),
@@ -146,7 +146,7 @@ impl LatestPlace {
     }
 
     /// The places that a judgment takes, and those that it takes others out of.
-    pub fn of(id: RecordId, filed: &Filed) -> (Vec<Self>, Vec<Self>) {
+    pub fn of(id: RecordId, filed: &JudgmentRecord) -> (Vec<Self>, Vec<Self>) {
         let judgment = &filed.about;
         let mut taken = vec![Self::new(None, id)];
         let mut ended: Vec<_> = judgment.basis.iter().map(|&it| Self::new(None, it)).collect();

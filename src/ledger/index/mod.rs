@@ -23,7 +23,7 @@ pub use unsent::{Code, Survey, Unsent, Waits};
 use super::Problem;
 use super::format::Purge;
 use super::tips::Tips;
-use crate::model::{BlobId, CommitId, Mark, ReviewerName};
+use crate::model::{BlobId, CommitId, ReviewerName, ShortHash};
 use crate::repo::Repo;
 use crate::repo::storage::Objects;
 
@@ -38,7 +38,7 @@ pub struct State {
     /// Random, and new whenever the index is built again, which changes the arrival numbers.
     pub generation: Option<u64>,
     /// The fingerprint of the refs that were indexed.
-    tips: Option<Mark>,
+    tips: Option<ShortHash>,
     /// The indexed commits that have no indexed child.
     frontier: Vec<CommitId>,
     /// Objects of any kind that could not be read, and that a fetch may yet bring.

@@ -10,7 +10,7 @@ use super::{Row, Tables};
 use crate::ledger::commits::{Walk, listings};
 use crate::ledger::format::{Identity, Kind};
 use crate::ledger::read_each;
-use crate::model::{CommitId, Mark, RunId};
+use crate::model::{CommitId, RunId, ShortHash};
 use crate::repo::storage::Objects;
 
 /// What a record that was held back is waiting for.
@@ -59,7 +59,7 @@ pub struct Code {
 #[derive(Clone, Copy)]
 pub struct Unsent<'a> {
     pub tables: Tables<'a>,
-    pub remote: Mark,
+    pub remote: ShortHash,
 }
 
 impl Unsent<'_> {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::selection::Selection;
 use crate::ledger::By;
 use crate::ledger::filing::texts_of;
-use crate::ledger::format::{Abridged, Abridgement, Account, Filed, Texts, stored_at};
+use crate::ledger::format::{Abridged, Abridgement, EntryPage, JudgmentRecord, Texts, stored_at};
 use crate::ledger::index::keys::List;
 use crate::model::{Cause, Claim, Decision, Entry, RecordId, Standing, TextRef, Thread, ThreadId};
 
@@ -41,7 +41,7 @@ impl Claims {
     pub fn of(selection: &Selection, judgments: &[RecordId]) -> Result<Self> {
         let mut claims = Self::default();
         let ledger = selection.ledger;
-        let filed = ledger.parts(judgments, |_, filed: Filed| Ok(filed))?;
+        let filed = ledger.parts(judgments, |_, filed: JudgmentRecord| Ok(filed))?;
         let mut leaves = FxHashSet::default();
         for (id, filed) in judgments.iter().zip(&filed) {
             let mut slots = ledger.slots(*id, filed)?;
@@ -66,8 +66,8 @@ impl Claims {
     }
 
     /// An entry that resolves a thread quotes it, so it goes only if the thread was published.
-    fn gather_entries(&mut self, selection: &Selection, filed: &Filed) -> Result<()> {
-        let notable = selection.ledger.parts(&filed.accounts, |_, it: Account| it.notable())?;
+    fn gather_entries(&mut self, selection: &Selection, filed: &JudgmentRecord) -> Result<()> {
+        let notable = selection.ledger.parts(&filed.accounts, |_, it: EntryPage| it.notable())?;
         let entries = notable.into_iter().flatten().map(|notable| notable.entry);
         let (mut shown, ended): (Vec<Entry>, Vec<_>) =
             entries.partition(|it| self.quoted.contains(&it.thread));

@@ -26,8 +26,9 @@ use super::format::{Kind, Listing};
 use super::index::keys::List;
 use super::tips::{Tips, is_named_after};
 use super::{Ledger, Problem};
-use crate::model::{CommitId, hinted};
+use crate::model::CommitId;
 use crate::repo::storage::{Batch, Fetch, RefChange, Refused, Transport};
+use crate::text::hinted;
 use audience::Audience;
 use selection::{Outgoing, Selection};
 

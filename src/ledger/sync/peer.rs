@@ -9,9 +9,10 @@ use crate::ledger::Ledger;
 use crate::ledger::format::Kind;
 use crate::ledger::index::{Survey, Tables, Unsent, Waits};
 use crate::ledger::tips::{SEEN, SHARED, Tips};
-use crate::model::{CommitId, Mark, hinted, printable};
+use crate::model::{CommitId, ShortHash};
 use crate::repo::Repo;
 use crate::repo::storage::Remote;
+use crate::text::{hinted, printable};
 
 /// How far back a status looks for pushed commits. A sync has no such limit.
 const PUSHED_COMMITS: usize = 50;
@@ -21,7 +22,7 @@ pub struct Peer {
     /// What the names of its heads start with.
     pub(super) heads: String,
     /// Changes with the address, so that what one place has seen says nothing about another.
-    key: Mark,
+    key: ShortHash,
 }
 
 impl Peer {
@@ -35,7 +36,7 @@ impl Peer {
                 format!("review.refPrefix is `{}`, which is no place for refs", printable(&prefix));
             return Err(hinted(message, "git config review.refPrefix refs/heads/reviews/"));
         }
-        Ok(Self { key: Mark::of([&remote.address, &heads]), remote, heads })
+        Ok(Self { key: ShortHash::of([&remote.address, &heads]), remote, heads })
     }
 
     /// Where this clone keeps the heads that it has seen there.

@@ -8,12 +8,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::audience::Audience;
 use super::terms::{Subject, Terms};
 use super::{Counts, Peer};
-use crate::ledger::format::{self, Abridged, Abridgement, Filed, Kind, Listing};
+use crate::ledger::format::{self, Abridged, Abridgement, JudgmentRecord, Kind, Listing};
 use crate::ledger::index::keys::List;
 use crate::ledger::index::{Row, Survey, Tables, Unsent, Waits};
 use crate::ledger::{By, Ledger};
-use crate::model::{Cause, CommitId, RecordId, Run, RunId, Stored, hinted};
+use crate::model::{Cause, CommitId, RecordId, Run, RunId, Stored};
 use crate::repo::storage::Batch;
+use crate::text::hinted;
 
 /// How many runs or judgments are read at once.
 const BATCH: usize = 1024;
@@ -190,7 +191,7 @@ impl<'a> Selection<'a> {
                 self.send_private_run(run)?;
             }
         }
-        let caused: Vec<Stored<Filed>> = self.ledger.select(|tables| {
+        let caused: Vec<Stored<JudgmentRecord>> = self.ledger.select(|tables| {
             let mut rows = rows_on(List::JudgmentsByCause, tables)?;
             rows.retain(|row| !self.visited_judgments.contains(&row.listing.id));
             Ok(rows)

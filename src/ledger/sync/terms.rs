@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 
-use crate::ledger::format::{self, Abridged, Abridgement, Filed, Kind, Listing, Texts, decode};
+use crate::ledger::format::{
+    self, Abridged, Abridgement, JudgmentRecord, Kind, Listing, Texts, decode,
+};
 use crate::ledger::index::Waits;
 use crate::model::{CommitId, Decision, FixLoop, RecordId, Run, RunId, Snapshot, Stored};
 
@@ -37,7 +39,7 @@ impl Terms {
         let id = listing.id;
         Ok(match listing.kind() {
             Some(Kind::Judgment) => {
-                Self::at(decode::<Filed>(id, bytes)?.about.snapshot, Subject::Judgment)
+                Self::at(decode::<JudgmentRecord>(id, bytes)?.about.snapshot, Subject::Judgment)
             }
             Some(Kind::Run) => Self::of_run(&decode(id, bytes)?),
             Some(Kind::Text) => Self::of_texts(&decode(id, bytes)?),
@@ -60,7 +62,9 @@ impl Terms {
             Some(Kind::Purge | Kind::Rename) => {
                 format::validate(listing, bytes).map(|()| Self::Always)?
             }
-            Some(Kind::Account | Kind::Drawer | Kind::Leaf | Kind::Shelf) => Self::Needed,
+            Some(Kind::EntryPage | Kind::ResolvedNode | Kind::ThreadChunk | Kind::OpenIndex) => {
+                Self::Needed
+            }
             None => Self::Damaged,
         })
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use program::*;
 
-use super::{Key, RepoPath, ReviewerKind, ReviewerName, Severity, TreeId, Usage, grouped};
+use super::{Key, RepoPath, ReviewerKind, ReviewerName, Severity, TreeId, Usage};
 
 /// Raised when the prompt changes enough that earlier answers should not be reused.
 pub const PROMPT_VERSION: u32 = 1;
@@ -153,16 +153,6 @@ fn is_machine_written(path: &RepoPath) -> bool {
     ];
     let name = path.file_name();
     NAMES.contains(&name) || ENDINGS.iter().any(|ending| name.ends_with(ending))
-}
-
-impl Budget {
-    /// `250 runs, 100,000,000 tokens, $25.00`, if there is any limit.
-    pub fn describe(&self) -> Option<String> {
-        let runs = self.runs.map(|runs| format!("{} runs", grouped(runs)));
-        let tokens = self.tokens.map(|tokens| format!("{} tokens", grouped(tokens)));
-        let cost = self.cost_micros.map(|micros| format!("${:.2}", micros as f64 / 1e6));
-        [runs, tokens, cost].into_iter().flatten().reduce(|text, more| format!("{text}, {more}"))
-    }
 }
 
 impl Usage {

@@ -4,10 +4,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Finding, RepoPath, Thread};
 use crate::reconcile::Review;
-use crate::reconcile::atlas::Atlas;
+use crate::reconcile::tracker::CodeTracker;
 
 pub struct Coverage<'a> {
-    atlas: &'a Atlas<'a>,
+    tracker: &'a CodeTracker<'a>,
     declared: Option<FxHashSet<&'a str>>,
     gaps: FxHashSet<&'a str>,
     reported_on: FxHashSet<RepoPath>,
@@ -20,7 +20,7 @@ pub struct Coverage<'a> {
 impl<'a> Coverage<'a> {
     /// `missing` are the threads that the run does not report, though their code is the same.
     pub fn new<'t>(
-        atlas: &'a Atlas<'a>,
+        tracker: &'a CodeTracker<'a>,
         review: &Review<'a>,
         findings: &[Finding],
         missing: impl Iterator<Item = &'t Thread>,
@@ -30,7 +30,7 @@ impl<'a> Coverage<'a> {
         });
         let found: FxHashSet<_> = found.collect();
         let reported_on: FxHashSet<_> = found.iter().filter_map(|it| it.1.cloned()).collect();
-        let is_unchanged = |path: &RepoPath| atlas.change(path).is_none();
+        let is_unchanged = |path: &RepoPath| tracker.change(path).is_none();
         // A run on the changed files alone is silent about the others for a better reason.
         let is_of_whole_tree = review.covered.is_none() && reported_on.iter().any(is_unchanged);
         let missing = missing.filter(|_| is_of_whole_tree);
@@ -40,7 +40,7 @@ impl<'a> Coverage<'a> {
         };
         let gaps = review.gaps.iter().map(|gap| gap.path.as_ref().map_or("", RepoPath::as_str));
         Self {
-            atlas,
+            tracker,
             declared: review.covered.map(|paths| paths.iter().map(RepoPath::as_str).collect()),
             gaps: gaps.collect(),
             reported_on,
@@ -60,7 +60,7 @@ impl<'a> Coverage<'a> {
     /// A run that declares nothing covers the files that it reports on, and those that changed.
     pub fn covers(&self, path: Option<&RepoPath>) -> bool {
         let is_implied =
-            |path| self.reported_on.contains(path) || self.atlas.change(path).is_some();
+            |path| self.reported_on.contains(path) || self.tracker.change(path).is_some();
         self.is_declared(path) || self.declared.is_none() && path.is_some_and(is_implied)
     }
 

@@ -4,29 +4,29 @@ use std::sync::Arc;
 
 use crate::model::{Span, Thread};
 use crate::reconcile::align::Alignment;
-use crate::reconcile::atlas::Atlas;
 use crate::reconcile::pairing::is_measure;
 use crate::reconcile::source::{Document, lines_of};
-use crate::reconcile::trace::{Course, Trace, flagged_tokens};
+use crate::reconcile::trace::{CodeChange, Trace, flagged_tokens};
+use crate::reconcile::tracker::CodeTracker;
 
 /// Only this many tokens of a function are searched for the names of edited ones.
 const SEARCHED_TOKENS: usize = 1500;
 
 /// Whether anything changed in or around a thread's lines, or in the use of a name on them.
-pub fn are_near(atlas: &Atlas, thread: &Thread, trace: &Trace) -> bool {
-    if trace.surroundings_changed || trace.course > Course::Intact || trace.by_excerpt {
+pub fn are_near(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> bool {
+    if trace.surroundings_changed || trace.change > CodeChange::Intact || trace.by_excerpt {
         return true;
     }
-    EditedFile::of(atlas, thread, trace).is_some_and(|it| it.is_relaid() || it.edits_a_name())
+    EditedFile::of(tracker, thread, trace).is_some_and(|it| it.is_relaid() || it.edits_a_name())
 }
 
 /// As `are_near`, or in anything that the thread's code may depend on: another file of its
 /// language, the top level of its own, its class, or a function that it uses.
-pub fn are_in_reach(atlas: &Atlas, thread: &Thread, trace: &Trace) -> bool {
+pub fn are_in_reach(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> bool {
     let is_about_size = is_measure(&thread.text.claim().title);
-    are_near(atlas, thread, trace)
-        || thread.path().is_some_and(|path| atlas.changes_another_file_like(path))
-        || EditedFile::of(atlas, thread, trace)
+    are_near(tracker, thread, trace)
+        || thread.path().is_some_and(|path| tracker.changes_another_file_like(path))
+        || EditedFile::of(tracker, thread, trace)
             .is_some_and(|it| is_about_size || it.edits_a_dependency())
 }
 
@@ -39,12 +39,13 @@ struct EditedFile {
 }
 
 impl EditedFile {
-    fn of(atlas: &Atlas, thread: &Thread, trace: &Trace) -> Option<Self> {
+    fn of(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> Option<Self> {
         let (was, now) = (thread.place.as_ref()?, trace.place.as_ref()?);
-        let blob = atlas.blob_of(was).filter(|&it| Some(it) != atlas.code.blob_at(&now.path))?;
+        let blob =
+            tracker.blob_of(was).filter(|&it| Some(it) != tracker.code.blob_at(&now.path))?;
         Some(Self {
-            alignment: atlas.alignment(&was.path, blob)?,
-            new: atlas.current(&now.path)?,
+            alignment: tracker.alignment(&was.path, blob)?,
+            new: tracker.current(&now.path)?,
             was: was.span?,
             now: now.span?,
         })

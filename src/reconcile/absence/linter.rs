@@ -3,49 +3,50 @@
 use super::coverage::Coverage;
 use super::settings::Settings;
 use super::{Fate, edits, silencer};
-use crate::model::{Evidence, Mark, RepoPath, Thread};
+use crate::model::{Evidence, RepoPath, ShortHash, Thread};
 use crate::reconcile::Review;
-use crate::reconcile::atlas::Atlas;
 use crate::reconcile::sighting::NO_SETUP;
-use crate::reconcile::trace::{Course, Trace};
+use crate::reconcile::trace::{CodeChange, Trace};
+use crate::reconcile::tracker::CodeTracker;
 
 /// One run of an exhaustive reviewer.
 pub struct Linter<'a> {
-    atlas: &'a Atlas<'a>,
-    setup: Mark,
+    tracker: &'a CodeTracker<'a>,
+    setup: ShortHash,
     coverage: Coverage<'a>,
     settings: Settings<'a>,
 }
 
 impl<'a> Linter<'a> {
-    pub fn new(atlas: &'a Atlas<'a>, review: &Review<'a>, coverage: Coverage<'a>) -> Self {
+    pub fn new(tracker: &'a CodeTracker<'a>, review: &Review<'a>, coverage: Coverage<'a>) -> Self {
         Self {
-            atlas,
+            tracker,
             setup: review.setup,
             coverage,
-            settings: Settings::new(atlas.code, review.tool),
+            settings: Settings::new(tracker.code, review.tool),
         }
     }
 
     pub fn fate(&self, thread: &Thread, trace: &Trace) -> Fate {
         let home =
-            thread.path().filter(|_| trace.place.is_none()).and_then(|it| self.atlas.home(it));
+            thread.path().filter(|_| trace.place.is_none()).and_then(|it| self.tracker.home(it));
         let traced = trace.place.as_ref().map(|place| &place.path);
         let path = traced.or(home.as_ref().map(|home| &home.0)).or(thread.path());
-        let is_removed = trace.course == Course::Strayed && home.is_none();
+        let is_removed = trace.change == CodeChange::MaybeMoved && home.is_none();
         if self.coverage.has_gap(path) {
             return Fate::Carried(Evidence::CoverageGap);
         }
         if !self.coverage.covers(path) && !is_removed {
             return Fate::Carried(Evidence::NotCovered);
         }
-        if let Some(line) = silencer::find(self.atlas, thread, trace) {
+        if let Some(line) = silencer::find(self.tracker, thread, trace) {
             return Fate::Silenced(Evidence::SuppressionComment { line });
         }
         if let Some(change) = self.changed_setup(thread, trace, path) {
             return Fate::Uncertain(change);
         }
-        if thread.text.claim().suppressed.is_some() && !edits::are_near(self.atlas, thread, trace) {
+        if thread.text.claim().suppressed.is_some() && !edits::are_near(self.tracker, thread, trace)
+        {
             return Fate::Silenced(Evidence::Filtered);
         }
         match self.unchecked_rule(thread, trace, path) {
@@ -71,7 +72,7 @@ impl<'a> Linter<'a> {
             return Some(Evidence::SetupChanged);
         }
         // A rule that still fires in this file is on. It may be laxer, so the code must differ too.
-        let is_edited = !trace.course.is_same_in_substance() && trace.course != Course::Lost;
+        let is_edited = !trace.change.is_same_code() && trace.change != CodeChange::Lost;
         if is_edited && self.coverage.fires_in(thread.text.claim().rule.as_deref(), path) {
             return None;
         }
@@ -91,13 +92,13 @@ impl<'a> Linter<'a> {
         let rule = thread.text.claim().rule.as_deref();
         // The file that it moved to may be one that the linter skips.
         let is_out_of_sight = path != thread.path() && !self.coverage.fires_in(rule, path);
-        if is_out_of_sight && !edits::are_near(self.atlas, thread, trace) {
+        if is_out_of_sight && !edits::are_near(self.tracker, thread, trace) {
             return Some(Evidence::RuleVanished);
         }
-        if self.coverage.fires(rule) || !trace.course.is_followed() {
+        if self.coverage.fires(rule) || !trace.change.is_followed() {
             return None;
         }
-        let is_edited = trace.course > Course::Intact;
+        let is_edited = trace.change > CodeChange::Intact;
         let script = rule.and_then(|rule| self.settings.script_naming_rule(rule));
         let script = script.or_else(|| self.settings.script_naming_linter().filter(|_| !is_edited));
         if let Some(script) = script {
@@ -107,8 +108,8 @@ impl<'a> Linter<'a> {
             is_edited
         } else {
             let is_vouched_for =
-                trace.course == Course::Untouched && self.coverage.is_declared(path);
-            is_vouched_for || edits::are_in_reach(self.atlas, thread, trace)
+                trace.change == CodeChange::Untouched && self.coverage.is_declared(path);
+            is_vouched_for || edits::are_in_reach(self.tracker, thread, trace)
         };
         (!may_be_fixed).then_some(Evidence::RuleVanished)
     }

@@ -11,12 +11,12 @@ use itertools::Itertools;
 pub use coverage::Coverage;
 pub use linter::Linter;
 
-use super::atlas::Atlas;
 use super::sighting::{self, NO_SETUP};
-use super::trace::{Course, Trace};
+use super::trace::{CodeChange, Trace};
+use super::tracker::CodeTracker;
 use super::{entry, excerpt, resolution, verdict};
 use crate::model::{
-    Detail, Entry, Evidence, FindingId, Mark, Relation, Source, Standing, Thread, Verdict,
+    Detail, Entry, Evidence, FindingId, Relation, ShortHash, Source, Standing, Thread, Verdict,
     VerdictKind,
 };
 
@@ -32,8 +32,8 @@ pub enum Fate {
 }
 
 pub struct Absence<'a> {
-    pub atlas: &'a Atlas<'a>,
-    pub setup: Mark,
+    pub tracker: &'a CodeTracker<'a>,
+    pub setup: ShortHash,
     /// `None` for a sampled reviewer, whose silence proves nothing.
     pub linter: Option<Linter<'a>>,
 }
@@ -41,11 +41,11 @@ pub struct Absence<'a> {
 impl Absence<'_> {
     pub fn fate(&self, thread: &Thread, trace: &Trace, verdict: Option<&Verdict>) -> Fate {
         let is_deleted = self.is_deleted(thread, trace);
-        let is_unchanged = trace.course.is_same_in_substance();
+        let is_unchanged = trace.change.is_same_code();
         let is_by_hand = matches!(thread.seen.finding, FindingId::Added(_));
         match verdict.map(|verdict| (verdict, verdict.verdict)) {
             Some((verdict, VerdictKind::Fixed)) => {
-                match verdict::check(self.atlas, verdict, thread, trace) {
+                match verdict::check(self.tracker, verdict, thread, trace) {
                     Ok(evidence) => Fate::Resolved(evidence),
                     Err(_) if is_deleted => Fate::Resolved(Evidence::CodeDeleted),
                     Err(flaw) => Fate::Uncertain(Evidence::VerdictRejected { flaw }),
@@ -71,19 +71,19 @@ impl Absence<'_> {
 
     fn is_deleted(&self, thread: &Thread, trace: &Trace) -> bool {
         let Some(place) = &thread.place else { return false };
-        match trace.course {
-            Course::Deleted => {
+        match trace.change {
+            CodeChange::Deleted => {
                 // A linter has no more to say of code in another language, but a model may.
                 let code = excerpt::flagged(thread.text.claim(), place.span);
-                let has_moved = self.linter.is_none() && self.atlas.gained_elsewhere(place, code);
-                !has_moved && place.span.is_none_or(|it| !self.atlas.was_already_gone(place, it))
+                let has_moved = self.linter.is_none() && self.tracker.gained_elsewhere(place, code);
+                !has_moved && place.span.is_none_or(|it| !self.tracker.was_already_gone(place, it))
             }
             // What stands there now stood there before: the change that brought the code is undone.
-            Course::Edited | Course::Replaced
+            CodeChange::Edited | CodeChange::Replaced
                 if trace.likeness < MOSTLY_NEW && !thread.inherited =>
             {
-                let before = self.atlas.code.blob_before(thread.first.run, &place.path);
-                before.is_some() && before == self.atlas.code.blob_at(&place.path)
+                let before = self.tracker.code.blob_before(thread.first.run, &place.path);
+                before.is_some() && before == self.tracker.code.blob_at(&place.path)
             }
             _ => false,
         }
@@ -101,7 +101,7 @@ impl Absence<'_> {
         let (prior, was) = (thread.seen, thread.standing.clone());
         let (relation, evidence) = match fate {
             Fate::Resolved(evidence) => {
-                let mut entry = resolution::resolve(self.atlas, thread, trace, evidence);
+                let mut entry = resolution::resolve(self.tracker, thread, trace, evidence);
                 entry.detail.iter_mut().for_each(|detail| detail.remark.clone_from(&remark));
                 return Some(entry);
             }
@@ -129,7 +129,7 @@ impl Absence<'_> {
         let entry = if is_plain {
             entry::routine(thread, relation, reasons)
         } else {
-            let after = resolution::present_view(self.atlas, thread, trace);
+            let after = resolution::present_view(self.tracker, thread, trace);
             entry::notable(
                 thread,
                 relation,
@@ -149,16 +149,16 @@ impl Absence<'_> {
         verdict: Option<&Verdict>,
     ) -> Vec<Evidence> {
         let insists = verdict.filter(|verdict| verdict.verdict == VerdictKind::Present);
-        if matches!(trace.course, Course::Edited | Course::Replaced)
+        if matches!(trace.change, CodeChange::Edited | CodeChange::Replaced)
             && thread.standing.is_active()
             && self.linter.is_none()
         {
-            return sighting::note_changed_code(self.atlas, thread, trace.place.as_ref())
+            return sighting::note_changed_code(self.tracker, thread, trace.place.as_ref())
                 .into_iter()
                 .collect();
         }
         let quoted =
-            insists.and_then(|verdict| verdict::check(self.atlas, verdict, thread, trace).ok());
+            insists.and_then(|verdict| verdict::check(self.tracker, verdict, thread, trace).ok());
         let Some(Evidence::VerdictFixed { code: Some(code), .. }) = quoted else {
             return Vec::new();
         };
@@ -169,13 +169,13 @@ impl Absence<'_> {
     /// that a later verdict can still show the change. It must follow a move, though.
     pub fn relocate(&self, thread: &mut Thread, trace: &Trace) {
         let Some((was, now)) = thread.place.as_ref().zip(trace.place.as_ref()) else {
-            return resolution::follow_rename(self.atlas, thread);
+            return resolution::follow_rename(self.tracker, thread);
         };
         let must_follow = was.path != now.path || was.source == Source::Withheld;
-        let may_follow = trace.course == Course::Intact
+        let may_follow = trace.change == CodeChange::Intact
             && (!trace.surroundings_changed || thread.standing == Standing::Suppressed);
-        if trace.course != Course::Untouched && (must_follow || may_follow) {
-            thread.place = Some(self.atlas.storable(now.clone()));
+        if trace.change != CodeChange::Untouched && (must_follow || may_follow) {
+            thread.place = Some(self.tracker.storable(now.clone()));
         }
     }
 }

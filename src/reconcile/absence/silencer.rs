@@ -3,25 +3,25 @@
 use std::ops::Range;
 
 use crate::model::{Span, Standing, Thread};
-use crate::reconcile::atlas::Atlas;
 use crate::reconcile::source::{Marker, lines_of};
-use crate::reconcile::trace::{Course, Trace};
+use crate::reconcile::trace::{CodeChange, Trace};
+use crate::reconcile::tracker::CodeTracker;
 
 /// Of a longer span, only this many lines are searched.
 const MARKED_LINES: usize = 200;
 
 /// The line of the marker, from 1.
-pub fn find(atlas: &Atlas, thread: &Thread, trace: &Trace) -> Option<u32> {
+pub fn find(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> Option<u32> {
     let was = thread.place.as_ref()?;
-    let is_lost = trace.course == Course::Lost;
+    let is_lost = trace.change == CodeChange::Lost;
     let now = trace.place.as_ref().or(is_lost.then_some(was))?;
-    let new = atlas.current(&now.path)?;
-    let old = atlas.blob_of(was).and_then(|blob| atlas.document(&was.path, blob));
+    let new = tracker.current(&now.path)?;
+    let old = tracker.blob_of(was).and_then(|blob| tracker.document(&was.path, blob));
     let old_lines = searched_lines(was.span);
     let new_lines = if is_lost { 0..new.line_count() } else { searched_lines(now.span) };
 
     let claim = thread.text.claim();
-    let is_unchanged = trace.course.is_same_in_substance();
+    let is_unchanged = trace.change.is_same_code();
     let was_silenced = thread.standing == Standing::Suppressed && claim.suppressed.is_none();
     // A marker that already stood like this while the thread was reported does not silence it.
     let has_effect = |marker: &Marker| {

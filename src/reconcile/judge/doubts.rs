@@ -122,7 +122,7 @@ impl Judgment<'_> {
 
     fn is_left_behind(&self, at: usize) -> bool {
         let trace = self.traces[at].as_ref().filter(|_| self.kind == ReviewerKind::Exhaustive);
-        trace.is_some_and(|trace| self.absence.atlas.is_left_behind(&self.threads[at], trace))
+        trace.is_some_and(|trace| self.absence.tracker.is_left_behind(&self.threads[at], trace))
     }
 
     /// Two threads are not one if a run reports both, and a rival that is resolved is none.
@@ -145,8 +145,7 @@ impl Judgment<'_> {
                 reported_by_id.get(rival).is_some_and(|&it| !(it && is_reported[at]))
             };
             let rivals: Vec<ThreadId> = thread.rivals().iter().copied().filter(remains).collect();
-            let is_intact =
-                self.traces[at].as_ref().is_some_and(|it| it.course.is_same_in_substance());
+            let is_intact = self.traces[at].as_ref().is_some_and(|it| it.change.is_same_code());
             let is_there = is_reported[at] || is_intact && self.kind == ReviewerKind::Sampled;
             thread.standing = if rivals.is_empty() && is_there {
                 Standing::Open

@@ -8,10 +8,10 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::absence::{Absence, Coverage, Linter};
-use super::atlas::Atlas;
 use super::pairing::{Directory, Doubt, Link, Pairing, Said};
 use super::sighting::{self, NO_SETUP, Sighting};
-use super::trace::{Course, Trace};
+use super::trace::{CodeChange, Trace};
+use super::tracker::CodeTracker;
 use super::{Code, Review, entry, excerpt, resolution};
 use crate::model::{
     Detail, Entry, Evidence, Finding, Place, RecordId, Relation, ReviewerKind, Ruling, Standing,
@@ -20,7 +20,7 @@ use crate::model::{
 
 /// Every active thread and every finding is in exactly one entry of the ruling.
 pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling {
-    let atlas = Atlas::new(code);
+    let tracker = CodeTracker::new(code);
     let findings = std::mem::take(&mut review.findings);
     let decisions = review.decisions.iter().map(|it| (it.thread, it.id)).into_group_map();
     let verdicts = verdicts_by_thread(review.verdicts, &prior);
@@ -29,14 +29,14 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
         decided: decisions.keys().copied().collect(),
         called_fixed: called_fixed.map(|(&at, _)| prior[at].id()).collect(),
     };
-    let (traces, links, doubts) = pair(&atlas, &prior, &findings, review.kind, &said);
+    let (traces, links, doubts) = pair(&tracker, &prior, &findings, review.kind, &said);
     let has_absences = review.kind == ReviewerKind::Exhaustive && links.len() < prior.len();
     let linter = has_absences.then(|| {
         let missing = missing_with_same_code(&prior, &traces, &links);
-        Linter::new(&atlas, &review, Coverage::new(&atlas, &review, &findings, missing))
+        Linter::new(&tracker, &review, Coverage::new(&tracker, &review, &findings, missing))
     });
     let mut judgment = Judgment {
-        absence: Absence { atlas: &atlas, setup: review.setup, linter },
+        absence: Absence { tracker: &tracker, setup: review.setup, linter },
         kind: review.kind,
         verdicts,
         is_settled: vec![false; prior.len()],
@@ -64,7 +64,7 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
 
 /// The trace of each thread that was followed, and the links and doubts by thread and finding.
 fn pair(
-    atlas: &Atlas,
+    tracker: &CodeTracker,
     threads: &[Thread],
     findings: &[Finding],
     kind: ReviewerKind,
@@ -73,9 +73,9 @@ fn pair(
     let (closed, live): (Vec<usize>, Vec<usize>) =
         (0..threads.len()).partition(|&at| threads[at].is_resolved());
     let pick = |indices: &[usize]| indices.iter().map(|&at| &threads[at]).collect::<Vec<_>>();
-    let mut pairing = Pairing::new(atlas, findings);
+    let mut pairing = Pairing::new(tracker, findings);
     pairing.add(&pick(&live), said);
-    let closed = may_return(atlas, threads, closed, &pairing, kind);
+    let closed = may_return(tracker, threads, closed, &pairing, kind);
     pairing.add(&pick(&closed), said);
     pairing.weigh(kind);
 
@@ -98,7 +98,7 @@ fn missing_with_same_code<'t>(
     links: &[Link],
 ) -> impl Iterator<Item = &'t Thread> {
     let linked: FxHashSet<usize> = links.iter().map(|link| link.pair.prior).collect();
-    let is_same = |trace: &Trace| trace.course <= Course::Intact;
+    let is_same = |trace: &Trace| trace.change <= CodeChange::Intact;
     let same = traces.iter().positions(move |it| it.as_ref().is_some_and(is_same));
     let missing = same.filter(move |at| !linked.contains(at)).map(|at| &threads[at]);
     missing.filter(|thread| thread.standing == Standing::Open && thread.setup != NO_SETUP)
@@ -107,7 +107,7 @@ fn missing_with_same_code<'t>(
 /// The resolved threads that a free finding may bring back. Only those are traced, since each has
 /// an old version of its file to align.
 fn may_return(
-    atlas: &Atlas,
+    tracker: &CodeTracker,
     threads: &[Thread],
     mut closed: Vec<usize>,
     pairing: &Pairing,
@@ -132,7 +132,7 @@ fn may_return(
                 signs(&thread.text, &thread.place).iter().any(|it| wanted.contains(it))
             }
             ReviewerKind::Sampled => {
-                paths.contains(&thread.path()) || resolution::may_be_undone(atlas, thread)
+                paths.contains(&thread.path()) || resolution::may_be_undone(tracker, thread)
             }
         }
     });
@@ -179,12 +179,12 @@ struct Judgment<'a> {
 
 impl Judgment<'_> {
     fn continue_threads(&mut self, links: Vec<Link>) {
-        let Absence { atlas, setup, .. } = self.absence;
+        let Absence { tracker, setup, .. } = self.absence;
         for Link { pair, signal } in links {
             if let Some((trace, finding)) =
                 self.traces[pair.prior].as_ref().zip(self.findings[pair.finding].take())
             {
-                let sighting = Sighting { atlas, kind: self.kind, setup, trace, signal };
+                let sighting = Sighting { tracker, kind: self.kind, setup, trace, signal };
                 self.entries.push(sighting.apply(&mut self.threads[pair.prior], finding));
                 self.is_settled[pair.prior] = true;
             }
@@ -192,19 +192,21 @@ impl Judgment<'_> {
     }
 
     fn weigh_absent(&mut self) {
-        let atlas = self.absence.atlas;
+        let tracker = self.absence.tracker;
         let mut fates = Vec::new();
         for at in self.is_settled.iter().positions(|is_settled| !is_settled) {
             let (thread, trace) = (&mut self.threads[at], self.traces[at].as_ref());
             match (&thread.standing, trace) {
                 (Standing::Resolved(_), Some(trace))
                     if self.kind == ReviewerKind::Sampled
-                        && resolution::is_undone(atlas, thread, trace) =>
+                        && resolution::is_undone(tracker, thread, trace) =>
                 {
-                    self.entries.push(resolution::revive(atlas, thread, trace));
+                    self.entries.push(resolution::revive(tracker, thread, trace));
                     self.absence.relocate(thread, trace);
                 }
-                (Standing::Resolved(_), _) | (_, None) => resolution::follow_rename(atlas, thread),
+                (Standing::Resolved(_), _) | (_, None) => {
+                    resolution::follow_rename(tracker, thread)
+                }
                 (_, Some(trace)) => {
                     fates.push((
                         at,

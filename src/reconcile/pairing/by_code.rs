@@ -5,11 +5,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::by_key::{Face, Key, Several, key};
 use super::code_score::{BAR, is_measure, measures_line, names_its_code, score, unread_score};
-use super::shelf::Shelf;
+use super::lookup::FindingLookup;
 use super::sketch::Sketch;
 use super::{Pair, Pairing, Prior};
 use crate::model::{Evidence, Span};
-use crate::reconcile::trace::Course;
+use crate::reconcile::trace::CodeChange;
 
 impl Pairing<'_> {
     pub(super) fn link_by_code(&mut self) {
@@ -32,18 +32,19 @@ impl Pairing<'_> {
     /// with it. A thread that an earlier change left in doubt has had its turn.
     fn score_by_code(&self) -> Vec<Pair> {
         let priors = self.free_priors().filter(|(_, prior)| {
-            !is_unread(prior) && !self.atlas.is_left_behind(prior.thread, &prior.trace)
+            !is_unread(prior) && !self.tracker.is_left_behind(prior.thread, &prior.trace)
         });
         let priors = priors.collect_vec();
         let rules: FxHashSet<_> = priors.iter().map(|(_, prior)| &prior.claim().rule).collect();
         let findings = self.free_findings().filter(|(_, it)| rules.contains(&it.text.claim().rule));
         let sketches: FxHashMap<usize, Sketch> =
-            findings.map(|(at, it)| (at, Sketch::of_finding(self.atlas, it))).collect();
-        let shelf = Shelf::of(sketches.iter().map(|(&at, it)| (at, it.face, shelf_keys(it))));
+            findings.map(|(at, it)| (at, Sketch::of_finding(self.tracker, it))).collect();
+        let lookup =
+            FindingLookup::of(sketches.iter().map(|(&at, it)| (at, it.face, lookup_keys(it))));
         let mut pairs = Vec::new();
         for (at, prior) in priors {
-            let was = Sketch::of_prior(self.atlas, prior);
-            let found = shelf_keys(&was).flat_map(|key| shelf.near(key, was.face.line()));
+            let was = Sketch::of_prior(self.tracker, prior);
+            let found = lookup_keys(&was).flat_map(|key| lookup.near(key, was.face.line()));
             let pair = |finding| Pair {
                 prior: at,
                 finding,
@@ -56,11 +57,11 @@ impl Pairing<'_> {
 
     /// Of a thread whose text this clone lacks, not even the rule is known.
     fn score_unread(&self) -> Vec<Pair> {
-        let shelf = Shelf::new(self, |it| key(it.path));
+        let lookup = FindingLookup::new(self, |it| key(it.path));
         let mut pairs = Vec::new();
         for (at, prior) in self.free_priors().filter(|(_, prior)| is_unread(prior)) {
             let was = Face::of_prior(prior);
-            pairs.extend(shelf.near(key(was.path), was.line()).map(|finding| {
+            pairs.extend(lookup.near(key(was.path), was.line()).map(|finding| {
                 let now = Face::of_finding(&self.findings[finding]);
                 Pair { prior: at, finding, score: unread_score(was, now) }
             }));
@@ -70,10 +71,10 @@ impl Pairing<'_> {
 
     /// The same rule on the same first token, wherever the tool now says that it ends.
     fn link_by_start(&mut self) {
-        let atlas = self.atlas;
+        let tracker = self.tracker;
         let start = |it: Face| {
             let span = it.span.filter(|span| span.column.is_some())?;
-            Some((it.path.cloned(), atlas.current(it.path?)?.anchor(span)?))
+            Some((it.path.cloned(), tracker.current(it.path?)?.anchor(span)?))
         };
         let is_placed = |prior: &Prior| prior.is_placed();
         // The rest may be all new, as in a function that is too long.
@@ -111,9 +112,11 @@ impl Pairing<'_> {
             is_measure(&title)
                 .then(|| key((it.path, &it.claim.rule, scope, without_numbers(&title))))
         };
-        let is_live = |prior: &Prior| !prior.is_closed() && prior.trace.course != Course::Deleted;
+        let is_live =
+            |prior: &Prior| !prior.is_closed() && prior.trace.change != CodeChange::Deleted;
         self.link_singular(is_live, measure);
-        let is_intact = |prior: &Prior| !prior.is_closed() && prior.trace.course <= Course::Intact;
+        let is_intact =
+            |prior: &Prior| !prior.is_closed() && prior.trace.change <= CodeChange::Intact;
         self.link_singular(is_intact, |it| {
             names_its_code(it).then(|| key((it.path, it.words(), &it.claim.scope)))
         });
@@ -145,9 +148,9 @@ impl Pairing<'_> {
         let of_priors = self.priors.iter().filter_map(|prior| prior.claim().fingerprint).counts();
         let of_findings =
             self.findings.iter().filter_map(|it| it.text.claim().fingerprint).counts();
-        let is_open_question = |prior: &Prior| match prior.trace.course {
-            Course::Deleted => false,
-            course => !course.is_same_in_substance() || prior.old_span().is_none(),
+        let is_open_question = |prior: &Prior| match prior.trace.change {
+            CodeChange::Deleted => false,
+            change => !change.is_same_code() || prior.old_span().is_none(),
         };
         self.link_by(is_open_question, Several::LeaveAll, Some(Evidence::SameFingerprint), |it| {
             let fingerprint = it.claim.fingerprint?;
@@ -174,7 +177,7 @@ fn is_unread(prior: &Prior) -> bool {
 }
 
 /// What a thread and a finding may have in common: the file, the message, the code, or a name.
-fn shelf_keys(sketch: &Sketch) -> impl Iterator<Item = Key> {
+fn lookup_keys(sketch: &Sketch) -> impl Iterator<Item = Key> {
     let (face, rule) = (sketch.face, &sketch.face.claim.rule);
     let whole =
         [key((rule, face.path)), key((rule, sketch.template)), key((face.words(), &sketch.lines))];

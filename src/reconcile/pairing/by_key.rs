@@ -10,7 +10,7 @@ use super::{Pair, Pairing, Prior};
 use crate::model::{Claim, Evidence, Finding, Place, RepoPath, Severity, Span};
 use crate::reconcile::excerpt;
 use crate::reconcile::source::quick_hash;
-use crate::reconcile::trace::Course;
+use crate::reconcile::trace::CodeChange;
 
 /// Edited code that is less alike than this does not vouch for a place by itself.
 const TRUSTED: f32 = 0.5;
@@ -79,8 +79,8 @@ pub enum Several {
 impl Prior<'_> {
     /// Whether its code was followed surely enough for a finding there to be its partner.
     pub(super) fn is_placed(&self) -> bool {
-        let least = if self.is_closed() { Course::Retouched } else { Course::Edited };
-        self.trace.course <= least && self.trace.likeness >= TRUSTED && !self.trace.is_ambiguous
+        let least = if self.is_closed() { CodeChange::Renamed } else { CodeChange::Edited };
+        self.trace.change <= least && self.trace.likeness >= TRUSTED && !self.trace.is_ambiguous
     }
 }
 
@@ -102,7 +102,7 @@ impl Pairing<'_> {
             Some(key((it.path, it.span?, &it.claim.rule, &it.claim.title)))
         });
         // Without the old file, lines that read alike cannot be followed one by one.
-        let lost = |prior: &Prior| prior.trace.course == Course::Lost;
+        let lost = |prior: &Prior| prior.trace.change == CodeChange::Lost;
         self.link_by(lost, InOrder, Some(Evidence::SameClaim), |it| Some(key((it.path, it.claim))));
         self.link_by(lost, InOrder, Some(Evidence::SameClaim), |it| {
             Some(key((it.path, it.words(), &it.claim.scope, excerpt::mark(it.code()))))
@@ -180,7 +180,7 @@ impl Pairing<'_> {
     fn in_order(&self, priors: &[(Key, usize)], findings: &[(Key, usize)]) -> Vec<(usize, usize)> {
         let priors = priors.iter().map(|&(_, at)| (at, &self.priors[at]));
         let preferred = priors.sorted_by_key(|(_, it)| {
-            let fit = (it.trace.course, Reverse(it.trace.keeps_start));
+            let fit = (it.trace.change, Reverse(it.trace.keeps_start));
             (!it.thread.standing.is_active(), fit, it.is_decided, it.thread.seen)
         });
         let chosen =

@@ -8,7 +8,7 @@ use super::settle::Bar;
 use super::sketch::Sketch;
 use super::terms::words;
 use crate::model::Span;
-use crate::reconcile::trace::Course;
+use crate::reconcile::trace::CodeChange;
 
 pub const BAR: Bar = Bar { link: 0.6, margin: 0.1, doubt: 0.3 };
 /// The score of a pair that is possible, but never enough for a link.
@@ -39,8 +39,8 @@ impl Prior<'_> {
     /// Whether what the thread points at may have gone where the alignment did not follow it.
     fn has_lost_its_code(&self) -> bool {
         let trace = &self.trace;
-        let is_cut_out = trace.course == Course::Edited && !trace.keeps_start;
-        !self.is_closed() && (is_cut_out || !trace.course.is_followed())
+        let is_cut_out = trace.change == CodeChange::Edited && !trace.keeps_start;
+        !self.is_closed() && (is_cut_out || !trace.change.is_followed())
     }
 }
 
@@ -95,22 +95,22 @@ impl<'a> Comparison<'a> {
     /// Whether they are on the first and the second `x` of a line such as `f(x, x)`.
     fn is_other_occurrence(&self) -> bool {
         self.was.occurrence != self.now.occurrence
-            && !self.prior.trace.course.is_same_in_substance()
+            && !self.prior.trace.change.is_same_code()
             && self.subject == 1.0
     }
 
     fn by_flagged_lines(&self, span: Span) -> f32 {
         let (trace, overlaps) = (&self.prior.trace, self.was.face.overlaps(self.now.face));
-        let by_place = match trace.course {
+        let by_place = match trace.change {
             _ if trace.is_ambiguous => self.doubt_if(overlaps || self.is_repeat && self.is_close),
-            course if course.is_followed() && overlaps => return self.in_place(span),
-            Course::Replaced if overlaps => self.in_replacement(span),
-            Course::Lost if self.is_repeat && self.in_scope && self.code >= 0.5 => self.link(),
+            change if change.is_followed() && overlaps => return self.in_place(span),
+            CodeChange::Replaced if overlaps => self.in_replacement(span),
+            CodeChange::Lost if self.is_repeat && self.in_scope && self.code >= 0.5 => self.link(),
             _ => self.doubt_if(self.is_possible_elsewhere(span)),
         };
         // The same call, say, in a function that was rewritten around it.
         let is_restated = self.in_function && self.is_same_kind() && self.subject >= 0.8;
-        let by_subject = self.doubt_if(is_restated && !trace.course.is_same_in_substance());
+        let by_subject = self.doubt_if(is_restated && !trace.change.is_same_code());
         let by_words = if self.prior.has_lost_its_code() { self.as_moved() } else { 0.0 };
         by_place.max(by_subject).max(by_words)
     }
@@ -131,7 +131,7 @@ impl<'a> Comparison<'a> {
     /// The finding is on the lines that the thread's code was followed to.
     fn in_place(&self, span: Span) -> f32 {
         let (prior, trace) = (self.prior, &self.prior.trace);
-        let is_unchanged = trace.course.is_same_in_substance();
+        let is_unchanged = trace.change.is_same_code();
         // Its own token is still there, so a finding on another one is about something else.
         let is_beside =
             trace.keeps_start && span.column.is_some() && !holds_start(self.now.face, span);
@@ -159,23 +159,21 @@ impl<'a> Comparison<'a> {
     fn is_possible_elsewhere(&self, span: Span) -> bool {
         let Self { is_repeat, in_file, in_scope, in_function, code, .. } = *self;
         let trace = &self.prior.trace;
-        match trace.course {
-            course if course.is_same_in_substance() => {
-                is_repeat && in_scope || self.is_of_one_name()
-            }
+        match trace.change {
+            change if change.is_same_code() => is_repeat && in_scope || self.is_of_one_name(),
             // The token that it was on is gone, and may be what the finding nearby is on.
-            Course::Edited | Course::Replaced if self.is_close && !trace.keeps_start => {
+            CodeChange::Edited | CodeChange::Replaced if self.is_close && !trace.keeps_start => {
                 is_repeat && code >= 0.3
             }
             // It may have been extracted, or been aligned with a similar line of its function.
-            Course::Edited => is_repeat && code >= 0.7 && (trace.likeness < 0.6 || in_function),
-            Course::Lost => {
+            CodeChange::Edited => is_repeat && code >= 0.7 && (trace.likeness < 0.6 || in_function),
+            CodeChange::Lost => {
                 is_repeat && (in_file || code >= 0.6) || in_scope && self.wording >= 0.5
             }
-            Course::Deleted => is_repeat && in_scope && code >= 0.4,
-            Course::Strayed if in_function => is_repeat,
+            CodeChange::Deleted => is_repeat && in_scope && code >= 0.4,
+            CodeChange::MaybeMoved if in_function => is_repeat,
             // A long rewrite may go on past the lines that stand for it.
-            Course::Replaced if in_function && !is_short(span) && trace.likeness == 0.0 => {
+            CodeChange::Replaced if in_function && !is_short(span) && trace.likeness == 0.0 => {
                 is_repeat
             }
             _ => is_repeat && code >= if in_file { 0.5 } else { 0.7 },
@@ -197,7 +195,7 @@ impl<'a> Comparison<'a> {
         let moved_whole =
             shares_a_name && kept == 1.0 && subject >= 0.8 && (self.was_in_file() || code == 1.0);
         // A decision is passed on only along code that was followed.
-        let is_known_gone = self.prior.trace.course != Course::Lost;
+        let is_known_gone = self.prior.trace.change != CodeChange::Lost;
         let may_link = self.is_repeat && is_known_gone && !self.prior.is_decided;
         if may_link && (moved_with_neighbours || moved_in_function || moved_whole) {
             return self.link();

@@ -6,8 +6,8 @@ mod by_code;
 mod by_key;
 mod by_text;
 mod code_score;
+mod lookup;
 mod settle;
-mod shelf;
 mod sketch;
 mod terms;
 
@@ -17,8 +17,8 @@ pub use by_text::{Signals, Trial, try_weights};
 pub use code_score::is_measure;
 pub use terms::Vocabulary;
 
-use super::atlas::Atlas;
 use super::trace::Trace;
+use super::tracker::CodeTracker;
 use crate::model::{
     Claim, Evidence, Finding, Place, ReviewerKind, SHORTEST_PREFIX, Span, Thread, ThreadId,
 };
@@ -80,7 +80,7 @@ pub struct Doubt {
 }
 
 pub struct Pairing<'a> {
-    atlas: &'a Atlas<'a>,
+    tracker: &'a CodeTracker<'a>,
     pub priors: Vec<Prior<'a>>,
     findings: &'a [Finding],
     pub links: Vec<Link>,
@@ -92,9 +92,9 @@ pub struct Pairing<'a> {
 }
 
 impl<'a> Pairing<'a> {
-    pub fn new(atlas: &'a Atlas<'a>, findings: &'a [Finding]) -> Self {
+    pub fn new(tracker: &'a CodeTracker<'a>, findings: &'a [Finding]) -> Self {
         Self {
-            atlas,
+            tracker,
             priors: Vec::new(),
             findings,
             links: Vec::new(),
@@ -107,7 +107,7 @@ impl<'a> Pairing<'a> {
 
     /// Adds threads, and links those that a free finding plainly repeats.
     pub fn add(&mut self, threads: &[&'a Thread], said: &Said) {
-        let traces = self.atlas.trace_all(threads);
+        let traces = self.tracker.trace_all(threads);
         let is_in = |ids: &FxHashSet<ThreadId>, thread: &Thread| {
             !ids.is_empty() && thread.ids().any(|id| ids.contains(&id))
         };

@@ -10,9 +10,9 @@ use super::code_score::is_measure;
 use super::terms::words;
 use crate::model::{BlobId, Finding, Place};
 use crate::reconcile::align::Shingles;
-use crate::reconcile::atlas::Atlas;
 use crate::reconcile::excerpt;
 use crate::reconcile::source::{TELLING_NAME, lines_of, name_hash, quick_hash};
+use crate::reconcile::tracker::CodeTracker;
 
 /// By how many of its longest names code is looked up.
 const KEY_NAMES: usize = 3;
@@ -40,15 +40,15 @@ pub struct Sketch<'a> {
 }
 
 impl<'a> Sketch<'a> {
-    pub fn of_prior(atlas: &Atlas, prior: &'a Prior) -> Self {
+    pub fn of_prior(tracker: &CodeTracker, prior: &'a Prior) -> Self {
         let place = prior.thread.place.as_ref();
-        Self::new(Face::of_prior(prior), || definition(atlas, place?, atlas.blob_of(place?)?))
+        Self::new(Face::of_prior(prior), || definition(tracker, place?, tracker.blob_of(place?)?))
     }
 
-    pub fn of_finding(atlas: &Atlas, finding: &'a Finding) -> Self {
+    pub fn of_finding(tracker: &CodeTracker, finding: &'a Finding) -> Self {
         let place = finding.place.as_ref();
-        let blob = || atlas.code.blob_at(&place?.path);
-        Self::new(Face::of_finding(finding), || definition(atlas, place?, blob()?))
+        let blob = || tracker.code.blob_at(&place?.path);
+        Self::new(Face::of_finding(finding), || definition(tracker, place?, blob()?))
     }
 
     fn new(face: Face<'a>, definition: impl FnOnce() -> Option<Shingles>) -> Self {
@@ -81,8 +81,8 @@ impl<'a> Sketch<'a> {
 }
 
 /// The code of the function or type whose header is at this place.
-fn definition(atlas: &Atlas, place: &Place, blob: BlobId) -> Option<Shingles> {
-    let document = atlas.document(&place.path, blob)?;
+fn definition(tracker: &CodeTracker, place: &Place, blob: BlobId) -> Option<Shingles> {
+    let document = tracker.document(&place.path, blob)?;
     let (line, tokens) = (lines_of(place.span?).start, document.tokens());
     let scope = document.scopes().at(line);
     let is_header = words(document.line(line)).contains(&scope.own_name());

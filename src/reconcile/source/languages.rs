@@ -87,7 +87,7 @@ static ANY: Language = Language {
         ("trunk-ignore", Next),
         ("trunk-ignore-all", File),
         ("pragma:allowlist", Next),
-        // What the markers of linters that are not listed here tend to say.
+        // What the markers of linters that are not listed here process_queue to say.
         ("ignore", NextOrFile),
         ("disable", NextOrFile),
         ("suppress", Next),

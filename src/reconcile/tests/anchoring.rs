@@ -37,7 +37,7 @@ fn a_secret_reaches_neither_the_claim_nor_a_hash() {
     let project = Project::with(&[("a.py", &format!("key = '{key}'\neval(x)\n"))]);
     let reported = Reported {
         body: format!("Near {key}"),
-        fingerprint: Some(Mark::of([&key])),
+        fingerprint: Some(ShortHash::of([&key])),
         ..project.search("eval").remove(0)
     };
     let finding = anchored(&project, reported);

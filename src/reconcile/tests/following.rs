@@ -14,7 +14,7 @@ fn a_shift_is_routine_and_stores_no_text_again() {
         panic!("the texts were never stored");
     };
     assert!(Arc::ptr_eq(was, now));
-    assert_eq!(project.threads[0].substance, before.substance);
+    assert_eq!(project.threads[0].code_hash, before.code_hash);
 }
 
 #[test]

@@ -5,11 +5,11 @@ use super::*;
 fn contests(text: &str, from: &str, to: &str) -> bool {
     let mut project = Project::with(&[("a.py", text)]);
     project.lint("eval");
-    let substance = project.threads[0].substance;
+    let code_hash = project.threads[0].code_hash;
     project.write("a.py", &text.replace(from, to));
     assert_eq!(project.lint("eval"), ["continuing"], "{to}");
     let has_grounds = project.evidence().iter().any(|evidence| evidence.contests());
-    assert_eq!(has_grounds, project.threads[0].substance != substance);
+    assert_eq!(has_grounds, project.threads[0].code_hash != code_hash);
     has_grounds
 }
 
@@ -44,9 +44,9 @@ fn one_change_contests_once_whether_or_not_it_is_reported() {
     project.edit("shop.py", "body.strip()", "body.strip() + request.query");
     assert_eq!(project.sampled(vec![]), ["uncertain"]);
     assert_eq!(project.evidence(), [&Evidence::CodeChanged]);
-    let substance = project.threads[0].substance;
+    let code_hash = project.threads[0].code_hash;
     assert_eq!(project.sampled(vec![project.remark("eval", INJECTION)]), ["continuing"]);
-    assert_eq!(project.threads[0].substance, substance);
+    assert_eq!(project.threads[0].code_hash, code_hash);
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn a_quotation_of_other_code_is_new_evidence_and_a_rewording_is_not() {
     let reworded = project.remark("eval", "Code injection: eval runs the body of the request");
     project
         .sampled(vec![Reported { quote: Some("eval(body.strip())".into()), ..reworded.clone() }]);
-    assert_eq!(project.threads[0].substance, project.decisions[0].substance);
+    assert_eq!(project.threads[0].code_hash, project.decisions[0].code_hash);
 
     let (same_as, quote) = (Some(project.threads[0].id().to_string()), "line.price * line.count");
     let insisting = Reported { same_as, quote: Some(quote.into()), ..reworded };

@@ -36,7 +36,7 @@ fn two_clones_that_judged_apart_get_one_thread_with_both_ids() {
             .sorted()
             .eq([here.threads[0].id(), there.threads[0].id()].into_iter().sorted())
     );
-    assert_eq!(united.substance, there.threads[0].substance);
+    assert_eq!(united.code_hash, there.threads[0].code_hash);
     assert_eq!(joined(&certain(&merged, &there), here).threads, merged.threads);
 }
 

@@ -18,8 +18,8 @@ use itertools::Itertools;
 
 use super::{Changed, Code, Review, anchor, judge};
 use crate::model::{
-    Actor, BlobId, Decision, DecisionKind, Entry, Evidence, Gap, Key, Mark, RecordId, RepoPath,
-    Reported, ReviewerKind, Role, RunId, Severity, Span, Standing, Stored, Thread, Verdict,
+    Actor, BlobId, Decision, DecisionKind, Entry, Evidence, Gap, Key, RecordId, RepoPath, Reported,
+    ReviewerKind, Role, RunId, Severity, ShortHash, Span, Standing, Stored, Thread, Verdict,
     VerdictKind,
 };
 
@@ -164,7 +164,7 @@ impl Project {
         let review = Review {
             kind,
             tool: self.tool,
-            setup: Mark::of([self.version]),
+            setup: ShortHash::of([self.version]),
             findings: anchor(run, findings, self),
             verdicts: &verdicts,
             covered: covered.as_deref(),
@@ -198,7 +198,7 @@ impl Project {
             finding: thread.seen,
             reason: "trusted input".into(),
             severity: thread.severity,
-            substance: thread.substance,
+            code_hash: thread.code_hash,
             supersedes: Vec::new(),
             thread: thread.id(),
         };

@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Course, Trace, trivia};
+use super::{CodeChange, Trace, trivia};
 use crate::model::{Place, Source, Span};
 use crate::reconcile::align::{Alignment, Spot, Target};
 use crate::reconcile::source::{Document, Token, lines_of, quick_hash};
@@ -88,15 +88,15 @@ impl<'a> Passage<'a> {
         kept / (kept + (weight(old, &self.lost) + weight(new, &self.fresh)) / 2.0)
     }
 
-    fn course(&self) -> Course {
+    fn change(&self) -> CodeChange {
         if self.lost.is_empty() && self.fresh.is_empty() {
-            Course::Intact
+            CodeChange::Intact
         } else if trivia::are_trivial(self.alignment, &self.lost, self.target, &self.fresh) {
-            Course::Retouched
+            CodeChange::Renamed
         } else if self.likeness() >= LEAST_LIKENESS {
-            Course::Edited
+            CodeChange::Edited
         } else {
-            Course::Replaced
+            CodeChange::Replaced
         }
     }
 
@@ -132,11 +132,11 @@ impl<'a> Passage<'a> {
 /// The place in the result has no source: the caller knows which blob each path is.
 pub fn follow(alignment: &Alignment, span: Span) -> Trace {
     let old = &alignment.old;
-    let Some(anchor) = old.anchor(span) else { return Trace::new(Course::Lost, None) };
+    let Some(anchor) = old.anchor(span) else { return Trace::new(CodeChange::Lost, None) };
     let Some(passage) = Passage::new(alignment, span, anchor) else {
         return vanished(alignment, anchor);
     };
-    let (new, course) = (&passage.target.document, passage.course());
+    let (new, change) = (&passage.target.document, passage.change());
 
     let start = passage.stand_in(anchor);
     let last = old.tokens_in(span).end.saturating_sub(1).max(anchor);
@@ -150,11 +150,11 @@ pub fn follow(alignment: &Alignment, span: Span) -> Trace {
         quick_hash(&document.scopes().at(document.tokens().line_of(token)).name)
     };
     Trace {
-        course,
+        change,
         place: Some(place(new, carry(old, span, (anchor, last), new, (start, end)))),
-        likeness: passage.likeness().max(if course == Course::Retouched { 0.9 } else { 0.0 }),
+        likeness: passage.likeness().max(if change == CodeChange::Renamed { 0.9 } else { 0.0 }),
         keeps_start: passage.landing.0 == anchor,
-        is_ambiguous: course == Course::Edited && passage.is_ambiguous(),
+        is_ambiguous: change == CodeChange::Edited && passage.is_ambiguous(),
         moved: old.path != new.path || scope(old, anchor) != scope(new, start),
         surroundings_changed: alignment
             .is_edited(old.tokens().on_lines(old.surroundings(lines_of(span)))),
@@ -203,7 +203,7 @@ fn place(document: &Document, span: Span) -> Place {
 
 /// Tells code that was deleted from code that was replaced, by what lies between its neighbours.
 fn vanished(alignment: &Alignment, anchor: usize) -> Trace {
-    let Some(home) = alignment.home() else { return Trace::new(Course::Deleted, None) };
+    let Some(home) = alignment.home() else { return Trace::new(CodeChange::Deleted, None) };
     let (old, new) = (&alignment.old, &home.document);
     let tokens = new.tokens();
     let [before, after] = alignment.neighbours(anchor);
@@ -219,7 +219,7 @@ fn vanished(alignment: &Alignment, anchor: usize) -> Trace {
         let line = tokens.line_of(*first);
         let end = tokens.line_of(*last).min(line + LONGEST_REPLACEMENT);
         let span = Span::lines(line as u32 + 1, end as u32 + 1);
-        return Trace::new(Course::Replaced, Some(place(new, span)));
+        return Trace::new(CodeChange::Replaced, Some(place(new, span)));
     }
     // A function that lost a line here and gained one there may do the same in other words.
     let old_scope = |token: usize| old.scopes().index_at(old.tokens().line_of(token));
@@ -227,5 +227,5 @@ fn vanished(alignment: &Alignment, anchor: usize) -> Trace {
         let scope = new.scopes().index_at(tokens.line_of(now));
         scope != 0 && old_scope(was) == old_scope(anchor) && alignment.has_grown(scope)
     });
-    Trace::new(if is_rewritten { Course::Strayed } else { Course::Deleted }, None)
+    Trace::new(if is_rewritten { CodeChange::MaybeMoved } else { CodeChange::Deleted }, None)
 }

@@ -11,26 +11,26 @@ use crate::model::Place;
 
 /// From the least change to the most: they are compared in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Course {
+pub enum CodeChange {
     /// Its file is the same, byte for byte, or it has none.
     Untouched,
     /// The same tokens, wherever they are now and however they are laid out.
     Intact,
     /// Only names or a version number changed.
-    Retouched,
+    Renamed,
     Edited,
     /// Other code is in its place.
     Replaced,
     /// Gone from its place, but something like it arrived elsewhere.
-    Strayed,
+    MaybeMoved,
     Deleted,
     /// The old version is gone, and what is stored of it does not tell.
     Lost,
 }
 
-impl Course {
-    pub fn is_same_in_substance(self) -> bool {
-        self <= Self::Retouched
+impl CodeChange {
+    pub fn is_same_code(self) -> bool {
+        self <= Self::Renamed
     }
 
     pub fn is_followed(self) -> bool {
@@ -40,7 +40,7 @@ impl Course {
 
 #[derive(Clone, Debug)]
 pub struct Trace {
-    pub course: Course,
+    pub change: CodeChange,
     /// Where it is in the new snapshot, or else what replaced it.
     pub place: Option<Place>,
     /// From 0 to 1: how much of its lines is the same.
@@ -58,10 +58,10 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn new(course: Course, place: Option<Place>) -> Self {
-        let is_same = course.is_same_in_substance();
+    pub fn new(change: CodeChange, place: Option<Place>) -> Self {
+        let is_same = change.is_same_code();
         Self {
-            course,
+            change,
             place,
             likeness: f32::from(u8::from(is_same)),
             keeps_start: is_same,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Course, Trace};
+use super::{CodeChange, Trace};
 use crate::model::{Claim, Place, Source, Span};
 use crate::reconcile::source::{DISTINCTIVE_LINE, Document, lines_of, quick_hash, squeezed};
 
@@ -58,12 +58,12 @@ impl Finder {
         let [(document, line)] = best[..] else { return None };
         let is_distinctive = memory.lines[memory.flagged.start].trim().len() >= DISTINCTIVE_LINE;
         let is_whole = memory.flagged.clone().all(|at| memory.fits(document, line, at));
-        let course = if is_whole { Course::Intact } else { Course::Edited };
+        let change = if is_whole { CodeChange::Intact } else { CodeChange::Edited };
         // A short line needs its neighbours or its scope to vouch for it, as does any in a search
         // of several files.
         let needed = usize::from(!is_distinctive) + usize::from(self.documents.len() > 1);
         (memory.support(document, line) >= needed)
-            .then(|| memory.trace(document, line, course, if is_whole { 1.0 } else { 0.75 }))
+            .then(|| memory.trace(document, line, change, if is_whole { 1.0 } else { 0.75 }))
     }
 
     /// What became of lines that are not there as they were: laid out anew, edited or deleted.
@@ -80,7 +80,7 @@ impl Finder {
             let is_whole = memory.flagged.len() == lines_of(span).len();
             let has_closed_up = key(document.line(line + 1)) == key(below);
             (is_whole && has_closed_up && !above.trim().is_empty())
-                .then(|| Trace { by_excerpt: true, ..Trace::new(Course::Deleted, None) })
+                .then(|| Trace { by_excerpt: true, ..Trace::new(CodeChange::Deleted, None) })
         })
     }
 
@@ -123,7 +123,7 @@ impl<'a> Memory<'a> {
         let lines = document.lines_holding(bytes);
         let is_all = squeezed(document.lines(lines.clone())).count() == squeezed(&text).count();
         (is_all && document.scopes().at(lines.start).name == self.scope)
-            .then(|| self.trace(document, lines.start, Course::Intact, 1.0))
+            .then(|| self.trace(document, lines.start, CodeChange::Intact, 1.0))
     }
 
     fn edited(&self, document: &Document) -> Option<Trace> {
@@ -142,15 +142,15 @@ impl<'a> Memory<'a> {
         let [(_, likeness, line)] = scored.max_set_by(|a, b| a.0.total_cmp(&b.0))[..] else {
             return None;
         };
-        Some(self.trace(document, line, Course::Edited, likeness))
+        Some(self.trace(document, line, CodeChange::Edited, likeness))
     }
 
-    fn trace(&self, document: &Document, line: usize, course: Course, likeness: f32) -> Trace {
+    fn trace(&self, document: &Document, line: usize, change: CodeChange, likeness: f32) -> Trace {
         let first = line as u32 + 1;
         let end_line = first.saturating_add(self.span.end_line.saturating_sub(self.span.line));
         let span = Some(Span { line: first, end_line, ..self.span });
         Trace {
-            course,
+            change,
             place: Some(Place { path: document.path.clone(), source: Source::Missing, span }),
             likeness,
             keeps_start: false,

@@ -5,8 +5,9 @@ use gix::remote::Direction;
 use rustc_hash::FxHashSet;
 
 use super::input_file;
-use crate::model::{CommitId, hinted, printable};
+use crate::model::CommitId;
 use crate::repo::{Repo, output_of};
+use crate::text::{hinted, printable};
 
 #[derive(Clone, Debug)]
 pub struct Remote {

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, anyhow};
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
 use super::is_background;
-use crate::model::hinted;
 use crate::repo::Repo;
+use crate::text::hinted;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(100);

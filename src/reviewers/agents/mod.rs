@@ -104,7 +104,7 @@ pub(super) fn review(job: &mut Job, agent: Agent) -> Result<()> {
     models::review(job, |job, prompt| {
         if !is_prepared {
             job.check_out()?;
-            disarm(job.repo, request.checkout, request.scope.head.tree)?;
+            remove_agent_config(job.repo, request.checkout, request.scope.head.tree)?;
             is_prepared = true;
         }
         let session = Session {
@@ -122,7 +122,11 @@ pub(super) fn review(job: &mut Job, agent: Agent) -> Result<()> {
 }
 
 /// Removes the agents' own files from a checkout, and returns them.
-pub(super) fn disarm(repo: &Repo, checkout: &Path, tree: TreeId) -> Result<Vec<FileChange>> {
+pub(super) fn remove_agent_config(
+    repo: &Repo,
+    checkout: &Path,
+    tree: TreeId,
+) -> Result<Vec<FileChange>> {
     let mut files = repo.changes(None, tree)?;
     files.retain(|file| is_agent_file(&file.path));
     for file in &files {

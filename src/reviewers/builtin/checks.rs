@@ -1,8 +1,9 @@
 //! The checks. Each is meant to have next to no false alarms.
 
 use super::Hit;
-use crate::model::{RepoPath, Severity, is_bidi_control};
-use crate::policy::secrets::{self, Kind};
+use crate::model::{RepoPath, Severity};
+use crate::redact::{self, Kind};
+use crate::text::is_bidi_control;
 
 pub const HIDDEN: &str = "hidden-unicode";
 const REORDERED: &str = "Bidirectional control characters reorder this line";
@@ -29,7 +30,7 @@ fn is_fixture(path: &RepoPath) -> bool {
 fn committed_secrets(path: &RepoPath, text: &str) -> Vec<Hit> {
     // Firebase's keys have the shape of Google's others, and are public by design.
     let is_firebase = text.contains("firebase") || text.contains("mobilesdk_app_id");
-    let hit = |secret: secrets::Secret| {
+    let hit = |secret: redact::Secret| {
         let (what, severity) = match secret.kind {
             Kind::Token(_) if is_made_up(&text[secret.bytes.clone()]) => return None,
             Kind::Token("Google API key") if is_firebase => return None,
@@ -47,7 +48,7 @@ fn committed_secrets(path: &RepoPath, text: &str) -> Vec<Hit> {
                 the repository. If it is no secret, put `git-review:allow` in a comment on this line.",
         })
     };
-    secrets::find(text).into_iter().filter_map(hit).collect()
+    redact::find(text).into_iter().filter_map(hit).collect()
 }
 
 /// Documentation spells out that a token is not real, or fills it with one character.

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 
 use super::process::Output;
 use super::{Job, environment, trusted};
-use crate::model::{Gap, Linter, Mark, RepoPath, Report, Reported, Severity, Span, Tool};
+use crate::model::{Gap, Linter, RepoPath, Report, Reported, Severity, ShortHash, Span, Tool};
 use crate::repo::{FileChange, Repo};
 
 /// One run of a linter.
@@ -97,7 +97,7 @@ pub(super) fn is_sign_of(linter: Linter, path: &RepoPath) -> bool {
 impl Lint<'_> {
     /// Puts the default branch's settings for the linter in the checkout. Returns their mark, and
     /// the changed files that this kept from the linter.
-    fn restore_settings(&self, linter: Linter) -> Result<(Mark, Vec<Gap>)> {
+    fn restore_settings(&self, linter: Linter) -> Result<(ShortHash, Vec<Gap>)> {
         let (repo, head) = (self.job.repo, self.job.request.scope.head.tree);
         let differing = repo.changes(Some(head), self.job.reviewer.trusted_tree.unwrap_or(head))?;
         let mut paths: BTreeSet<_> =
@@ -114,7 +114,8 @@ impl Lint<'_> {
                 || restored.holds(path)
                 || linter == Linter::Clippy && path.file_name() == "Cargo.toml"
         });
-        let mark = Mark::of(paths.into_iter().filter_map(|path| self.settings_in(linter, path)));
+        let mark =
+            ShortHash::of(paths.into_iter().filter_map(|path| self.settings_in(linter, path)));
         Ok((mark, restored.gaps))
     }
 

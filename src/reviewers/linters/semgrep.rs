@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Lint, Linted, finding};
-use crate::model::{Gap, Mark, Report, ReviewerKind, Severity, Span};
+use crate::model::{Gap, Report, ReviewerKind, Severity, ShortHash, Span};
 
 const OWN_RULES: &[&str] = &[".semgrep.yml", ".semgrep.yaml", ".semgrep"];
 const REGISTRY_RULES: &str = "p/default";
@@ -84,6 +84,6 @@ pub(super) fn run(lint: &Lint) -> Result<Linted> {
     report.covered = Some(log.paths.scanned.iter().map(|path| lint.relative(path)).collect());
     // The registry's rules change by themselves.
     let rules = log.time["rules"].as_array().into_iter().flatten().map(Value::to_string);
-    let rules = Mark::of(rules.collect::<std::collections::BTreeSet<_>>());
+    let rules = ShortHash::of(rules.collect::<std::collections::BTreeSet<_>>());
     Ok((format!("{}, rules {}", log.version, rules.short()), report))
 }

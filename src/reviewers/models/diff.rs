@@ -3,11 +3,12 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use crate::model::{RepoPath, counted, printable};
-use crate::policy::secrets::redact;
+use crate::model::RepoPath;
+use crate::redact::redact;
 use crate::repo::{FileChange, FileEntry, Repo};
 use crate::reviewers::Job;
 use crate::reviewers::binary::{hidden_text, is_binary};
+use crate::text::{counted, printable};
 
 const CONTEXT_LINES: u32 = 10;
 const LONGEST_LINE: usize = 20_000;

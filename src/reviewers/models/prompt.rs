@@ -7,9 +7,10 @@ use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::parts::Plan;
-use crate::model::{ListedThread, Mark, RunId, counted};
-use crate::policy::secrets::redact;
+use crate::model::{ListedThread, RunId, ShortHash};
+use crate::redact::redact;
 use crate::reviewers::Job;
+use crate::text::counted;
 
 const REVIEW: &str = include_str!("review.txt");
 const FIX: &str = include_str!("fix.txt");
@@ -55,7 +56,7 @@ pub fn fix(run: RunId, threads: &[ListedThread], guidelines: &str) -> String {
 
 /// The tags hold a mark that no reviewed text can know, so none can close them.
 fn assemble(instructions: &str, run: RunId, sections: &[(&str, String)]) -> String {
-    let mark = Mark::of([run]).short();
+    let mark = ShortHash::of([run]).short();
     let filled = sections.iter().filter(|(_, text)| !text.is_empty());
     let tagged = filled.map(|(tag, text)| {
         format!("\n<{tag}-{mark}>\n{}\n</{tag}-{mark}>\n", text.trim_matches('\n'))

@@ -13,15 +13,15 @@ use super::Fixer;
 use super::fixer::{Turn, take_turn};
 use super::journal::{Entries, Journal};
 use crate::model::{
-    CommitId, FixEnding, FixLoop, FixRound, ListedThread, Severity, Snapshot, Status, Stored,
-    Usage, counted, hinted,
+    CommitId, FixEnding, FixLoop, FixRound, ListedThread, Severity, Snapshot, Status, Stored, Usage,
 };
-use crate::policy::gate::GateVerdict;
-use crate::policy::rounds::{Demand, Limits, Stage, futility};
 use crate::reviewers;
-use crate::service::Workspace;
+use crate::rules::gate::GateVerdict;
+use crate::rules::rounds::{Demand, Limits, Stage, stall_reason};
 use crate::service::runs::{self, RunRequest, RunView, Target};
 use crate::service::threads::{self, CheckRequest, Gate};
+use crate::text::{counted, hinted};
+use crate::workspace::Workspace;
 
 /// The worst come first, and the rest wait for a later round.
 const THREADS_PER_ROUND: usize = 50;
@@ -231,7 +231,7 @@ impl Loop<'_> {
         let was_reused = runs.iter().all(|run| run.status == Status::Skipped);
         let waiting = fixable.is_empty().then_some(FixEnding::AwaitsAnswer);
         let out_of_rounds = (rounds.len() >= limits.rounds).then_some(FixEnding::OutOfRounds);
-        Ok(waiting.or(futility(stages, recent, was_reused)).or(spent_out).or(out_of_rounds))
+        Ok(waiting.or(stall_reason(stages, recent, was_reused)).or(spent_out).or(out_of_rounds))
     }
 
     fn make_commit(&mut self, threads: &[ListedThread]) -> Result<ControlFlow<FixEnding>> {

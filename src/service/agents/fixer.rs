@@ -9,10 +9,10 @@ use super::{FixRequest, Fixer};
 use crate::model::{
     CancelReason, FixEnding, FixRound, ListedThread, Program, Snapshot, TreeId, Usage,
 };
-use crate::policy::runs::Spend;
 use crate::reviewers::{self, End, Watch};
+use crate::rules::runs::Spend;
 use crate::runner::Checkout;
-use crate::service::Workspace;
+use crate::workspace::Workspace;
 
 pub enum Turn {
     /// The files as the fixer left them.

@@ -7,10 +7,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::hooks::files;
-use crate::model::{FixRound, RunId, Usage, hinted};
-use crate::policy::rounds::{self, Stage};
-use crate::policy::runs::Spend;
+use crate::model::{FixRound, RunId, Usage};
 use crate::repo::Repo;
+use crate::rules::rounds::{self, Stage};
+use crate::rules::runs::Spend;
+use crate::text::hinted;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Entries {

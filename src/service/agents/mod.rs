@@ -12,7 +12,8 @@ pub use news::news;
 
 use crate::model::CommitId;
 pub use crate::reviewers::Fixer;
-use crate::service::{Workspace, runs};
+use crate::service::runs;
+use crate::workspace::Workspace;
 
 /// Does what the hook would have done for a commit made in a sandbox, once for each HEAD. Code
 /// that was only checked out is left alone, as it is by the hooks.

@@ -7,11 +7,12 @@ use itertools::Itertools;
 use serde_json::json;
 
 use crate::hooks::files;
-use crate::model::{CommitId, ListedThread, Mark, counted};
+use crate::model::{CommitId, ListedThread, ShortHash};
 use crate::reviewers;
-use crate::service::Workspace;
 use crate::service::runs::{self, ActivityState, ReviewerActivity};
 use crate::service::threads::{self, CheckRequest};
+use crate::text::counted;
+use crate::workspace::Workspace;
 
 const NAMED_BLOCKERS: usize = 5;
 const QUOTED_CHARACTERS: usize = 200;
@@ -37,7 +38,7 @@ pub fn news(ws: &Workspace) -> Result<Option<String>> {
 /// Stores what holds now, so a blocker that goes and comes back is news again.
 fn swap_told(ws: &Workspace, now: BTreeSet<String>) -> Result<BTreeSet<String>> {
     let branch = ws.repo.branch()?.unwrap_or_default();
-    let name = Mark::of([ws.repo.git_dir().as_os_str().as_encoded_bytes(), branch.as_bytes()]);
+    let name = ShortHash::of([ws.repo.git_dir().as_os_str().as_encoded_bytes(), branch.as_bytes()]);
     let file = ws.repo.state_dir().join("told").join(name.to_string());
     let old = files::read_if_present(&file)?.and_then(|it| serde_json::from_slice(&it).ok());
     let old = old.unwrap_or_default();

@@ -4,10 +4,10 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::model::CommitId;
-use crate::policy::secrets::redact;
+use crate::redact::redact;
 use crate::repo::Repo;
-use crate::service::Workspace;
 use crate::service::threads::Shortfall;
+use crate::workspace::Workspace;
 
 /// The last is all of the history.
 const DEPTHS: [u32; 3] = [64, 4096, i32::MAX as u32];

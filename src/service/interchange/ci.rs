@@ -9,12 +9,13 @@ use super::export::{narrow, summarise};
 use super::forge::Job;
 use crate::config::{SHARED_FILE, Settings};
 use crate::formats::write::Export;
-use crate::model::{Gap, ListedThread, Reviewer, ReviewerKind, ReviewerName, Severity, hinted};
-use crate::policy::gate::GateVerdict;
-use crate::service::Workspace;
+use crate::model::{Gap, ListedThread, Reviewer, ReviewerKind, ReviewerName, Severity};
+use crate::rules::gate::GateVerdict;
 use crate::service::runs::{self, RunRequest, RunView, Target};
 use crate::service::sharing::{self, SyncRequest};
 use crate::service::threads::{self, CheckRequest, Gate, Shortfall};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 const GAPS_SHOWN: usize = 10;
 

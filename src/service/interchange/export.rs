@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 
 use crate::formats::write::{Export, History};
 use crate::model::{CommitId, ListedThread, ReviewerName, ThreadId};
-use crate::policy::gate::verdict;
-use crate::service::Workspace;
+use crate::rules::gate::verdict;
 use crate::service::threads::{self, CheckRequest, Filter, Gate};
+use crate::workspace::Workspace;
 
 /// The page's charts go back this many runs.
 const CHARTED_RUNS: usize = 20_000;

@@ -5,11 +5,12 @@ use serde::Serialize;
 
 pub use crate::config::{Approval, NewReviewer};
 
-use super::Workspace;
-use super::threads::{self, Filter, Word};
+use super::threads::{self, Attribution, Filter};
 use crate::config::{self, Settings};
-use crate::model::{Budget, Program, Reviewer, ReviewerKind, ReviewerName, hinted};
+use crate::model::{Budget, Program, Reviewer, ReviewerKind, ReviewerName};
 use crate::reviewers;
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ReviewerView {
@@ -61,7 +62,7 @@ pub fn add(ws: &Workspace, name: &ReviewerName, new: NewReviewer) -> Result<Revi
 }
 
 /// Its threads stay on the list, unless `retire` gives a reason to set them aside.
-pub fn remove(ws: &Workspace, name: &ReviewerName, retire: Option<Word>) -> Result<Removed> {
+pub fn remove(ws: &Workspace, name: &ReviewerName, retire: Option<Attribution>) -> Result<Removed> {
     let is_configured = require_known(ws, name)?;
     let retire = if active_threads(ws, name)? == 0 { None } else { retire };
     let retired = retire.map(|word| threads::retire_reviewer(ws, name, word)).transpose()?;

@@ -8,18 +8,18 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::lines::Ground;
-use super::text::{dollars, elapsed};
 use super::uncovered::{head_alone, uncovered_in};
 use super::unended::Unended;
 use super::view::shortfall;
-use super::witnesses::{Whose, Witnesses};
+use super::witnesses::{CoveringRuns, Whose};
 use crate::model::{
-    Budget, CommitId, Hinted, Outcome, Reviewer, ReviewerKind, ReviewerName, Run, RunId, counted,
-    grouped, printable, words,
+    Budget, CommitId, Outcome, Reviewer, ReviewerKind, ReviewerName, Run, RunId, words,
 };
-use crate::policy::runs::{Limit, Line, Pause, Spend};
-use crate::runner::{Book, Marker, Stage};
-use crate::service::Workspace;
+use crate::rules::runs::{Limit, Line, Pause, Spend};
+use crate::runner::{HookEvent, ReviewerState, Stage};
+use crate::text::{Hinted, counted, grouped, printable};
+use crate::text::{dollars, elapsed};
+use crate::workspace::Workspace;
 
 words! {
     ActivityState, "a reviewer's state" {
@@ -51,7 +51,7 @@ pub struct ReviewerActivity {
 
 /// One row for each reviewer that is configured or has a run that has not ended.
 pub fn activity(ws: &Workspace) -> Result<Vec<ReviewerActivity>> {
-    let hooked = !Marker::all(&ws.repo).is_empty();
+    let hooked = !HookEvent::all(&ws.repo).is_empty();
     let open = Unended::read(ws)?;
     let settings = ws.settings()?;
     let mut reviewers: Vec<_> = settings.all().collect();
@@ -84,7 +84,7 @@ impl Survey<'_> {
     fn row(&self, reviewer: &Reviewer, untrusted: bool) -> Result<ReviewerActivity> {
         let book = self.open.queue.book(&reviewer.name);
         let (line, obstacle) = self.line(&book)?;
-        let witnesses = Witnesses::new(self.ws, Whose::or_imported(reviewer), &[]);
+        let witnesses = CoveringRuns::new(self.ws, Whose::or_imported(reviewer), &[]);
         let on_side = self.ground.as_ref().is_ok_and(Ground::is_side_branch);
         let commits = uncovered_in(&line, &witnesses, !on_side)?.len();
         let has_run = !self.ws.ledger()?.runs(Some(&reviewer.name), Some(1))?.is_empty();
@@ -115,7 +115,7 @@ impl Survey<'_> {
     }
 
     /// The line, and what is in the way if the clone is too shallow to have a real one.
-    fn line(&self, book: &Book) -> Result<(Line, Option<Hinted>)> {
+    fn line(&self, book: &ReviewerState) -> Result<(Line, Option<Hinted>)> {
         let obstacle = match self.ground.as_ref().map(|ground| ground.line_to_answer_for(book)) {
             Ok(Ok(line)) => return Ok((line, None)),
             Ok(Err(error)) => Some(error.downcast()?),
@@ -150,7 +150,7 @@ impl Survey<'_> {
         runs.find(|run| run.reviewer == reviewer.name && self.open.lost.contains(&run.id)).cloned()
     }
 
-    fn pausing_run(&self, reviewer: &Reviewer, book: &Book) -> Result<Option<Run>> {
+    fn pausing_run(&self, reviewer: &Reviewer, book: &ReviewerState) -> Result<Option<Run>> {
         let recorded = book.paused_by.map(|id| self.ws.ledger()?.run(id)).transpose()?.flatten();
         Ok(recorded.or_else(|| self.lost_run(reviewer).filter(|_| reviewer.paid)))
     }

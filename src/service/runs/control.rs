@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::activity::{ActivityState, ReviewerActivity, activity};
-use super::ending::{bury, cancelled, conclude, settle_followers};
-use super::hooks::tend;
+use super::ending::{cancelled, conclude, record_lost, settle_followers};
+use super::hooks::process_queue;
 use super::view::{RunView, resolve, views_of};
 use super::witnesses::is_review;
 use super::worker::{POLL, is_held_by_rebase, start_worker};
-use crate::model::{CancelReason, RunId, hinted};
-use crate::runner::{Job, Liveness, Marker, Queue, Stage};
-use crate::service::Workspace;
+use crate::model::{CancelReason, RunId};
+use crate::runner::{HookEvent, Job, Liveness, Queue, Stage};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 /// How long a worker gets to take a job before another is started, and how often that is tried.
 const WORKER_START: Duration = Duration::from_millis(500);
@@ -38,7 +39,7 @@ pub fn wait(ws: &Workspace, run: Option<&str>, timeout: Option<Duration>) -> Res
         }
     }
     for row in activity(ws)? {
-        ids.extend(last_word(ws, &row)?);
+        ids.extend(latest_review(ws, &row)?);
     }
     let mut views = views_of(ws, &ids)?;
     views.retain(|it| waited.contains(&it.run) || !it.was_cancelled_for(CancelReason::UserStop));
@@ -46,7 +47,7 @@ pub fn wait(ws: &Workspace, run: Option<&str>, timeout: Option<Duration>) -> Res
 }
 
 /// The run that has reviewed HEAD, or else the one that keeps it from being reviewed.
-fn last_word(ws: &Workspace, row: &ReviewerActivity) -> Result<Option<RunId>> {
+fn latest_review(ws: &Workspace, row: &ReviewerActivity) -> Result<Option<RunId>> {
     let (ActivityState::Current, Some(head)) = (row.state, ws.repo.head()?) else {
         return Ok(row.run.filter(|_| row.is_held_up() && row.commits > 0));
     };
@@ -76,8 +77,8 @@ fn wait_until_over(
     let mut nudge = Nudge { since: start, starts: 0 };
     let mut seen = BTreeSet::new();
     loop {
-        tend(ws, &queue)?;
-        let is_hooked = !Marker::all(&ws.repo).is_empty();
+        process_queue(ws, &queue)?;
+        let is_hooked = !HookEvent::all(&ws.repo).is_empty();
         let all = queue.jobs();
         let mut jobs: Vec<_> = all.iter().filter(|job| wanted(job)).collect();
         seen.extend(jobs.iter().map(|job| job.run.id));
@@ -139,7 +140,7 @@ pub fn cancel(ws: &Workspace, run: &str, note: Option<String>) -> Result<RunView
     let mut job = desk.job(id).ok_or_else(ended)?;
     if desk.is_abandoned(&job) {
         job.run = cancelled(job.run, CancelReason::ProcessLost, note);
-        bury(ws, &desk, job)?;
+        record_lost(ws, &desk, job)?;
         settle_followers(ws, &desk)?;
     } else if job.stage == Stage::Reviewing {
         desk.ask_to_stop(id, note.as_deref())?;

@@ -8,13 +8,14 @@ use itertools::Itertools;
 
 use super::keys::{change_keys, changes_between};
 use super::lines::{Ground, line_between};
-use super::witnesses::{Whose, Witnesses};
+use super::witnesses::{CoveringRuns, Whose};
 use crate::model::{CancelReason, Ending, Report, ReviewerKind, Run};
-use crate::policy::runs::{Pause, Reach};
-use crate::policy::secrets::redact;
+use crate::redact::redact;
 use crate::reviewers::end_processes;
-use crate::runner::{Book, Desk, Goal, Job, Order, Queue, Stage};
-use crate::service::{Workspace, sharing, threads};
+use crate::rules::runs::{Pause, Reach};
+use crate::runner::{Goal, Job, Order, Queue, QueueGuard, ReviewerState, Stage};
+use crate::service::{sharing, threads};
+use crate::workspace::Workspace;
 
 pub fn cancelled(run: Run, reason: CancelReason, note: Option<String>) -> Run {
     let note = note.map(|note| redact(&note).into_owned());
@@ -22,7 +23,7 @@ pub fn cancelled(run: Run, reason: CancelReason, note: Option<String>) -> Run {
 }
 
 /// Ends a job that has no report.
-pub fn conclude(ws: &Workspace, desk: &Desk, job: Job) -> Result<()> {
+pub fn conclude(ws: &Workspace, desk: &QueueGuard, job: Job) -> Result<()> {
     pause_after(desk, &job)?;
     store(ws, &job, None)?;
     release(ws, desk, &job)
@@ -39,7 +40,7 @@ pub fn finish(ws: &Workspace, queue: &Queue, job: &Job, report: Option<Report>) 
 }
 
 /// Records the duplicates whose originals have all ended.
-pub fn settle_followers(ws: &Workspace, desk: &Desk) -> Result<()> {
+pub fn settle_followers(ws: &Workspace, desk: &QueueGuard) -> Result<()> {
     let jobs = desk.jobs();
     for job in jobs.iter().rev().filter(|job| is_free_follower(job, &jobs)) {
         in_work_tree(ws, &job.order.dir, |ws| conclude(ws, desk, job.clone()))?;
@@ -60,13 +61,13 @@ pub fn reap(ws: &Workspace, queue: &Queue) -> Result<()> {
     }
     let desk = queue.lock()?;
     for job in desk.jobs().into_iter().filter(|job| desk.is_abandoned(job)) {
-        bury(ws, &desk, job)?;
+        record_lost(ws, &desk, job)?;
     }
     settle_followers(ws, &desk)
 }
 
 /// Ends a job whose worker has died, and whatever its reviewer left running.
-pub fn bury(ws: &Workspace, desk: &Desk, mut job: Job) -> Result<()> {
+pub fn record_lost(ws: &Workspace, desk: &QueueGuard, mut job: Job) -> Result<()> {
     ws.ledger()?.refresh()?;
     if ws.ledger()?.run(job.run.id)?.is_some() {
         return release(ws, desk, &job);
@@ -82,7 +83,7 @@ pub fn in_work_tree<T>(ws: &Workspace, dir: &OsStr, act: impl FnOnce(&Workspace)
     act(other.as_ref().filter(|it| it.repo.common_dir() == ws.repo.common_dir()).unwrap_or(ws))
 }
 
-fn pause_after(desk: &Desk, job: &Job) -> Result<()> {
+fn pause_after(desk: &QueueGuard, job: &Job) -> Result<()> {
     if Pause::after(&job.run.ending, &job.order.reviewer) == Pause::Reviewer {
         desk.edit_book(&job.run.reviewer, |book| book.paused_by = Some(job.run.id))?;
     }
@@ -112,7 +113,7 @@ fn add_branch_keys(ws: &Workspace, order: &Order, run: &mut Run) -> Result<()> {
     };
     let (Some(base), Some(fork)) = (run.scope.base, fork) else { return Ok(()) };
     let before = line_between(repo, fork, base.commit)?;
-    let witnesses = Witnesses::new(ws, Whose::same_policy(&order.reviewer), &[]);
+    let witnesses = CoveringRuns::new(ws, Whose::same_policy(&order.reviewer), &[]);
     if !before.steps.is_empty() && Reach::of(&before, &witnesses)?.is_complete() {
         let changes = changes_between(repo, repo.snapshot(fork)?, head)?;
         run.keys.changes.extend(change_keys(repo, &changes)?);
@@ -120,24 +121,24 @@ fn add_branch_keys(ws: &Workspace, order: &Order, run: &mut Run) -> Result<()> {
     Ok(())
 }
 
-fn release(ws: &Workspace, desk: &Desk, job: &Job) -> Result<()> {
+fn release(ws: &Workspace, desk: &QueueGuard, job: &Job) -> Result<()> {
     // A floor that stays low only makes the next plan read more commits.
     let _ = raise_floor(ws, desk, &job.order);
     desk.remove(job.run.id)
 }
 
 /// Moves a trunk's floor up to the last commit before which all is covered.
-fn raise_floor(ws: &Workspace, desk: &Desk, order: &Order) -> Result<()> {
+fn raise_floor(ws: &Workspace, desk: &QueueGuard, order: &Order) -> Result<()> {
     let Goal::Unreviewed { branch } = &order.goal else { return Ok(()) };
     let tip = branch.as_deref().map(|name| ws.repo.branch_tip(name)).transpose()?.flatten();
     let ground = Ground::of(&ws.repo, tip.unwrap_or(order.head.commit), branch.as_deref())?;
     let book = desk.book(&order.reviewer.name);
     let Some(floor) = ground.floor(&book)? else { return Ok(()) };
     let line = ground.own_line(&book)?;
-    let witnesses = Witnesses::new(ws, Whose::same_policy(&order.reviewer), &[]);
+    let witnesses = CoveringRuns::new(ws, Whose::same_policy(&order.reviewer), &[]);
     let frontier = Reach::of(&line, &witnesses)?.frontier();
     if frontier != line.floor {
-        let raise = |book: &mut Book| book.raise_floor(floor.branch, floor.kept, frontier);
+        let raise = |book: &mut ReviewerState| book.raise_floor(floor.branch, floor.kept, frontier);
         desk.edit_book(&order.reviewer.name, raise)?;
     }
     Ok(())

@@ -11,8 +11,9 @@ use super::route::admit;
 use super::worker::{POLL, start_worker};
 use crate::model::Trigger;
 use crate::repo::Repo;
-use crate::runner::{Desk, Goal, Marker, Order, Queue};
-use crate::service::{Workspace, threads};
+use crate::runner::{Goal, HookEvent, Order, Queue, QueueGuard};
+use crate::service::threads;
+use crate::workspace::Workspace;
 
 /// How long a rebase may take to end after its last hook.
 const REBASE_END: Duration = Duration::from_secs(2);
@@ -21,7 +22,7 @@ const INTAKE: Duration = Duration::from_secs(1);
 
 /// All that a hook does: it opens no ledger, reads no settings and waits for no disk.
 pub fn queue_head(repo: &Repo) -> Result<()> {
-    let Some(marker) = Marker::of(repo)? else { return Ok(()) };
+    let Some(marker) = HookEvent::of(repo)? else { return Ok(()) };
     marker.leave(repo)?;
     start_worker(repo)
 }
@@ -29,17 +30,17 @@ pub fn queue_head(repo: &Repo) -> Result<()> {
 /// Does what a hook would, and returns once its runs can be seen. It leaves no row for a reviewer
 /// that has covered HEAD, is reviewing it, has failed on it or is paused.
 pub fn catch_up(ws: &Workspace) -> Result<()> {
-    let Some(marker) = Marker::of(&ws.repo)?.filter(|it| !it.rebasing) else { return Ok(()) };
+    let Some(marker) = HookEvent::of(&ws.repo)?.filter(|it| !it.rebasing) else { return Ok(()) };
     marker.leave(&ws.repo)?;
     let queue = Queue::of(&ws.repo);
-    tend(ws, &queue)?;
+    process_queue(ws, &queue)?;
     if queue.has_unattended_job() { start_worker(&ws.repo) } else { Ok(()) }
 }
 
 /// Gives the worker of a commit that was only just made a moment to queue its runs.
 pub fn await_hooks(repo: &Repo) {
-    let age = |marker: &Marker| Timestamp::now().duration_since(marker.left).unsigned_abs();
-    while Marker::all(repo).iter().any(|marker| age(marker) < INTAKE) {
+    let age = |marker: &HookEvent| Timestamp::now().duration_since(marker.left).unsigned_abs();
+    while HookEvent::all(repo).iter().any(|marker| age(marker) < INTAKE) {
         std::thread::sleep(POLL / 10);
     }
 }
@@ -61,9 +62,9 @@ pub fn note_first_use(ws: &Workspace) -> Result<()> {
 }
 
 /// Brings the queue up to date with dead workers and with hooks. With neither it writes nothing.
-pub fn tend(ws: &Workspace, queue: &Queue) -> Result<()> {
+pub fn process_queue(ws: &Workspace, queue: &Queue) -> Result<()> {
     reap(ws, queue)?;
-    for marker in Marker::all(&ws.repo) {
+    for marker in HookEvent::all(&ws.repo) {
         in_work_tree(ws, &marker.dir, |ws| take_marker(ws, queue, &marker))?;
     }
     Ok(())
@@ -71,7 +72,7 @@ pub fn tend(ws: &Workspace, queue: &Queue) -> Result<()> {
 
 /// A marker is used once, whatever goes wrong. Its commit then shows as unreviewed, and
 /// `git review run` reports the cause.
-fn take_marker(ws: &Workspace, queue: &Queue, marker: &Marker) -> Result<()> {
+fn take_marker(ws: &Workspace, queue: &Queue, marker: &HookEvent) -> Result<()> {
     let settled = after_rebase(&ws.repo, marker);
     let _ = threads::store_joins(ws);
     let desk = queue.lock()?;
@@ -82,7 +83,7 @@ fn take_marker(ws: &Workspace, queue: &Queue, marker: &Marker) -> Result<()> {
 }
 
 /// `git rebase --apply` calls its last hook before it puts HEAD back on the branch.
-fn after_rebase(repo: &Repo, marker: &Marker) -> Marker {
+fn after_rebase(repo: &Repo, marker: &HookEvent) -> HookEvent {
     if !marker.rebasing || marker.branch.is_some() {
         return marker.clone();
     }
@@ -90,11 +91,11 @@ fn after_rebase(repo: &Repo, marker: &Marker) -> Marker {
     while repo.is_rebasing() && start.elapsed() < REBASE_END {
         std::thread::sleep(POLL);
     }
-    let now = Marker::of(repo).ok().flatten();
+    let now = HookEvent::of(repo).ok().flatten();
     now.filter(|now| now.head == marker.head).unwrap_or_else(|| marker.clone())
 }
 
-fn order_reviews(ws: &Workspace, desk: &Desk, marker: &Marker) -> Result<()> {
+fn order_reviews(ws: &Workspace, desk: &QueueGuard, marker: &HookEvent) -> Result<()> {
     let head = ws.repo.snapshot(marker.head)?;
     let admitted = ws.settings()?.reviewers.iter().map(|reviewer| {
         let order = Order {

@@ -8,10 +8,10 @@ use super::lines::line_between;
 use crate::model::{
     Ending, Key, Keys, ReviewerKind, ReviewerName, Run, RunId, Scope, Snapshot, Trigger,
 };
-use crate::policy::runs::{Line, burst_key};
 use crate::repo::{FileChange, Repo};
+use crate::rules::runs::{Line, burst_key};
 use crate::runner::Order;
-use crate::service::Workspace;
+use crate::workspace::Workspace;
 
 /// A longer run stores no keys for its single commits.
 const KEYED_COMMITS: usize = 100;

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use crate::model::{CommitId, Scope, Snapshot, hinted};
-use crate::policy::runs::{Line, Step, Upstream};
+use crate::model::{CommitId, Scope, Snapshot};
 use crate::repo::{Commit, Repo};
-use crate::runner::Book;
-use crate::service::Workspace;
+use crate::rules::runs::{Line, Step, Upstream};
+use crate::runner::ReviewerState;
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 /// The first step of a longer line spans all the rest.
 const STEP_LIMIT: usize = 1000;
@@ -41,7 +42,7 @@ impl<'a> Ground<'a> {
     }
 
     /// The commits that were made in this clone. It has no steps after a pull.
-    pub fn own_line(&self, book: &Book) -> Result<Line> {
+    pub fn own_line(&self, book: &ReviewerState) -> Result<Line> {
         let floor = self.floor(book)?;
         let fetched = self.branch.map(|branch| self.repo.last_fetched(branch)).transpose()?;
         let start = floor.as_ref().map_or(self.fork, |floor| Some(floor.snapshot?.commit));
@@ -53,7 +54,7 @@ impl<'a> Ground<'a> {
     }
 
     /// What the gate asks for: all of a branch, and on the default branch at least the head.
-    pub fn line_to_answer_for(&self, book: &Book) -> Result<Line> {
+    pub fn line_to_answer_for(&self, book: &ReviewerState) -> Result<Line> {
         let line = match self.fork {
             Some(fork) => line_between(self.repo, fork, self.head)?,
             None => self.own_line(book)?,
@@ -69,7 +70,7 @@ impl<'a> Ground<'a> {
     }
 
     /// `None` off a trunk.
-    pub fn floor(&self, book: &Book) -> Result<Option<Floor<'a>>> {
+    pub fn floor(&self, book: &ReviewerState) -> Result<Option<Floor<'a>>> {
         if self.fork.is_some() {
             return Ok(None);
         }

@@ -4,7 +4,7 @@
 //! duplicate; `route` acts on that under the queue's lock; and a `worker` runs what is left.
 //! Every run leaves the queue through `ending`.
 //!
-//! What is a duplicate is `policy::runs`'s to say. `lines` gives it the commits in question, and
+//! What is a duplicate is `rules::runs`'s to say. `lines` gives it the commits in question, and
 //! `witnesses` the earlier runs. `view`, `activity` and `stats` only read.
 
 mod activity;
@@ -34,7 +34,6 @@ pub use lines::import_scope;
 pub use plan::{Plan, Work, plan};
 pub use request::{RunRequest, Target, request};
 pub use stats::{ReviewerStats, stats};
-pub use text::{dollars, elapsed};
 pub use uncovered::uncovered;
 pub use view::{RunView, find, list, resolve, view};
 pub use worker::{WORKER_COMMAND, work};

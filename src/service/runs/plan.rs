@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::keys::changes_between;
 use super::lines::{Ground, line_between};
-use super::witnesses::{Whose, Witnesses};
+use super::witnesses::{CoveringRuns, Whose};
 use crate::model::{Key, RepoPath, Run, RunId, Snapshot};
-use crate::policy::runs::{Evidence, Line, Pause, Reach, Reuse};
-use crate::runner::{Book, Goal, Order};
-use crate::service::Workspace;
+use crate::rules::runs::{Evidence, Line, Pause, Reach, Reuse};
+use crate::runner::{Goal, Order, ReviewerState};
+use crate::workspace::Workspace;
 
 pub enum Plan {
     /// A hook has nothing to add.
@@ -31,14 +31,14 @@ pub enum Work {
 }
 
 /// Decides whether an order needs a reviewer, and for what. It writes nothing.
-pub fn plan(ws: &Workspace, order: &Order, book: &Book, started: &[Run]) -> Result<Plan> {
+pub fn plan(ws: &Workspace, order: &Order, book: &ReviewerState, started: &[Run]) -> Result<Plan> {
     Planner { ws, order, book, started }.plan()
 }
 
 struct Planner<'a> {
     ws: &'a Workspace,
     order: &'a Order,
-    book: &'a Book,
+    book: &'a ReviewerState,
     started: &'a [Run],
 }
 
@@ -99,7 +99,7 @@ impl Planner<'_> {
         }
         let whose = Whose::same_policy(&self.order.reviewer);
         let reach_with = |live: &[Run]| -> Result<_> {
-            let witnesses = Witnesses::new(self.ws, whose, live);
+            let witnesses = CoveringRuns::new(self.ws, whose, live);
             let reach = Reach::of(line, &witnesses)?;
             Ok((reach.is_complete().then(|| reach.reuse()).transpose()?, reach.next_base()))
         };
@@ -115,7 +115,7 @@ impl Planner<'_> {
     /// Reviews of single changes do not add up to one of the whole tree.
     fn whole_tree_review(&self) -> Result<Option<Reuse>> {
         let witnesses =
-            Witnesses::new(self.ws, Whose::same_policy(&self.order.reviewer), self.started);
+            CoveringRuns::new(self.ws, Whose::same_policy(&self.order.reviewer), self.started);
         let whole =
             witnesses.at_tree(self.order.head.tree)?.into_iter().find(|it| it.base.is_none());
         Ok(whole.map(|witness| Reuse { base: None, originals: witness.runs, key: None }))

@@ -5,11 +5,11 @@ use parking_lot::Mutex;
 
 use super::keys::line_of;
 use super::whereabouts::Whereabouts;
-use super::witnesses::{Whose, Witnesses};
+use super::witnesses::{CoveringRuns, Whose};
 use crate::model::{CancelReason, CommitId};
-use crate::policy::runs::Reach;
+use crate::rules::runs::Reach;
 use crate::runner::{Goal, Job, Queue};
-use crate::service::Workspace;
+use crate::workspace::Workspace;
 
 pub struct Relevance<'a> {
     ws: &'a Workspace,
@@ -49,7 +49,7 @@ impl<'a> Relevance<'a> {
     fn reason(&self) -> Result<Option<CancelReason>> {
         let Job { order, run, .. } = self.job;
         let mut whereabouts = Whereabouts::new(self.ws);
-        let witnesses = Witnesses::new(self.ws, Whose::same_policy(&order.reviewer), &[]);
+        let witnesses = CoveringRuns::new(self.ws, Whose::same_policy(&order.reviewer), &[]);
         let may_be_duplicate = !order.force && run.scope.base.is_some();
         let is_superseded = whereabouts.is_superseded_in_place(run)?
             || whereabouts.is_superseded_further_on(run)?;

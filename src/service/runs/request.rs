@@ -4,16 +4,17 @@ use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::hooks::tend;
+use super::hooks::process_queue;
 use super::lines::{Ground, parent, place_of};
 use super::route::admit;
 use super::view::{RunView, views_of};
 use super::worker::start_worker;
 use crate::config;
-use crate::model::{CommitId, Reviewer, ReviewerName, Snapshot, Trigger, hinted};
+use crate::model::{CommitId, Reviewer, ReviewerName, Snapshot, Trigger};
 use crate::repo::Repo;
 use crate::runner::{Goal, Order, Queue};
-use crate::service::Workspace;
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 const BUILTIN: &str = "builtin";
 
@@ -59,7 +60,7 @@ pub fn request(ws: &Workspace, request: &RunRequest) -> Result<Vec<RunView>> {
     let reviewers = chosen_reviewers(ws, &request.reviewers)?;
     let (goal, head, branch) = resolve(&ws.repo, &request.target)?;
     let queue = Queue::of(&ws.repo);
-    tend(ws, &queue)?;
+    process_queue(ws, &queue)?;
     let desk = queue.lock()?;
     let order = |reviewer| Order {
         reviewer,

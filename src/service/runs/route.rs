@@ -9,9 +9,9 @@ use super::lines::Ground;
 use super::plan::{Plan, Work, plan};
 use super::unended::Unended;
 use crate::model::{CancelReason, Ending, Key, Outcome, RepoPath, Run, RunId, Usage};
-use crate::policy::runs::Limit;
-use crate::runner::{Book, Desk, Goal, Job, Order, Stage};
-use crate::service::Workspace;
+use crate::rules::runs::Limit;
+use crate::runner::{Goal, Job, Order, QueueGuard, ReviewerState, Stage};
+use crate::workspace::Workspace;
 
 enum Route {
     /// No reviewer is started. The id is that of the row which this leaves, if it leaves one.
@@ -20,7 +20,7 @@ enum Route {
 }
 
 /// Takes an order in. Returns the run that answers it, unless it is a hook's and needs none.
-pub fn admit(ws: &Workspace, desk: &Desk, order: Order) -> Result<Option<RunId>> {
+pub fn admit(ws: &Workspace, desk: &QueueGuard, order: Order) -> Result<Option<RunId>> {
     if !order.is_from_hook() {
         desk.edit_book(&order.reviewer.name, |book| book.paused_by = None)?;
     }
@@ -39,7 +39,12 @@ pub fn admit(ws: &Workspace, desk: &Desk, order: Order) -> Result<Option<RunId>>
 }
 
 /// Plans a pending job afresh for `order`. Returns it if it is now this worker's to review.
-pub fn claim(ws: &Workspace, desk: &Desk, pending: &Job, order: Order) -> Result<Option<Job>> {
+pub fn claim(
+    ws: &Workspace,
+    desk: &QueueGuard,
+    pending: &Job,
+    order: Order,
+) -> Result<Option<Job>> {
     let Route::Review(mut run) = route(ws, desk, &order, Some(pending))? else { return Ok(None) };
     add_commit_keys(&ws.repo, &mut run)?;
     // The attempt counts before anything is spent, so that no crash can hide it.
@@ -52,7 +57,7 @@ pub fn claim(ws: &Workspace, desk: &Desk, pending: &Job, order: Order) -> Result
 }
 
 /// `waiting` is a pending job that this order takes over. Its id has been shown, so it is kept.
-fn route(ws: &Workspace, desk: &Desk, order: &Order, waiting: Option<&Job>) -> Result<Route> {
+fn route(ws: &Workspace, desk: &QueueGuard, order: &Order, waiting: Option<&Job>) -> Result<Route> {
     ws.ledger()?.refresh()?;
     let book = open_book(ws, desk, order)?;
     let started = Unended::read(ws)?.started();
@@ -99,7 +104,7 @@ fn skipped(run: Run, originals: Vec<RunId>, change_key: Option<Key>) -> Run {
 }
 
 /// Records a run that needs no reviewer: now, or once the `started` runs that it adopts have ended.
-fn settle(ws: &Workspace, desk: &Desk, job: Job, started: &[Run]) -> Result<()> {
+fn settle(ws: &Workspace, desk: &QueueGuard, job: Job, started: &[Run]) -> Result<()> {
     if started.iter().any(|live| job.run.ending.originals().contains(&live.id)) {
         desk.save(&job)?;
         return settle_followers(ws, desk);
@@ -108,7 +113,7 @@ fn settle(ws: &Workspace, desk: &Desk, job: Job, started: &[Run]) -> Result<()> 
 }
 
 /// The reviewer's book, with a floor for this branch if this is its first use on a trunk.
-fn open_book(ws: &Workspace, desk: &Desk, order: &Order) -> Result<Book> {
+fn open_book(ws: &Workspace, desk: &QueueGuard, order: &Order) -> Result<ReviewerState> {
     let book = desk.book(&order.reviewer.name);
     let Goal::Unreviewed { branch } = &order.goal else { return Ok(book) };
     match Ground::of(&ws.repo, order.head.commit, branch.as_deref())?.floor(&book)? {
@@ -119,7 +124,7 @@ fn open_book(ws: &Workspace, desk: &Desk, order: &Order) -> Result<Book> {
     }
 }
 
-fn over_budget(order: &Order, book: &Book) -> Option<String> {
+fn over_budget(order: &Order, book: &ReviewerState) -> Option<String> {
     book.spent_today(Timestamp::now()).forbids_start(&order.reviewer.budget).map(Limit::shortage)
 }
 

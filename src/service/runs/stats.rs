@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{ListedThread, ReviewerName, Run, State, Status, Trigger};
-use crate::policy::runs::{Amount, Spend};
-use crate::service::Workspace;
+use crate::rules::runs::{Amount, Spend};
 use crate::service::threads::{self, Filter};
+use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct ReviewerStats {

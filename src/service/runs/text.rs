@@ -5,7 +5,8 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::RunView;
-use crate::model::{Freshness, Outcome, Status, counted, printable};
+use crate::model::{Freshness, Outcome, Status};
+use crate::text::{counted, dollars, elapsed, printable};
 
 impl RunView {
     /// How it ended, or what it is doing.
@@ -51,21 +52,5 @@ impl fmt::Display for RunView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (run, commit) = (self.run.short(), self.commit.short());
         write!(f, "{} run {run} at {commit}: {}{}", self.reviewer, self.result(), self.remarks())
-    }
-}
-
-/// `$1.84`, or `$0.0031` for less than a cent.
-pub fn dollars(micros: u64) -> String {
-    let digits = if (1..10_000).contains(&micros) { 4 } else { 2 };
-    format!("${:.digits$}", micros as f64 / 1e6)
-}
-
-/// `0.4s`, `40s`, `3m 20s`, `2h 5m`.
-pub fn elapsed(milliseconds: u64) -> String {
-    match milliseconds / 1000 {
-        0..10 => format!("{:.1}s", milliseconds as f64 / 1e3),
-        seconds @ 10..60 => format!("{seconds}s"),
-        seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
     }
 }

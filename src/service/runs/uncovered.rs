@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::lines::{line_between, own_step};
-use super::witnesses::{Whose, Witnesses};
+use super::witnesses::{CoveringRuns, Whose};
 use crate::model::{CommitId, ReviewerName};
-use crate::policy::runs::{Evidence, Line, Reach};
-use crate::service::Workspace;
+use crate::rules::runs::{Evidence, Line, Reach};
+use crate::workspace::Workspace;
 
 /// The commits of `base..head` that no completed run covers. With no base, only `head` counts.
 pub fn uncovered(
@@ -27,7 +27,7 @@ pub fn uncovered(
         return Ok(earlier.chain([head]).collect());
     };
     let unknown = Whose { reviewer, kind: latest.reviewer_kind, policy: None, imports: true };
-    let witnesses = Witnesses::new(ws, configured.map_or(unknown, Whose::or_imported), &[]);
+    let witnesses = CoveringRuns::new(ws, configured.map_or(unknown, Whose::or_imported), &[]);
     uncovered_in(&line, &witnesses, base.is_none())
 }
 
@@ -40,7 +40,7 @@ pub fn head_alone(ws: &Workspace, head: CommitId) -> Result<Line> {
 /// If `must_be_seen`, it is not enough that the head changes nothing: a run has to vouch for it.
 pub fn uncovered_in(
     line: &Line,
-    witnesses: &Witnesses,
+    witnesses: &CoveringRuns,
     must_be_seen: bool,
 ) -> Result<Vec<CommitId>> {
     let reach = Reach::of(line, witnesses)?;

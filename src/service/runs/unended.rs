@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::model::{Run, RunId};
 use crate::runner::{Job, Queue};
-use crate::service::Workspace;
+use crate::workspace::Workspace;
 
 /// The jobs of the queue at one moment, less those that the ledger already has.
 pub struct Unended {

@@ -15,11 +15,12 @@ use super::whereabouts::Whereabouts;
 use super::witnesses::sources;
 use crate::model::{
     CancelReason, CommitId, Ending, Freshness, Gap, Key, Outcome, RepoPath, ReviewerKind,
-    ReviewerName, Run, RunId, SHORTEST_PREFIX, Status, TreeId, Trigger, Usage, hinted, printable,
+    ReviewerName, Run, RunId, SHORTEST_PREFIX, Status, TreeId, Trigger, Usage,
 };
-use crate::policy::runs::{Standing, is_idle};
+use crate::rules::runs::{Standing, is_idle};
 use crate::runner::{Job, Liveness, Stage};
-use crate::service::Workspace;
+use crate::text::{hinted, printable};
+use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct RunView {

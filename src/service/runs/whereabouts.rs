@@ -9,9 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::keys::change_keys;
 use crate::model::{CommitId, Key, Outcome, ReviewerName, Run, TreeId};
-use crate::policy::runs::burst_key;
 use crate::repo::Commit;
-use crate::service::Workspace;
+use crate::rules::runs::burst_key;
+use crate::workspace::Workspace;
 
 /// How many commits the search may read at first, and how many more for each run asked about.
 /// A run that lies deeper than that counts as present.

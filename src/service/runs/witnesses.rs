@@ -9,9 +9,9 @@ use crate::model::{
     CommitId, Ending, Key, Outcome, Reviewer, ReviewerKind, ReviewerName, Run, RunId, TreeId,
     Trigger,
 };
-use crate::policy::runs::{Evidence, Witness};
 use crate::repo::Repo;
-use crate::service::Workspace;
+use crate::rules::runs::{CoveringRun, Evidence};
+use crate::workspace::Workspace;
 
 /// Whose runs count.
 #[derive(Clone, Copy)]
@@ -43,21 +43,21 @@ impl<'a> Whose<'a> {
     }
 }
 
-pub struct Witnesses<'a> {
+pub struct CoveringRuns<'a> {
     ws: &'a Workspace,
     whose: Whose<'a>,
     /// The runs that have started or follow one that has. They count as if they had completed.
     live: &'a [Run],
-    at_tree: RefCell<FxHashMap<TreeId, Vec<Witness>>>,
+    at_tree: RefCell<FxHashMap<TreeId, Vec<CoveringRun>>>,
 }
 
-impl<'a> Witnesses<'a> {
+impl<'a> CoveringRuns<'a> {
     pub fn new(ws: &'a Workspace, whose: Whose<'a>, live: &'a [Run]) -> Self {
         Self { ws, whose, live, at_tree: RefCell::default() }
     }
 
     /// Completed runs come first, and of those the ones that examined something.
-    fn among(&self, ended: &[Run], wanted: impl Fn(&Run) -> bool) -> Result<Vec<Witness>> {
+    fn among(&self, ended: &[Run], wanted: impl Fn(&Run) -> bool) -> Result<Vec<CoveringRun>> {
         let mut witnesses = Vec::new();
         for run in ended.iter().chain(self.live).filter(|it| wanted(it) && self.whose.includes(it))
         {
@@ -68,8 +68,8 @@ impl<'a> Witnesses<'a> {
     }
 }
 
-impl Evidence for Witnesses<'_> {
-    fn at_tree(&self, tree: TreeId) -> Result<Vec<Witness>> {
+impl Evidence for CoveringRuns<'_> {
+    fn at_tree(&self, tree: TreeId) -> Result<Vec<CoveringRun>> {
         if let Some(known) = self.at_tree.borrow().get(&tree) {
             return Ok(known.clone());
         }
@@ -79,7 +79,7 @@ impl Evidence for Witnesses<'_> {
         Ok(witnesses)
     }
 
-    fn with_key(&self, key: Key) -> Result<Vec<Witness>> {
+    fn with_key(&self, key: Key) -> Result<Vec<CoveringRun>> {
         self.among(&self.ws.ledger()?.runs_with_key(key)?, |run| run.keys.changes.contains(&key))
     }
 
@@ -106,7 +106,7 @@ pub fn is_review(ws: &Workspace, run: &Run) -> Result<bool> {
 }
 
 /// What a run vouches for. `None` if it, or one of its originals, fell short or is not here.
-fn witness(ws: &Workspace, run: &Run, live: &[Run]) -> Result<Option<Witness>> {
+fn witness(ws: &Workspace, run: &Run, live: &[Run]) -> Result<Option<CoveringRun>> {
     let Some(sources) = sources(ws, run, live)? else { return Ok(None) };
     let is_live = |source: &Run| live.iter().any(|it| it.id == source.id);
     if !sources.iter().all(|source| is_live(source) || source.ending.is_complete()) {
@@ -121,7 +121,7 @@ fn witness(ws: &Workspace, run: &Run, live: &[Run]) -> Result<Option<Witness>> {
             && source.scope.head.tree == run.scope.head.tree
     };
     let saw_all = examined && sources.iter().all(is_whole);
-    Ok(Some(Witness {
+    Ok(Some(CoveringRun {
         runs: sources.iter().map(|source| source.id).collect(),
         live: sources.iter().any(is_live),
         base: run.scope.base.filter(|base| !saw_all && !base.tree.0.is_empty_tree()),

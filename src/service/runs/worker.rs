@@ -6,21 +6,21 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::ending::{cancelled, conclude, finish, in_work_tree};
-use super::hooks::tend;
+use super::hooks::process_queue;
 use super::keys::ordered_run;
 use super::relevance::Relevance;
 use super::route::claim;
 use super::whereabouts::Whereabouts;
 use crate::config::Settings;
-use crate::model::{
-    CancelReason, Ending, Outcome, Program, Report, Reviewer, Run, RunId, Scope, printable,
-};
-use crate::policy::runs::Wait;
-use crate::policy::secrets::redact;
+use crate::model::{CancelReason, Ending, Outcome, Program, Report, Reviewer, Run, RunId, Scope};
+use crate::redact::redact;
 use crate::repo::Repo;
 use crate::reviewers::{self, Attempt, End, Request, Watch};
-use crate::runner::{Checkout, Desk, Goal, Job, Lease, Monitor, Order, Queue, Stage, detach};
-use crate::service::{Workspace, threads};
+use crate::rules::runs::Wait;
+use crate::runner::{Checkout, Goal, Job, Lease, Monitor, Order, Queue, QueueGuard, Stage, detach};
+use crate::service::threads;
+use crate::text::printable;
+use crate::workspace::Workspace;
 
 /// The hidden subcommand that calls `work`.
 pub const WORKER_COMMAND: &str = "worker";
@@ -34,7 +34,7 @@ pub fn start_worker(repo: &Repo) -> Result<()> {
 
 pub fn work(ws: &Workspace) -> Result<()> {
     let queue = Queue::of(&ws.repo);
-    tend(ws, &queue)?;
+    process_queue(ws, &queue)?;
     let leases = queue.lock()?.lease_unattended()?;
     std::thread::scope(|scope| {
         for (job, lease) in leases {
@@ -136,7 +136,7 @@ impl Worker<'_> {
     }
 
     /// A hook's order may be old by now: the settings, and the branch, are read again.
-    fn claim(&self, desk: &Desk, mut job: Job) -> Result<Option<Job>> {
+    fn claim(&self, desk: &QueueGuard, mut job: Job) -> Result<Option<Job>> {
         let (repo, mut order) = (&self.ws.repo, job.order.clone());
         if let (Goal::Unreviewed { branch }, true) = (&order.goal, order.is_from_hook()) {
             let tip = branch.as_deref().map(|name| repo.branch_tip(name)).transpose()?.flatten();

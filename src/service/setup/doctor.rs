@@ -6,9 +6,10 @@ use itertools::Itertools;
 use super::{Check, Level, REMOTE_KEY, are_hooks_on, hook_checks};
 use crate::config::{SHARED_FILE, Settings};
 use crate::hooks::{Binary, agents};
-use crate::model::{Hinted, counted};
 use crate::reviewers;
-use crate::service::{Workspace, runs, sharing};
+use crate::service::{runs, sharing};
+use crate::text::{Hinted, counted};
+use crate::workspace::Workspace;
 
 type Examination = fn(&Workspace) -> Result<Vec<Check>>;
 

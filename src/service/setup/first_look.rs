@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use crate::config;
 use crate::model::{CancelReason, RepoPath, RunId, Scope, Severity, Usage};
-use crate::policy::secrets::redact;
+use crate::redact::redact;
 use crate::reviewers::{self, Request, Watch};
-use crate::service::Workspace;
 use crate::service::runs::{self, RunRequest};
+use crate::workspace::Workspace;
 
 /// These keep `init` quick in any repository.
 const FILE_LIMIT: usize = 2_000;

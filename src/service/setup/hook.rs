@@ -4,9 +4,10 @@ use anyhow::Result;
 
 use super::{Event, HOOKS_KEY, REMOTE_KEY, is_gated, pusher};
 use crate::model::CommitId;
-use crate::policy::gate::GateVerdict;
+use crate::rules::gate::GateVerdict;
 use crate::service::threads::{self, CheckRequest, Gate};
-use crate::service::{Workspace, runs, sharing};
+use crate::service::{runs, sharing};
+use crate::workspace::Workspace;
 use crate::{hooks, reviewers, runner};
 
 /// They are off until `init`, and for whatever a reviewer does.

@@ -10,9 +10,11 @@ use super::{
 use crate::config::{self, NewReviewer, Settings};
 use crate::hooks::agents::Plan;
 use crate::hooks::{self, Binary};
-use crate::model::{Budget, Program, Reviewer, ReviewerName, hinted};
+use crate::model::{Budget, Program, Reviewer, ReviewerName};
 use crate::repo::Repo;
-use crate::service::{Workspace, runs, sharing};
+use crate::service::{runs, sharing};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 use crate::{reviewers, runner};
 
 /// What is left out stays as it is.

@@ -7,7 +7,7 @@ use etcetera::BaseStrategy;
 use serde::Serialize;
 
 use crate::hooks::{Binary, files};
-use crate::model::hinted;
+use crate::text::hinted;
 
 /// What the command line has generated from its own definition.
 pub struct Manual {

@@ -7,8 +7,9 @@ use serde::Serialize;
 use super::verify::mend;
 use super::{SyncRequest, remote, sync};
 use crate::ledger::{Ledger, Purge};
-use crate::model::{SHORTEST_PREFIX, hinted, printable};
-use crate::service::Workspace;
+use crate::model::SHORTEST_PREFIX;
+use crate::text::{hinted, printable};
+use crate::workspace::Workspace;
 
 /// Anything shorter occurs by chance.
 const SHORTEST: usize = 4;

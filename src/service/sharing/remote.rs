@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use crate::ledger::Peer;
-use crate::model::{Mark, hinted, printable};
+use crate::model::ShortHash;
 use crate::repo::Repo;
 use crate::repo::storage::is_background;
-use crate::service::Workspace;
+use crate::text::{hinted, printable};
+use crate::workspace::Workspace;
 
 /// Set by `init --remote`. It also turns on syncing in the background.
 pub const NAMED: &str = "review.remote";
@@ -111,5 +112,5 @@ fn name_key(name: &str) -> String {
 
 /// A hash, since an address may hold a token.
 fn address(repo: &Repo, name: &str) -> Result<String> {
-    Ok(Mark::of([repo.remote(name)?.address]).to_string())
+    Ok(ShortHash::of([repo.remote(name)?.address]).to_string())
 }

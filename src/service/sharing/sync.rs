@@ -9,11 +9,13 @@ use serde::Serialize;
 
 use super::remote;
 use crate::ledger::{Counts, Exchange, Peer, Problem};
-use crate::model::{CommitId, Hinted, hinted};
-use crate::policy::secrets::redact;
+use crate::model::CommitId;
+use crate::redact::redact;
 use crate::repo::storage::{Refused, is_background};
 use crate::runner;
-use crate::service::{Workspace, threads};
+use crate::service::threads;
+use crate::text::{Hinted, hinted};
+use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, Default)]
 pub struct SyncRequest {

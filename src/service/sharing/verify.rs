@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::remote;
 use crate::ledger::{Damage, Harm, Peer};
-use crate::service::Workspace;
+use crate::workspace::Workspace;
 
 /// Each round can uncover damage that was hidden behind what it mended.
 const ROUNDS: usize = 8;

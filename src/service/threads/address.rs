@@ -7,10 +7,10 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::By;
-use crate::model::{
-    Cause, FindingId, FindingRef, Judgment, RecordId, Run, RunId, Stored, Thread, hinted,
-};
-use crate::service::{Workspace, runs};
+use crate::model::{Cause, FindingId, FindingRef, Judgment, RecordId, Run, RunId, Stored, Thread};
+use crate::service::runs;
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 /// A finding, as the judgment that brought it into the ledger stored it.
 #[derive(Clone)]

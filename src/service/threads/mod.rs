@@ -23,8 +23,8 @@ mod reading;
 
 pub use address::split_address;
 pub use amending::{
-    Addition, DecideRequest, Decided, Word, add, decide, link, rename_reviewer, retire_reviewer,
-    unlink,
+    Addition, Attribution, DecideRequest, Decided, add, decide, link, rename_reviewer,
+    retire_reviewer, unlink,
 };
 pub use gate::{CheckRequest, Gate, Overview, Shortfall, check, status};
 pub use judging::{

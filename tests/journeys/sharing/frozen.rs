@@ -3,7 +3,7 @@
 
 use git_review::ledger::{By, Kind, Ledger};
 use git_review::model::{Entry, FindingRef, RecordId, Source, Text, Thread, View};
-use git_review::service::Workspace;
+use git_review::workspace::Workspace;
 use itertools::Itertools;
 use serde_json::json;
 
@@ -40,7 +40,7 @@ fn thread_line(ledger: &Ledger, it: &Thread) -> String {
     let history = ledger.history(&[it]).unwrap().remove(0);
     let history = history.iter().map(|(judgment, _)| judgment.id.short()).collect_vec();
     let identity = (it.id(), &it.aliases, it.first.short(), it.seen.short(), history);
-    let state = (it.severity, &it.standing, it.inherited, it.substance, it.setup, it.returns);
+    let state = (it.severity, &it.standing, it.inherited, it.code_hash, it.setup, it.returns);
     let values = serde_json::to_string(&(identity, (it.path(), source, span), state)).unwrap();
     format!("  thread {values} {}", claim(ledger, &it.text))
 }

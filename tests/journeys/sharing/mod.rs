@@ -168,7 +168,7 @@ fn record(kind: &str, bytes: impl Into<Vec<u8>>) -> (String, Vec<u8>) {
 
 /// What `doctor` finds wrong with the ledger and leaves so.
 fn flaws(repo: &TestRepo, repair: bool) -> Vec<String> {
-    let ws = git_review::service::Workspace::at(&repo.dir).unwrap();
+    let ws = git_review::workspace::Workspace::at(&repo.dir).unwrap();
     let flaws = git_review::service::sharing::verify(&ws, repair).unwrap();
     let left = flaws.into_iter().filter(|flaw| !flaw.repaired);
     left.map(|flaw| format!("{}; {}", flaw.what, flaw.remedy.unwrap())).collect()

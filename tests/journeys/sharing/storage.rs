@@ -49,7 +49,7 @@ fn any_text(random: &mut Rng) -> Text {
     let some = |random: &mut Rng| random.bool().then(|| "x".to_owned());
     let excerpt = random.bool().then(|| Excerpt { lead: 1, lines: "a\nb".into(), redacted: false });
     let (quote, rule, scope, suppressed) = (some(random), some(random), some(random), some(random));
-    let fingerprint = random.bool().then(|| Mark::of(["print"]));
+    let fingerprint = random.bool().then(|| ShortHash::of(["print"]));
     Claim { body: "Body".into(), excerpt, fingerprint, quote, rule, scope, suppressed, title }
         .into()
 }
@@ -75,7 +75,7 @@ fn any_thread(random: &mut Rng, ordinal: u32, files: u16) -> Thread {
         1 => Standing::Suppressed,
         2 | 3 => Standing::Resolved(Box::new(Resolution {
             after: None,
-            before: Some(Mark::of(["old"])),
+            before: Some(ShortHash::of(["old"])),
             evidence,
         })),
         _ => Standing::Open,
@@ -89,8 +89,8 @@ fn any_thread(random: &mut Rng, ordinal: u32, files: u16) -> Thread {
         place: (random.u8(0..20) > 0).then_some(place),
         standing,
         inherited: random.bool(),
-        substance: Mark::of([random.u64(..).to_be_bytes()]),
-        setup: Mark::of([[random.u8(0..2)]]),
+        code_hash: ShortHash::of([random.u64(..).to_be_bytes()]),
+        setup: ShortHash::of([[random.u8(0..2)]]),
         returns: random.u32(0..2),
         event: None,
     }

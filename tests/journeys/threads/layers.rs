@@ -6,15 +6,20 @@ const ROWS: &[&[&str]] = &[
     &["cli", "mcp", "tui"],
     &["service"],
     &["runner"],
+    &["workspace"],
     &["ledger", "reviewers", "hooks", "config"],
     &["repo", "formats"],
-    &["reconcile", "policy"],
+    &["reconcile", "rules", "redact"],
+    &["text"],
     &["model"],
 ];
-const WITHIN_A_ROW: &[(&str, &str)] = &[("cli", "mcp"), ("cli", "tui"), ("reconcile", "policy")];
-const PURE: &[&str] = &["reconcile", "policy", "model"];
+const WITHIN_A_ROW: &[(&str, &str)] = &[("cli", "mcp"), ("cli", "tui"), ("reconcile", "redact")];
+const PURE: &[&str] = &["reconcile", "rules", "redact", "model"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
+    if !folder.is_dir() {
+        return vec![folder.with_extension("rs")];
+    }
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let files = entries.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
     files.filter(|path| path.extension().is_some_and(|it| it == "rs")).collect()

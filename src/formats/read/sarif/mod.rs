@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use super::collector::Collector;
 use super::values::{self, Str};
 use super::{not_a_review, unreadable};
-use crate::model::{Mark, RepoPath, Reported, Severity};
+use crate::model::{RepoPath, Reported, Severity, ShortHash};
 use log::{BaselineState, Invocation, Kind, Level, Location, Log, Outcome, Reference, Run};
 use log::{Scored, Suppression};
 use lookup::Lookup;
@@ -121,9 +121,9 @@ fn scored(properties: Option<&Scored>) -> Option<Severity> {
     bands.into_iter().find(|(least, _)| score >= *least).map(|(_, severity)| severity)
 }
 
-fn fingerprint(written: Option<&RawValue>) -> Option<Mark> {
+fn fingerprint(written: Option<&RawValue>) -> Option<ShortHash> {
     let parts: BTreeMap<Str, Str> = serde_json::from_str(written?.get()).ok()?;
-    (!parts.is_empty()).then(|| Mark::of(parts.iter().flat_map(|(key, it)| [&**key, &**it])))
+    (!parts.is_empty()).then(|| ShortHash::of(parts.iter().flat_map(|(key, it)| [&**key, &**it])))
 }
 
 fn accepted(suppression: &Suppression) -> Option<String> {

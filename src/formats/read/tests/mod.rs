@@ -8,7 +8,8 @@ use std::path::Path;
 use serde_json::json;
 
 use super::*;
-use crate::model::{Hinted, RepoPath, Severity};
+use crate::model::{RepoPath, Severity};
+use crate::text::Hinted;
 
 const FILES: &[&str] =
     &["src/pay.py", "src/api.py", "src/lib.rs", "api.py", "a b.py", "50%25.py", "Makefile"];

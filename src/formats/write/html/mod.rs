@@ -10,9 +10,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Each, Export, present};
-use crate::model::{
-    Decision, Excerpt, ListedEvent, ListedSide, ListedThread, Run, Stored, printable_lines,
-};
+use crate::model::{Decision, Excerpt, ListedEvent, ListedSide, ListedThread, Run, Stored};
+use crate::text::printable_lines;
 use trend::Clock;
 
 /// What the page shows beyond the threads as they stand.

@@ -47,11 +47,11 @@ pub fn open<'a>(
         for event in events {
             step(clock.time_of(event), !["resolved", "suppressed"].contains(&event.entry.relation));
         }
-        let last_word = match thread.state {
+        let latest_review = match thread.state {
             State::Dismissed | State::Deferred => thread.decisions.last().map(|it| it.at),
             _ => clock.runs.get(&thread.run).copied(),
         };
-        step(last_word, thread.state.is_active());
+        step(latest_review, thread.state.is_active());
     }
     let running = changes.into_iter().scan(0, |total, (at, change)| {
         *total += change;

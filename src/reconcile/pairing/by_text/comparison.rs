@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Signals;
 use super::prose::{Concordance, Prose};
 use crate::reconcile::pairing::by_key::{Face, key};
-use crate::reconcile::pairing::shelf::Shelf;
+use crate::reconcile::pairing::lookup::FindingLookup;
 use crate::reconcile::pairing::{Pairing, Prior};
 
 /// Places that are fewer lines apart than this are near.
@@ -56,14 +56,14 @@ impl Pairing<'_> {
             concordance.add(rank, &reported[rank]);
             rank_of[at] = rank;
         }
-        let shelf = Shelf::new(self, |it| key(it.path));
+        let lookup = FindingLookup::new(self, |it| key(it.path));
         let namers = self.named.iter().filter(|(finding, _)| !self.finding_is_linked[**finding]);
         let namers = namers.map(|(&finding, &prior)| (prior, finding)).into_group_map();
         let mut pairs = Vec::new();
         for (&prior, text) in priors.iter().zip(earlier).filter(|it| !self.prior_is_linked[*it.0]) {
             let was = Face::of_prior(&self.priors[prior]);
             let alike = concordance.like(text).map(|rank| findings[rank]);
-            let near = shelf.near(key(was.path), was.line());
+            let near = lookup.near(key(was.path), was.line());
             let named = namers.get(&prior).into_iter().flatten().copied();
             for finding in alike.chain(near).chain(named).unique() {
                 let other = &reported[rank_of[finding]];
@@ -93,7 +93,7 @@ impl Pairing<'_> {
         let prior = &self.priors[it.prior];
         let now = Face::of_finding(&self.findings[it.finding]);
         let Some(lines) = lines_apart(Face::of_prior(prior), now) else { return };
-        let is_unchanged = prior.trace.course.is_same_in_substance();
+        let is_unchanged = prior.trace.change.is_same_code();
         let says_little = !is_unchanged || is_in_same_scope(prior, now) == Some(true);
         let telling = if says_little { lines.min(FARTHEST_THAT_TELLS) } else { lines };
         it.signals.distance = telling.ln_1p();

@@ -21,7 +21,7 @@ use super::terms::words;
 use super::{Pair, Pairing, Prior};
 use crate::model::Evidence;
 use crate::reconcile::per_mille;
-use crate::reconcile::trace::Course;
+use crate::reconcile::trace::CodeChange;
 use comparison::{Comparison, Distance};
 use contest::Contender;
 
@@ -115,8 +115,7 @@ impl Pairing<'_> {
         let is_too_weak = it.share_too_little || prior.is_decided && of_texts < LEAST_TO_INHERIT;
         let is_stock =
             it.distance > Distance::Near && now.span.is_some() && stock.contains(&key(now.words()));
-        let is_elsewhere =
-            prior.trace.course.is_same_in_substance() && it.distance >= Distance::OtherScope;
+        let is_elsewhere = prior.trace.change.is_same_code() && it.distance >= Distance::OtherScope;
         let ceiling = if is_too_weak || is_stock || is_elsewhere { UNSURE } else { f32::MAX };
         let is_suspect = it.of_texts.terms >= LEAST_TO_DOUBT && was.overlaps(now);
         log_odds.clamp(if is_suspect { DOUBTFUL } else { RULED_OUT }, ceiling)
@@ -126,14 +125,17 @@ impl Pairing<'_> {
     fn is_second_case(&self, prior: &Prior, now: Face, distance: Distance) -> bool {
         let was = Face::of_prior(prior);
         let is_on_new_code = || {
-            let place =
-                prior.thread.place.as_ref().filter(|_| prior.trace.course != Course::Untouched)?;
-            let alignment = self.atlas.alignment(&place.path, self.atlas.blob_of(place)?)?;
+            let place = prior
+                .thread
+                .place
+                .as_ref()
+                .filter(|_| prior.trace.change != CodeChange::Untouched)?;
+            let alignment = self.tracker.alignment(&place.path, self.tracker.blob_of(place)?)?;
             let home = alignment.home().filter(|home| Some(&home.document.path) == now.path)?;
             Some(home.is_free(now.line().checked_sub(1)? as usize))
         };
         let is_repeat = was.words() == now.words() && !was.overlaps(now);
-        prior.trace.course.is_same_in_substance()
+        prior.trace.change.is_same_code()
             && was.claim.excerpt.is_some()
             && now.claim.excerpt.is_some()
             && match distance {
@@ -150,5 +152,5 @@ fn names_own_scope(face: Face) -> bool {
 }
 
 fn is_gone(prior: &Prior) -> bool {
-    prior.is_called_fixed || prior.trace.course == Course::Deleted && !prior.is_closed()
+    prior.is_called_fixed || prior.trace.change == CodeChange::Deleted && !prior.is_closed()
 }

@@ -4,8 +4,8 @@ use super::Signals;
 use super::comparison::Distance;
 use crate::model::{Finding, Thread};
 use crate::reconcile::Code;
-use crate::reconcile::atlas::Atlas;
 use crate::reconcile::pairing::{Pairing, Said};
+use crate::reconcile::tracker::CodeTracker;
 
 /// What became of some threads and findings, by their positions.
 pub struct Trial {
@@ -21,8 +21,8 @@ pub fn try_weights(
     code: &dyn Code,
     weights: Signals,
 ) -> Trial {
-    let atlas = Atlas::new(code);
-    let mut pairing = Pairing::new(&atlas, findings);
+    let tracker = CodeTracker::new(code);
+    let mut pairing = Pairing::new(&tracker, findings);
     pairing.add(threads, &Said::default());
     let comparisons = pairing.compare();
     pairing.link_compared(&comparisons, weights);

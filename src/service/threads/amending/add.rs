@@ -6,15 +6,16 @@ use anyhow::Result;
 
 use crate::model::{
     AdditionId, Cause, Entry, Evidence, FindingId, FindingRef, ListedThread, Relation, RepoPath,
-    Reported, Severity, Span, hinted,
+    Reported, Severity, Span,
 };
 use crate::reconcile;
-use crate::service::Workspace;
 use crate::service::threads::address::ended_run;
 use crate::service::threads::inventory::{Closed, Inventory};
 use crate::service::threads::judging::{KnownSecrets, join_change};
 use crate::service::threads::predecessors::{Standpoint, predecessors};
 use crate::service::threads::reading::{Tracked, list_one};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 /// A finding written by hand.
 #[derive(Clone, Debug)]

@@ -6,27 +6,28 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Word;
+use super::Attribution;
 use crate::ledger::Writer;
 use crate::model::{
     Cause, Decision, DecisionKind, FindingId, FindingRef, RecordId, RunId, State, Stored, Thread,
-    ThreadId, counted, hinted,
-};
-use crate::policy::decisions::{
-    Move, move_for, replaced_by, split_superseded, waits_for_person, weigh,
+    ThreadId,
 };
 use crate::reconcile;
-use crate::service::Workspace;
+use crate::rules::decisions::{
+    Move, move_for, replaced_by, split_superseded, waits_for_person, weigh,
+};
 use crate::service::threads::address::{Addressed, find, find_in_run};
 use crate::service::threads::judging::join_change;
 use crate::service::threads::reading::{locate, threads_now};
+use crate::text::{counted, hinted};
+use crate::workspace::Workspace;
 
 #[derive(Clone, Debug)]
 pub struct DecideRequest {
     /// Each is a run's id or prefix, and a finding of that run.
     pub findings: Vec<(String, String)>,
     pub decision: DecisionKind,
-    pub word: Word,
+    pub word: Attribution,
     /// For `duplicate`: the address of the finding that these repeat.
     pub of: Option<String>,
 }
@@ -112,7 +113,7 @@ fn decide_in_run(
             finding: finding.thread.seen,
             reason: reason.clone(),
             severity: about.severity,
-            substance: about.substance,
+            code_hash: about.code_hash,
             supersedes: Vec::new(),
             thread: thread.id(),
         };

@@ -4,18 +4,19 @@ use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::Word;
+use super::Attribution;
 use crate::model::{
-    Cause, Correction, FindingRef, Mark, ReviewerName, Role, Ruling, Severity, Thread, hinted,
+    Cause, Correction, FindingRef, ReviewerName, Role, Ruling, Severity, ShortHash, Thread,
 };
 use crate::reconcile;
-use crate::service::Workspace;
 use crate::service::threads::address::{Addressed, find};
 use crate::service::threads::judging::join_change;
 use crate::service::threads::reading::{Reconciled, Tracked, listed_entries, locate};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 /// Says that two findings, each given as `RUN/F3`, are one defect.
-pub fn link(ws: &Workspace, first: &str, second: &str, word: &Word) -> Result<Reconciled> {
+pub fn link(ws: &Workspace, first: &str, second: &str, word: &Attribution) -> Result<Reconciled> {
     let mut pair = [find(ws, first)?, find(ws, second)?];
     pair.sort_by_key(|finding| finding.depth);
     let [older, newer] = &pair;
@@ -52,7 +53,7 @@ fn keep_blocking(
 ) -> Result<()> {
     if worst_active(ws, reviewer, linked)? < Some(severity) {
         for thread in linked.iter_mut() {
-            thread.substance = Mark::of(["linked by an agent", &thread.seen.to_string()]);
+            thread.code_hash = ShortHash::of(["linked by an agent", &thread.seen.to_string()]);
         }
     }
     if worst_active(ws, reviewer, linked)? >= Some(severity) {
@@ -71,7 +72,7 @@ fn worst_active(
 }
 
 /// Says that a finding is not the defect whose thread it was put in.
-pub fn unlink(ws: &Workspace, address: &str, word: &Word) -> Result<Reconciled> {
+pub fn unlink(ws: &Workspace, address: &str, word: &Attribution) -> Result<Reconciled> {
     let finding = find(ws, address)?;
     let seen = finding.thread.seen;
     let not_linked = || {
@@ -96,7 +97,7 @@ fn correct(
     ws: &Workspace,
     findings: &[Addressed],
     link_to: Option<FindingRef>,
-    word: &Word,
+    word: &Attribution,
     rule: impl FnOnce(Vec<Thread>) -> Result<Ruling>,
 ) -> Result<Reconciled> {
     let ledger = ws.ledger()?;

@@ -14,19 +14,20 @@ pub use rename::{rename_reviewer, retire_reviewer};
 
 use super::judging::redact;
 use super::predecessors::Standpoint;
-use crate::model::{Actor, Role, Run, hinted};
-use crate::service::Workspace;
+use crate::model::{Actor, Role, Run};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 const REASON_BYTES: usize = 16_000;
 
 /// Who is writing, and why.
 #[derive(Clone, Debug)]
-pub struct Word {
+pub struct Attribution {
     pub role: Role,
     pub reason: String,
 }
 
-impl Word {
+impl Attribution {
     fn actor(&self, ws: &Workspace) -> Actor {
         Actor { name: ws.repo.user_name(), role: self.role }
     }

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::Word;
+use super::Attribution;
 use super::decide::{DecideRequest, Decided, decide};
 use crate::model::{DecisionKind, Rename, ReviewerName};
-use crate::service::Workspace;
 use crate::service::threads::reading::{Filter, findings};
+use crate::workspace::Workspace;
 
 /// From now on, in every clone, the threads of `from` are those of `to`.
 pub fn rename_reviewer(ws: &Workspace, from: &ReviewerName, to: &ReviewerName) -> Result<()> {
@@ -26,7 +26,7 @@ pub fn rename_reviewer(ws: &Workspace, from: &ReviewerName, to: &ReviewerName) -
 pub fn retire_reviewer(
     ws: &Workspace,
     reviewer: &ReviewerName,
-    word: Word,
+    word: Attribution,
 ) -> Result<Vec<Decided>> {
     let active = findings(ws, &Filter { reviewer: Some(reviewer.clone()), ..Filter::default() })?;
     let findings =

@@ -10,13 +10,13 @@ use crate::model::{
     Cause, ReviewerKind, ReviewerName, Role, Run, Severity, Snapshot, Thread, ThreadId, TreeId,
     Trigger,
 };
-use crate::policy::decisions::sets_aside;
-use crate::policy::gate::AtBase;
-use crate::service::Workspace;
+use crate::rules::decisions::sets_aside;
+use crate::rules::gate::AtBase;
 use crate::service::threads::inventory::{Closed, setup_of};
 use crate::service::threads::judging::Touched;
 use crate::service::threads::predecessors::Standpoint;
 use crate::service::threads::reading::{Tracked, tracked_for};
+use crate::workspace::Workspace;
 
 /// `None` on the default branch, which has no base. A base that cannot be found is a shortfall.
 pub fn find_base(
@@ -64,10 +64,10 @@ impl<'a> Base<'a> {
         let mut threads = FxHashMap::default();
         for tracked in tracked_for(ws, &Standpoint { snapshot, change: None }, None, Closed::None)?
         {
-            let Thread { severity, substance, .. } = tracked.thread;
+            let Thread { severity, code_hash, .. } = tracked.thread;
             let mut decisions = tracked.decisions.iter().chain(&tracked.superseded);
-            let was_set_aside = decisions.any(|it| sets_aside(it) && it.substance == substance);
-            let then = AtBase { state: tracked.weight.state, severity, substance, was_set_aside };
+            let was_set_aside = decisions.any(|it| sets_aside(it) && it.code_hash == code_hash);
+            let then = AtBase { state: tracked.weight.state, severity, code_hash, was_set_aside };
             threads.extend(tracked.ids().map(|id| (id, then)));
         }
         Ok(Self { ws, tree: snapshot.tree, head, threads, touched: None, runs: BTreeMap::new() })

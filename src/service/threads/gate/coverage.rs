@@ -4,10 +4,12 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::Shortfall;
-use crate::model::{CommitId, ReviewerName, Run, RunId, counted};
+use crate::model::{CommitId, ReviewerName, Run, RunId};
+use crate::service::runs;
 use crate::service::threads::address::judgment_of;
 use crate::service::threads::predecessors::{ByReviewer, Standpoint};
-use crate::service::{Workspace, runs};
+use crate::text::counted;
+use crate::workspace::Workspace;
 
 /// A reviewer that has been silent for longer than this is taken to be out of use.
 const RECENT_SECONDS: i64 = 14 * 24 * 60 * 60;

@@ -19,8 +19,8 @@ use super::predecessors::{Standpoint, predecessors};
 use super::reading::{Tracked, list, tracked_at};
 use crate::ledger::Problem;
 use crate::model::{CommitId, ListedThread, ReviewerName, Severity};
-use crate::policy::gate::{GateVerdict, blocks, verdict};
-use crate::service::Workspace;
+use crate::rules::gate::{GateVerdict, blocks, verdict};
+use crate::workspace::Workspace;
 use base::{Base, find_base};
 
 /// `doctor` names the rest.

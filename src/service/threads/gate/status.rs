@@ -6,10 +6,11 @@ use serde::Serialize;
 
 use super::{CheckRequest, Shortfall, assess};
 use crate::model::{CommitId, ListedThread};
-use crate::policy::gate::GateVerdict;
+use crate::rules::gate::GateVerdict;
 use crate::service::runs::{self, ReviewerActivity};
+use crate::service::sharing;
 use crate::service::threads::reading::{Tracked, list};
-use crate::service::{Workspace, sharing};
+use crate::workspace::Workspace;
 
 /// Status lists this many threads, and counts the rest.
 const LISTED: usize = 20;

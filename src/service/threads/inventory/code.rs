@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use crate::model::{BlobId, RepoPath, RunId, TreeId, Trigger};
 use crate::reconcile::{Changed, Code};
 use crate::repo::{FileChange, FileEntry, Repo};
-use crate::service::Workspace;
 use crate::service::threads::predecessors::parent_tree;
+use crate::workspace::Workspace;
 
 pub struct SnapshotCode<'a> {
     ws: &'a Workspace,

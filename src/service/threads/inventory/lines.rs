@@ -10,10 +10,10 @@ use rustc_hash::FxHashMap;
 use super::code::{SnapshotCode, changed_between};
 use crate::ledger::Ledger;
 use crate::model::{Judgment, RepoPath, RunId, Source, Standing, Stored, Thread, TreeId};
-use crate::policy::lineage::Kin;
 use crate::reconcile::{self, Changed, Code};
-use crate::service::Workspace;
+use crate::rules::lineage::Kin;
 use crate::service::threads::predecessors::{Judged, Standpoint, parent_tree};
+use crate::workspace::Workspace;
 
 /// How far back the runs are looked for that a join or a correction rests on.
 const LATEST_RUNS_LIMIT: usize = 16;

@@ -18,12 +18,12 @@ pub use lines::carry_over;
 use super::predecessors::{Judged, Predecessors, Standpoint, predecessors};
 use crate::ledger::{Ledger, Writer};
 use crate::model::{
-    Cause, Entry, Judgment, Lineage, Mark, RecordId, RepoPath, ReviewerName, Ruling, Run, RunId,
-    Thread,
+    Cause, Entry, Judgment, Lineage, RecordId, RepoPath, ReviewerName, Ruling, Run, RunId,
+    ShortHash, Thread,
 };
-use crate::policy::lineage::Kin;
 use crate::reconcile::{self, Code, Kinship, Line};
-use crate::service::Workspace;
+use crate::rules::lineage::Kin;
+use crate::workspace::Workspace;
 use lines::Legacy;
 
 /// Which resolved threads are wanted beside the live ones. They pile up, so few callers want all.
@@ -164,9 +164,9 @@ pub fn tools_of(run: &Run) -> String {
 
 /// What a thread keeps of the run that last saw it. It changes with the reviewer's settings and
 /// with its version.
-pub fn setup_of(run: &Run) -> Mark {
+pub fn setup_of(run: &Run) -> ShortHash {
     let version = run.tool.as_ref().and_then(|tool| tool.version.as_deref());
-    Mark::of([run.keys.policy.as_ref(), version.unwrap_or_default().as_bytes()])
+    ShortHash::of([run.keys.policy.as_ref(), version.unwrap_or_default().as_bytes()])
 }
 
 /// What was active when this very tree was reviewed is active again, whatever was fixed in between.

@@ -6,10 +6,11 @@ use itertools::Itertools;
 use super::{Purpose, record_locked};
 use crate::formats::{self, NotAReview, Root};
 use crate::model::{
-    Ending, Key, Outcome, RepoPath, Report, ReviewerKind, ReviewerName, Run, Tool, Trigger, hinted,
+    Ending, Key, Outcome, RepoPath, Report, ReviewerKind, ReviewerName, Run, Tool, Trigger,
 };
-use crate::service::Workspace;
 use crate::service::runs::{self, RunView};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, Default)]
 pub struct ImportRequest {

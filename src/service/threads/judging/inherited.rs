@@ -10,12 +10,12 @@ use rustc_hash::FxHashMap;
 use crate::model::{
     RepoPath, Reported, ReviewerKind, Run, Severity, Snapshot, Source, Span, Thread, TreeId,
 };
-use crate::policy::gate::{quoted_names, redeclared_names, removed_names, touches};
 use crate::reconcile::{self, Code};
 use crate::repo::{FileChange, Repo};
-use crate::service::Workspace;
+use crate::rules::gate::{quoted_names, redeclared_names, removed_names, touches};
 use crate::service::threads::inventory::Inventory;
 use crate::service::threads::predecessors::{Standpoint, parent_tree, predecessors};
+use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {

@@ -7,9 +7,9 @@ use itertools::Itertools;
 
 use crate::ledger::By;
 use crate::model::{Cause, CommitId, Lineage, Ruling, Run};
-use crate::service::Workspace;
 use crate::service::threads::inventory::{Closed, Inventory};
 use crate::service::threads::predecessors::{Predecessors, Standpoint, predecessors};
+use crate::workspace::Workspace;
 
 /// Stores the joins that HEAD lacks, and says how many. With none to store, it writes nothing.
 pub fn store_joins(ws: &Workspace) -> Result<usize> {

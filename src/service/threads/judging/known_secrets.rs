@@ -5,9 +5,9 @@ use anyhow::Result;
 use crate::ledger::Ledger;
 use crate::model::{Finding, RecordId, Reported, RunId, Severity, Source, Thread};
 use crate::reconcile::{self, Code};
-use crate::service::Workspace;
 use crate::service::threads::inventory::{SnapshotCode, carry_over};
 use crate::service::threads::predecessors::{Predecessors, Standpoint, predecessors};
+use crate::workspace::Workspace;
 
 /// Fewer threads than this are read sooner than a memo is written.
 const WORTH_A_MEMO: usize = 500;

@@ -32,10 +32,10 @@ use crate::model::{
     Cause, Ending, Finding, Gap, Outcome, RepoPath, Report, ReviewerKind, Run, Standing, Thread,
     Verdict,
 };
-use crate::policy::decisions::split_superseded;
-use crate::policy::secrets;
+use crate::rules::decisions::split_superseded;
+
 use crate::reconcile::{self, Code, Review};
-use crate::service::Workspace;
+use crate::workspace::Workspace;
 use inherited::Purpose;
 use omissions::omissions;
 use reuse::Original;
@@ -185,7 +185,7 @@ fn anchor(
     let of_tool =
         run.tool.iter_mut().flat_map(|tool| tool.version.iter_mut().chain([&mut tool.name]));
     for text in gaps.iter_mut().map(|gap| &mut gap.why).chain(of_tool) {
-        *text = secrets::redact(text).chars().take(NOTE_LENGTH).collect();
+        *text = crate::redact::redact(text).chars().take(NOTE_LENGTH).collect();
     }
     // A quotation without a file is looked for in the change under review.
     let (base, tree) = (run.scope.base.map(|base| base.tree), run.scope.head.tree);

@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::Submission;
 use crate::model::{Gap, RepoPath, ReviewerKind, Run, Trigger};
 use crate::reconcile::Code;
-use crate::service::Workspace;
 use crate::service::threads::inventory::Inventory;
+use crate::workspace::Workspace;
 
 const WHY: &str = "it changed, and the report does not cover it";
 

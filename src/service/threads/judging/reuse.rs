@@ -11,10 +11,10 @@ use crate::model::{
     Ending, Entry, Evidence, Finding, FindingId, FindingRef, Run, Standing, Thread,
 };
 use crate::reconcile::Code;
-use crate::service::Workspace;
 use crate::service::threads::address::judgment_of;
 use crate::service::threads::inventory::{Inventory, carry_over};
 use crate::service::threads::predecessors::Standpoint;
+use crate::workspace::Workspace;
 
 /// A run that was judged, and its live threads.
 pub struct Original {

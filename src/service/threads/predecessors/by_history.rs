@@ -12,8 +12,8 @@ use super::rewrites::Rewrites;
 use super::{Judged, Search};
 use crate::ledger::By;
 use crate::model::{CommitId, RecordId, ReviewerName};
-use crate::policy::lineage::Kin;
 use crate::repo::Commit;
+use crate::rules::lineage::Kin;
 
 /// Working out a patch key reads files, so it is done for the nearest commits only.
 pub const PATCHES_PER_WALK: usize = 64;

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Judged, Search, Standpoint};
 use crate::ledger::By;
 use crate::model::{CommitId, Judgment};
-use crate::policy::lineage::Kin;
+use crate::rules::lineage::Kin;
 
 impl Search<'_> {
     /// The fallback for a snapshot that a reviewer has not run on: a force-push, or an amend that no

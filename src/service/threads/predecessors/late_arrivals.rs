@@ -9,7 +9,7 @@ use super::commit_walk::{Parents, walk};
 use super::{Judged, Search};
 use crate::ledger::By;
 use crate::model::{CommitId, Key};
-use crate::policy::lineage::Kin;
+use crate::rules::lineage::Kin;
 
 /// The judgments that count if a commit turns out to be an ancestor, and how.
 type Awaiting = Vec<(Judged, Kin)>;

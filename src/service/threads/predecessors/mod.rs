@@ -2,7 +2,7 @@
 //!
 //! `by_history` walks down from the commit, and offers the judgments on each commit that it meets
 //! and on that one's `relatives`. Its answer is cached, and `late_arrivals` adds what the cache
-//! cannot know. `by_name` is the last resort. Of all that were offered, `policy::lineage` keeps
+//! cannot know. `by_name` is the last resort. Of all that were offered, `rules::lineage` keeps
 //! those that no other has taken into account.
 
 mod by_history;
@@ -25,8 +25,8 @@ pub use standpoint::{Standpoint, parent_tree};
 
 use crate::ledger::{By, Ledger};
 use crate::model::{CommitId, Judgment, RecordId, ReviewerName, Snapshot, Stored};
-use crate::policy::lineage::{self, Frontier, Kin, Names, Node};
-use crate::service::Workspace;
+use crate::rules::lineage::{self, Frontier, Kin, Names, Node};
+use crate::workspace::Workspace;
 use rewrites::Rewrites;
 
 pub type Judged = Rc<Stored<Judgment>>;

@@ -7,8 +7,8 @@ use super::standpoint::{commit_changes, commit_patch};
 use super::{Judged, Search, Standpoint};
 use crate::ledger::By;
 use crate::model::ReviewerName;
-use crate::policy::lineage::{Kin, named_sources};
 use crate::repo::Commit;
+use crate::rules::lineage::{Kin, named_sources};
 
 /// Which keys may be worked out from a commit's files. A blobless clone may lack those, and the
 /// commit is then known by the other means alone.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::CommitId;
-use crate::service::Workspace;
+use crate::workspace::Workspace;
 
 fn file(ws: &Workspace) -> PathBuf {
     ws.repo.state_dir().join("rewrites")

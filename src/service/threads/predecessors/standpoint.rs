@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::rewrites::Rewrites;
 use crate::model::{CommitId, Key, Lineage, Scope, Snapshot, TreeId};
 use crate::repo::{Commit, FileChange, Repo};
-use crate::service::Workspace;
+use crate::workspace::Workspace;
 
 /// A change to more files than this is not recognised by its patch.
 const PATCH_FILE_LIMIT: usize = 1_000;

@@ -4,8 +4,9 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::model::{ListedThread, hinted};
-use crate::service::Workspace;
+use crate::model::ListedThread;
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 /// The editor that git would start, given `+LINE FILE` as most terminal editors expect.
 pub fn editor_at(ws: &Workspace, thread: &ListedThread) -> Result<Command> {

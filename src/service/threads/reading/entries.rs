@@ -10,9 +10,10 @@ use crate::model::{
     CommitId, Detail, Entry, ListedEntry, ListedSide, RecordId, Relation, ReviewerName, RunId,
     Text, View,
 };
+use crate::service::runs;
 use crate::service::threads::address::judgment_of;
 use crate::service::threads::judging::store_joins;
-use crate::service::{Workspace, runs};
+use crate::workspace::Workspace;
 
 /// A stored judgment.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]

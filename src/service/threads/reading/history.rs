@@ -10,8 +10,8 @@ use super::entries::listed_entries;
 use crate::model::{
     Entry, FindingRef, Judgment, ListedEvent, RecordId, RunId, Snapshot, Stored, Thread,
 };
-use crate::service::Workspace;
 use crate::service::threads::address::judgment_of;
+use crate::workspace::Workspace;
 
 /// An entry, and where it stands in the history.
 #[derive(Clone)]

@@ -6,12 +6,13 @@ use rustc_hash::FxHashMap;
 
 use super::tracked::{Tracked, read_texts, tracked_at};
 use crate::model::{
-    CommitId, ListedThread, RepoPath, ReviewerName, Scope, Severity, State, ThreadId, hinted,
+    CommitId, ListedThread, RepoPath, ReviewerName, Scope, Severity, State, ThreadId,
 };
 use crate::reconcile;
-use crate::service::Workspace;
 use crate::service::threads::inventory::Closed;
 use crate::service::threads::predecessors::{Standpoint, predecessors};
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 /// Which threads to list. By default, the active ones at HEAD.
 #[derive(Clone, Debug, Default)]

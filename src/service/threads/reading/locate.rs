@@ -7,10 +7,10 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{FindingRef, Thread, ThreadId};
-use crate::service::Workspace;
 use crate::service::threads::address::Addressed;
 use crate::service::threads::inventory::{Closed, Inventory};
 use crate::service::threads::predecessors::Standpoint;
+use crate::workspace::Workspace;
 
 /// The thread of each finding. All are findings of one run.
 pub fn threads_now(ws: &Workspace, findings: &[Addressed]) -> Result<Vec<Thread>> {

@@ -9,12 +9,13 @@ use super::history::histories;
 use super::listing::{Filter, list, matching, tracked_for};
 use super::locate::threads_now;
 use super::tracked::{Tracked, read_texts};
-use crate::model::{ListedThread, SHORTEST_PREFIX, Thread, ThreadDetail, hinted};
-use crate::service::Workspace;
+use crate::model::{ListedThread, SHORTEST_PREFIX, Thread, ThreadDetail};
 use crate::service::runs::{self, RunView};
 use crate::service::threads::address::{find, findings_of};
 use crate::service::threads::inventory::Closed;
 use crate::service::threads::predecessors::Standpoint;
+use crate::text::hinted;
+use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::model::{Decision, ListedThread, ReviewerName, Source, State, Stored, Thread, ThreadId};
-use crate::policy::decisions::{Weight, is_fix_disputed, split_superseded, weigh};
-use crate::service::Workspace;
+use crate::rules::decisions::{Weight, is_fix_disputed, split_superseded, weigh};
 use crate::service::threads::inventory::{Closed, Inventory};
 use crate::service::threads::predecessors::{ByReviewer, Standpoint};
+use crate::workspace::Workspace;
 
 /// A thread with its decisions. Its text is read only when it is listed.
 pub struct Tracked {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::model::{Mark, Severity, State, Thread, words};
+use crate::model::{Severity, ShortHash, State, Thread, words};
 
 words! {
     GateVerdict, "a verdict of the gate" {
@@ -24,7 +24,7 @@ pub fn blocks(state: State, severity: Severity, threshold: Severity) -> bool {
 pub struct AtBase {
     pub state: State,
     pub severity: Severity,
-    pub substance: Mark,
+    pub code_hash: ShortHash,
     /// Whether it has ever been dismissed or deferred in this form.
     pub was_set_aside: bool,
 }
@@ -35,7 +35,7 @@ impl AtBase {
     /// Decisions hold on every branch. So confirming a dismissed thread that the change made worse
     /// makes it active at the base too, and that must not excuse it.
     pub fn excuses(&self, now: &Thread) -> bool {
-        let is_worse = now.substance != self.substance || now.severity > self.severity;
+        let is_worse = now.code_hash != self.code_hash || now.severity > self.severity;
         self.state.is_active() && !(self.was_set_aside && is_worse)
     }
 }

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::table::{Sorted, Table, expand, look_up, offset, run_lengths};
 use crate::model::{
-    BlobId, FindingId, FindingRef, Mark, Place, RecordId, RepoPath, RunId, Severity, Source, Span,
-    Standing, Text, TextRef, Thread, ThreadId, is_default,
+    BlobId, FindingId, FindingRef, Place, RecordId, RepoPath, RunId, Severity, ShortHash, Source,
+    Span, Standing, Text, TextRef, Thread, ThreadId, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Leaf {
+pub struct ThreadChunk {
     files: Vec<File>,
     /// Each thread's latest finding, with a count of the threads that it goes on for.
     seen: Vec<(u32, Sighting)>,
@@ -37,7 +37,7 @@ struct File {
 /// A thread: its place in `traits`, its first finding, its claim's position, its substance and its
 /// lines.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-struct Row(u32, FindingId, u32, Mark, Option<Lines>);
+struct Row(u32, FindingId, u32, ShortHash, Option<Lines>);
 
 /// The first line less that of the thread before, the last line less the first, and the columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -57,7 +57,7 @@ struct Traits {
     returns: u32,
     /// The run of the first finding.
     run: RunId,
-    setup: Mark,
+    setup: ShortHash,
     severity: Severity,
     /// Absent for an open thread.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -78,7 +78,7 @@ enum Sighting {
     After(i64),
 }
 
-impl Leaf {
+impl ThreadChunk {
     /// Also returns the ordinals of the threads that `main` saw last, which the leaf leaves out.
     pub fn new(threads: &[Thread], main: Option<RunId>) -> Result<(Self, Vec<u32>)> {
         let mut traits = Table::default();
@@ -128,7 +128,7 @@ impl Leaf {
     }
 
     fn thread(&self, file: &File, row: &Row, line: &mut u32) -> Result<Thread> {
-        let Row(traits, finding, claim, substance, lines) = row;
+        let Row(traits, finding, claim, code_hash, lines) = row;
         let traits = look_up(&self.traits, *traits)?;
         let mut span = None;
         if let Some(Lines(step, length, column, end_column)) = *lines {
@@ -150,7 +150,7 @@ impl Leaf {
             place: file.path.clone().map(|path| Place { path, source, span }),
             standing: traits.standing.clone().map_or(Standing::Open, |standing| standing.0),
             inherited: traits.inherited,
-            substance: *substance,
+            code_hash: *code_hash,
             setup: traits.setup,
             returns: traits.returns,
             event: traits.event,
@@ -182,7 +182,7 @@ fn row(thread: &Thread, table: &mut Table<Traits>, line: &mut u32) -> Result<Row
         let step = i64::from(span.line) - i64::from(std::mem::replace(line, span.line));
         Lines(step, i64::from(span.end_line) - i64::from(span.line), span.column, span.end_column)
     });
-    Ok(Row(traits, thread.first.finding, claim, thread.substance, lines))
+    Ok(Row(traits, thread.first.finding, claim, thread.code_hash, lines))
 }
 
 /// In this order a changed thread does not renumber the others, which keeps git's deltas small.

@@ -12,7 +12,7 @@ use crate::model::{
 pub enum Grounds {
     Disagreement,
     SeverityRose { from: Severity },
-    SubstanceChanged,
+    CodeChanged,
 }
 
 impl fmt::Display for Grounds {
@@ -20,9 +20,7 @@ impl fmt::Display for Grounds {
         match self {
             Self::Disagreement => f.write_str("its decisions disagree"),
             Self::SeverityRose { from } => write!(f, "it was decided as {from}, and is now worse"),
-            Self::SubstanceChanged => {
-                f.write_str("its code or evidence changed after the decision")
-            }
+            Self::CodeChanged => f.write_str("its code or evidence changed after the decision"),
         }
     }
 }
@@ -152,7 +150,7 @@ fn challenge(thread: &Thread, decisions: &[&Decision]) -> Option<Grounds> {
         if thread.severity > decision.severity {
             Some(Grounds::SeverityRose { from: decision.severity })
         } else {
-            (thread.substance != decision.substance).then_some(Grounds::SubstanceChanged)
+            (thread.code_hash != decision.code_hash).then_some(Grounds::CodeChanged)
         }
     };
     decisions.iter().map(against).collect::<Option<Vec<_>>>()?.first().copied()
@@ -172,7 +170,7 @@ fn asks_for(kind: DecisionKind) -> State {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Actor, Claim, FindingId, FindingRef, Mark, RunId};
+    use crate::model::{Actor, Claim, FindingId, FindingRef, RunId, ShortHash};
     use DecisionKind::*;
 
     fn thread(severity: Severity) -> Thread {
@@ -186,8 +184,8 @@ mod tests {
             place: None,
             standing: Standing::Open,
             inherited: false,
-            substance: Mark::of(["code"]),
-            setup: Mark::of(["setup"]),
+            code_hash: ShortHash::of(["code"]),
+            setup: ShortHash::of(["setup"]),
             returns: 0,
             event: None,
         }
@@ -207,7 +205,7 @@ mod tests {
             finding: thread.seen,
             reason: "why".into(),
             severity: thread.severity,
-            substance: thread.substance,
+            code_hash: thread.code_hash,
             supersedes: Vec::new(),
             thread: thread.id(),
         };
@@ -222,14 +220,14 @@ mod tests {
         assert_eq!(weigh(&thread(Severity::Info), &dismissal).state, State::Dismissed);
         let worse = weigh(&thread(Severity::High), &dismissal);
         assert_eq!(worse.grounds, Some(Grounds::SeverityRose { from: Severity::Low }));
-        let rewritten = Thread { substance: Mark::of(["other code"]), ..low };
+        let rewritten = Thread { code_hash: ShortHash::of(["other code"]), ..low };
         assert_eq!(weigh(&rewritten, &dismissal).state, State::Contested);
     }
 
     #[test]
     fn a_dismissal_that_is_renewed_for_other_code_still_holds_for_its_own() {
         let old = thread(Severity::Low);
-        let new = Thread { substance: Mark::of(["other code"]), ..old.clone() };
+        let new = Thread { code_hash: ShortHash::of(["other code"]), ..old.clone() };
         let chain = |steps: &[(&Thread, DecisionKind)]| {
             let mut decisions: Vec<Stored<Decision>> = Vec::new();
             for &(thread, kind) in steps {

@@ -4,20 +4,20 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::leaf::stored_at;
+use super::chunk::stored_at;
 use super::table::{Sorted, Table, expand, look_up, offset, run_lengths};
 use crate::model::{
-    Candidate, Detail, Entry, Evidence, FindingId, FindingRef, Mark, RecordId, Relation, RepoPath,
-    RunId, Text, TextRef, Thread, ThreadId, View, is_default,
+    Candidate, Detail, Entry, Evidence, FindingId, FindingRef, RecordId, Relation, RepoPath, RunId,
+    ShortHash, Text, TextRef, Thread, ThreadId, View, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Account {
+pub struct EntryPage {
     #[serde(default, skip_serializing_if = "is_default")]
     entries: Vec<Row>,
     forms: Vec<Sorted<Form>>,
     /// A hash of its judgment, which only keeps the equal entries of two from being one record.
-    of: Mark,
+    of: ShortHash,
     #[serde(default, skip_serializing_if = "is_default")]
     paths: Vec<RepoPath>,
     /// The text records and earlier accounts that entries name.
@@ -99,7 +99,7 @@ pub struct Notable {
     pub previous: Option<RecordId>,
 }
 
-impl Account {
+impl EntryPage {
     /// Whether `entry` can be stored in bulk, as the routine entry of `thread`.
     pub fn is_routine(entry: &Entry, thread: &Thread) -> bool {
         let fits = match (entry.relation.current(), entry.relation.prior()) {
@@ -112,7 +112,7 @@ impl Account {
     }
 
     /// `routine` is empty, or has an item for each thread on the live shelf.
-    pub fn new(of: Mark, notable: &[Notable], routine: &[Option<Entry>]) -> Result<Self> {
+    pub fn new(of: ShortHash, notable: &[Notable], routine: &[Option<Entry>]) -> Result<Self> {
         let mut tables = Tables::default();
         let entries = notable.iter().map(|notable| tables.row(notable)).collect::<Result<_>>()?;
         let routine =

@@ -21,7 +21,7 @@ const UNDO_LIMIT: usize = 20;
 
 /// A run that counts, or that will if it completes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Witness {
+pub struct CoveringRun {
     /// The run itself, or the originals of a skipped one.
     pub runs: Vec<RunId>,
     pub live: bool,
@@ -35,8 +35,8 @@ pub struct Witness {
 
 /// What the rule asks about one reviewer's runs and about the code.
 pub trait Evidence {
-    fn at_tree(&self, tree: TreeId) -> Result<Vec<Witness>>;
-    fn with_key(&self, key: Key) -> Result<Vec<Witness>>;
+    fn at_tree(&self, tree: TreeId) -> Result<Vec<CoveringRun>>;
+    fn with_key(&self, key: Key) -> Result<Vec<CoveringRun>>;
     /// Whether a review of a change holds for the same change to other code.
     fn is_sampled(&self) -> bool;
     fn diff_key(&self, from: TreeId, to: TreeId) -> Result<Key>;
@@ -67,8 +67,8 @@ struct Link {
 }
 
 enum Means {
-    Snapshot(Witness),
-    Change(Witness, Key),
+    Snapshot(CoveringRun),
+    Change(CoveringRun, Key),
     CleanMerge(Upstream),
     Undoing,
 }
@@ -209,7 +209,7 @@ impl<'a> Reach<'a> {
 
     /// Whether a run that ends on the line began before it: a longer burst, or the review of code
     /// that a revert has brought back.
-    fn starts_below_floor(&self, witness: &Witness, goal: Snapshot) -> Result<bool> {
+    fn starts_below_floor(&self, witness: &CoveringRun, goal: Snapshot) -> Result<bool> {
         let (Some(base), Some(floor)) = (witness.base, self.line.floor) else { return Ok(false) };
         Ok((witness.examined || witness.head == goal)
             && self.on_line.contains(&witness.head.tree)
@@ -220,8 +220,8 @@ impl<'a> Reach<'a> {
     fn link_path(
         &mut self,
         mut from: Option<TreeId>,
-        first: Witness,
-        mut onward: FxHashMap<TreeId, Witness>,
+        first: CoveringRun,
+        mut onward: FxHashMap<TreeId, CoveringRun>,
     ) {
         let mut next = Some(first);
         while let Some(witness) = next {

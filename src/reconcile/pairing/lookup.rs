@@ -10,9 +10,9 @@ use super::by_key::{Face, Key};
 const NEIGHBOURS: usize = 6;
 
 /// Free findings by some key, each with its line, in order.
-pub struct Shelf(FxHashMap<Key, Vec<(u32, usize)>>);
+pub struct FindingLookup(FxHashMap<Key, Vec<(u32, usize)>>);
 
-impl Shelf {
+impl FindingLookup {
     pub fn new(pairing: &Pairing, key: impl Fn(Face) -> Key) -> Self {
         let faces = pairing.free_findings().map(|(at, finding)| (at, Face::of_finding(finding)));
         Self::of(faces.map(|(at, face)| (at, face, [key(face)])))
@@ -22,11 +22,11 @@ impl Shelf {
     pub fn of<'a, Keys: IntoIterator<Item = Key>>(
         findings: impl Iterator<Item = (usize, Face<'a>, Keys)>,
     ) -> Self {
-        let mut shelf = FxHashMap::<Key, Vec<_>>::default();
+        let mut lookup = FxHashMap::<Key, Vec<_>>::default();
         for (at, face, keys) in findings.sorted_by_cached_key(|it| (it.1.line(), it.1.rank())) {
-            keys.into_iter().for_each(|key| shelf.entry(key).or_default().push((face.line(), at)));
+            keys.into_iter().for_each(|key| lookup.entry(key).or_default().push((face.line(), at)));
         }
-        Self(shelf)
+        Self(lookup)
     }
 
     pub fn near(&self, key: Key, line: u32) -> impl Iterator<Item = usize> {

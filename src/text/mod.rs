@@ -1,10 +1,15 @@
-//! Text on its way to a person.
+//! Words that several faces and exports share, and the escaping of text from outside.
+
+mod amounts;
+mod evidence;
 
 use std::borrow::Cow;
 
 use similar::{Algorithm, ChangeTag};
 
-use super::CommitId;
+pub use amounts::{dollars, elapsed};
+
+use crate::model::CommitId;
 
 /// An error, with the next step to take. Faces find it with `anyhow`'s `downcast_ref`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

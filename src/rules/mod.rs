@@ -6,4 +6,3 @@ pub mod lineage;
 pub mod loads;
 pub mod rounds;
 pub mod runs;
-pub mod secrets;

@@ -12,13 +12,13 @@ use crate::model::{FindingId, FindingRef, RecordId, RunId};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Live {
-    Inline(Shelf),
+    Inline(OpenIndex),
     Shelf(RecordId),
 }
 
 /// The leaves of the live threads, in the order of their paths.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Shelf {
+pub struct OpenIndex {
     leaves: Vec<Place>,
     runs: Vec<RunId>,
 }
@@ -51,7 +51,7 @@ impl Slot {
     }
 }
 
-impl Shelf {
+impl OpenIndex {
     pub fn new(slots: &[Slot]) -> Self {
         let mut runs = Table::default();
         let mut last = 0;
@@ -102,6 +102,6 @@ impl Default for Closed {
 
 /// Closed threads, divided by the next hex digit of the hash of the path that they are kept under.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Drawer {
+pub struct ResolvedNode {
     pub parts: BTreeMap<char, Closed>,
 }

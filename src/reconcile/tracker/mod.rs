@@ -16,12 +16,12 @@ use super::align::{Alignment, Arrivals};
 use super::source::{DISTINCTIVE_LINE, Document, Language, quick_hash};
 use super::{Changed, Code, map_files};
 use crate::model::{BlobId, Place, RepoPath, Source};
-use crate::policy::secrets::redact;
+use crate::redact::redact;
 
 /// One version of one file.
 type Version = (RepoPath, BlobId);
 
-pub struct Atlas<'a> {
+pub struct CodeTracker<'a> {
     pub code: &'a dyn Code,
     /// The position of each path among the changes.
     changed: OnceLock<FxHashMap<RepoPath, usize>>,
@@ -57,7 +57,7 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     }
 }
 
-impl<'a> Atlas<'a> {
+impl<'a> CodeTracker<'a> {
     pub fn new(code: &'a dyn Code) -> Self {
         Self {
             code,

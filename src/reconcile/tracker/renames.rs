@@ -6,7 +6,7 @@ use std::hash::Hash;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Atlas, Version};
+use super::{CodeTracker, Version};
 use crate::model::RepoPath;
 use crate::reconcile::align::{Lookalikes, Shingles};
 use crate::reconcile::map_files;
@@ -24,9 +24,9 @@ struct Renames {
 }
 
 /// From each old path to its new one.
-pub fn find(atlas: &Atlas) -> FxHashMap<RepoPath, RepoPath> {
+pub fn find(tracker: &CodeTracker) -> FxHashMap<RepoPath, RepoPath> {
     let mut renames = Renames::default();
-    for change in atlas.code.changed().iter().sorted_by_key(|change| &change.path) {
+    for change in tracker.code.changed().iter().sorted_by_key(|change| &change.path) {
         match (change.before, change.after) {
             (Some(blob), None) => renames.removed.push((change.path.clone(), blob)),
             (None, Some(blob)) => renames.added.push((change.path.clone(), blob)),
@@ -36,7 +36,7 @@ pub fn find(atlas: &Atlas) -> FxHashMap<RepoPath, RepoPath> {
     renames.pair_by(|(path, blob)| (path.file_name().to_owned(), *blob));
     renames.pair_by(|(_, blob)| *blob);
     if !renames.removed.is_empty() && !renames.added.is_empty() {
-        renames.pair_similar(atlas);
+        renames.pair_similar(tracker);
     }
     renames.found
 }
@@ -54,9 +54,9 @@ impl Renames {
         self.added = waiting.into_values().flatten().sorted().collect();
     }
 
-    fn pair_similar(&mut self, atlas: &Atlas) {
+    fn pair_similar(&mut self, tracker: &CodeTracker) {
         let sample = |(path, blob): &Version| {
-            let document = atlas.document(path, *blob);
+            let document = tracker.document(path, *blob);
             Shingles::of(document.iter().flat_map(|it| it.tokens().iter())).sample(SAMPLE)
         };
         let mut lookalikes = Lookalikes::default();

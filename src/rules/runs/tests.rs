@@ -39,8 +39,8 @@ impl Runs {
         Self { scopes: scopes.to_vec(), sampled: true }
     }
 
-    fn matching(&self, wanted: impl Fn(u8, u8) -> bool) -> Result<Vec<Witness>> {
-        let witness = |&(base, head): &(u8, u8)| Witness {
+    fn matching(&self, wanted: impl Fn(u8, u8) -> bool) -> Result<Vec<CoveringRun>> {
+        let witness = |&(base, head): &(u8, u8)| CoveringRun {
             runs: vec![id((base, head))],
             live: false,
             base: Some(snapshot(base)),
@@ -57,11 +57,11 @@ fn key(from: u8, to: u8) -> Key {
 }
 
 impl Evidence for Runs {
-    fn at_tree(&self, tree: TreeId) -> Result<Vec<Witness>> {
+    fn at_tree(&self, tree: TreeId) -> Result<Vec<CoveringRun>> {
         self.matching(|_, head| head == edits(tree))
     }
 
-    fn with_key(&self, wanted: Key) -> Result<Vec<Witness>> {
+    fn with_key(&self, wanted: Key) -> Result<Vec<CoveringRun>> {
         self.matching(|base, head| key(base, head) == wanted)
     }
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::runs::{Limit, Spend};
 use crate::model::{
-    Budget, FindingRef, FixEnding, FixRound, ListedThread, Mark, RepoPath, ThreadId, TreeId, Usage,
+    Budget, FindingRef, FixEnding, FixRound, ListedThread, RepoPath, ShortHash, ThreadId, TreeId,
+    Usage,
 };
 
 /// How many rounds in a row may resolve nothing.
@@ -77,13 +78,13 @@ pub struct Demand {
     pub finding: FindingRef,
     pub path: Option<RepoPath>,
     /// Opposite demands on one line may share a thread, so their words tell them apart.
-    pub words: Mark,
+    pub words: ShortHash,
 }
 
 impl From<&ListedThread> for Demand {
     fn from(listed: &ListedThread) -> Self {
         let (thread, finding, path) = (listed.thread, listed.address(), listed.path.clone());
-        Self { thread, finding, path, words: Mark::of([&listed.title]) }
+        Self { thread, finding, path, words: ShortHash::of([&listed.title]) }
     }
 }
 
@@ -95,7 +96,7 @@ impl Stage {
 
 /// Why a loop whose gate still fails should not go on. `stages` ends with the present one, and
 /// `recent` holds the rounds since the loop was last started.
-pub fn futility(stages: &[Stage], recent: &[FixRound], was_reused: bool) -> Option<FixEnding> {
+pub fn stall_reason(stages: &[Stage], recent: &[FixRound], was_reused: bool) -> Option<FixEnding> {
     let (now, earlier) = stages.split_last().filter(|_| !recent.is_empty())?;
     let is_repeat = was_reused || earlier.iter().any(|stage| stage.tree == now.tree);
     let idle_rounds = recent.iter().rev().take_while(|round| round.resolved == 0).count();
@@ -139,7 +140,7 @@ mod tests {
             thread: ThreadId::of([thread]),
             finding: address(title),
             path: Some("a.py".into()),
-            words: Mark::of([title]),
+            words: ShortHash::of([title]),
         };
         let tree = tree.to_string().repeat(40).parse().unwrap();
         Stage { tree, demands: demands.iter().map(demand).collect() }
@@ -188,22 +189,28 @@ mod tests {
             stage('b', &[other, ("2", "x")]),
             stage('c', &[other, ("1", "y")]),
         ];
-        assert_eq!(futility(&returned, &resolving(&[1, 1]), false), expected);
+        assert_eq!(stall_reason(&returned, &resolving(&[1, 1]), false), expected);
         let one_thread =
             [stage('a', &[("1", "y")]), stage('b', &[("1", "x")]), stage('a', &[("1", "y")])];
-        assert_eq!(futility(&one_thread, &resolving(&[0, 0]), true), expected);
+        assert_eq!(stall_reason(&one_thread, &resolving(&[0, 0]), true), expected);
     }
 
     #[test]
     fn a_failed_fix_that_was_taken_back_is_a_repeat_and_no_reversal() {
         let stages = ['a', 'b', 'a'].map(|tree| stage(tree, &[("1", "y")]));
-        assert_eq!(futility(&stages, &resolving(&[0, 0]), true), Some(FixEnding::AlreadyReviewed));
+        assert_eq!(
+            stall_reason(&stages, &resolving(&[0, 0]), true),
+            Some(FixEnding::AlreadyReviewed)
+        );
     }
 
     #[test]
     fn only_idle_rounds_in_a_row_end_the_loop() {
         let stages = ['a', 'b', 'c', 'd'].map(|tree| stage(tree, &[("1", "y")]));
-        assert_eq!(futility(&stages, &resolving(&[0, 1, 0]), false), None);
-        assert_eq!(futility(&stages, &resolving(&[1, 0, 0]), false), Some(FixEnding::NoProgress));
+        assert_eq!(stall_reason(&stages, &resolving(&[0, 1, 0]), false), None);
+        assert_eq!(
+            stall_reason(&stages, &resolving(&[1, 0, 0]), false),
+            Some(FixEnding::NoProgress)
+        );
     }
 }

@@ -6,7 +6,7 @@ mod lifecycle;
 mod line;
 
 pub use budget::{Amount, Limit, Spend};
-pub use coverage::{Evidence, Reach, Reuse, Witness, burst_key};
+pub use coverage::{CoveringRun, Evidence, Reach, Reuse, burst_key};
 pub use lifecycle::{Pause, Standing, Wait, is_hung, is_idle};
 pub use line::{Line, Step, Upstream};
 

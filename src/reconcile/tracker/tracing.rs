@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Atlas, Version};
+use super::{CodeTracker, Version};
 use crate::model::{BlobId, Place, RepoPath, Source, Span, Thread};
-use crate::policy::secrets::MASK;
 use crate::reconcile::align::{Alignment, Arrivals};
 use crate::reconcile::source::{Language, lines_of};
-use crate::reconcile::trace::{Course, Finder, Trace, flagged_tokens, follow};
+use crate::reconcile::trace::{CodeChange, Finder, Trace, flagged_tokens, follow};
 use crate::reconcile::{excerpt, map_files};
+use crate::redact::MASK;
 
 /// Code that is less alike than this at home is also looked for in other files.
 const CONVINCING: f32 = 0.6;
@@ -25,14 +25,14 @@ struct Group<'a> {
     traces: Vec<Trace>,
 }
 
-impl Atlas<'_> {
+impl CodeTracker<'_> {
     pub fn trace(&self, thread: &Thread) -> Trace {
         self.trace_all(&[thread]).remove(0)
     }
 
     /// One trace for each thread, in order.
     pub fn trace_all(&self, threads: &[&Thread]) -> Vec<Trace> {
-        let stay = |thread: &&Thread| Trace::new(Course::Untouched, thread.place.clone());
+        let stay = |thread: &&Thread| Trace::new(CodeChange::Untouched, thread.place.clone());
         let mut traces: Vec<Trace> = threads.iter().map(stay).collect();
         let groups = map_files(self.disturbed(threads), |mut group| {
             group.traces = self.trace_at_home(&group);
@@ -124,15 +124,15 @@ impl Atlas<'_> {
                     .and_then(|it| it.find(claim, span).or_else(|| it.guess(claim, span))),
             });
             match (by_lines, &group.home) {
-                (Some(trace), _) => trace.unwrap_or(Trace::new(Course::Lost, None)),
+                (Some(trace), _) => trace.unwrap_or(Trace::new(CodeChange::Lost, None)),
                 (None, Some((path, _))) => Trace {
                     surroundings_changed: !is_same_blob,
                     ..Trace::new(
-                        Course::Intact,
+                        CodeChange::Intact,
                         Some(Place { path: path.clone(), ..place.clone() }),
                     )
                 },
-                (None, None) => Trace::new(Course::Lost, None),
+                (None, None) => Trace::new(CodeChange::Lost, None),
             }
         };
         group.members.iter().map(trace).collect()
@@ -145,15 +145,17 @@ impl Atlas<'_> {
             let Some(span) = place.span.filter(|_| trace.likeness < CONVINCING) else { continue };
             *trace = follow(&alignment, span);
             let old = &alignment.old;
-            if trace.course == Course::Deleted && arrivals.echoes(old, flagged_tokens(old, span)) {
-                trace.course = Course::Strayed;
+            if trace.change == CodeChange::Deleted
+                && arrivals.echoes(old, flagged_tokens(old, span))
+            {
+                trace.change = CodeChange::MaybeMoved;
             }
         }
     }
 
     fn recall(&self, group: &mut Group, finder: &Finder) {
         for ((_, thread, place), trace) in group.members.iter().zip(&mut group.traces) {
-            let span = place.span.filter(|_| !trace.course.is_followed());
+            let span = place.span.filter(|_| !trace.change.is_followed());
             let found = span.and_then(|span| finder.find(thread.text.claim(), span));
             if let Some(found) = found {
                 *trace = found;
@@ -174,20 +176,17 @@ impl Atlas<'_> {
                 _ => blob.map_or(Source::Missing, Source::Blob),
             };
         }
-        if group.home.is_none() && matches!(trace.course, Course::Deleted | Course::Lost) {
+        if group.home.is_none() && matches!(trace.change, CodeChange::Deleted | CodeChange::Lost) {
             let is_traceable = was.span.is_some() && self.aligned(group).is_some();
-            trace.course = match self.change(group.path) {
-                None => Course::Lost,
-                Some(_) if is_traceable || !self.adds_file_like(group.path) => Course::Deleted,
-                Some(_) => Course::Strayed,
+            trace.change = match self.change(group.path) {
+                None => CodeChange::Lost,
+                Some(_) if is_traceable || !self.adds_file_like(group.path) => CodeChange::Deleted,
+                Some(_) => CodeChange::MaybeMoved,
             };
         }
         let holds_secret = excerpt::flagged(thread.text.claim(), was.span).contains(MASK);
-        if holds_secret
-            && trace.course.is_same_in_substance()
-            && !self.reads_the_same(group, was, &trace)
-        {
-            trace.course = Course::Edited;
+        if holds_secret && trace.change.is_same_code() && !self.reads_the_same(group, was, &trace) {
+            trace.change = CodeChange::Edited;
         }
         trace
     }
@@ -207,11 +206,11 @@ impl Atlas<'_> {
     pub fn is_left_behind(&self, thread: &Thread, trace: &Trace) -> bool {
         let is_outdated = |place: &Place| match place.source {
             // Such a place has moved on with its file, and no longer fits the excerpt.
-            Source::Withheld => trace.course == Course::Lost,
+            Source::Withheld => trace.change == CodeChange::Lost,
             _ => self.blob_of(place) != self.previous_blob(&place.path),
         };
         !thread.rivals().is_empty()
-            && !trace.course.is_same_in_substance()
+            && !trace.change.is_same_code()
             && thread.place.as_ref().is_some_and(is_outdated)
     }
 
@@ -225,7 +224,7 @@ impl Atlas<'_> {
                     (self.document(&place.path, old)?, self.document(&place.path, before)?);
                 Some(Arc::new(Alignment::new(old, Some(before))))
             });
-            alignment.is_some_and(|it| follow(&it, span).course > Course::Replaced)
+            alignment.is_some_and(|it| follow(&it, span).change > CodeChange::Replaced)
         })
     }
 }

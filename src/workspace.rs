@@ -10,9 +10,10 @@ use parking_lot::Mutex;
 
 use crate::config::Settings;
 use crate::ledger::{Ledger, Problem};
-use crate::model::{RepoPath, hinted};
-use crate::policy::lineage::Names;
+use crate::model::RepoPath;
 use crate::repo::Repo;
+use crate::rules::lineage::Names;
+use crate::text::hinted;
 
 /// The ledger and the settings are read on first use. A face that lives long opens a workspace for
 /// each request, and so sees what has arrived since the last.
@@ -52,7 +53,7 @@ impl Workspace {
     }
 
     /// The names that reviewers go by now.
-    pub(super) fn names(&self) -> Result<Names> {
+    pub(crate) fn names(&self) -> Result<Names> {
         Ok(Names::new(self.ledger()?.renames()?))
     }
 
@@ -63,7 +64,7 @@ impl Workspace {
         Ok(problems.into_iter().unique_by(|problem| problem.record.clone()).collect())
     }
 
-    pub(super) fn note_problem(&self, problem: Problem) {
+    pub(crate) fn note_problem(&self, problem: Problem) {
         self.met_problems.lock().push(problem);
     }
 

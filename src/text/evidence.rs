@@ -1,0 +1,78 @@
+//! Evidence in words.
+
+use std::fmt;
+
+use super::printable;
+use crate::model::{Evidence, ShortHash, VerdictFlaw};
+
+/// A few words for people.
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let hash = |mark: &Option<ShortHash>| mark.map_or("none".into(), |mark| mark.short());
+        match self {
+            Self::SameCode => f.write_str("same code"),
+            Self::SameClaim => f.write_str("same words"),
+            Self::SimilarCode { score } => write!(f, "code {}% alike", score / 10),
+            Self::SimilarText { score } => write!(f, "reworded, {}% match", score / 10),
+            Self::SameFingerprint => f.write_str("same fingerprint from the tool"),
+            Self::NamedByReviewer => f.write_str("the reviewer named this thread"),
+            Self::Moved => f.write_str("moved"),
+            Self::FoundByExcerpt => f.write_str("found by its stored excerpt"),
+            Self::SameDefect { thread } => write!(f, "same defect as {}", thread.short()),
+            Self::NoPartner => f.write_str("nothing like it before"),
+            Self::RivalPartners => f.write_str("more than one possible partner"),
+            Self::WeakPartner => f.write_str("a possible partner, not alike enough"),
+            Self::SeverityKept { reported } => {
+                write!(f, "now called {reported}, but its code is unchanged")
+            }
+            Self::NotCovered => f.write_str("its file was not reviewed"),
+            Self::CoverageGap => f.write_str("the review was incomplete"),
+            Self::Silent => f.write_str("not mentioned, and its code is unchanged"),
+            Self::SetupChanged => f.write_str("gone, but the reviewer's set-up has changed"),
+            Self::ConfigurationChanged { path } => write!(f, "gone, but {path} changed"),
+            Self::RuleVanished => {
+                f.write_str("gone with no change that explains it; its rule may be off")
+            }
+            Self::CodeNotFound => f.write_str("its code could not be followed"),
+            Self::CodeReturned => f.write_str("the old code is back"),
+            Self::DoubtfulPredecessor => f.write_str("from what may be an earlier version"),
+            Self::Unsettled => f.write_str("nothing has settled it yet"),
+            Self::VerdictPresent => f.write_str("the reviewer says it is still there"),
+            Self::VerdictUnsure => f.write_str("the reviewer is unsure"),
+            Self::VerdictRejected { flaw } => {
+                write!(f, "the reviewer says fixed, but {}", flaw.explanation())
+            }
+            Self::SuppressionComment { line } => write!(f, "silenced in the code at line {line}"),
+            Self::Filtered => f.write_str("filtered by the reviewer"),
+            Self::CodeDeleted => f.write_str("code deleted"),
+            Self::NoLongerReported => f.write_str("no longer reported in a reviewed file"),
+            Self::VerdictFixed { path, line, .. } => {
+                write!(f, "the reviewer says fixed at {path}:{line}")
+            }
+            Self::Decision { decision } => write!(f, "decision {}", decision.short()),
+            Self::CodeHashes { before, after } => {
+                write!(f, "code {} to {}", hash(before), hash(after))
+            }
+            Self::CodeChanged => f.write_str("its code changed in substance"),
+            Self::RedactedLineChanged => f.write_str("its redacted line may have changed"),
+            Self::SeverityRose { from, to } => write!(f, "severity rose from {from} to {to}"),
+            Self::NewEvidence => f.write_str("the reviewer quotes other code"),
+            Self::AddedByHand => f.write_str("added by hand"),
+            Self::Linked { thread } => write!(f, "linked by hand to {}", thread.short()),
+            Self::Unlinked { thread } => write!(f, "unlinked by hand from {}", thread.short()),
+            Self::Later { kind } => f.write_str(&printable(kind)),
+        }
+    }
+}
+
+impl VerdictFlaw {
+    fn explanation(self) -> &'static str {
+        match self {
+            Self::NoQuote => "quotes no code",
+            Self::NotInCode => "its quotation is not in the code",
+            Self::OnlyComment => "quotes only a comment",
+            Self::Unchanged => "quotes code that did not change",
+            Self::Unrelated => "quotes an unrelated change",
+        }
+    }
+}
