@@ -35,6 +35,7 @@ const PROGRAM_KEYS: &[&str] = &[
     "key-env",
     "model",
     "args",
+    "version",
     "env",
     "trusted-files",
     "exit-codes",

@@ -67,7 +67,8 @@ impl Settings {
             settings.reviewers.push(layers.ready_made("builtin")?);
         }
         if trust {
-            settings.reviewers.append(&mut settings.untrusted);
+            let approved = settings.untrusted.drain(..).map(|it| Reviewer { approved: true, ..it });
+            settings.reviewers.extend(approved);
             settings.approvals.clear();
         }
         Ok(settings)
@@ -215,7 +216,7 @@ impl<'a> Layers<'a> {
         match asking.map(|entry| self.approval(&reviewer, &entry)).transpose()? {
             Some(approval) if self.clone.trusted.get(name) != Some(&approval.key) => {
                 settings.approvals.push(approval);
-                settings.untrusted.push(reviewer);
+                settings.untrusted.push(Reviewer { approved: false, ..reviewer });
             }
             _ => settings.reviewers.push(reviewer),
         }
@@ -239,8 +240,8 @@ impl<'a> Layers<'a> {
             ));
         }
         let powers = entry.powers()?;
-        let code = resolve::code(reviewer, self.shared.as_ref())?;
-        let key = Key::of([powers.clone()].into_iter().chain(code.map(|it| it.to_string())));
+        let code = reviewer.code.map(|it| it.to_string());
+        let key = Key::of([powers.clone()].into_iter().chain(code));
         Ok(Approval {
             reviewer: reviewer.name.clone(),
             powers,

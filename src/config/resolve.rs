@@ -1,12 +1,12 @@
-//! From a table of settings to a reviewer: checks, defaults and the policy key.
+//! From a table of settings to a reviewer: its checks and its defaults.
 
 use anyhow::{Result, bail, ensure};
 
 use super::file::{Entry, Limits, suggestion};
 use super::shared::Shared;
 use crate::model::{
-    Budget, DEFAULT_RETRIES, Key, PROMPT_VERSION, Program, RepoPath, Reviewer, ReviewerKind,
-    ReviewerName, micros,
+    Budget, DEFAULT_RETRIES, Key, Program, RepoPath, Reviewer, ReviewerKind, ReviewerName, micros,
+    script_position,
 };
 use crate::rules::loads;
 use crate::text::hinted;
@@ -49,6 +49,7 @@ pub(super) fn reviewer(
         name: name.clone(),
         kind,
         args: entry.args.unwrap_or_default(),
+        version: entry.version.unwrap_or_default(),
         model: entry.model,
         env: entry.env.unwrap_or_default(),
         guidelines: guidelines.map(|text| text.trim()).collect::<Vec<_>>().join("\n\n"),
@@ -66,9 +67,10 @@ pub(super) fn reviewer(
         trusted_files: trusted_files.map(|it| trusted_file(it)).collect::<Result<_>>()?,
         program,
         source,
-        policy: Key([0; 32]),
+        code: None,
+        approved: true,
     };
-    reviewer.policy = policy(&reviewer, code(&reviewer, common.shared)?)?;
+    reviewer.code = code(&reviewer, common.shared)?;
     Ok(reviewer)
 }
 
@@ -91,8 +93,7 @@ fn trusted_file(written: &str) -> Result<(RepoPath, bool)> {
     Ok((path, released.is_none()))
 }
 
-/// Changes with the files of the default branch that a command loads, if it loads any.
-pub(super) fn code(reviewer: &Reviewer, shared: Option<&Shared>) -> Result<Option<Key>> {
+fn code(reviewer: &Reviewer, shared: Option<&Shared>) -> Result<Option<Key>> {
     let (Program::Command { .. }, Some(shared)) = (&reviewer.program, shared) else {
         return Ok(None);
     };
@@ -140,6 +141,14 @@ fn check_keys(entry: &Entry, program: &Program) -> Result<()> {
     ensure!(is_model || entry.model.is_none(), "`model` is only for an agent or an endpoint");
     ensure!(is_endpoint || entry.key_env.is_none(), "`key-env` is only for an endpoint; use `env`");
     ensure!(is_command || entry.exit_codes.is_none(), "`exit-codes` is only for a command");
+    ensure!(is_command || entry.version.is_none(), "`version` is only for a command");
+    let is_in_repository = |words: &Vec<String>| {
+        script_position(words).is_some_and(|at| std::path::Path::new(&words[at]).is_relative())
+    };
+    ensure!(
+        !entry.version.as_ref().is_some_and(is_in_repository),
+        "`version` starts outside the repository: name a program on PATH, or give a full path"
+    );
     ensure!(
         takes_arguments || entry.args.is_none(),
         "`args` is only for a program that is started"
@@ -198,19 +207,4 @@ fn budget(limits: Limits, paid: bool, program: &Program) -> Result<Budget> {
         tokens: limits.tokens.or(paid.then_some(DAILY_TOKENS)),
         cost_micros: limits.usd.or(paid.then_some(usd)).map(micros),
     })
-}
-
-/// All that can change what a reviewer says. Budgets and waiting times cannot.
-fn policy(reviewer: &Reviewer, code: Option<Key>) -> Result<Key> {
-    let program = match &reviewer.program {
-        Program::Builtin => serde_json::json!(["builtin", env!("CARGO_PKG_VERSION")]),
-        Program::Linter(linter) => serde_json::json!(linter),
-        Program::Command { words, .. } => serde_json::json!([words, code]),
-        Program::Agent(agent) => serde_json::json!([agent, PROMPT_VERSION]),
-        Program::Endpoint { url, .. } => serde_json::json!([url, PROMPT_VERSION]),
-    };
-    let Reviewer { name, kind, args, trusted_files, model, guidelines, exclude, severity, .. } =
-        reviewer;
-    let parts = (name, kind, program, args, trusted_files, model, guidelines, exclude, severity);
-    Ok(Key::of([serde_json::to_vec(&parts)?]))
 }

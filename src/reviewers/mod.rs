@@ -10,6 +10,7 @@ mod installed;
 mod linters;
 mod models;
 mod process;
+mod setup;
 mod tree;
 mod trusted;
 
@@ -22,6 +23,7 @@ use rustc_hash::FxHashSet;
 pub use environment::RUN_VARIABLE;
 pub use fix::{FixRequest, Fixer, fix};
 pub use installed::{Detected, detect, diagnose};
+pub use setup::setup;
 pub use tree::end_processes;
 
 use crate::formats::Root;

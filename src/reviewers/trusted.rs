@@ -73,7 +73,7 @@ fn require_script(repo: &Repo, reviewer: &Reviewer, head: TreeId) -> Result<()> 
     Ok(())
 }
 
-fn read(repo: &Repo, tree: TreeId, path: &RepoPath) -> Result<Option<Vec<u8>>> {
+pub(super) fn read(repo: &Repo, tree: TreeId, path: &RepoPath) -> Result<Option<Vec<u8>>> {
     let Some(blob) = repo.blob_at(tree, path)? else { return Ok(None) };
     repo.fetch_missing(&[blob])?;
     repo.blob(blob)

@@ -44,8 +44,8 @@ impl Order {
     pub fn absorbs(&self, newer: &Self) -> bool {
         let same_goal = self.reviewer.name == newer.reviewer.name && self.goal == newer.goal;
         let same_branch = self.goal != Goal::Unreviewed { branch: None } || self.dir == newer.dir;
-        let same_work = (self.head, self.force, &self.change, self.reviewer.policy)
-            == (newer.head, newer.force, &newer.change, newer.reviewer.policy);
+        let same_work = (self.head, self.force, &self.change, self.reviewer.policy())
+            == (newer.head, newer.force, &newer.change, newer.reviewer.policy());
         same_goal && (same_work || self.is_from_hook() && same_branch)
     }
 }

@@ -8,6 +8,7 @@ use gix::glob::pattern::Case;
 use gix::glob::wildmatch::Mode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 pub use program::*;
 
@@ -24,6 +25,9 @@ pub struct Reviewer {
     pub program: Program,
     /// More arguments for a ready-made program.
     pub args: Vec<String>,
+    /// A command that prints the version of a user's command, or no words.
+    #[serde(default)]
+    pub version: Vec<String>,
     pub model: Option<String>,
     /// The variables that it gets beyond the basic ones.
     pub env: Vec<String>,
@@ -53,7 +57,11 @@ pub struct Reviewer {
     pub trusted_files: Vec<(RepoPath, bool)>,
     /// Where its settings came from. It holds no local path, since runs record it.
     pub source: String,
-    pub policy: Key,
+    /// Changes with the files of the default branch that a command loads, if it loads any.
+    pub code: Option<Key>,
+    /// Whether anything may be started for it. One from `.reviews.toml` has to be trusted first.
+    #[serde(default)]
+    pub approved: bool,
 }
 
 /// Limits on spending. `None` is no limit.
@@ -66,6 +74,26 @@ pub struct Budget {
 }
 
 impl Reviewer {
+    /// A hash of all that can change what it says. Budgets and waiting times cannot.
+    pub fn policy(&self) -> Key {
+        self.policy_as(&self.name)
+    }
+
+    /// The policy that it would have under another name.
+    pub fn policy_as(&self, name: &ReviewerName) -> Key {
+        let program = match &self.program {
+            Program::Builtin => json!(["builtin", env!("CARGO_PKG_VERSION")]),
+            Program::Linter(linter) => json!(linter),
+            Program::Command { words, .. } => json!([words, self.code]),
+            Program::Agent(agent) => json!([agent, PROMPT_VERSION]),
+            Program::Endpoint { url, .. } => json!([url, PROMPT_VERSION]),
+        };
+        let Self { kind, args, trusted_files, model, guidelines, exclude, severity, .. } = self;
+        let parts =
+            json!([name, kind, program, args, trusted_files, model, guidelines, exclude, severity]);
+        Key::of([parts.to_string()])
+    }
+
     /// Whether a change to this file gives it something to review.
     pub fn wants(&self, path: &RepoPath) -> bool {
         match (self.exclusion(path), &self.program) {

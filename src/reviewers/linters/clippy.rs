@@ -1,7 +1,7 @@
 //! Clippy, on each workspace of the repository.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -11,7 +11,14 @@ use super::{Lint, Linted};
 use crate::formats::{self, Root};
 use crate::model::{RepoPath, Report, ReviewerKind, Severity};
 
-const VARIABLES: &[&str] = &["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+pub(super) const VARIABLES: &[&str] = &["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+
+/// `cargo` stays the same file when rustup updates a toolchain or picks another. These do not.
+pub(super) fn rustup_files() -> impl Iterator<Item = PathBuf> {
+    let usual = || Some(std::env::home_dir()?.join(".rustup"));
+    let home = std::env::var_os("RUSTUP_HOME").map(PathBuf::from).or_else(usual);
+    home.into_iter().flat_map(|home| ["settings.toml", "toolchains", "tmp"].map(|it| home.join(it)))
+}
 
 pub(super) fn run(lint: &Lint) -> Result<Linted> {
     let mut whole = Report::empty(ReviewerKind::Exhaustive);

@@ -11,12 +11,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
 use serde::de::DeserializeOwned;
 
 use super::process::Output;
+use super::setup::{cached, version};
 use super::{Job, environment, trusted};
-use crate::model::{Gap, Linter, RepoPath, Report, Reported, Severity, ShortHash, Span, Tool};
+use crate::model::{
+    Gap, Linter, RepoPath, Report, Reported, Reviewer, Severity, ShortHash, Span, Tool, TreeId,
+};
 use crate::repo::{FileChange, Repo};
+use crate::rules::loads;
 
 /// One run of a linter.
 struct Lint<'a> {
@@ -52,6 +57,82 @@ pub(super) fn review(job: &mut Job, linter: Linter) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn setup(repo: &Repo, reviewer: &Reviewer, linter: Linter) -> Result<Option<ShortHash>> {
+    let Some(program) = find(repo, linter) else { return Ok(None) };
+    let mut words = vec![program.to_string_lossy().into_owned(), "--version".into()];
+    let (mut variables, mut files) = (Vec::new(), vec![program]);
+    if linter == Linter::Clippy {
+        words.insert(1, "clippy".into());
+        variables.extend(clippy::VARIABLES);
+        files.extend(clippy::rustup_files());
+    }
+    let version = version(repo, reviewer, &words, &variables, &files)?;
+    let shared = reviewer.trusted_tree.map(|tree| {
+        let (subject, state) = (reviewer.name.as_str(), format!("{tree} {}", reviewer.policy()));
+        cached(repo, subject, &state, || shared_settings(repo, reviewer, linter, tree))
+    });
+    let own = own_settings(repo, reviewer, linter)?;
+    Ok(Some(ShortHash::of([Some(version), shared.transpose()?, Some(own)].iter().flatten())))
+}
+
+/// A hash of the settings that the linter gets from the default branch.
+fn shared_settings(
+    repo: &Repo,
+    reviewer: &Reviewer,
+    linter: Linter,
+    tree: TreeId,
+) -> Result<ShortHash> {
+    let files = repo.changes(None, tree)?.into_iter().map(|file| file.path);
+    let settings = files.filter(|path| linter.is_configured_by(path)).collect();
+    let mut parts = Vec::new();
+    for path in loads::of_reviewer(reviewer, settings, |path| trusted::read(repo, tree, path))? {
+        parts.extend(match trusted::read(repo, tree, &path)? {
+            Some(bytes) => settings_in(linter, &path, &bytes),
+            None => repo.id_at(tree, &path)?.map(|folder| format!("{path}\n{folder}")),
+        });
+    }
+    Ok(ShortHash::of(parts))
+}
+
+/// A hash of the user's settings, on which a linter falls back if the project has none at its top.
+fn own_settings(repo: &Repo, reviewer: &Reviewer, linter: Linter) -> Result<ShortHash> {
+    let names = linter.settings_files().iter().chain(&["pyproject.toml"]);
+    let names = names.map(|name| RepoPath::from(*name)).filter(|it| linter.is_configured_by(it));
+    let home = etcetera::choose_base_strategy()?;
+    let folders =
+        [home.home_dir().into(), home.config_dir(), home.config_dir().join(linter.as_str())];
+    let mut parts = Vec::new();
+    for name in names {
+        let own = folders.iter().filter_map(|it| std::fs::read(it.join(name.as_str())).ok());
+        parts.extend(own.filter_map(|bytes| settings_in(linter, &name, &bytes)));
+        let shared = reviewer.trusted_tree.map(|tree| trusted::read(repo, tree, &name));
+        if shared.transpose()?.flatten().is_some_and(|it| settings_in(linter, &name, &it).is_some())
+        {
+            parts.clear();
+            break;
+        }
+    }
+    Ok(ShortHash::of(parts))
+}
+
+/// The part of a file that configures the linter, so that a new dependency is no change.
+fn settings_in(linter: Linter, path: &RepoPath, bytes: &[u8]) -> Option<String> {
+    let tables: &[&str] = match (linter, path.file_name()) {
+        (Linter::Ruff, "pyproject.toml") => &["tool.ruff", "project.requires-python"],
+        (Linter::Clippy, "Cargo.toml") => &["lints", "workspace.lints"],
+        _ => &[],
+    };
+    let text = String::from_utf8_lossy(bytes);
+    if tables.is_empty() {
+        return Some(format!("{path}\n{text}"));
+    }
+    let whole = toml::Value::Table(text.parse().ok()?);
+    let found = tables
+        .iter()
+        .filter_map(|table| table.split('.').try_fold(&whole, |value, key| value.get(key)));
+    found.map(|value| format!("{path}\n{value}")).reduce(|a, b| a + &b)
+}
+
 /// The project's own installed copy, or else the one on `PATH`.
 pub(super) fn find(repo: &Repo, linter: Linter) -> Option<PathBuf> {
     let folder = match linter {
@@ -65,16 +146,19 @@ pub(super) fn find(repo: &Repo, linter: Linter) -> Option<PathBuf> {
 
 /// Something that was installed in this work tree, or else in the main one.
 fn installed(repo: &Repo, path: &str) -> Option<PathBuf> {
-    let main = repo.work_trees().ok()?.into_iter().next();
-    let mut tops = repo.work_dir().into_iter().chain(main.as_deref());
-    let is_installed =
-        |top: &&Path| top.join(path).exists() && is_committed(top, path).is_ok_and(|it| !it);
-    tops.find(is_installed).map(|top| top.join(path))
+    let within = |repo: &Repo| {
+        let found = repo.work_dir()?.join(path);
+        (found.exists() && is_committed(repo, path).is_ok_and(|it| !it)).then_some(found)
+    };
+    let is_linked = repo.git_dir() != repo.common_dir();
+    within(repo).or_else(|| {
+        let main = is_linked.then(|| repo.work_trees().ok()?.into_iter().next())??;
+        main.join(path).exists().then(|| within(&Repo::discover(&main).ok()?))?
+    })
 }
 
 /// A committed program, or a committed link on the way to it, is code under review.
-fn is_committed(work_tree: &Path, path: &str) -> Result<bool> {
-    let repo = Repo::discover(work_tree)?;
+fn is_committed(repo: &Repo, path: &str) -> Result<bool> {
     let Some(head) = repo.head()? else { return Ok(false) };
     let tree = repo.snapshot(head)?.tree;
     for end in path.match_indices('/').map(|(slash, _)| slash).chain([path.len()]) {
@@ -114,27 +198,11 @@ impl Lint<'_> {
                 || restored.holds(path)
                 || linter == Linter::Clippy && path.file_name() == "Cargo.toml"
         });
-        let mark =
-            ShortHash::of(paths.into_iter().filter_map(|path| self.settings_in(linter, path)));
+        let settings = paths.into_iter().filter_map(|path| {
+            settings_in(linter, path, &std::fs::read(self.top.join(path.as_str())).ok()?)
+        });
+        let mark = ShortHash::of(settings);
         Ok((mark, restored.gaps))
-    }
-
-    /// The part of a file that configures the linter, so that a new dependency is no change.
-    fn settings_in(&self, linter: Linter, path: &RepoPath) -> Option<String> {
-        let tables: &[&str] = match (linter, path.file_name()) {
-            (Linter::Ruff, "pyproject.toml") => &["tool.ruff", "project.requires-python"],
-            (Linter::Clippy, "Cargo.toml") => &["lints", "workspace.lints"],
-            _ => &[],
-        };
-        let text = std::fs::read_to_string(self.top.join(path.as_str())).ok()?;
-        if tables.is_empty() {
-            return Some(format!("{path}\n{text}"));
-        }
-        let whole = toml::Value::Table(text.parse().ok()?);
-        let found = tables
-            .iter()
-            .filter_map(|table| table.split('.').try_fold(&whole, |value, key| value.get(key)));
-        found.map(|value| format!("{path}\n{value}")).reduce(|a, b| a + &b)
     }
 
     fn paths(&self) -> impl Iterator<Item = &RepoPath> {

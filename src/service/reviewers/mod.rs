@@ -6,7 +6,7 @@ use serde::Serialize;
 pub use crate::config::{Approval, NewReviewer};
 
 use super::threads::{self, Attribution, Filter};
-use crate::config::{self, Settings};
+use crate::config;
 use crate::model::{Budget, Program, Reviewer, ReviewerKind, ReviewerName};
 use crate::reviewers;
 use crate::text::hinted;
@@ -50,7 +50,7 @@ pub struct Renamed {
 
 pub fn list(ws: &Workspace) -> Result<Vec<ReviewerView>> {
     let settings = ws.settings()?;
-    Ok(settings.all().map(|reviewer| view(ws, settings, reviewer)).collect())
+    Ok(settings.all().map(|reviewer| view(ws, reviewer)).collect())
 }
 
 /// Adds a reviewer to this clone's own settings, so it needs no approval. `ws.settings()` keeps
@@ -58,7 +58,7 @@ pub fn list(ws: &Workspace) -> Result<Vec<ReviewerView>> {
 pub fn add(ws: &Workspace, name: &ReviewerName, new: NewReviewer) -> Result<ReviewerView> {
     let settings = config::add_reviewer(&ws.repo, name, new)?;
     let added = settings.all().find(|reviewer| reviewer.name == *name);
-    Ok(view(ws, &settings, added.with_context(|| format!("{name} is switched off"))?))
+    Ok(view(ws, added.with_context(|| format!("{name} is switched off"))?))
 }
 
 /// Its threads stay on the list, unless `retire` gives a reason to set them aside.
@@ -127,7 +127,7 @@ fn active_threads(ws: &Workspace, name: &ReviewerName) -> Result<usize> {
     Ok(threads::findings(ws, &Filter { reviewer: Some(name.clone()), ..Filter::default() })?.len())
 }
 
-fn view(ws: &Workspace, settings: &Settings, reviewer: &Reviewer) -> ReviewerView {
+fn view(ws: &Workspace, reviewer: &Reviewer) -> ReviewerView {
     let program = match &reviewer.program {
         Program::Builtin => "builtin".into(),
         Program::Linter(linter) => linter.to_string(),
@@ -143,7 +143,7 @@ fn view(ws: &Workspace, settings: &Settings, reviewer: &Reviewer) -> ReviewerVie
         kind: reviewer.kind,
         program,
         model: reviewer.model.clone(),
-        trusted: !settings.untrusted.contains(reviewer),
+        trusted: reviewer.approved,
         optional: reviewer.optional,
         paid: reviewer.paid,
         budget: reviewer.budget,

@@ -61,7 +61,7 @@ pub fn new_run(
 pub fn ordered_run(ws: &Workspace, order: &Order, base: Option<Snapshot>) -> Result<Run> {
     let Order { reviewer, head, change, trigger, .. } = order;
     let scope = Scope { base, change: change.clone(), head: *head, paths: Vec::new() };
-    let run = new_run(ws, &reviewer.name, reviewer.kind, reviewer.policy, scope, *trigger)?;
+    let run = new_run(ws, &reviewer.name, reviewer.kind, reviewer.policy(), scope, *trigger)?;
     Ok(Run { settings: Some(reviewer.source.clone()), ..run })
 }
 

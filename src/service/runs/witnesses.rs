@@ -27,7 +27,7 @@ pub struct Whose<'a> {
 impl<'a> Whose<'a> {
     /// The runs that make another run needless.
     pub fn same_policy(reviewer: &'a Reviewer) -> Self {
-        let policy = Some(reviewer.policy);
+        let policy = Some(reviewer.policy());
         Self { reviewer: &reviewer.name, kind: reviewer.kind, policy, imports: false }
     }
 

@@ -171,3 +171,14 @@ fn a_personal_key_keeps_the_approved_budget_of_the_project() {
     let claude = repo.json(&["reviewers"])[0].clone();
     assert_eq!((&claude["budget"]["runs"], &claude["trusted"]), (&40.into(), &true.into()));
 }
+
+#[test]
+fn the_policy_of_unchanged_settings_is_that_of_the_first_release() {
+    let repo = TestRepo::empty();
+    repo.commit("Start", &[("review.sh", &format!("{CLEAN}\n"))]);
+    let settings = "[reviewers.model]\ncommand = ['sh', 'review.sh']\nexclude = ['docs']\n\
+        guidelines = 'Mind the money.'\nseverity = { b = 'low', a = 'high' }\n";
+    repo.write(".git/reviews.toml", settings);
+    let released = "21085867363f755aa96159423cdc650e698798649f53596684cfa583a0d285be";
+    assert_eq!(run(&repo)["policy_key"], released);
+}
