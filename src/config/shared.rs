@@ -1,6 +1,6 @@
 //! The default branch: the one place in the repository that may configure a review.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use gix::ObjectId;
 use gix::attrs::parse::Kind;
 
@@ -48,10 +48,7 @@ impl<'a> Shared<'a> {
     }
 
     pub fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        let Some(blob) = self.blob(&path.into())? else { return Ok(None) };
-        self.repo.fetch_missing(&[blob])?;
-        let absent = || anyhow!("{} is not in this clone", self.label(path));
-        self.repo.blob(blob)?.ok_or_else(absent).map(Some)
+        self.blob(&path.into())?.map(|blob| self.repo.blob(blob)).transpose()
     }
 
     pub fn file(&self) -> Result<File> {

@@ -7,17 +7,19 @@ use itertools::Itertools;
 
 use super::script::{self, Event, NEW_FILE};
 use super::site::{self, Content, Folder, Site};
-use super::{Binary, Trouble, exclude, files};
-use crate::repo::Repo;
+use super::{Binary, Trouble, exclude, files, lfs};
+use crate::repo::{GitVersion, Repo};
 
 /// The first git that runs hooks named in its configuration.
-const CONFIG_HOOKS_SINCE: (u32, u32) = (2, 54);
+const CONFIG_HOOKS_SINCE: GitVersion = GitVersion(2, 54);
 
 /// Makes git call `binary` on exactly these events, wherever that is safe. `inspect` tells the rest.
 pub fn install(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<()> {
     let (in_config, in_scripts) =
         if has_config_hooks(repo)? { (events, &[][..]) } else { (&[][..], events) };
     let folders = Folder::all(repo)?;
+    // Before a file of ours goes, and after one is made.
+    lfs::add_hooks(repo, &folders)?;
     let mut made = Vec::new();
     for &event in Event::ALL {
         set_config_hook(repo, event, in_config.contains(&event).then_some(binary))?;
@@ -29,12 +31,14 @@ pub fn install(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<()> {
             }
         }
     }
-    exclude::add(repo, &made)
+    exclude::add(repo, &made)?;
+    lfs::add_hooks(repo, &folders)
 }
 
 /// Takes out all that `install` put in, and names what it had to leave.
 pub fn uninstall(repo: &Repo) -> Result<Vec<Trouble>> {
     let folders = Folder::ever_used(repo)?;
+    lfs::add_hooks(repo, &folders)?;
     let mut left = Vec::new();
     for &event in Event::ALL {
         set_config_hook(repo, event, None)?;
@@ -62,6 +66,9 @@ pub fn inspect(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<Vec<Tro
             troubles.extend(inspect_site(folder, &folder.site(event)?, event, binary));
         }
     }
+    for folder in &folders {
+        troubles.extend(lfs::inspect(repo, folder)?);
+    }
     let relative = repo.config("core.hooksPath").filter(|path| !path.starts_with(['/', '~']));
     if let Some(path) = relative.filter(|_| !in_config) {
         let what = format!("core.hooksPath is relative ({path}), so a new work tree has no hooks");
@@ -71,9 +78,7 @@ pub fn inspect(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<Vec<Tro
 }
 
 fn has_config_hooks(repo: &Repo) -> Result<bool> {
-    let version = repo.git_output(["version"])?;
-    let mut numbers = version.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
-    Ok(numbers.next().zip(numbers.next()).is_some_and(|version| version >= CONFIG_HOOKS_SINCE))
+    Ok(repo.git_version()? >= CONFIG_HOOKS_SINCE)
 }
 
 fn config_key(event: Event, name: &str) -> String {
@@ -90,7 +95,8 @@ fn set_config_hook(repo: &Repo, event: Event, binary: Option<&Binary>) -> Result
 fn put_in(folder: &Folder, event: Event, binary: &Binary) -> Result<Option<PathBuf>> {
     let site = folder.site(event)?;
     let Content::Editable(old) = site.content else { return Ok(None) };
-    let new = script::with_block(old.as_deref().unwrap_or(NEW_FILE), event, &binary.quoted)?;
+    let theirs = old.as_deref().filter(|script| !script.trim_ascii().is_empty());
+    let new = script::with_block(theirs.unwrap_or(NEW_FILE), event, &binary.quoted)?;
     if old.as_ref() != Some(&new) {
         files::replace(&site.path, &new, files::EXECUTABLE)?;
     }
@@ -122,7 +128,7 @@ fn take_out(folder: &Folder, event: Event) -> Result<Vec<PathBuf>> {
 
 fn inspect_config_hook(repo: &Repo, event: Event, command: &str, ours: &Binary) -> Option<Trouble> {
     let switches = [config_key(event, "enabled"), format!("hook.{event}.enabled")];
-    match switches.iter().find(|key| super::config_flag(repo, key) == Some(false)) {
+    match switches.iter().find(|key| repo.flag(key) == Some(false)) {
         Some(key) => Some(Trouble::fault(
             format!("the {event} hook is switched off by {key}"),
             format!("git config {key} true"),

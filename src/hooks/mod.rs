@@ -5,6 +5,7 @@ mod block;
 mod exclude;
 pub mod files;
 mod git;
+mod lfs;
 mod script;
 mod site;
 
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 pub use git::{inspect, install};
+pub use lfs::{let_lfs_in, lfs_fault};
 pub use script::Event;
 
 use crate::repo::Repo;
@@ -65,17 +67,12 @@ pub fn uninstall(repo: &Repo) -> Result<Vec<Trouble>> {
     Ok(left)
 }
 
-pub fn config_flag(repo: &Repo, key: &str) -> Option<bool> {
-    let value = repo.config(key)?;
-    gix::config::Boolean::try_from(gix::bstr::BStr::new(&value)).ok().map(bool::from)
-}
-
 /// Sets or unsets a key in this repository's own git configuration.
 pub fn set_config(repo: &Repo, key: &str, value: Option<&str>) -> Result<()> {
     let arguments = match value {
         Some(value) => vec!["--replace-all", "--", key, value],
         None if repo.config(key).is_none() => return Ok(()),
-        None if repo.git_output(["config", "--local", "--get", key]).is_err() => return Ok(()),
+        None if repo.git_answer(["config", "--local", "--get", key])?.is_none() => return Ok(()),
         None => vec!["--unset-all", key],
     };
     repo.git_output([&["config", "--local"], &arguments[..]].concat()).map(drop)

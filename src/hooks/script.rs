@@ -9,6 +9,7 @@ use crate::model::words;
 const PLACEHOLDER: &str = "/path/to/git-review";
 /// What a hook holds besides our block when we made the file, which then goes with the block.
 pub const NEW_FILE: &[u8] = b"#!/bin/sh\n# Made by `git review init`.\n";
+const MADE_BY_US: &[u8] = NEW_FILE.split_at("#!/bin/sh\n".len()).1;
 
 words! {
     Event, "a hook" {
@@ -96,6 +97,16 @@ pub fn with_block(script: &[u8], event: Event, quoted_binary: &str) -> Result<Ve
 
 pub fn without_block(script: &[u8], event: Event) -> Result<Vec<u8>, Broken> {
     HASH.remove(&mended(script, event))
+}
+
+pub fn is_made_by_us(script: &[u8]) -> bool {
+    script.contains_str(MADE_BY_US)
+}
+
+/// Gives a script that we made to the program whose own script is `theirs`. Their lines take the
+/// place of our note, so the file stays when our block goes.
+pub fn with_owner(script: &[u8], theirs: &[u8]) -> Vec<u8> {
+    script.replacen(MADE_BY_US, &theirs[shebang(theirs).len()..], 1)
 }
 
 /// The program that the script's block starts.

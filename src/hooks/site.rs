@@ -68,11 +68,10 @@ impl Folder {
         Ok(folders)
     }
 
-    fn of(work_tree: PathBuf) -> Result<Self> {
+    pub fn of(work_tree: PathBuf) -> Result<Self> {
         let repo = Repo::discover(&work_tree)?;
-        let path =
-            repo.git_output(["rev-parse", "--path-format=absolute", "--git-path", "hooks"])?;
-        let path = PathBuf::from(path);
+        let path = work_tree.join(repo.git_output(["rev-parse", "--git-path", "hooks"])?);
+        let path = gix::path::realpath(path)?;
         let setting =
             repo.git_output(["config", "--show-scope", "--default=", "core.hooksPath"])?;
         let for_all = setting.starts_with("global") || setting.starts_with("system");

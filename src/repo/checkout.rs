@@ -13,6 +13,7 @@ use gix::index::{File as Index, fs::Metadata};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::checkout_losses::{CheckedOut, Handover, missing_files};
 use super::command::plain_git;
 use super::{FileChange, FileMode, Repo, output_of};
 use crate::model::{Snapshot, TreeId};
@@ -36,15 +37,26 @@ struct Swept {
 impl Repo {
     /// Makes `into` a clone that shares our objects and holds exactly the snapshot's files. It
     /// writes only those that differ from what is there, and removes whatever else it finds.
-    pub fn check_out(&self, snapshot: &Snapshot, into: &Path) -> Result<()> {
-        let updated =
-            swept_tree(into).is_some_and(|from| self.update(from, snapshot, into).is_ok());
-        if updated {
-            return Ok(());
-        }
-        let context = || format!("cannot check the code out in {}", into.display());
-        self.restore(snapshot, into).with_context(context)?;
-        self.update(snapshot.tree, snapshot, into).with_context(context)
+    pub fn check_out(&self, snapshot: &Snapshot, into: &Path) -> Result<CheckedOut> {
+        let prepare = || {
+            let previous = Handover::time_of_last(into);
+            let handover = Handover::begin(into)?;
+            // Whatever keeps the quick way from working, restoring every file puts right.
+            let swept = swept_tree(into).zip(previous);
+            let updated = swept.and_then(|(from, since)| {
+                let index = own_index(into, from).ok()?;
+                missing_files(into, &index, since).ok()?.is_empty().then_some(())?;
+                self.update(from, index, snapshot, into).ok()
+            });
+            let index = match updated {
+                Some(index) => index,
+                None => {
+                    self.update(snapshot.tree, self.restore(snapshot, into)?, snapshot, into)?
+                }
+            };
+            handover.finish(index)
+        };
+        prepare().with_context(|| format!("cannot check the code out in {}", into.display()))
     }
 
     /// Whether this checkout is large, and has been used since it was last swept.
@@ -59,11 +71,11 @@ impl Repo {
         Ok(fs::write(checkout.join(SWEPT_NOTE), serde_json::to_vec(&swept)?)?)
     }
 
-    fn restore(&self, snapshot: &Snapshot, into: &Path) -> Result<()> {
+    fn restore(&self, snapshot: &Snapshot, into: &Path) -> Result<Index> {
         self.fetch_whole_tree(snapshot.tree)?;
         if into.exists() {
-            if self.restore_in_place(snapshot, into).is_ok() {
-                return Ok(());
+            if let Ok(index) = self.restore_in_place(snapshot, into) {
+                return Ok(index);
             }
             // The last reviewer left it beyond repair.
             fs::remove_dir_all(into)?;
@@ -73,38 +85,48 @@ impl Repo {
     }
 
     /// Has git compare every file with the snapshot.
-    fn restore_in_place(&self, snapshot: &Snapshot, checkout: &Path) -> Result<()> {
+    fn restore_in_place(&self, snapshot: &Snapshot, checkout: &Path) -> Result<Index> {
         clear_git_dir(checkout)?;
         self.write_git_dir(snapshot, &checkout.join(".git"))?;
         let git = |args: &[&str]| {
             let mut git = plain_git();
             git.current_dir(checkout).env("GIT_DIR", ".git").env("GIT_WORK_TREE", ".");
             git.env("GIT_INDEX_FILE", OWN_INDEX);
-            git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+            // None of the user's settings apply. Git before 2.32 ignores `GIT_CONFIG_GLOBAL`.
+            git.envs(["GIT_CONFIG_GLOBAL", "HOME", "XDG_CONFIG_HOME"].map(|it| (it, "/dev/null")));
+            git.env("GIT_CONFIG_NOSYSTEM", "1");
             git.env_remove("GIT_CONFIG_PARAMETERS").env_remove("GIT_CONFIG_COUNT");
             output_of(git.args(["-c", "index.skipHash=true"]).args(args))
         };
         let (links, tree) = (format!("core.symlinks={}", cfg!(unix)), snapshot.tree.to_string());
         git(&["-c", &links, "read-tree", "--reset", "-u", &tree])?;
         git(&["clean", "-ffdxq"])?;
-        empty_submodules(checkout, &own_index(checkout, snapshot.tree)?)
+        let index = own_index(checkout, snapshot.tree)?;
+        empty_submodules(checkout, &index)?;
+        Ok(index)
     }
 
     /// Takes a checkout that holds exactly the tree `from` to `snapshot`, ready for a reviewer.
-    fn update(&self, from: TreeId, snapshot: &Snapshot, checkout: &Path) -> Result<()> {
+    fn update(
+        &self,
+        from: TreeId,
+        mut index: Index,
+        snapshot: &Snapshot,
+        checkout: &Path,
+    ) -> Result<Index> {
         if checkout.join(SWEPT_NOTE).exists() {
             fs::remove_file(checkout.join(SWEPT_NOTE))?;
         }
         self.write_git_dir(snapshot, &checkout.join(".git"))?;
         let changes = self.changes(Some(from), snapshot.tree)?;
         self.put_changes(checkout, &changes)?;
-        let mut index = own_index(checkout, from)?;
         update_index(&mut index, checkout, &changes)?;
         write_reviewers_index(&index, checkout)?;
-        disarm_links(checkout, &index)
+        replace_outward_links(checkout, &index)?;
+        Ok(index)
     }
 
-    /// With `symlinks` off, git still takes a disarmed link for a link.
+    /// With `symlinks` off, git sees no change in a link that was replaced by a plain file.
     pub(super) fn write_git_dir(&self, snapshot: &Snapshot, dir: &Path) -> Result<()> {
         for folder in ["objects/info", "refs", "info"] {
             fs::create_dir_all(dir.join(folder))?;
@@ -119,8 +141,8 @@ impl Repo {
         fs::write(dir.join("info/attributes"), NO_CONVERSION)?;
         let objects = self.common_dir.join("objects");
         fs::write(dir.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
-        if let Ok(edge) = fs::read(self.common_dir.join("shallow")) {
-            fs::write(dir.join("shallow"), edge)?;
+        if self.is_shallow() {
+            fs::write(dir.join("shallow"), fs::read(self.common_dir.join("shallow"))?)?;
         }
         Ok(())
     }
@@ -206,7 +228,7 @@ fn empty_submodules(checkout: &Path, index: &Index) -> Result<()> {
 
 /// Turns each link that does not lead to something in the checkout into a plain file that holds its
 /// target, so that the reviewed code cannot show a reviewer the user's own files.
-fn disarm_links(checkout: &Path, index: &Index) -> Result<()> {
+fn replace_outward_links(checkout: &Path, index: &Index) -> Result<()> {
     let top = dunce::canonicalize(checkout)?;
     for link in paths_with_mode(&top, index, Mode::SYMLINK)? {
         let Ok(target) = fs::read_link(&link) else { continue };

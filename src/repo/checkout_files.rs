@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use gix::validate::path::component;
 use itertools::Itertools;
 
+use super::checkout_losses::note_removal;
 use super::{FileChange, FileEntry, FileMode, Repo};
 use crate::model::RepoPath;
 
@@ -30,17 +31,18 @@ impl Repo {
         path: &RepoPath,
         file: Option<FileEntry>,
     ) -> Result<()> {
-        let place = clear_way(checkout, path)?;
         let Some(FileEntry { blob, mode }) = file else {
+            let place = clear_way(checkout, path)?;
             let mut folders = place.ancestors().skip(1).take_while(|folder| *folder != checkout);
             // This stops at the first that holds something else.
             let _ = folders.try_for_each(fs::remove_dir);
             return Ok(());
         };
+        let place = remove_obstacles(checkout, path)?;
         if mode == FileMode::Submodule {
             return Ok(fs::create_dir_all(place)?);
         }
-        let bytes = self.blob(blob)?.with_context(|| format!("{path} is not in this clone"))?;
+        let bytes = self.blob(blob)?;
         place.parent().map(fs::create_dir_all).transpose()?;
         let mut options = File::options();
         #[cfg(unix)]
@@ -57,8 +59,14 @@ impl Repo {
     }
 }
 
-/// Removes what is at `path`, and any link or file on the way there. Returns the place on disk.
+/// Removes what is at `path`, which then does not count as lost. Returns the place on disk.
 pub fn clear_way(checkout: &Path, path: &RepoPath) -> Result<PathBuf> {
+    note_removal(checkout, path)?;
+    remove_obstacles(checkout, path)
+}
+
+/// Removes what is at `path`, and any link or file on the way there.
+fn remove_obstacles(checkout: &Path, path: &RepoPath) -> Result<PathBuf> {
     let rules = component::Options { protect_windows: cfg!(windows), ..Default::default() };
     let bytes = path.to_bytes();
     let mut place = checkout.to_owned();

@@ -1,13 +1,12 @@
 //! Starting `git`, and the programs that git would start.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{Seek, Write};
-use std::process::{Command, Stdio};
+use std::fmt;
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
 use super::Repo;
-use crate::model::BlobId;
 
 /// What git sets for a hook, and what would point a child's git at the wrong repository.
 const REPOSITORY_VARIABLES: [&str; 15] = [
@@ -33,9 +32,28 @@ pub fn clear_git_variables(command: &mut Command) -> &mut Command {
     REPOSITORY_VARIABLES.iter().fold(command, |command, name| command.env_remove(name))
 }
 
+/// The first two numbers of git's version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GitVersion(pub u32, pub u32);
+
+impl GitVersion {
+    /// The oldest that knows every option that we pass unasked.
+    pub const OLDEST: Self = Self(2, 30);
+}
+
+impl fmt::Display for GitVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
 /// What a git command prints, without the last line end. Its stderr goes in the error.
 pub fn output_of(command: &mut Command) -> Result<String> {
     let output = command.output().context("cannot start git")?;
+    checked(command, &output)
+}
+
+fn checked(command: &Command, output: &Output) -> Result<String> {
     ensure!(
         output.status.success(),
         "`git {}` failed: {}",
@@ -43,6 +61,11 @@ pub fn output_of(command: &mut Command) -> Result<String> {
         String::from_utf8_lossy(&output.stderr).trim(),
     );
     Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches(['\r', '\n']).to_owned())
+}
+
+/// Whether a setting is true for git in the current folder.
+pub fn flag_from_git(key: &str) -> Result<bool> {
+    Ok(output_of(Command::new("git").args(["config", "--bool", "--default=false", key]))? == "true")
 }
 
 pub(super) fn plain_git() -> Command {
@@ -67,6 +90,24 @@ impl Repo {
         output_of(self.git().args(args))
     }
 
+    /// For a question to which git says "there is none" by exiting with 1.
+    pub fn git_answer(
+        &self,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Result<Option<String>> {
+        let mut git = self.git();
+        let output = git.args(args).output().context("cannot start git")?;
+        (output.status.code() != Some(1)).then(|| checked(&git, &output)).transpose()
+    }
+
+    pub fn git_version(&self) -> Result<GitVersion> {
+        let printed = self.git_output(["version"])?;
+        let mut numbers = printed.split([' ', '.']).filter_map(|word| word.parse().ok());
+        let version = numbers.next().zip(numbers.next());
+        let (major, minor) = version.with_context(|| format!("git calls itself {printed:?}"))?;
+        Ok(GitVersion(major, minor))
+    }
+
     /// The user's `GIT_PAGER` or `GIT_EDITOR`, ready to run as git would. `None` for `cat`.
     pub fn shell_command(&self, var: &str, arguments: Vec<OsString>) -> Option<Command> {
         let line = self.git_output(["var", var]).ok()?;
@@ -75,34 +116,5 @@ impl Repo {
         }
         let prepared = gix::command::prepare(line).command_may_be_shell_script().args(arguments);
         Command::try_from(prepared.stdin(Stdio::inherit()).stdout(Stdio::inherit())).ok()
-    }
-
-    /// In a partial clone, fetches those of `blobs` that are absent, in one request.
-    pub fn fetch_missing(&self, blobs: &[BlobId]) -> Result<()> {
-        let Some(remote) = self.promisor_remote() else { return Ok(()) };
-        let gix = self.gix();
-        let missing: Vec<_> = blobs.iter().filter(|blob| !gix.has_object(blob.0)).collect();
-        if missing.is_empty() {
-            return Ok(());
-        }
-        let mut wanted = tempfile::tempfile()?;
-        wanted.write_all(itertools::join(missing, "\n").as_bytes())?;
-        wanted.rewind()?;
-        let mut git = self.git();
-        git.args(["-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags"]);
-        git.args(["--no-write-fetch-head", "--recurse-submodules=no", "--no-auto-maintenance"]);
-        git.args(["--filter=blob:none", "--stdin", "--", &remote]);
-        output_of(git.env("GIT_TERMINAL_PROMPT", "0").stdin(wanted)).map(drop)
-    }
-
-    /// The remote that holds what a partial clone lacks.
-    pub(super) fn promisor_remote(&self) -> Option<String> {
-        let gix = self.gix();
-        let config = gix.config_snapshot();
-        let promises = |name: &String| {
-            config.boolean(format!("remote.{name}.promisor").as_str()) == Some(true)
-        };
-        let marked = gix.remote_names().iter().map(ToString::to_string).find(promises);
-        marked.or_else(|| self.config("extensions.partialClone"))
     }
 }

@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gix::ObjectId;
 use gix::objs::tree::EntryRef;
 use gix::objs::{Kind, TreeRefIter};
@@ -21,14 +21,7 @@ impl Repo {
     /// With no `from`, every file is an addition.
     pub fn changes(&self, from: Option<TreeId>, to: TreeId) -> Result<Vec<FileChange>> {
         let from = from.unwrap_or_else(|| TreeId(to.0.kind().empty_tree()));
-        self.differences.get_or_compute((from, to), || {
-            self.compare_trees(from, to).or_else(|error| {
-                self.promisor_remote().ok_or(error)?;
-                // A treeless clone: git fetches the trees that it needs to compare.
-                self.git_output(["diff-tree", "-r", "-s", &from.to_string(), &to.to_string()])?;
-                self.compare_trees(from, to)
-            })
-        })
+        self.differences.get_or_compute((from, to), || self.compare_trees(from, to))
     }
 
     fn compare_trees(&self, from: TreeId, to: TreeId) -> Result<Vec<FileChange>> {
@@ -57,8 +50,7 @@ impl Repo {
     }
 
     fn tree_bytes(&self, id: Option<ObjectId>) -> Result<Vec<u8>> {
-        let Some(id) = id else { return Ok(Vec::new()) };
-        self.object_data(id, Kind::Tree)?.with_context(|| format!("tree {id} is not in this clone"))
+        id.map_or(Ok(Vec::new()), |id| self.required_object(id, Kind::Tree))
     }
 }
 

@@ -4,10 +4,12 @@ mod branches;
 mod cache;
 mod checkout;
 mod checkout_files;
+mod checkout_losses;
 mod command;
 mod compare;
 mod fixes;
 mod history;
+mod partial;
 mod patch;
 mod refs;
 pub mod storage;
@@ -24,7 +26,8 @@ use parking_lot::Mutex;
 pub use branches::DefaultBranch;
 pub use cache::Cache;
 pub use checkout_files::clear_way;
-pub use command::{clear_git_variables, output_of};
+pub use checkout_losses::CheckedOut;
+pub use command::{GitVersion, clear_git_variables, flag_from_git, output_of};
 pub use history::Commit;
 pub use trees::{FileChange, FileEntry, FileMode};
 
@@ -122,6 +125,11 @@ impl Repo {
     /// A setting as it was when the repository was opened.
     pub fn config(&self, key: &str) -> Option<String> {
         self.gix().config_snapshot().string(key).map(|value| value.to_string())
+    }
+
+    /// A setting that is true or false, in any of git's spellings.
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        self.gix().config_snapshot().boolean(key)
     }
 
     pub fn user_name(&self) -> String {

@@ -62,6 +62,7 @@ impl Repo {
     /// The lines of `after` that the change adds or rewrites, counted from 1. An empty range
     /// marks where it only deletes.
     pub fn added_lines(&self, change: &FileChange) -> Result<Vec<Range<u32>>> {
+        self.require_blobs(change)?;
         let Some(texts) = self.texts(change)? else { return Ok(Vec::new()) };
         let added = LineDiff::of(&texts).hunks.into_iter().map(|hunk| hunk.after);
         Ok(added.map(|it| it.start + 1..it.end + 1).collect())

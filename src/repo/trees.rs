@@ -74,6 +74,7 @@ impl FileChange {
 pub(super) type Folder = FxHashMap<Box<[u8]>, (EntryMode, ObjectId)>;
 
 impl Repo {
+    /// Whether the tree is here now. Unlike all that reads one, this fetches nothing.
     pub fn has_tree(&self, id: TreeId) -> bool {
         self.has_object(id.0)
     }
@@ -107,25 +108,34 @@ impl Repo {
         Ok(Some((mode, id)))
     }
 
-    /// A tree that this clone lacks reads as empty.
     fn folder(&self, id: ObjectId) -> Result<Arc<Folder>> {
-        let read = || {
-            let Some(data) = self.object_data(id, Kind::Tree)? else { return Ok(None) };
+        self.folders.get_or_compute(id, || {
+            let data = self.required_object(id, Kind::Tree)?;
             let entries = gix::objs::TreeRef::from_bytes(&data, id.kind())?.entries.into_iter();
             let folder =
                 entries.map(|it| (it.filename.to_vec().into(), (it.mode, it.oid.to_owned())));
-            Ok(Some(Arc::new(folder.collect())))
-        };
-        Ok(self.folders.get_or(id, read)?.unwrap_or_default())
+            Ok(Arc::new(folder.collect()))
+        })
     }
 
-    /// `None` if this clone lacks it.
-    pub fn blob(&self, id: BlobId) -> Result<Option<Vec<u8>>> {
-        self.object_data(id.0, Kind::Blob)
+    /// A partial clone fetches it if need be. For many, call `fetch_missing` first.
+    pub fn blob(&self, id: BlobId) -> Result<Vec<u8>> {
+        self.required_object(id.0, Kind::Blob)
     }
 
-    /// `None` also if it has more than `limit` bytes, which are then not read.
+    /// Fetches the blobs of a change if need be, and fails if one cannot be had.
+    pub(super) fn require_blobs(&self, change: &FileChange) -> Result<()> {
+        let mut missing = change.blobs().filter(|blob| !self.has_object(blob.0));
+        missing.try_for_each(|blob| self.blob(blob).map(drop))
+    }
+
+    /// For a blob that a record names, which may never have left the clone that made it. So this
+    /// fetches nothing. `None` if it is not here, or has more than `limit` bytes.
     pub(super) fn blob_within(&self, id: BlobId, limit: usize) -> Result<Option<Vec<u8>>> {
+        let gix = self.gix();
+        if id.0.kind() != gix.object_hash() {
+            return Ok(None);
+        }
         // New blobs are loose, and asking for their size first would open each of them twice.
         let options = loose::Options { alloc_limit_bytes: Some(limit), ..Default::default() };
         let loose = loose::Store::at_opts(self.common_dir.join("objects"), id.0.kind(), options);
@@ -133,18 +143,9 @@ impl Repo {
         if let Ok(Some(object)) = loose.try_find(&id.0, &mut buffer) {
             return Ok((object.kind == Kind::Blob).then(|| object.data.to_vec()));
         }
-        match self.blob_size(id)? {
-            Some(size) if size <= limit as u64 => self.blob(id),
+        match gix.try_find_header(id.0)? {
+            Some(header) if header.size() <= limit as u64 => self.object_data(id.0, Kind::Blob),
             _ => Ok(None),
         }
-    }
-
-    /// A blob's size in bytes, without reading it.
-    pub fn blob_size(&self, id: BlobId) -> Result<Option<u64>> {
-        let gix = self.gix();
-        if id.0.kind() != gix.object_hash() {
-            return Ok(None);
-        }
-        Ok(gix.try_find_header(id.0)?.map(|header| header.size()))
     }
 }

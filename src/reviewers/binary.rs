@@ -15,7 +15,7 @@ pub(super) fn is_binary(diff: &str) -> bool {
 /// Why a file's diff shows no lines, if the file is or was text all the same.
 pub(super) fn hidden_text(repo: &Repo, change: &FileChange, diff: &str) -> Result<Option<String>> {
     let Some(after) = change.after.filter(|_| is_binary(diff)) else { return Ok(None) };
-    let bytes = repo.blob(after.blob)?.unwrap_or_default();
+    let bytes = repo.blob(after.blob)?;
     if !bytes.contains(&0) {
         return Ok(Some("it is too large to compare, or was binary before".into()));
     }

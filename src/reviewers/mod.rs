@@ -15,6 +15,7 @@ mod tree;
 mod trusted;
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -31,7 +32,7 @@ use crate::model::{
     CancelReason, ListedThread, Program, RepoPath, Report, Reviewer, RunId, Scope, Tool, Usage,
 };
 use crate::redact::redact;
-use crate::repo::{FileChange, Repo};
+use crate::repo::{CheckedOut, FileChange, Repo};
 use crate::text::printable;
 use environment::Secrets;
 use process::{Stopped, Supervisor};
@@ -105,6 +106,7 @@ pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn W
         changes,
         excluded,
         tool: None,
+        checked_out: OnceLock::new(),
         report: None,
     };
     let end = match job.perform() {
@@ -115,6 +117,7 @@ pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn W
     let usage = job.supervisor.usage();
     let report = job.report.take().map(|mut report| {
         (report.tool, report.usage) = (job.tool.take().or(report.tool), usage);
+        report.gaps.extend(job.checked_out.get().and_then(CheckedOut::gap));
         apply_settings(reviewer, &mut report);
         job.with_root(|root| job.secrets.remove_from_report(&mut report, root.exists));
         report
@@ -135,6 +138,7 @@ struct Job<'a> {
     excluded: Vec<RepoPath>,
     /// Which program it is, where we know better than its report.
     tool: Option<Tool>,
+    checked_out: OnceLock<CheckedOut>,
     report: Option<Report>,
 }
 
@@ -158,8 +162,7 @@ impl Job<'_> {
         self.repo.fetch_missing(&files.iter().map(|(_, entry)| entry.blob).collect_vec())?;
         let read = files.into_iter().map(|(path, entry)| {
             self.supervisor.watch.active();
-            let absent = || anyhow::anyhow!("{path} is not in this clone");
-            anyhow::Ok((path.clone(), self.repo.blob(entry.blob)?.ok_or_else(absent)?))
+            anyhow::Ok((path.clone(), self.repo.blob(entry.blob)?))
         });
         let report = read.process_results(|files| builtin::review(files))?;
         self.conclude(report);
@@ -183,7 +186,9 @@ impl Job<'_> {
     }
 
     fn check_out(&self) -> Result<()> {
-        self.repo.check_out(&self.request.scope.head, self.request.checkout)
+        let checked_out = self.repo.check_out(&self.request.scope.head, self.request.checkout)?;
+        self.checked_out.get_or_init(|| checked_out);
+        Ok(())
     }
 
     fn fetch_changes(&self) -> Result<()> {

@@ -74,7 +74,5 @@ fn require_script(repo: &Repo, reviewer: &Reviewer, head: TreeId) -> Result<()> 
 }
 
 pub(super) fn read(repo: &Repo, tree: TreeId, path: &RepoPath) -> Result<Option<Vec<u8>>> {
-    let Some(blob) = repo.blob_at(tree, path)? else { return Ok(None) };
-    repo.fetch_missing(&[blob])?;
-    repo.blob(blob)
+    repo.blob_at(tree, path)?.map(|blob| repo.blob(blob)).transpose()
 }

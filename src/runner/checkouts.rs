@@ -5,6 +5,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use etcetera::BaseStrategy;
@@ -67,6 +68,8 @@ impl Checkout {
         }
         let in_use = files::open_lock(&root.join(format!("{slot}.in-use")))?;
         in_use.lock()?;
+        // A cleaner that goes by age must not take a lock that is held.
+        [&reserved, &in_use].iter().try_for_each(|lock| lock.set_modified(SystemTime::now()))?;
         let hold = Hold::Cached { reserved, _in_use: in_use };
         Ok(Self { path: root.join(slot.to_string()), hold })
     }
@@ -108,6 +111,7 @@ fn remove_orphans(all: &Path) {
     for root in fs::read_dir(all).into_iter().flatten().flatten().map(|entry| entry.path()) {
         let owner = files::read::<OsString>(&root.join(OWNER_FILE));
         if owner.is_some_and(|owner| Path::new(&owner).try_exists().is_ok_and(|found| !found)) {
+            // What stays only takes up room, and the next new repository tries again.
             let _ = fs::remove_dir_all(root);
         }
     }

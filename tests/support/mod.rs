@@ -85,7 +85,8 @@ impl TestRepo {
 
     /// A command in this folder, with a cleared environment and our binary first on `PATH`.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut path = vec![Path::new(BINARY).parent().unwrap().to_owned()];
+        let mut path =
+            vec![Path::new(BINARY).parent().unwrap().to_owned(), self.outside("installed")];
         path.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
         let mut command = Command::new(program);
         command.current_dir(&self.dir).env_clear();
@@ -97,6 +98,13 @@ impl TestRepo {
             command.env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
         }
         command
+    }
+
+    /// Puts a program on the `PATH` of this scratch folder, before the machine's own.
+    pub fn install(&self, program: &Path) {
+        let folder = self.outside("installed");
+        std::fs::create_dir_all(&folder).unwrap();
+        std::os::unix::fs::symlink(program, folder.join(program.file_name().unwrap())).unwrap();
     }
 
     /// Runs git, which must succeed, and returns its trimmed output.

@@ -32,19 +32,26 @@ impl Arguments {
     }
 }
 
-/// Only the gate ever fails git.
+/// Only a push is ever stopped: by the gate, or because it would lose the content of Git LFS.
 fn git_hook(console: &Console, event: Event, arguments: &[String]) -> Result<Exit> {
-    let Some(ws) = Workspace::discover().ok().filter(setup::are_hooks_on) else {
-        return Ok(Exit::Done);
+    let warn = |error: anyhow::Error| {
+        console.warn(&format!("git review's {event} hook failed: {error:#} (git review doctor)"));
+        Ok(Exit::Done)
+    };
+    let ws = match setup::hooked_workspace() {
+        Ok(Some(ws)) => ws,
+        Ok(None) => return Ok(Exit::Done),
+        Err(error) if event == Event::PrePush && setup::is_gated_here()? => return Err(error),
+        Err(error) => return warn(error),
     };
     let input = if event.reads_input() { input()? } else { String::new() };
-    if event == Event::PrePush && !passes_gate(console, &ws, &input)? {
-        return Ok(Exit::Blocked);
+    if event == Event::PrePush {
+        setup::ensure_lfs_is_pushed(&ws)?;
+        if !passes_gate(console, &ws, &input)? {
+            return Ok(Exit::Blocked);
+        }
     }
-    if let Err(error) = setup::on_hook(&ws, event, arguments, &input) {
-        console.warn(&format!("git review's {event} hook failed: {error:#} (git review doctor)"));
-    }
-    Ok(Exit::Done)
+    setup::on_hook(&ws, event, arguments, &input).map_or_else(warn, |()| Ok(Exit::Done))
 }
 
 fn passes_gate(console: &Console, ws: &Workspace, input: &str) -> Result<bool> {

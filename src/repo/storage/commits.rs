@@ -89,7 +89,7 @@ impl Repo {
 
     /// Whether the user asks for signed ledger commits. `commit.gpgSign` is about their code.
     pub fn signs_ledger(&self) -> bool {
-        self.gix().config_snapshot().boolean("review.sign") == Some(true)
+        self.flag("review.sign") == Some(true)
     }
 
     /// Stores a commit that git signs as the user. Its tree and parents must be stored already.

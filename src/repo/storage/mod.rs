@@ -20,7 +20,7 @@ pub use transport::{Fetch, Refused, Transport};
 use std::io::{Seek, Write};
 
 /// Input for a child that stays whole if we are killed while the child reads it.
-fn input_file(bytes: &[u8]) -> std::io::Result<std::fs::File> {
+pub(super) fn input_file(bytes: &[u8]) -> std::io::Result<std::fs::File> {
     let mut file = tempfile::tempfile()?;
     file.write_all(bytes)?;
     file.rewind()?;

@@ -6,10 +6,11 @@ use gix::ObjectId;
 
 use super::Remote;
 use super::watch::{Ended, watch};
-use crate::repo::Repo;
+use crate::repo::{GitVersion, Repo};
 
 /// One less than the depth that means `--unshallow`, which would deepen the code as well.
 const WHOLE_DEPTH: &str = "--depth=2147483646";
+const REFETCH_SINCE: GitVersion = GitVersion(2, 36);
 /// A head can be deleted between the server's naming it and our asking for it.
 const FETCH_ATTEMPTS: usize = 3;
 
@@ -68,6 +69,11 @@ impl Transport<'_> {
                 arguments.extend(known.iter().map(|id| format!("--negotiation-tip={id}")));
             }
             Fetch::Again if self.repo.is_shallow() => arguments.push(WHOLE_DEPTH.into()),
+            // With a depth, git asks even for what it seems to have. It must then offer nothing.
+            Fetch::Again if self.repo.git_version()? < REFETCH_SINCE => {
+                arguments.splice(..0, ["-c", "fetch.negotiationAlgorithm=noop"].map(String::from));
+                arguments.push(WHOLE_DEPTH.into());
+            }
             Fetch::Again => arguments.push("--refetch".into()),
         }
         arguments.extend(["--".into(), self.remote.fetch_from.clone(), format!("+{from}*:{to}*")]);

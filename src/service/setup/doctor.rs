@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::{Check, Level, REMOTE_KEY, are_hooks_on, hook_checks};
 use crate::config::{SHARED_FILE, Settings};
 use crate::hooks::{Binary, agents};
+use crate::repo::GitVersion;
 use crate::reviewers;
 use crate::service::{runs, sharing};
 use crate::text::{Hinted, counted};
@@ -15,8 +16,9 @@ type Examination = fn(&Workspace) -> Result<Vec<Check>>;
 
 /// Repairs the ledger where it can, and changes nothing else. One failing part stops no other.
 pub fn doctor(ws: &Workspace) -> Vec<Check> {
-    let examinations: [(_, Examination); 5] = [
+    let examinations: [(_, Examination); 6] = [
         ("program", program),
+        ("git", git),
         ("hooks", hooks),
         ("ledger", ledger),
         ("reviewers", settings),
@@ -64,6 +66,13 @@ fn program(ws: &Workspace) -> Result<Vec<Check>> {
         ),
         Ok(_) => Check::fine("program", format!("`git review` starts {}", ours.display())),
     }])
+}
+
+fn git(ws: &Workspace) -> Result<Vec<Check>> {
+    let (version, oldest) = (ws.repo.git_version()?, GitVersion::OLDEST);
+    let what = format!("git {version} lacks options that git review needs");
+    let too_old = Check::problem("git", what, format!("install git {oldest} or later"));
+    Ok(Vec::from_iter((version < oldest).then_some(too_old)))
 }
 
 fn hooks(ws: &Workspace) -> Result<Vec<Check>> {

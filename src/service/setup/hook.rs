@@ -2,18 +2,33 @@
 
 use anyhow::Result;
 
-use super::{Event, HOOKS_KEY, REMOTE_KEY, is_gated, pusher};
+use super::{Event, GATE_KEY, HOOKS_KEY, REMOTE_KEY, is_gated, pusher};
 use crate::model::CommitId;
+use crate::repo::flag_from_git;
 use crate::rules::gate::GateVerdict;
 use crate::service::threads::{self, CheckRequest, Gate};
 use crate::service::{runs, sharing};
+use crate::text::hinted;
 use crate::workspace::Workspace;
 use crate::{hooks, reviewers, runner};
 
 /// They are off until `init`, and for whatever a reviewer does.
 pub fn are_hooks_on(ws: &Workspace) -> bool {
-    hooks::config_flag(&ws.repo, HOOKS_KEY) == Some(true)
-        && std::env::var_os(reviewers::RUN_VARIABLE).is_none()
+    ws.repo.flag(HOOKS_KEY) == Some(true) && std::env::var_os(reviewers::RUN_VARIABLE).is_none()
+}
+
+/// The workspace that a hook fired in, if hooks are on there.
+pub fn hooked_workspace() -> Result<Option<Workspace>> {
+    match Workspace::discover() {
+        Ok(ws) => Ok(Some(ws).filter(are_hooks_on)),
+        Err(error) if flag_from_git(HOOKS_KEY)? => Err(error),
+        Err(_) => Ok(None),
+    }
+}
+
+/// Asks git itself, for a repository that we cannot open.
+pub fn is_gated_here() -> Result<bool> {
+    flag_from_git(GATE_KEY)
 }
 
 /// `arguments` and `input` are as git gives them to that hook.
@@ -32,7 +47,12 @@ pub fn on_hook(ws: &Workspace, event: Event, arguments: &[String], input: &str) 
     if std::env::var("GIT_REFLOG_ACTION").is_ok_and(|action| action.starts_with("pull")) {
         sharing::sync_in_background(ws)?;
     }
-    Ok(())
+    hooks::let_lfs_in(&ws.repo)
+}
+
+/// Fails if the push that is under way would leave the content of Git LFS behind.
+pub fn ensure_lfs_is_pushed(ws: &Workspace) -> Result<()> {
+    hooks::lfs_fault(&ws.repo)?.map_or(Ok(()), |fault| Err(hinted(fault.what, fault.remedy)))
 }
 
 fn rewritten(line: &str) -> Option<(CommitId, CommitId)> {

@@ -12,7 +12,10 @@ use serde::Serialize;
 
 pub use doctor::doctor;
 pub use first_look::{FirstLook, first_look, first_run};
-pub use hook::{after_push, are_hooks_on, gate_push, on_hook};
+pub use hook::{
+    after_push, are_hooks_on, ensure_lfs_is_pushed, gate_push, hooked_workspace, is_gated_here,
+    on_hook,
+};
 pub use init::{InitRequest, Started, Terms, init, offers, uninstall};
 pub use manual::{InstalledManual, Manual, install_manual};
 
@@ -64,7 +67,7 @@ impl Check {
 }
 
 fn is_gated(repo: &Repo) -> bool {
-    hooks::config_flag(repo, GATE_KEY) == Some(true)
+    repo.flag(GATE_KEY) == Some(true)
 }
 
 /// Pre-push is left alone unless there is work for it.

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the hook managers, a git that has config hooks, man and three shells.
+# Installs the hook managers, an old and a new git, Git LFS, man and three shells.
 set -eu
 mkdir -p "$TOOLS/bin"
 
@@ -20,6 +20,14 @@ ln -sf "$TOOLS/pre-commit/bin/pre-commit" "$TOOLS/bin/pre-commit"
 # Kept off PATH, so that only the tests that ask for it get this git.
 if [ ! -x "$TOOLS/new-git/bin/git" ]; then
     micromamba create --quiet --yes --prefix "$TOOLS/new-git" --channel conda-forge git=2.56.0
+fi
+
+# The oldest git that is supported, and Git LFS. Both are kept off PATH too.
+if [ ! -x "$TOOLS/old-git/bin/git" ]; then
+    micromamba create --quiet --yes --prefix "$TOOLS/old-git" --channel conda-forge git=2.30.2
+fi
+if [ ! -x "$TOOLS/lfs/bin/git-lfs" ]; then
+    micromamba create --quiet --yes --prefix "$TOOLS/lfs" --channel conda-forge git-lfs=3.7.1
 fi
 
 # Debian's fish 3.6.0 completes no git subcommand that is a program of its own.

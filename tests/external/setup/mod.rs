@@ -2,6 +2,8 @@
 
 #[path = "../../journeys/setup/hooked.rs"]
 pub mod hooked;
+mod lfs;
+mod old_git;
 mod terminal;
 
 use std::path::PathBuf;
@@ -9,6 +11,10 @@ use std::path::PathBuf;
 use hooked::{CONFLICT, commit_is_reviewed, head_was_reviewed, remedy};
 
 use crate::support::{BINARY, TestRepo, output};
+
+fn tool(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("TOOLS").expect("TOOLS names the installed tools")).join(path)
+}
 
 #[track_caller]
 fn run(repo: &TestRepo, program: &str, arguments: &[&str]) {
@@ -90,10 +96,8 @@ fn config_hooks_replace_our_scripts_and_fire_whoever_owns_the_hooks() {
     repo.with_origin();
     let config = repo.read(".git/config");
     repo.review(&["init"]).success();
-    let tools = PathBuf::from(std::env::var_os("TOOLS").expect("TOOLS names the installed tools"));
     let with_new_git = |program: &str, arguments: &[&str]| {
-        let path =
-            format!("{}:{}", tools.join("new-git/bin").display(), std::env::var("PATH").unwrap());
+        let path = format!("{}:{}", tool("new-git/bin").display(), std::env::var("PATH").unwrap());
         output(repo.command(program).env("PATH", path).args(arguments), "")
     };
     with_new_git(BINARY, &["init", "--gate"]).success();

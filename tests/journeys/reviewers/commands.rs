@@ -10,7 +10,11 @@ fn a_command_gets_the_request_in_a_checkout_of_its_own() {
     let repo = on_a_branch();
     repo.commit("Lock", &[("Cargo.lock", "version = 4\n")]);
     repo.write("pay.py", "uncommitted\n");
-    add(&repo, &["model"], &format!("cat > ~/request; cat pay.py > ~/code; rm pay.py; {CLEAN}"));
+    add(
+        &repo,
+        &["model"],
+        &format!("cat > ~/request; cat pay.py > ~/code; echo spoilt > pay.py; {CLEAN}"),
+    );
     let run = run(&repo);
     assert_eq!(run["outcome"], "clean");
 

@@ -1,6 +1,8 @@
 //! What a reviewer finds in its checkout, whatever the one before it did there.
 
+use std::fs::File;
 use std::os::unix::fs::symlink;
+use std::path::PathBuf;
 
 use super::model::Reviewed;
 use crate::support::output;
@@ -56,7 +58,7 @@ fn a_large_checkout_is_exactly_the_snapshot_whatever_the_last_reviewer_did() {
     let list = "find . -name .git -prune -o -type l -print -o -type d -print \
                 -o -perm -100 -print -o -exec cksum {} + | sort";
     let look = format!("{list}; git ls-files --stage; git status --porcelain; git rev-parse HEAD");
-    let spoil = "echo y >many/file-1.txt; rm many/file-2.txt; chmod +x long.txt; mkdir junk; \
+    let spoil = "echo y >many/file-1.txt; git rm -q many/file-2.txt; chmod +x long.txt; mkdir junk; \
                  echo y >a.txt; echo junk >junk/file; [ ! -d sub ] || echo junk >sub/junk; \
                  git update-index --skip-worktree README.md; echo spoilt >README.md";
     repo.habit(&format!("({look}) >\"$here/seen\"; {spoil}"));
@@ -89,4 +91,55 @@ fn the_next_review_of_a_large_tree_waits_for_no_look_at_every_file() {
     repo.habit("GIT_INDEX_FILE=.git/index-as-restored git ls-files '?.txt' >\"$here/restored\"");
     repo.reviewed("b.txt", "b\n");
     assert_eq!(repo.read("../model/restored"), "a.txt\n");
+}
+
+/// The folder that the last reviewer worked in, once it has been swept.
+fn idle_checkout(repo: &Reviewed) -> PathBuf {
+    let checkout = PathBuf::from(repo.read("../model/where").trim());
+    File::open(checkout.with_extension("in-use")).unwrap().lock().unwrap();
+    checkout
+}
+
+#[test]
+fn files_that_a_cleaner_takes_from_an_idle_checkout_are_put_back() {
+    let repo = large();
+    repo.habit("pwd >\"$here/where\"; git status --porcelain >\"$here/status\"");
+    repo.reviewed("a.txt", "a\n");
+    repo.reviewed("b.txt", "b\n");
+    // The first puts the folder's time back, as systemd-tmpfiles does.
+    let cleaners = ["rm many/file-7.txt; touch -t 200101010000 many", "rm -r gone", "rm turns"];
+    for (number, cleaner) in cleaners.into_iter().enumerate() {
+        let checkout = repo.at(idle_checkout(&repo));
+        output(checkout.command("sh").args(["-ec", cleaner]), "").success();
+        assert_eq!(repo.reviewed("b.txt", &number.to_string())["outcome"], "clean");
+        assert_eq!(repo.read("../model/status"), "", "{cleaner}");
+    }
+}
+
+#[test]
+fn a_review_whose_checkout_loses_files_meanwhile_is_partial() {
+    let losses = [
+        ("rm README.md", "lost 1 file during the review, such as README.md"),
+        ("rm -r .git long.txt", "such as long.txt"),
+        ("rm -r \"$HOME/.cache/git-review\"", "its folder was cleaned"),
+        ("echo another >\"$PWD.handover\"", "another review took it over"),
+    ];
+    for (loss, why) in losses {
+        let repo = Reviewed::on_branch();
+        repo.habit(loss);
+        repo.commit("Add", &[("a.txt", "a\n")]);
+        repo.review(&["run"]).says("partial");
+        repo.review(&["check"]).exits(3);
+        repo.review(&["runs", "--json"]).says(why);
+        repo.habit("[ -e README.md ] && [ -e long.txt ] || exit 7");
+        repo.run(&[]);
+        repo.review(&["check"]).success();
+    }
+}
+
+#[test]
+fn what_a_reviewer_removes_through_git_is_no_loss() {
+    let repo = Reviewed::on_branch();
+    repo.habit("git reset -q --hard HEAD~1; git rm -q README.md; echo edited >long.txt");
+    assert_eq!(repo.reviewed("a.txt", "a\n")["outcome"], "clean");
 }

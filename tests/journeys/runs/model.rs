@@ -75,8 +75,8 @@ impl Reviewed {
     }
 
     pub fn configure_all(&self, settings: &str) {
-        let common = self.git(&["rev-parse", "--path-format=absolute", "--git-common-dir"]);
-        fs::write(PathBuf::from(common).join("reviews.toml"), settings).unwrap();
+        let common = self.git(&["rev-parse", "--git-common-dir"]);
+        fs::write(self.repo.dir.join(common).join("reviews.toml"), settings).unwrap();
     }
 
     /// Shell commands that the reviewer runs before it answers.

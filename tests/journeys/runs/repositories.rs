@@ -111,3 +111,27 @@ fn the_branch_of_a_single_branch_clone_does_not_pass_for_the_default() {
     clone.json(&["run"]);
     clone.review(&["check"]).exits(3);
 }
+
+#[test]
+fn settings_in_a_tree_that_the_clone_lacks_are_fetched_or_an_error_and_never_absent() {
+    let repo = TestRepo::seeded();
+    repo.git(&["config", "uploadpack.allowFilter", "true"]);
+    repo.git(&["config", "uploadpack.allowAnySHA1InWant", "true"]);
+    let clone = repo.clone_as("treeless", &["--filter=tree:0"]);
+    repo.commit("Share a reviewer", &[(".reviews.toml", "[reviewers.lint]\ncommand = ['true']\n")]);
+    clone.git(&["fetch", "-q"]);
+
+    std::fs::rename(&repo.dir, repo.outside("away")).unwrap();
+    clone.review(&["reviewers"]).exits(2).says("cannot fetch what it lacks");
+    std::fs::rename(repo.outside("away"), &repo.dir).unwrap();
+    clone.review(&["reviewers"]).success().says("lint");
+}
+
+#[test]
+fn a_tree_that_has_been_lost_is_an_error() {
+    let repo = TestRepo::seeded();
+    repo.commit("Share a reviewer", &[(".reviews.toml", "[reviewers.lint]\ncommand = ['true']\n")]);
+    let tree = repo.git(&["rev-parse", "HEAD^{tree}"]);
+    std::fs::remove_file(repo.dir.join(".git/objects").join(&tree[..2]).join(&tree[2..])).unwrap();
+    repo.review(&["reviewers"]).exits(2).says(&format!("tree {tree} is not in this clone"));
+}
