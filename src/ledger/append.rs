@@ -114,10 +114,7 @@ impl Ledger {
 
     /// The changes that make `commit`, which reaches all that is indexed, the anchor and the head.
     fn advance(&self, tips: &Tips, commit: ObjectId) -> Result<Vec<RefChange>> {
-        let state = self.state();
-        let is_unread =
-            |id: &ObjectId| state.problems.iter().any(|it| it.record.parse().ok() == Some(*id));
-        let unread: Vec<_> = tips.commits().into_iter().filter(is_unread).collect();
+        let unread: Vec<_> = tips.commits().into_iter().filter(|&id| self.is_problem(id)).collect();
         // Moving an anchor that cannot be followed would leave its history to `git gc`.
         if let Some(anchor) = tips.anchor.filter(|anchor| unread.contains(anchor)) {
             let followed = self.objects.lock().commit(anchor);

@@ -15,7 +15,7 @@ use super::format::{
 };
 use crate::model::{
     Cause, Claim, Entry, Judgment, RecordId, RepoPath, Ruling, RunId, ShortHash, Source, Text,
-    TextRef, Thread, ThreadId,
+    Thread, ThreadId,
 };
 
 /// One thread in this many starts a leaf.
@@ -118,11 +118,12 @@ impl Writer<'_> {
             let texts = Texts { aside, claims, snapshot: judgment.snapshot };
             Ok((encoder.encode(&texts, salt.as_ref(), judgment.reviewer.as_str())?, ()))
         })?;
-        let refs = ids.iter().zip(&chunks).flat_map(|((id, ()), (chunk, _))| {
-            (0..chunk.len() as u32).map(|position| TextRef(*id, position))
+        let stored = ids.iter().zip(&chunks).flat_map(|((id, ()), (chunk, _))| {
+            let record = self.ledger().text_record(*id);
+            (0..chunk.len() as u32).map(move |position| Text::Stored(record.clone(), position))
         });
-        let refs = refs.collect_vec();
-        fresh.into_iter().for_each(|(text, position)| *text = Text::Unread(refs[position]));
+        let stored = stored.collect_vec();
+        fresh.into_iter().for_each(|(text, position)| *text = stored[position].clone());
         Ok(())
     }
 

@@ -18,28 +18,31 @@ mod records;
 mod repair;
 mod rewrite;
 mod sync;
+mod texts;
 mod threads;
 mod tips;
 mod verify;
 mod writer;
 
 use std::any::Any;
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Weak};
 
 use anyhow::Result;
+use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use format::{Kind, Purge, check_record, schema};
-pub use problem::Problem;
+pub use problem::{Culprit, Problem};
 pub use queries::By;
 pub use sync::{Counts, Exchange, Peer};
 pub use threads::History;
 pub use verify::{Damage, Harm};
 pub use writer::Writer;
 
-use crate::model::RecordId;
+use crate::model::{RecordId, TextRecord};
 use crate::repo::storage::Objects;
 use crate::repo::{Cache, Repo};
 use format::{Encoded, Listing};
@@ -49,14 +52,19 @@ use tips::Tips;
 /// Fewer records than this are read sooner than a pool of threads starts.
 const PARALLEL_FROM: usize = 64;
 
+/// Clones share everything. Each stored text holds one, to read itself with.
+#[derive(Clone)]
 pub struct Ledger {
     repo: Arc<Repo>,
-    objects: Mutex<Objects>,
-    index: Mutex<Index>,
+    objects: Arc<Mutex<Objects>>,
+    index: Arc<Mutex<Index>>,
     /// What a `Writer` holds and has not committed. It can be read by id, but no query finds it.
-    staged: Mutex<FxHashMap<RecordId, Encoded>>,
+    staged: Arc<Mutex<FxHashMap<RecordId, Encoded>>>,
     /// Runs and judgments, which one command asks for many times.
-    decoded: Cache<Listing, Arc<dyn Any + Send + Sync>, 1000>,
+    decoded: Arc<Cache<Listing, Arc<dyn Any + Send + Sync>, 1000>>,
+    texts: Arc<Mutex<FxHashMap<RecordId, Weak<TextRecord>>>>,
+    /// What reads have found damaged. The index does not check the parts of a judgment.
+    found_damaged: Arc<Mutex<BTreeSet<Problem>>>,
 }
 
 impl Ledger {
@@ -66,39 +74,56 @@ impl Ledger {
         let index = Index::open(&repo, &mut objects)?;
         Ok(Self {
             repo,
-            objects: objects.into(),
-            index: index.into(),
-            staged: Mutex::default(),
-            decoded: Cache::default(),
+            objects: Arc::new(objects.into()),
+            index: Arc::new(index.into()),
+            staged: Arc::default(),
+            decoded: Arc::default(),
+            texts: Arc::default(),
+            found_damaged: Arc::default(),
         })
     }
 
     /// Takes in what others have appended or fetched since.
     pub fn refresh(&self) -> Result<()> {
+        // A fetch may have brought text, and a purge taken some.
+        self.texts.lock().clear();
         let mut index = self.index.lock();
         *index = Index::open(&self.repo, &mut self.objects.lock())?;
         Ok(())
     }
 
-    /// The records that are skipped because they are damaged, oversized or of a newer version.
+    /// The records that are damaged, oversized or of a newer version: those that the index skips,
+    /// and those that any read so far has failed on.
     pub fn problems(&self) -> Result<Vec<Problem>> {
-        Ok(self.state().problems.clone())
+        let all =
+            self.state().problems.clone().into_iter().chain(self.found_damaged.lock().clone());
+        let blocking_first = all.sorted_by_key(|problem| !problem.blocks);
+        Ok(blocking_first.unique_by(|problem| problem.record.clone()).collect())
+    }
+
+    /// Whether a read has failed on damage that may hide a finding.
+    pub fn has_met_damage(&self) -> bool {
+        self.found_damaged.lock().iter().any(|problem| problem.blocks)
+    }
+
+    fn note(&self, problem: Problem) {
+        self.found_damaged.lock().insert(problem);
+    }
+
+    /// The error for a read that met damage, which is among the `problems` from now on.
+    fn failed_read(&self, problem: Problem) -> anyhow::Error {
+        self.note(problem.clone());
+        problem.into_error()
     }
 
     fn state(&self) -> Arc<State> {
         self.index.lock().state.clone()
     }
 
-    fn note_harmless(&self, problem: &Problem) {
-        let problem = Problem { blocks: false, ..problem.clone() };
-        let mut index = self.index.lock();
-        if !index.state.problems.contains(&problem) {
-            Arc::make_mut(&mut index.state).problems.push(problem);
-        }
-    }
-
-    fn is_problem(&self, id: RecordId) -> bool {
-        self.state().problems.iter().any(|problem| problem.record.parse() == Ok(id))
+    /// Whether the index skips this record or commit.
+    fn is_problem(&self, id: impl Into<Culprit>) -> bool {
+        let id = id.into();
+        self.state().problems.iter().any(|problem| problem.record == id)
     }
 
     fn tips(&self) -> Tips {

@@ -178,7 +178,7 @@ impl Ledger {
             match read {
                 Ok(filed) => judgments.extend(filed.map(|record| Stored { id, record })),
                 Err(_) if self.is_problem(id) => {}
-                Err(problem) => return Err(problem.into_error()),
+                Err(problem) => return Err(self.failed_read(problem)),
             }
         }
         Ok(judgments)

@@ -25,22 +25,20 @@ impl Ledger {
         &self,
         query: impl Fn(Tables) -> Result<Vec<Row>>,
     ) -> Result<Vec<Stored<T>>> {
-        let attempt = || -> Result<Vec<Stored<T>>> {
+        let attempt = || -> Result<Result<Vec<Stored<T>>, Problem>> {
             let (rows, state) = (self.ask(&query)?, self.state());
             let read = |objects: &mut _, row: &Row| {
                 let record = self.read_cached(objects, &row.listing, &state.purged);
-                record.map_err(|why| Problem::new(row.listing.id, why).into_error())
+                record.map_err(|why| Problem::new(row.listing.id, why))
             };
-            let records: Vec<Stored<T>> = self.read_each(&rows, read).into_iter().try_collect()?;
-            let is_copy = |row: &Row| row.listing.kind() == Some(Kind::Abridged);
-            let originals: Vec<_> = rows.iter().map(|row| row.listing.id).sorted().collect();
-            let wanted = records.into_iter().zip(&rows).filter(|(record, row)| {
-                !is_copy(row) || originals.binary_search(&record.id).is_err()
-            });
-            Ok(wanted.map(|(record, _)| record).unique_by(|record| record.id).collect())
+            let records: Result<_, _> = self.read_each(&rows, read).into_iter().collect();
+            Ok(records.map(|records| without_spare_copies(records, &rows)))
         };
         // A record that was damaged after it was indexed is a problem in a new index, and skipped.
-        attempt().or_else(|_| self.rebuild().and_then(|()| attempt()))
+        attempt()?.or_else(|_| {
+            self.rebuild()?;
+            attempt()?.map_err(|problem| self.failed_read(problem))
+        })
     }
 
     /// `None` if this clone does not have it.
@@ -51,7 +49,7 @@ impl Ledger {
 
     /// A record that another one depends on, so that its absence is damage.
     pub(super) fn part<T: Body>(&self, id: RecordId) -> Result<T> {
-        self.record(id)?.ok_or_else(|| Problem::new(id, missing::<T>()).into_error())
+        self.record(id)?.ok_or_else(|| self.failed_read(Problem::new(id, missing::<T>())))
     }
 
     /// Like `part` for many, each of which `convert` is given with its position.
@@ -73,7 +71,7 @@ impl Ledger {
     ) -> Result<Vec<R>> {
         self.try_versions(ids, convert)?
             .into_iter()
-            .map(|it| it.map_err(Problem::into_error))
+            .map(|it| it.map_err(|problem| self.failed_read(problem)))
             .collect()
     }
 
@@ -91,7 +89,7 @@ impl Ledger {
         let read = self.read_each(&sources, |objects, (position, (sources, id))| {
             let versions = self.read_from(sources, objects, **id, &state.purged);
             let converted = versions.and_then(|versions| convert(*position, versions));
-            converted.map_err(|why| Problem::new(id, why))
+            converted.map_err(|why| Problem::new(**id, why))
         });
         Ok(read)
     }
@@ -150,6 +148,17 @@ impl Ledger {
         })?;
         cached.and_then(|it| it.downcast_ref().cloned()).context("it is of another kind")
     }
+}
+
+/// Each record once, and an abridged copy only where the original is not among the `rows`.
+fn without_spare_copies<T>(records: Vec<Stored<T>>, rows: &[Row]) -> Vec<Stored<T>> {
+    let is_copy = |row: &Row| row.listing.kind() == Some(Kind::Abridged);
+    let originals: Vec<_> = rows.iter().map(|row| row.listing.id).sorted().collect();
+    let wanted = records
+        .into_iter()
+        .zip(rows)
+        .filter(|(record, row)| !is_copy(row) || originals.binary_search(&record.id).is_err());
+    wanted.map(|(record, _)| record).unique_by(|record| record.id).collect()
 }
 
 /// Purged text is left out even while an older clone's history has brought it back.

@@ -14,6 +14,7 @@ impl Ledger {
                 self.repo.set_aside(object)?;
             }
         }
+        self.found_damaged.lock().clear();
         self.rebuild()?;
         if !damage.iter().any(|it| matches!(it.harm, Harm::History(_))) {
             self.drop_purged()?;

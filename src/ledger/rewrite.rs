@@ -60,7 +60,7 @@ impl Rewrite<'_> {
         if let (Some((commit, fault)), Unreadable::Fail) =
             (walk.unreadable.first(), self.unreadable)
         {
-            return Err(Problem::new(commit, fault).into_error());
+            return Err(Problem::new(*commit, fault).into_error());
         }
         for (id, old) in walk.commits {
             let parents =

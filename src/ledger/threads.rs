@@ -6,19 +6,17 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::format::{
-    EntryPage, JudgmentRecord, Live, Notable, OpenIndex, Slot, Texts, ThreadChunk,
-};
+use super::format::{EntryPage, JudgmentRecord, Live, Notable, OpenIndex, Slot, ThreadChunk};
 use super::index::keys::{List, place, places_starting};
 use super::queries::about;
 use super::{Ledger, Problem};
-use crate::model::{Entry, Judgment, RecordId, RepoPath, Stored, Text, TextRef, Thread, ThreadId};
+use crate::model::{Entry, Judgment, RecordId, RepoPath, Stored, Thread, ThreadId};
 
 /// A thread's notable entries with their judgments, newest first.
 pub type History = Vec<(Stored<Judgment>, Entry)>;
 
 impl Ledger {
-    /// The threads that are not resolved, in the order of their places. Their texts are unread.
+    /// The threads that are not resolved, in the order of their places.
     pub fn live(&self, judgment: RecordId) -> Result<Vec<Thread>> {
         self.threads_in(&self.slots(judgment, &self.part(judgment)?)?)
     }
@@ -38,7 +36,7 @@ impl Ledger {
             Live::Inline(shelf) => shelf.slots(),
             Live::Shelf(id) => self.part::<OpenIndex>(*id)?.slots(),
         };
-        slots.map_err(|why| Problem::new(judgment, why).into_error())
+        slots.map_err(|why| self.failed_read(Problem::new(judgment, why)))
     }
 
     /// The records that hold a judgment's entries and live threads, apart from their text.
@@ -57,44 +55,22 @@ impl Ledger {
 
     pub(super) fn threads_in(&self, slots: &[Slot]) -> Result<Vec<Thread>> {
         let ids: Vec<_> = slots.iter().map(|slot| slot.leaf).collect();
-        let leaves =
-            self.parts(&ids, |at, leaf: ThreadChunk| leaf.threads(slots[at].sightings()))?;
+        let leaves = self.parts(&ids, |at, leaf: ThreadChunk| {
+            leaf.threads(slots[at].sightings(), &|id| self.text_record(id))
+        })?;
         let mut threads = Vec::with_capacity(leaves.iter().map(Vec::len).sum());
         leaves.into_iter().for_each(|leaf| threads.extend(leaf));
         Ok(threads)
     }
 
-    /// Reads the unread texts. Those that were withheld from this clone or purged stay unread,
-    /// as do damaged ones, which are among the `problems` from then on.
-    pub fn read_texts<'a>(&self, texts: impl IntoIterator<Item = &'a mut Text>) -> Result<()> {
-        let mut positions = FxHashMap::default();
-        let mut ids = Vec::new();
-        let mut unread = Vec::new();
-        for text in texts {
-            if let Text::Unread(at) = *text {
-                let position = *positions.entry(at.0).or_insert_with(|| {
-                    ids.push(at.0);
-                    ids.len() - 1
-                });
-                unread.push((text, at, position));
-            }
-        }
-        let records = self.try_versions(&ids, |_, versions: Vec<Texts>| Ok(versions))?;
-        records.iter().filter_map(|it| it.as_ref().err()).for_each(|it| self.note_harmless(it));
-        for (text, at @ TextRef(_, claim), position) in unread {
-            let mut versions = records[position].iter().flatten();
-            if let Some(claim) = versions.find_map(|it| it.claim(claim).cloned()) {
-                *text = Text::Stored(at, claim);
-            }
-        }
-        Ok(())
-    }
-
-    /// All entries: first those with a current finding, in its order. Their texts are unread.
+    /// All entries: first those with a current finding, in its order.
     pub fn entries(&self, judgment: RecordId) -> Result<Vec<Entry>> {
         let filed: JudgmentRecord = self.part(judgment)?;
         let accounts = self.parts(&filed.accounts, |_, account: EntryPage| {
-            Ok((account.notable()?, account.has_routine().then_some(account)))
+            Ok((
+                account.notable(&|id| self.text_record(id))?,
+                account.has_routine().then_some(account),
+            ))
         })?;
         let mut entries = Vec::new();
         let mut bulk = None;
@@ -104,7 +80,7 @@ impl Ledger {
         }
         if let Some(account) = bulk {
             let routine = account.routine(&self.threads_in(&self.slots(judgment, &filed)?)?);
-            entries.extend(routine.map_err(|why| Problem::new(judgment, why).into_error())?);
+            entries.extend(routine.map_err(|why| self.failed_read(Problem::new(judgment, why)))?);
         }
         entries.sort_by_key(|Entry { relation, thread, .. }| {
             (relation.current().is_none(), relation.current(), relation.prior(), *thread)
@@ -142,7 +118,9 @@ impl Ledger {
     }
 
     fn page(&self, account: RecordId) -> Result<Page> {
-        let notable = self.parts(&[account], |_, account: EntryPage| account.notable())?;
+        let notable = self.parts(&[account], |_, account: EntryPage| {
+            account.notable(&|id| self.text_record(id))
+        })?;
         let notable = notable.into_iter().flatten().filter(|it| it.entry.detail.is_some());
         let filed: Vec<Stored<JudgmentRecord>> =
             self.select(|it| it.at(List::JudgmentsByAccount.at(account)))?;
@@ -159,11 +137,10 @@ impl Ledger {
         let Some(places) = places_starting(digits) else { return Ok(BTreeSet::new()) };
         let accounts: Vec<Stored<EntryPage>> =
             self.select(|tables| tables.within(List::Resolutions, places.clone(), None))?;
-        let entries: Vec<_> =
+        let resolved: Vec<_> =
             accounts.iter().map(|it| it.resolutions()).flatten_ok().try_collect()?;
-        let meant = entries.into_iter().filter(|entry| places.contains(&place(entry.thread)));
-        let views = meant.filter_map(|entry| entry.detail).flat_map(|it| [it.before, it.after]);
-        Ok(views.filter_map(|view| view?.path).collect())
+        let meant = resolved.into_iter().filter(|(thread, _)| places.contains(&place(thread)));
+        Ok(meant.flat_map(|(_, paths)| paths).collect())
     }
 
     /// The threads on any line with an id that starts with these digits, each once, and with the

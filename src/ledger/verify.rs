@@ -58,11 +58,12 @@ impl Ledger {
         let broken = self.incomplete(&listings, &lost)?.into_iter();
         found.extend(broken.map(|(_, problem)| Damage { problem, harm: Harm::Content }));
         if found.is_empty() && !self.is_index_whole()? {
-            let problem = Problem::new("the index", "it does not agree with the records");
+            let problem =
+                Problem::new("the index".to_owned(), "it does not agree with the records");
             found.push(Damage { problem, harm: Harm::Index });
         }
         if self.reach_of(&self.state().purged)? > 0 {
-            let problem = Problem::new("the history", "it holds text that was purged");
+            let problem = Problem::new("the history".to_owned(), "it holds text that was purged");
             found.push(Damage { problem, harm: Harm::Purged });
         }
         Ok(found)

@@ -1,11 +1,9 @@
 //! One claim in one run: what it says, and where.
 
-use std::sync::{Arc, LazyLock};
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, FindingRef, RecordId, RepoPath, is_default, words};
+use super::{BlobId, FindingRef, RepoPath, Text, is_default, words};
 
 words! {
     Severity, "a severity" {
@@ -52,43 +50,6 @@ pub struct Excerpt {
     /// Whether a secret was taken out of them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub redacted: bool,
-}
-
-/// Where a claim is stored: a text record, and a position in it.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-pub struct TextRef(pub RecordId, pub u32);
-
-/// A claim, which is stored apart from what refers to it, so that it can be shared or withheld.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Text {
-    Fresh(Arc<Claim>),
-    Stored(TextRef, Arc<Claim>),
-    /// Not loaded, or not in this clone: withheld by the clone that made it, or purged.
-    Unread(TextRef),
-}
-
-static UNREAD: LazyLock<Claim> =
-    LazyLock::new(|| Claim { title: "(the text is not in this clone)".into(), ..Claim::default() });
-
-impl Text {
-    pub fn claim(&self) -> &Claim {
-        match self {
-            Self::Fresh(claim) | Self::Stored(_, claim) => claim,
-            Self::Unread(_) => &UNREAD,
-        }
-    }
-
-    pub fn is_unread(&self) -> bool {
-        matches!(self, Self::Unread(_))
-    }
-}
-
-impl From<Claim> for Text {
-    fn from(claim: Claim) -> Self {
-        Self::Fresh(Arc::new(claim))
-    }
 }
 
 /// Lines and columns count from 1. `end_line` is inclusive and `end_column` is not.

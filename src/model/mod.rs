@@ -11,6 +11,7 @@ mod path;
 mod report;
 mod reviewer;
 mod run;
+mod text;
 mod thread;
 
 pub use decision::*;
@@ -24,6 +25,7 @@ pub use path::*;
 pub use report::*;
 pub use reviewer::*;
 pub use run::*;
+pub use text::*;
 pub use thread::*;
 
 /// For `skip_serializing_if`: records leave out what is at its default.

@@ -1,16 +1,18 @@
 //! A leaf: the threads of a few files, in a form that a run which changes nothing leaves as it is.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::TextSource;
 use super::table::{Sorted, Table, expand, look_up, offset, run_lengths};
 use crate::model::{
     BlobId, FindingId, FindingRef, Place, RecordId, RepoPath, RunId, Severity, ShortHash, Source,
-    Span, Standing, Text, TextRef, Thread, ThreadId, is_default,
+    Span, Standing, Text, TextRecord, TextRef, Thread, ThreadId, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -99,12 +101,17 @@ impl ThreadChunk {
     }
 
     /// `from_shelf` yields the sightings that the leaf leaves out.
-    pub fn threads(&self, mut from_shelf: impl Iterator<Item = FindingRef>) -> Result<Vec<Thread>> {
+    pub fn threads(
+        &self,
+        mut from_shelf: impl Iterator<Item = FindingRef>,
+        texts: TextSource,
+    ) -> Result<Vec<Thread>> {
+        let traits = self.traits.iter().map(|traits| (traits, texts(traits.text))).collect_vec();
         let mut threads = Vec::with_capacity(self.files.iter().map(|it| it.threads.len()).sum());
         for file in &self.files {
             let mut line = 0;
             for row in &file.threads {
-                threads.push(self.thread(file, row, &mut line)?);
+                threads.push(file.thread(row, &traits, &mut line)?);
             }
         }
         let mut before: Option<FindingRef> = None;
@@ -126,18 +133,25 @@ impl ThreadChunk {
         ensure!(from_shelf.next().is_none(), "its shelf has too many sightings");
         Ok(threads)
     }
+}
 
-    fn thread(&self, file: &File, row: &Row, line: &mut u32) -> Result<Thread> {
-        let Row(traits, finding, claim, code_hash, lines) = row;
-        let traits = look_up(&self.traits, *traits)?;
+impl File {
+    fn thread(
+        &self,
+        row: &Row,
+        traits: &[(&Traits, Arc<TextRecord>)],
+        line: &mut u32,
+    ) -> Result<Thread> {
+        let Row(position, finding, claim, code_hash, lines) = row;
+        let (traits, text) = look_up(traits, *position)?;
         let mut span = None;
         if let Some(Lines(step, length, column, end_column)) = *lines {
             *line = offset(*line, step)?;
             span = Some(Span { line: *line, column, end_line: offset(*line, length)?, end_column });
         }
-        let source = match file.blob {
+        let source = match self.blob {
             Some(blob) => Source::Blob(blob),
-            None if file.withheld => Source::Withheld,
+            None if self.withheld => Source::Withheld,
             None => Source::Missing,
         };
         let first = FindingRef { finding: *finding, run: traits.run };
@@ -145,9 +159,9 @@ impl ThreadChunk {
             first,
             aliases: traits.aliases.clone(),
             seen: first,
-            text: Text::Unread(TextRef(traits.text, *claim)),
+            text: Text::Stored(text.clone(), *claim),
             severity: traits.severity,
-            place: file.path.clone().map(|path| Place { path, source, span }),
+            place: self.path.clone().map(|path| Place { path, source, span }),
             standing: traits.standing.clone().map_or(Standing::Open, |standing| standing.0),
             inherited: traits.inherited,
             code_hash: *code_hash,
@@ -159,10 +173,7 @@ impl ThreadChunk {
 }
 
 pub fn stored_at(text: &Text) -> Result<TextRef> {
-    match text {
-        Text::Stored(at, _) | Text::Unread(at) => Ok(*at),
-        Text::Fresh(_) => bail!("a claim must be stored before what refers to it"),
-    }
+    text.stored_at().context("a claim must be stored before what refers to it")
 }
 
 fn row(thread: &Thread, table: &mut Table<Traits>, line: &mut u32) -> Result<Row> {

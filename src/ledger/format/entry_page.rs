@@ -4,11 +4,12 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::TextSource;
 use super::chunk::stored_at;
 use super::table::{Sorted, Table, expand, look_up, offset, run_lengths};
 use crate::model::{
     Candidate, Detail, Entry, Evidence, FindingId, FindingRef, RecordId, Relation, RepoPath, RunId,
-    ShortHash, Text, TextRef, Thread, ThreadId, View, is_default,
+    ShortHash, Text, TextRecord, TextRef, Thread, ThreadId, View, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -128,14 +129,19 @@ impl EntryPage {
         })
     }
 
-    pub fn notable(&self) -> Result<Vec<Notable>> {
-        self.entries.iter().map(|row| self.entry(row)).collect()
+    pub fn notable(&self, texts: TextSource) -> Result<Vec<Notable>> {
+        self.entries.iter().map(|row| self.entry(row, texts)).collect()
     }
 
-    /// The entries that resolve a thread.
-    pub fn resolutions(&self) -> Result<Vec<Entry>> {
-        let entries = self.notable()?.into_iter().map(|notable| notable.entry);
-        Ok(entries.filter(|it| matches!(it.relation, Relation::Resolved { .. })).collect())
+    /// The threads that its entries resolve, each with the files that it was in.
+    pub fn resolutions(&self) -> Result<Vec<(ThreadId, Vec<RepoPath>)>> {
+        let entries = self.notable(&TextRecord::withheld)?.into_iter().map(|it| it.entry);
+        let resolving = entries.filter(|it| matches!(it.relation, Relation::Resolved { .. }));
+        let with_paths = |entry: Entry| {
+            let views = entry.detail.into_iter().flat_map(|it| [it.before, it.after]);
+            (entry.thread, views.filter_map(|view| view?.path).collect())
+        };
+        Ok(resolving.map(with_paths).collect())
     }
 
     pub fn has_routine(&self) -> bool {
@@ -164,14 +170,21 @@ impl EntryPage {
         pairs.filter_map(|(routine, thread)| Some(entry(routine.as_ref()?, thread))).collect()
     }
 
-    fn entry(&self, row: &Row) -> Result<Notable> {
+    fn entry(&self, row: &Row, texts: TextSource) -> Result<Notable> {
+        let text = |record, claim| {
+            anyhow::Ok(Text::Stored(texts(*look_up(&self.records, record)?), claim))
+        };
+        let view = |Side(path, line, record, claim)| {
+            let path = path.map(|path| look_up(&self.paths, path).cloned()).transpose()?;
+            anyhow::Ok(View { path, line, text: text(record, claim)? })
+        };
         let form = &look_up(&self.forms, row.form)?.0;
         let current = row.current.map(|it| self.finding(it)).transpose()?;
         let prior = row.prior.map(|it| self.finding(it)).transpose()?;
         let detail = Detail {
-            before: row.before.map(|side| self.view(side)).transpose()?,
-            after: row.after.map(|side| self.view(side)).transpose()?,
-            remark: row.remark.map(|(record, claim)| self.text(record, claim)).transpose()?,
+            before: row.before.map(view).transpose()?,
+            after: row.after.map(view).transpose()?,
+            remark: row.remark.map(|(record, claim)| text(record, claim)).transpose()?,
             candidates: row.candidates.iter().map(|candidate| candidate.0).collect(),
             decisions: row.decisions.clone(),
         };
@@ -188,15 +201,6 @@ impl EntryPage {
 
     fn finding(&self, (run, finding): (u32, FindingId)) -> Result<FindingRef> {
         Ok(FindingRef { finding, run: *look_up(&self.runs, run)? })
-    }
-
-    fn text(&self, record: u32, claim: u32) -> Result<Text> {
-        Ok(Text::Unread(TextRef(*look_up(&self.records, record)?, claim)))
-    }
-
-    fn view(&self, Side(path, line, record, claim): Side) -> Result<View> {
-        let path = path.map(|path| look_up(&self.paths, path).cloned()).transpose()?;
-        Ok(View { path, line, text: self.text(record, claim)? })
     }
 }
 

@@ -22,11 +22,16 @@ pub use envelope::{
 pub use name::{Identity, Kind, Listing};
 pub use text::{Abridged, Abridgement, Purge, Texts};
 
+use std::sync::Arc;
+
 use anyhow::Context;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Judgment, RecordId, is_default};
+use crate::model::{Judgment, RecordId, TextRecord, is_default};
+
+/// Gives decoded texts the record that they will read their claims from.
+type TextSource<'a> = &'a dyn Fn(RecordId) -> Arc<TextRecord>;
 
 /// Decodes one record of any kind as far as it can be by itself. For fuzzing.
 pub fn check_record(bytes: &[u8]) -> anyhow::Result<Kind> {
@@ -34,8 +39,10 @@ pub fn check_record(bytes: &[u8]) -> anyhow::Result<Kind> {
     let record = recognise(bytes.to_vec(), unstored).map(|record| record.listing);
     let (id, kind) = record.and_then(|it| Some((it.id, it.kind()?))).context("not a record")?;
     match kind {
-        Kind::EntryPage => drop(decode::<EntryPage>(id, bytes)?.notable()?),
-        Kind::ThreadChunk => drop(decode::<ThreadChunk>(id, bytes)?.threads(std::iter::empty())?),
+        Kind::EntryPage => drop(decode::<EntryPage>(id, bytes)?.notable(&TextRecord::withheld)?),
+        Kind::ThreadChunk => drop(
+            decode::<ThreadChunk>(id, bytes)?.threads(std::iter::empty(), &TextRecord::withheld)?,
+        ),
         Kind::OpenIndex => drop(decode::<OpenIndex>(id, bytes)?.slots()?),
         _ => {}
     }

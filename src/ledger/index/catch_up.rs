@@ -13,7 +13,7 @@ use crate::ledger::format::{
 use crate::ledger::queries::unsuperseded;
 use crate::ledger::records::read_listed;
 use crate::ledger::tips::Tips;
-use crate::ledger::{Problem, read_each};
+use crate::ledger::{Culprit, Problem, read_each};
 use crate::model::{BlobId, CommitId, Decision, ReviewerName, Run};
 use crate::repo::Repo;
 use crate::repo::storage::{Fault, Objects};
@@ -110,7 +110,7 @@ impl<'a> Update<'a> {
         let mut new = Vec::new();
         for ((commit, _), tree) in walk.commits.iter().zip(trees) {
             for listing in tree.unwrap_or_else(|(tree, fault)| {
-                self.note_fault(commit, tree, fault);
+                self.note_fault(*commit, tree, fault);
                 Vec::new()
             }) {
                 let is_first = seen.insert(listing.identity());
@@ -176,14 +176,14 @@ impl<'a> Update<'a> {
     fn note_refs(&mut self, tips: &Tips, walk: &Walk) {
         self.state.problems.retain(|problem| problem.blocks);
         for (commit, fault) in &walk.unreadable {
-            self.note_fault(commit, *commit, fault.clone());
+            self.note_fault(*commit, *commit, fault.clone());
         }
         for name in &tips.misnamed {
             self.note(Problem::misnamed(name));
         }
     }
 
-    fn note_fault(&mut self, record: impl std::fmt::Display, object: ObjectId, fault: Fault) {
+    fn note_fault(&mut self, record: impl Into<Culprit>, object: ObjectId, fault: Fault) {
         let wanted = &mut self.state.wanted;
         if fault.is_local() && wanted.len() < PROBLEMS_KEPT && !wanted.contains(&BlobId(object)) {
             wanted.push(BlobId(object));
@@ -265,7 +265,7 @@ impl Facts {
         let bytes = objects.blob(listing.blob).ok()?;
         memchr::memmem::find(&bytes, br#""resolved""#)?;
         let resolutions = decode::<EntryPage>(listing.id, &bytes).ok()?.resolutions().ok()?;
-        let links = resolutions.iter().map(|entry| List::Resolutions.at(entry.thread));
+        let links = resolutions.iter().map(|(thread, _)| List::Resolutions.at(thread));
         Some(Self { links: links.collect(), ..Self::default() })
     }
 

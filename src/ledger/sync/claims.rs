@@ -67,7 +67,9 @@ impl Claims {
 
     /// An entry that resolves a thread quotes it, so it goes only if the thread was published.
     fn gather_entries(&mut self, selection: &Selection, filed: &JudgmentRecord) -> Result<()> {
-        let notable = selection.ledger.parts(&filed.accounts, |_, it: EntryPage| it.notable())?;
+        let ledger = selection.ledger;
+        let notable = ledger
+            .parts(&filed.accounts, |_, it: EntryPage| it.notable(&|id| ledger.text_record(id)))?;
         let entries = notable.into_iter().flatten().map(|notable| notable.entry);
         let (mut shown, ended): (Vec<Entry>, Vec<_>) =
             entries.partition(|it| self.quoted.contains(&it.thread));

@@ -133,7 +133,7 @@ fn without_the_old_file_identical_lines_keep_their_order() {
 #[test]
 fn a_thread_whose_text_is_not_in_this_clone_continues_by_its_place() {
     let mut project = linted_shop();
-    project.threads[0].text = Text::Unread(crate::model::TextRef(RecordId::of(["text"]), 0));
+    project.threads[0].text = Text::withheld(crate::model::TextRef(RecordId::of(["text"]), 0));
     project.edit("shop.py", "import json\n", "");
     assert_eq!(project.lint("eval"), ["continuing"]);
 }

@@ -79,11 +79,11 @@ fn join_and_publish(
     exchange: &mut Exchange,
     report: &mut SyncReport,
 ) -> Result<()> {
-    match threads::store_joins(ws).map_err(anyhow::Error::downcast::<Problem>) {
+    match threads::store_joins(ws) {
         Ok(joins) => report.joins = joins,
-        // A damaged line of review must not keep the others from being shared.
-        Err(Ok(problem)) => exchange.problems.push(problem),
-        Err(Err(error)) => return Err(error),
+        // A damaged line of review must not keep the others from being shared. The report names it.
+        Err(_) if ws.ledger()?.has_met_damage() => {}
+        Err(error) => return Err(error),
     }
     // Signing could prompt for a key, and the user has asked not to publish unsigned.
     let cannot_sign = is_background() && ws.repo.signs_ledger();

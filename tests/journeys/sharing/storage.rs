@@ -147,15 +147,13 @@ fn append(
 }
 
 /// In one order, and without the places where things are stored.
-fn plain(ledger: &Ledger, mut ruling: Ruling) -> Ruling {
+fn plain(mut ruling: Ruling) -> Ruling {
     let details = ruling.entries.iter_mut().filter_map(|entry| entry.detail.as_deref_mut());
     let of_entries = details.flat_map(|it| {
         it.before.iter_mut().chain(&mut it.after).map(|it| &mut it.text).chain(&mut it.remark)
     });
-    let mut texts =
-        of_entries.chain(ruling.threads.iter_mut().map(|it| &mut it.text)).collect_vec();
-    ledger.read_texts(texts.iter_mut().map(|text| &mut **text)).unwrap();
-    texts.into_iter().for_each(|text| *text = text.claim().clone().into());
+    let texts = of_entries.chain(ruling.threads.iter_mut().map(|it| &mut it.text));
+    texts.for_each(|text| *text = text.claim().clone().into());
     ruling.threads.iter_mut().for_each(|thread| thread.event = None);
     ruling.threads.sort_by_key(|thread| thread.first);
     ruling.entries.sort_by_key(|entry| entry.thread);
@@ -174,7 +172,7 @@ fn any_ruling_comes_back_as_it_went_in_and_is_stored_canonically() {
         let ruling = any_ruling(&mut Rng::with_seed(seed), count, files);
         let id = append(&ledger, &judgment(seed, &[]), ruling.clone(), None);
         let read = Ruling { entries: ledger.entries(id).unwrap(), threads: threads(&ledger, id) };
-        assert!(plain(&ledger, read) == plain(&ledger, ruling), "seed {seed}");
+        assert!(plain(read) == plain(ruling), "seed {seed}");
     }
     for kind in ["account", "drawer", "judgment", "leaf", "shelf", "text"] {
         for (_, blob) in repo.records(kind).iter().rev().take(3) {
