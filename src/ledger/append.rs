@@ -52,19 +52,17 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn new(
-        batch: &mut Batch,
-        listings: &[Listing],
-        summary: &str,
-        is_deterministic: bool,
-    ) -> Result<Self> {
-        let summary = match (is_deterministic, listings.is_empty()) {
-            (true, true) => "Merge review records",
-            (true, false) => "Join lines of review",
-            (false, _) => summary,
-        };
+    /// A commit by the user, made now.
+    pub fn own(batch: &mut Batch, listings: &[Listing], summary: &str) -> Result<Self> {
         let message = format!("{}\n", printable(summary));
-        Ok(Self { tree: add_tree(batch, listings)?, message, is_deterministic })
+        Ok(Self { tree: add_tree(batch, listings)?, message, is_deterministic: false })
+    }
+
+    /// A commit that only merges or joins.
+    pub fn deterministic(batch: &mut Batch, listings: &[Listing]) -> Result<Self> {
+        let summary =
+            if listings.is_empty() { "Merge review records" } else { "Join lines of review" };
+        Ok(Self { is_deterministic: true, ..Self::own(batch, listings, summary)? })
     }
 }
 
@@ -106,7 +104,7 @@ impl Ledger {
             [] => Ok(Vec::new()),
             [only] => self.advance(tips, only),
             _ => {
-                let draft = Draft::new(batch, &[], "", true)?;
+                let draft = Draft::deterministic(batch, &[])?;
                 self.advance(tips, self.add_commit(batch, &draft, frontier)?)
             }
         }

@@ -70,7 +70,7 @@ pub fn listings(objects: &mut Objects, tree: ObjectId) -> Result<Vec<Listing>, (
 }
 
 fn listing(entry: TreeEntry) -> Listing {
-    Listing::parse(if entry.is_folder { "" } else { &entry.name }, entry.id)
+    if entry.is_folder { Listing::stray(entry.id) } else { Listing::parse(&entry.name, entry.id) }
 }
 
 pub fn add_tree(batch: &mut Batch, listings: &[Listing]) -> Result<ObjectId> {

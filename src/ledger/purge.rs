@@ -10,8 +10,9 @@ use super::filing::texts_of;
 use super::format::{self, Abridged, Encoded, Identity, Listing, Purge, stored_at};
 use super::index::keys::{List, places_starting};
 use super::rewrite::{Replacements, Unreadable};
-use super::{By, Ledger};
+use super::{By, Ledger, Problem};
 use crate::model::{FindingId, FindingRef, RecordId, Run, RunId};
+use crate::repo::storage::Objects;
 use crate::text::hinted;
 
 impl Ledger {
@@ -38,16 +39,22 @@ impl Ledger {
         Ok(purge)
     }
 
-    /// Every claim, reason and cause in which `needle` occurs.
+    /// Every claim, reason and cause in which `needle` occurs. A record that cannot be searched is
+    /// among the `problems` from then on.
     pub fn text_containing(&self, needle: &str) -> Result<Purge> {
         let quoted = serde_json::to_string(needle)?;
         let escaped = &quoted[1..quoted.len() - 1];
+        let search = |objects: &mut Objects, listing: &Listing| -> Result<Option<Purge>> {
+            let bytes = objects.blob(listing.blob)?;
+            if memchr::memmem::find(&bytes, escaped.as_bytes()).is_none() {
+                return Ok(None);
+            }
+            Ok(Abridged::read(listing, &bytes)?.map(|record| record.holding(needle)))
+        };
         let found = self.read_each(&self.listings()?, |objects, listing| {
-            let bytes = objects.blob(listing.blob).ok()?;
-            memchr::memmem::find(&bytes, escaped.as_bytes())?;
-            Some(Abridged::read(listing, &bytes).ok()??.holding(needle))
+            search(objects, listing).map_err(|why| self.note(Problem::new(listing.id, why)))
         });
-        Ok(found.into_iter().flatten().collect())
+        Ok(found.into_iter().flatten().flatten().collect())
     }
 
     /// For each record whose id starts with these digits, a purge of its text. One that cannot be
@@ -116,6 +123,7 @@ impl Ledger {
             if purge.dropped.contains(&identity) {
                 return Ok(Some((identity, None)));
             }
+            // What cannot be read is a problem already, and is scrubbed when a fetch brings it.
             let Ok(bytes) = objects.blob(row.listing.blob) else { return Ok(None) };
             Ok(scrubbed(&row.listing, &bytes, purge)?.map(|copy| (identity, Some(copy))))
         });

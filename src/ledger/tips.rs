@@ -29,7 +29,7 @@ impl Tips {
     pub fn list(repo: &Repo) -> Result<Self> {
         let mut tips = Self::default();
         // The anchor is read after the heads, since it has moved on by the time that one goes.
-        for (name, id) in repo.refs(HEADS)?.into_iter().chain(repo.refs(LOCAL)?) {
+        for (name, id) in repo.whole_refs(HEADS)?.into_iter().chain(repo.whole_refs(LOCAL)?) {
             let group = match &name {
                 name if name == ANCHOR => {
                     tips.anchor = Some(id);

@@ -126,10 +126,13 @@ impl<'a> Writer<'a> {
     /// Makes what was added so far a commit of its own. Nothing is written before `commit`, so
     /// this builds a long history at the price of one append.
     pub fn checkpoint(&mut self, summary: &str) -> Result<()> {
-        let is_deterministic = std::mem::replace(&mut self.only_joins, true);
+        let only_joins = std::mem::replace(&mut self.only_joins, true);
         if !self.listings.is_empty() {
             let listings = std::mem::take(&mut self.listings);
-            self.drafts.push(Draft::new(&mut self.batch, &listings, summary, is_deterministic)?);
+            self.drafts.push(match only_joins {
+                true => Draft::deterministic(&mut self.batch, &listings)?,
+                false => Draft::own(&mut self.batch, &listings, summary)?,
+            });
         }
         Ok(())
     }

@@ -150,8 +150,9 @@ impl Repo {
         ["rebase-merge", "rebase-apply/rebasing"].iter().any(|it| self.git_dir.join(it).exists())
     }
 
+    /// In doubt it is, so that nobody takes the history for whole.
     pub fn is_shallow(&self) -> bool {
-        self.gix().is_shallow().unwrap_or(false)
+        self.gix().is_shallow().unwrap_or(true)
     }
 
     /// A view for this thread, which goes back to the pool when it is dropped.

@@ -5,12 +5,15 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use gix::ObjectId;
 use gix::refs::Target;
+use itertools::Itertools;
 
 use super::Repo;
 use crate::model::CommitId;
 use crate::text::{hinted, printable};
 
 const REFLOG_LIMIT: usize = 200;
+
+type RefsAndFailures = (Vec<(String, ObjectId)>, Vec<String>);
 
 /// One move of a ref.
 pub(super) struct Move {
@@ -56,7 +59,9 @@ impl Repo {
     /// Where the ref with this full name points, if it exists.
     pub fn tip(&self, name: &str) -> Result<Option<CommitId>> {
         if self.reftable {
-            return Ok(self.parse_revision(name).ok());
+            let found =
+                self.git_answer(["rev-parse", "--quiet", "--verify", "--end-of-options", name])?;
+            return Ok(found.map(|id| id.parse()).transpose()?);
         }
         let mut name = name.to_owned();
         // Git, too, follows five symbolic refs at most.
@@ -82,16 +87,35 @@ impl Repo {
         Ok(found.map(|found| found.detach().target))
     }
 
-    /// The full names and targets of the refs under `prefix`, which ends in `/`. Symbolic and
-    /// unreadable refs are left out.
+    /// The full names and targets of the refs under `prefix`, which ends in `/`. Symbolic refs are
+    /// left out. So are damaged ones, which do not exist for git either.
     pub fn refs(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+        Ok(self.list_refs(prefix)?.0)
+    }
+
+    /// Like `refs`, but a damaged ref is an error.
+    pub fn whole_refs(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+        let mut earlier = Vec::new();
+        loop {
+            let (refs, failures) = self.list_refs(prefix)?;
+            // A ref that is deleted while we list it fails too, but only once.
+            if let Some(failure) = failures.iter().find(|it| earlier.contains(*it)) {
+                let hint = "`git fsck` names its file: put a commit's id in it, or delete it";
+                return Err(hinted(format!("a ref under {prefix} is damaged: {failure}"), hint));
+            } else if failures.is_empty() {
+                return Ok(refs);
+            }
+            earlier = failures;
+        }
+    }
+
+    fn list_refs(&self, prefix: &str) -> Result<RefsAndFailures> {
         if self.reftable {
             let format = "--format=%(refname) %(objectname)%(symref)";
             let listing = self.git_output(["for-each-ref", format, prefix])?;
             let rows = listing.lines().filter_map(|line| line.split_once(' '));
-            return Ok(rows
-                .filter_map(|(name, id)| Some((name.into(), id.parse().ok()?)))
-                .collect());
+            let direct = rows.filter_map(|(name, id)| Some((name.into(), id.parse().ok()?)));
+            return Ok((direct.collect(), Vec::new()));
         }
         // `git pack-refs` may move a ref between gix's reading of the packed and the loose ones.
         loop {
@@ -103,13 +127,14 @@ impl Repo {
         }
     }
 
-    fn file_refs(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+    fn file_refs(&self, prefix: &str) -> Result<RefsAndFailures> {
         let gix = self.gix();
         let platform = gix.references()?;
-        let listed = platform.prefixed(prefix)?.flatten();
-        Ok(listed
-            .filter_map(|it| Some((it.name().as_bstr().to_string(), it.try_id()?.detach())))
-            .collect())
+        let (refs, failures): (Vec<_>, Vec<_>) = platform.prefixed(prefix)?.partition_result();
+        let direct = refs
+            .iter()
+            .filter_map(|it| Some((it.name().as_bstr().to_string(), it.try_id()?.detach())));
+        Ok((direct.collect(), failures.iter().map(ToString::to_string).collect()))
     }
 
     fn packed_refs_stamp(&self) -> Option<(SystemTime, u64)> {
@@ -119,7 +144,7 @@ impl Repo {
 
     pub(super) fn symbolic_target(&self, name: &str) -> Result<Option<String>> {
         if self.reftable {
-            return Ok(self.git_output(["symbolic-ref", "--quiet", name]).ok());
+            return self.git_answer(["symbolic-ref", "--quiet", name]);
         }
         Ok(self.file_ref(name)?.and_then(|target| Some(target.try_name()?.to_string())))
     }
@@ -131,10 +156,13 @@ impl Repo {
 
     /// The latest moves of a ref, newest first.
     pub(super) fn moves(&self, name: &str) -> Result<Vec<Move>> {
+        if self.tip(name)?.is_none() {
+            return Ok(Vec::new());
+        }
         if self.reftable {
             let limit = format!("-{REFLOG_LIMIT}");
             let log = ["log", "-g", "--no-show-signature", "--format=%H %gs", &limit, name, "--"];
-            let listing = self.git_output(log).unwrap_or_default();
+            let listing = self.git_output(log)?;
             let rows = listing.lines().filter_map(|line| line.split_once(' '));
             let parse = |(id, why): (&str, &str)| {
                 Some(Move { to: id.parse().ok()?, message: why.to_owned() })
@@ -142,9 +170,10 @@ impl Repo {
             return Ok(rows.filter_map(parse).collect());
         }
         let gix = self.gix();
-        let Ok(Some(reference)) = gix.try_find_reference(name) else { return Ok(Vec::new()) };
+        let Some(reference) = gix.try_find_reference(name)? else { return Ok(Vec::new()) };
         let mut log = reference.log_iter();
-        let lines = log.rev()?.into_iter().flatten().map_while(Result::ok).take(REFLOG_LIMIT);
+        // Like git, this passes over a line that a crash has torn.
+        let lines = log.rev()?.into_iter().flatten().take(REFLOG_LIMIT).flatten();
         Ok(lines
             .map(|it| Move { to: CommitId(it.new_oid), message: it.message.to_string() })
             .collect())

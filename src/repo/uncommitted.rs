@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
 
@@ -10,9 +11,22 @@ use crate::model::{CommitId, Snapshot};
 use crate::text::hinted;
 
 impl Repo {
-    /// What a commit would hold now: the index, or else every file that is not ignored.
-    /// It is not `dirty` if that is what HEAD holds.
-    pub fn dirty_snapshot(&self, staged_only: bool) -> Result<Snapshot> {
+    /// Every file that is not ignored. It is not `dirty` if that is what HEAD holds.
+    pub fn work_tree_snapshot(&self) -> Result<Snapshot> {
+        self.snapshot_after(|mut git| {
+            output_of(git.args(["add", "--all"])).map(drop).map_err(|error| {
+                hinted(error.to_string(), "ignore what git cannot add, or use --staged")
+            })
+        })
+    }
+
+    /// What a commit would hold now. It is not `dirty` if that is what HEAD holds.
+    pub fn staged_snapshot(&self) -> Result<Snapshot> {
+        self.snapshot_after(|_| Ok(()))
+    }
+
+    /// `stage` is given a `git` that works on a copy of the index.
+    fn snapshot_after(&self, stage: impl FnOnce(Command) -> Result<()>) -> Result<Snapshot> {
         self.work_dir().ok_or_else(|| {
             hinted("a bare repository has no uncommitted work", "git review run HEAD")
         })?;
@@ -20,17 +34,14 @@ impl Repo {
         let scratch = tempfile::tempdir()?;
         let index = scratch.path().join("index");
         self.copy_index(&index)?;
-        let git = |args: &[&str]| {
+        let git = || {
             let mut git = self.git();
             git.args(["-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"]);
-            output_of(git.env("GIT_INDEX_FILE", &index).args(args))
+            git.env("GIT_INDEX_FILE", &index);
+            git
         };
-        if !staged_only {
-            git(&["add", "--all"]).map_err(|error| {
-                hinted(error.to_string(), "ignore what git cannot add, or use --staged")
-            })?;
-        }
-        let tree = git(&["write-tree"])?.parse()?;
+        stage(git())?;
+        let tree = output_of(git().arg("write-tree"))?.parse()?;
         Ok(Snapshot { commit: head, dirty: tree != self.snapshot(head)?.tree, tree })
     }
 
@@ -49,7 +60,10 @@ impl Repo {
         // `git commit -a` shows its hooks another index than the usual one.
         let named = std::env::var_os("GIT_INDEX_FILE").map(PathBuf::from);
         let index = named.unwrap_or_else(|| self.git_dir.join("index"));
-        let Ok(metadata) = index.metadata() else { return Ok(()) };
+        if !index.try_exists()? {
+            return Ok(());
+        }
+        let metadata = index.metadata()?;
         fs::copy(&index, to)?;
         // Git trusts a file's recorded size and time only if the index is younger than the file.
         Ok(File::options().write(true).open(to)?.set_modified(metadata.modified()?)?)

@@ -40,6 +40,9 @@ impl Arguments {
         let report = sharing::purge(&Workspace::discover()?, &request, &progress);
         drop(spinner);
         let report = report?;
+        for problem in &report.unsearched {
+            console.warn(&format!("{problem}, and may hold the text (git review doctor)"));
+        }
         console.print(&report, |out| render(out, &report))?;
         Ok(Exit::Done)
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::cli::{Console, Exit};
 use crate::ledger::Counts;
-use crate::service::sharing::{self, SyncReport, SyncRequest};
+use crate::service::sharing::{self, Publish, SyncReport, SyncRequest};
 use crate::text::{counted, printable};
 use crate::workspace::Workspace;
 
@@ -25,7 +25,12 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
         let Self { remote, fetch_only, everything } = self;
-        let request = SyncRequest { remote, fetch_only, everything, also: Vec::new() };
+        let publish = match (fetch_only, everything) {
+            (true, _) => Publish::Nothing,
+            (_, true) => Publish::Everything,
+            _ => Publish::Public,
+        };
+        let request = SyncRequest { remote, publish, also: Vec::new() };
         let spinner = console.progress("Syncing");
         let progress = |line: &str| spinner.set_message(printable(line).into_owned());
         let report = sharing::sync(&Workspace::discover()?, &request, &progress);

@@ -100,7 +100,7 @@ pub struct Salt(String);
 impl Salt {
     pub fn random() -> Result<Self> {
         let mut bytes = [0; 12];
-        getrandom::fill(&mut bytes).map_err(|error| anyhow!("no random numbers: {error}"))?;
+        getrandom::fill(&mut bytes)?;
         Ok(Self(hex::encode(bytes)))
     }
 }

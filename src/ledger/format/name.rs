@@ -37,8 +37,8 @@ impl Kind {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Listing {
     pub id: RecordId,
-    /// `KIND.HINT`, or empty for a file that is not named like a record.
-    pub suffix: SmolStr,
+    /// `KIND.HINT`, or `None` for a stray file, which is not named like a record.
+    pub suffix: Option<SmolStr>,
     pub blob: ObjectId,
 }
 
@@ -58,10 +58,9 @@ impl Listing {
     /// the `series` that successive versions of this record share.
     pub fn new(id: RecordId, kind: Kind, series: &str, blob: ObjectId) -> Self {
         let hint = ShortHash::of([kind.as_str(), series]);
-        Self { id, suffix: smol_str::format_smolstr!("{kind}.{hint:.12}"), blob }
+        Self { id, suffix: Some(smol_str::format_smolstr!("{kind}.{hint:.12}")), blob }
     }
 
-    /// A stray file gets an id too, so that it can be reported and purged like a record.
     pub fn parse(name: &str, blob: ObjectId) -> Self {
         let is_word = |word: &str| {
             let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
@@ -70,21 +69,22 @@ impl Listing {
         let named = name.split_once('.').and_then(|(id, suffix)| {
             let (kind, hint) = suffix.split_once('.')?;
             let id = id.parse().ok().filter(|_| is_word(kind) && is_word(hint))?;
-            Some(Self { id, suffix: suffix.into(), blob })
+            Some(Self { id, suffix: Some(suffix.into()), blob })
         });
-        named.unwrap_or_else(|| Self {
-            id: RecordId::of([blob.as_bytes()]),
-            suffix: "".into(),
-            blob,
-        })
+        named.unwrap_or_else(|| Self::stray(blob))
+    }
+
+    /// It gets an id too, so that it can be reported and purged like a record.
+    pub fn stray(blob: ObjectId) -> Self {
+        Self { id: RecordId::of([blob.as_bytes()]), suffix: None, blob }
     }
 
     pub fn name(&self) -> String {
-        format!("{}.{}", self.id, self.suffix)
+        format!("{}.{}", self.id, self.suffix.as_deref().unwrap_or_default())
     }
 
     pub fn is_stray(&self) -> bool {
-        self.suffix.is_empty()
+        self.suffix.is_none()
     }
 
     /// `None` for a stray file, or a kind that a later version added.
@@ -98,6 +98,6 @@ impl Listing {
     }
 
     fn kind_word(&self) -> &str {
-        self.suffix.split('.').next().unwrap_or_default()
+        self.suffix.as_ref().and_then(|it| it.split('.').next()).unwrap_or_default()
     }
 }

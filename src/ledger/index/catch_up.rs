@@ -1,6 +1,6 @@
 //! Bringing the index level with the refs, in work that grows with what is new.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use gix::ObjectId;
 use rustc_hash::FxHashSet;
 
@@ -23,7 +23,7 @@ const PROBLEMS_KEPT: usize = 100;
 
 /// Runs inside a write transaction, so the refs that it lists are no older than those indexed.
 pub fn run(tables: Tables, repo: &Repo, objects: &mut Objects) -> Result<(State, Tips)> {
-    if let Some(state) = tables.state().filter(|state| !state.has_healed(objects)) {
+    if let Some(state) = tables.state().ok().filter(|state| !state.has_healed(objects)) {
         // Refs that change while they are listed can seem lost, so a loss is looked at twice.
         for _ in 0..2 {
             let tips = Tips::list(repo)?;
@@ -39,8 +39,7 @@ pub fn run(tables: Tables, repo: &Repo, objects: &mut Objects) -> Result<(State,
     tables.reset()?;
     let tips = Tips::list(repo)?;
     let walk = Walk::from(objects, &tips.commits(), |_| Ok(false))?;
-    let generation = getrandom::u64().map_err(|error| anyhow!("no random numbers: {error}"))?;
-    let state = State { generation: Some(generation), ..State::default() };
+    let state = State { generation: Some(getrandom::u64()?), ..State::default() };
     Update::new(tables, state).apply(repo, objects, walk, tips)
 }
 
@@ -207,9 +206,9 @@ fn note_disputes(tables: Tables, objects: &mut Objects, decided: FxHashSet<Link>
     for thread in decided {
         let rows = tables.at(thread)?;
         if rows.len() > 1 {
-            let read = |row: &Row| read_listed(objects, &row.listing, &Purge::default()).ok();
+            let read = |row: &Row| read_listed(objects, &row.listing, &Purge::default());
             let link = Link { list: List::Disputed.number(), ..thread };
-            match unsuperseded(rows.iter().filter_map(read).collect()).len() {
+            match unsuperseded(rows.iter().map(read).collect::<Result<_>>()?).len() {
                 0 | 1 => tables.remove_link(link)?,
                 _ => disputed.push((link, 0)),
             }

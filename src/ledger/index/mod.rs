@@ -90,7 +90,7 @@ impl Index {
         }
         let mut on_disk = || Self::current(connect(repo)?, repo, objects, tips.clone());
         let opened = on_disk().or_else(|error| {
-            if is_busy(&error) {
+            if is_held_by_another(repo) {
                 return Err(error);
             }
             Self::discard(repo);
@@ -114,7 +114,7 @@ impl Index {
     fn current(db: Connection, repo: &Repo, objects: &mut Objects, tips: Tips) -> Result<Self> {
         // Else SQLite plans each statement again for every new value that is bound to it.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        let stored = Tables(&db).state();
+        let stored = Tables(&db).state().ok();
         if let Some(state) = stored.as_ref().filter(|state| !state.wanted.is_empty()) {
             // A partial clone's remote may be within reach again. If not, the problems stay.
             let _ = repo.fetch_missing(&state.wanted);
@@ -143,7 +143,9 @@ fn connect(repo: &Repo) -> Result<Connection> {
     Ok(db)
 }
 
-fn is_busy(error: &anyhow::Error) -> bool {
-    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
-    code == Some(ErrorCode::DatabaseBusy)
+/// Then it is not ruined: another process is only taking long to catch it up.
+fn is_held_by_another(repo: &Repo) -> bool {
+    let Ok(db) = connect(repo) else { return false };
+    let probe = db.busy_timeout(Duration::ZERO).and_then(|()| db.execute_batch("BEGIN EXCLUSIVE"));
+    probe.is_err_and(|error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
 }

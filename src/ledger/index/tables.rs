@@ -63,14 +63,15 @@ impl Tables<'_> {
         Ok(self.0.execute_batch(SCHEMA)?)
     }
 
-    pub fn state(self) -> Option<State> {
-        self.note("state")
+    /// An error means that the index is new or ruined, and has to be built.
+    pub fn state(self) -> Result<State> {
+        self.note("state")?.context("the index has no state")
     }
 
-    pub fn note<T: DeserializeOwned>(self, key: &str) -> Option<T> {
-        let mut select = self.0.prepare_cached("SELECT value FROM note WHERE key = ?").ok()?;
-        let text: String = select.query_row([key], |row| row.get(0)).ok()?;
-        serde_json::from_str(&text).ok()
+    pub fn note<T: DeserializeOwned>(self, key: &str) -> Result<Option<T>> {
+        let mut select = self.0.prepare_cached("SELECT value FROM note WHERE key = ?")?;
+        let text: Option<String> = select.query_row([key], |row| row.get(0)).optional()?;
+        Ok(text.map(|text| serde_json::from_str(&text)).transpose()?)
     }
 
     pub fn set_note(self, key: &str, value: &impl Serialize) -> Result<()> {
@@ -148,7 +149,12 @@ impl Tables<'_> {
     }
 
     pub(super) fn add_record(self, n: i64, listing: &Listing) -> Result<()> {
-        let values = params![n, listing.id.0, listing.suffix.as_str(), listing.blob.as_bytes()];
+        let values = params![
+            n,
+            listing.id.0,
+            listing.suffix.as_deref().unwrap_or_default(),
+            listing.blob.as_bytes()
+        ];
         self.execute("INSERT INTO record VALUES (?, ?, ?, ?)", values)
     }
 
@@ -177,9 +183,9 @@ impl Tables<'_> {
     }
 }
 
-pub(super) fn row(row: &rusqlite::Row) -> Result<Row> {
+fn row(row: &rusqlite::Row) -> Result<Row> {
     let blob = ObjectId::try_from(row.get_ref(3)?.as_blob()?).ok().context("not an object id")?;
-    let listing =
-        Listing { id: RecordId(row.get(1)?), suffix: row.get_ref(2)?.as_str()?.into(), blob };
+    let suffix = Some(row.get_ref(2)?.as_str()?).filter(|it| !it.is_empty()).map(Into::into);
+    let listing = Listing { id: RecordId(row.get(1)?), suffix, blob };
     Ok(Row { n: row.get(0)?, listing })
 }

@@ -63,13 +63,13 @@ pub struct Unsent<'a> {
 }
 
 impl Unsent<'_> {
-    pub fn survey(self) -> Option<Survey> {
+    pub fn survey(self) -> Result<Option<Survey>> {
         self.tables.note(&self.remote.to_string())
     }
 
     /// A note of its own, since it grows with the remote's refs and every status reads the survey.
-    pub fn code(self) -> Code {
-        self.tables.note(&self.code_key()).unwrap_or_default()
+    pub fn code(self) -> Result<Code> {
+        Ok(self.tables.note(&self.code_key())?.unwrap_or_default())
     }
 
     /// The stored survey, if `update` would find nothing new.
@@ -80,7 +80,7 @@ impl Unsent<'_> {
             }
         }
         let is_reached = |survey: &Survey| survey.frontier.iter().all(|it| seen.contains(it));
-        Ok(self.survey().filter(|survey| survey.through == records && is_reached(survey)))
+        Ok(self.survey()?.filter(|survey| survey.through == records && is_reached(survey)))
     }
 
     pub fn has_had(self, commit: CommitId) -> Result<bool> {
@@ -89,7 +89,7 @@ impl Unsent<'_> {
 
     /// Takes in the records that have arrived, and strikes off those that `seen` reaches.
     pub fn update(self, objects: &mut Objects, seen: &[CommitId]) -> Result<Survey> {
-        let mut survey = self.survey().unwrap_or_default();
+        let mut survey = self.survey()?.unwrap_or_default();
         let tips = seen.iter().map(|tip| tip.0).collect_vec();
         let walk = Walk::from(objects, &tips, |id| self.has_had(CommitId(id)))?;
         let frontier = walk.frontier(&survey.frontier.iter().map(|it| it.0).collect_vec());
@@ -99,6 +99,7 @@ impl Unsent<'_> {
         }
         let trees =
             read_each(objects, &walk.commits, |objects, (_, it)| listings(objects, it.tree));
+        // The records of a tree that cannot be read stay on the list, and go once more.
         let mut sent: FxHashSet<_> =
             trees.into_iter().flatten().flatten().map(|it| it.identity()).collect();
         for row in self.tables.arrived_after(survey.through)? {
@@ -138,7 +139,7 @@ impl Unsent<'_> {
 
     /// Notes why records stay home, and where the remote's branches are.
     pub fn hold(self, held: &[(Row, Option<Waits>)], code: &Code) -> Result<()> {
-        let Some(survey) = self.survey() else { return Ok(()) };
+        let Some(survey) = self.survey()? else { return Ok(()) };
         for (row, waits) in held {
             // Arrival numbers change if another process rebuilds the index.
             let Some(row) = self.tables.find(&row.listing.identity())? else { continue };
@@ -151,7 +152,7 @@ impl Unsent<'_> {
     }
 
     fn save(self, mut survey: Survey) -> Result<Survey> {
-        let all = self.tables.state().map_or(0, |state| state.runs_and_decisions);
+        let all = self.tables.state()?.runs_and_decisions;
         let later = self.tables.arrived_after(survey.through)?;
         let open = self.waiting_for(None)?.into_iter().chain(later);
         let open =

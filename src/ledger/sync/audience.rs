@@ -27,25 +27,31 @@ impl<'a> Audience<'a> {
         repo: &'a Repo,
         remote: &Remote,
         refs: &[(String, ObjectId)],
+        vouched: &[CommitId],
         before: &'a Code,
-    ) -> Self {
+    ) -> Result<Self> {
         let objects = repo.objects().without_rescans();
         let is_here = |commit: &CommitId| objects.is_commit(commit.0);
-        let refs =
-            refs.iter().filter(|(name, _)| !name.starts_with(SHARED) && !name.starts_with(LOCAL));
-        // A branch that has moved on since our last fetch still had what we saw on it then.
-        let known = refs.clone().filter_map(|(name, id)| {
-            let tracked = || repo.tracked_tip(remote, name).filter(is_here);
-            Some((name, Some(CommitId(*id)).filter(is_here).or_else(tracked)?))
-        });
-        let known = known.collect_vec();
-        let branches = known.iter().filter(|(name, _)| name.starts_with("refs/heads/"));
-        let branches = branches.map(|(_, tip)| *tip).chain(before.branch_tips.iter().copied());
+        let mut advertised: FxHashSet<_> = vouched.iter().copied().collect();
+        let mut tips = vouched.iter().copied().filter(is_here).collect_vec();
+        let mut branch_tips = Vec::new();
+        let is_code = |name: &str| !name.starts_with(SHARED) && !name.starts_with(LOCAL);
+        for (name, id) in refs.iter().filter(|(name, _)| is_code(name)) {
+            advertised.insert(CommitId(*id));
+            // A branch that has moved on since our last fetch still had what we saw on it then.
+            let tip = match Some(CommitId(*id)).filter(is_here) {
+                None => repo.tracked_tip(remote, name)?.filter(is_here),
+                tip => tip,
+            };
+            tips.extend(tip);
+            branch_tips.extend(tip.filter(|_| name.starts_with("refs/heads/")));
+        }
+        branch_tips.extend(&before.branch_tips);
         let now = Code {
-            branch_tips: branches.unique().take(FORMER_TIPS_KEPT).collect(),
-            tips: known.iter().map(|(_, tip)| *tip).sorted().dedup().collect(),
+            branch_tips: branch_tips.into_iter().unique().take(FORMER_TIPS_KEPT).collect(),
+            tips: tips.into_iter().sorted().dedup().collect(),
         };
-        Self { repo, advertised: refs.map(|(_, id)| CommitId(*id)).collect(), objects, before, now }
+        Ok(Self { repo, advertised, objects, before, now })
     }
 
     /// Those of `commits` that the remote has, or that its branches were seen to have.

@@ -44,7 +44,8 @@ impl Selection<'_> {
         while let Some(id) = pending.pop() {
             if visited.insert(id)
                 && !self.shares(id)?
-                && let Ok(Some(decision)) = self.ledger.decision(id)
+                && !self.ledger.is_problem(id)
+                && let Some(decision) = self.ledger.decision(id)?
             {
                 pending.extend(&decision.supersedes);
                 let mut copy = Abridgement::Decision(Box::new(decision));

@@ -27,7 +27,7 @@ use super::index::keys::List;
 use super::tips::{Tips, is_named_after};
 use super::{Ledger, Problem};
 use crate::model::CommitId;
-use crate::repo::storage::{Batch, Fetch, RefChange, Refused, Transport};
+use crate::repo::storage::{Batch, Fetch, Push, Pushed, RefChange, Transport};
 use crate::text::hinted;
 use audience::Audience;
 use selection::{Outgoing, Selection};
@@ -36,6 +36,19 @@ use selection::{Outgoing, Selection};
 const DELETIONS_PER_PUSH: usize = 500;
 /// Among more records than this, git's search for deltas takes most of the time and saves little.
 const DELTA_SEARCH_LIMIT: usize = 20_000;
+const AFTER_REFUSAL: &str = "your reviews are safe in this clone; if the server takes only branches, \
+    run `git config review.refPrefix refs/heads/reviews/` in every clone and sync again";
+
+/// Which records a sync publishes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Publish {
+    Nothing,
+    /// Those about commits that the remote has.
+    #[default]
+    Public,
+    /// Also those about unpushed commits and uncommitted work.
+    Everything,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Counts {
@@ -172,18 +185,21 @@ impl Exchange<'_> {
         })
     }
 
-    /// Takes it that the remote has `commit`, whatever its refs say.
-    pub fn vouch_for(&mut self, commit: CommitId) {
-        self.refs.push((String::new(), commit.0));
-    }
-
-    /// Publishes what the remote may have, or else `everything`. Returns what went and what stayed.
-    pub fn publish(&mut self, everything: bool) -> Result<(Counts, Counts)> {
+    /// Returns what went and what stayed. The remote counts as having the `vouched` commits,
+    /// whatever its refs say.
+    pub fn publish(&mut self, what: Publish, vouched: &[CommitId]) -> Result<(Counts, Counts)> {
         let (ledger, peer) = (self.ledger, self.peer);
+        if what == Publish::Nothing {
+            return Ok(Default::default());
+        }
         let survey = ledger.survey(peer)?;
-        let code = ledger.ask(|tables| Ok(peer.unsent(tables).code()))?;
-        let audience = Audience::new(&ledger.repo, &peer.remote, &self.refs, &code);
-        let outgoing = Selection::new(ledger, peer, &survey).choose(&audience, everything)?;
+        let code = ledger.ask(|tables| peer.unsent(tables).code())?;
+        let audience = Audience::new(&ledger.repo, &peer.remote, &self.refs, vouched, &code)?;
+        let selection = Selection::new(ledger, peer, &survey);
+        let outgoing = match what {
+            Publish::Everything => selection.everything()?,
+            _ => selection.public_to(&audience)?,
+        };
         if !outgoing.held.is_empty() || audience.now != code {
             ledger.tell(|tables| peer.unsent(tables).hold(&outgoing.held, &audience.now))?;
         }
@@ -202,7 +218,10 @@ impl Exchange<'_> {
 
     fn commit(&self, outgoing: Outgoing, parents: &[CommitId]) -> Result<CommitId> {
         let Outgoing { mut batch, listings, only_joins, .. } = outgoing;
-        let draft = Draft::new(&mut batch, &listings, "Publish review records", only_joins)?;
+        let draft = match only_joins {
+            true => Draft::deterministic(&mut batch, &listings)?,
+            false => Draft::own(&mut batch, &listings, "Publish review records")?,
+        };
         let parents = parents.iter().map(|it| it.0).collect();
         let head = self.ledger.add_commit(&mut batch, &draft, parents)?;
         // A write can fail beside `git gc`.
@@ -221,26 +240,31 @@ impl Exchange<'_> {
         let creation = [format!("{head}:{prefix}{head}")];
         let below = self.heads.iter().filter(|it| **it != head);
         let deletions = below.map(|it| format!(":{prefix}{it}")).collect_vec();
-        let is_refusal = |result: &Result<()>| result.as_ref().is_err_and(|it| it.is::<Refused>());
         if !self.heads.contains(&head) {
-            if (1..=DELETIONS_PER_PUSH).contains(&deletions.len()) {
-                let both = self.transport.push(&[&creation[..], &deletions].concat(), true);
-                if !is_refusal(&both) {
-                    return both;
-                }
+            let both = [&creation[..], &deletions].concat();
+            if (1..=DELETIONS_PER_PUSH).contains(&deletions.len())
+                && self.transport.push(&both, Push::Atomic)? == Pushed::Taken
+            {
+                return Ok(());
             }
-            // Another clone may be creating the very same head.
-            let created = self.transport.push(&creation, false);
-            if is_refusal(&created) { self.transport.push(&creation, false)? } else { created? }
+            // Another clone may be creating the very same head, so one refusal is not final.
+            if self.transport.push(&creation, Push::EachRef)? != Pushed::Taken
+                && let Pushed::Refused(why) = self.transport.push(&creation, Push::EachRef)?
+            {
+                return Err(hinted(why, AFTER_REFUSAL));
+            }
         }
         self.delete(&deletions)
     }
 
     /// Others race to delete the same heads, and one that stays does no harm unless it is tainted.
     fn delete(&self, refspecs: &[String]) -> Result<()> {
-        let pushes =
-            refspecs.chunks(DELETIONS_PER_PUSH).map(|some| self.transport.push(some, false));
-        if pushes.filter(Result::is_err).count() == 0 || !self.is_tainted {
+        let pushes = refspecs
+            .chunks(DELETIONS_PER_PUSH)
+            .map(|some| self.transport.push(some, Push::EachRef));
+        if pushes.filter(|pushed| !matches!(pushed, Ok(Pushed::Taken))).count() == 0
+            || !self.is_tainted
+        {
             return Ok(());
         }
         let names = self.transport.advertised()?.into_iter().map(|(name, _)| name);

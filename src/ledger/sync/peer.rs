@@ -1,9 +1,6 @@
 //! The place on a remote where the ledger is kept, and what this clone has seen there.
 
-use std::iter::successors;
-
 use anyhow::Result;
-use itertools::Itertools;
 
 use crate::ledger::Ledger;
 use crate::ledger::format::Kind;
@@ -58,7 +55,7 @@ impl Peer {
 impl Ledger {
     /// How many runs and decisions a sync has yet to publish or to hold back.
     pub fn unsynced(&self, peer: &Peer) -> Result<u64> {
-        let stored = self.ask(|tables| Ok(peer.unsent(tables).survey()))?;
+        let stored = self.ask(|tables| peer.unsent(tables).survey())?;
         let survey = stored.map_or_else(|| self.survey(peer), Ok)?;
         let new = self.state().runs_and_decisions.saturating_sub(survey.settled);
         Ok(new + self.ask(|tables| self.released_runs(peer, tables))?)
@@ -70,15 +67,17 @@ impl Ledger {
         if !unsent.holds_any()? {
             return Ok(0);
         }
-        let Ok(Some(branch)) = repo.branch() else { return Ok(0) };
-        let tip = repo.tracked_tip(&peer.remote, &format!("refs/heads/{branch}"));
-        let parent = |id: &CommitId| repo.commit(*id).ok()??.parents.first().copied();
-        let known = unsent.code().tips;
-        let pushed = successors(tip, parent).take_while(|id| !known.contains(id));
-        let held =
-            pushed.take(PUSHED_COMMITS).map(|id| unsent.waiting_for(Some(Waits::Commit(id))));
-        let mut runs = held.flatten_ok().filter_ok(|row| row.listing.kind() == Some(Kind::Run));
-        runs.fold_ok(0, |count, _| count + 1)
+        let Some(branch) = repo.branch()? else { return Ok(0) };
+        let known = unsent.code()?.tips;
+        let mut next = repo.tracked_tip(&peer.remote, &format!("refs/heads/{branch}"))?;
+        let mut runs = 0;
+        for _ in 0..PUSHED_COMMITS {
+            let Some(id) = next.filter(|id| !known.contains(id)) else { break };
+            let held = unsent.waiting_for(Some(Waits::Commit(id)))?;
+            runs += held.iter().filter(|row| row.listing.kind() == Some(Kind::Run)).count() as u64;
+            next = repo.commit(id)?.and_then(|commit| commit.parents.first().copied());
+        }
+        Ok(runs)
     }
 
     /// Whether this clone has ever had records from, or published any to, that place.

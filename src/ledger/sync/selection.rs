@@ -67,16 +67,16 @@ impl<'a> Selection<'a> {
         }
     }
 
-    pub fn choose(mut self, audience: &Audience, everything: bool) -> Result<Outgoing> {
-        if everything {
-            let all = self.examine(self.ask(|unsent| unsent.all())?)?;
-            all.iter()
-                .filter(|(_, terms)| !matches!(terms, Terms::Damaged))
-                .for_each(|(row, _)| self.send(row));
-            self.only_joins &= self.going.is_empty();
-            // Should the push fail, the next sync weighs them all again.
-            return self.finish(all.into_iter().map(|(row, _)| (row, None)).collect());
-        }
+    pub fn everything(mut self) -> Result<Outgoing> {
+        let all = self.examine(self.ask(|unsent| unsent.all())?)?;
+        let sound = all.iter().filter(|(_, terms)| !matches!(terms, Terms::Damaged));
+        sound.for_each(|(row, _)| self.send(row));
+        self.only_joins &= self.going.is_empty();
+        // None is marked as held, so if the push fails the next sync looks at them all again.
+        self.finish(all.into_iter().map(|(row, _)| (row, None)).collect())
+    }
+
+    pub fn public_to(mut self, audience: &Audience) -> Result<Outgoing> {
         let new = self.examine(self.ask(|unsent| unsent.waiting_for(None))?)?;
         let mut public = audience.has(new.iter().filter_map(|(_, terms)| terms.commit()))?;
         let old = self.examine(self.due(audience)?)?;
@@ -297,7 +297,7 @@ impl<'a> Selection<'a> {
 
     fn finish(self, held: Vec<(Row, Option<Waits>)>) -> Result<Outgoing> {
         // An index that was rebuilt meanwhile has other numbers, and says nothing about this remote.
-        let is_rebuilt = self.ask(|unsent| Ok(unsent.survey().as_ref() != Some(self.survey)))?;
+        let is_rebuilt = self.ask(|unsent| Ok(unsent.survey()?.as_ref() != Some(self.survey)))?;
         ensure!(!is_rebuilt, hinted("the index was rebuilt during the sync", "sync again"));
         let going = Counts::of(self.going.values());
         let staying = self.ask(|unsent| {

@@ -15,7 +15,7 @@ pub use commits::{Author, CommitParts};
 pub use objects::{Fault, Objects, TreeEntry};
 pub use remote::Remote;
 pub use transaction::RefChange;
-pub use transport::{Fetch, Refused, Transport};
+pub use transport::{Fetch, Push, Pushed, Transport};
 
 use std::io::{Seek, Write};
 

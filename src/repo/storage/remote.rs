@@ -76,10 +76,10 @@ impl Repo {
     }
 
     /// Where this clone last saw one of the remote's branches, if it looked at the same place.
-    pub fn tracked_tip(&self, remote: &Remote, full_name: &str) -> Option<CommitId> {
+    pub fn tracked_tip(&self, remote: &Remote, full_name: &str) -> Result<Option<CommitId>> {
         let branch =
-            full_name.strip_prefix("refs/heads/").filter(|_| remote.fetch_from == remote.name)?;
-        self.tip(&format!("refs/remotes/{}/{branch}", remote.name)).ok()?
+            full_name.strip_prefix("refs/heads/").filter(|_| remote.fetch_from == remote.name);
+        branch.map_or(Ok(None), |it| self.tip(&format!("refs/remotes/{}/{it}", remote.name)))
     }
 
     /// The commits that `tips` reach and `known` do not. This clone must have all of both.

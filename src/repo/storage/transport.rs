@@ -31,10 +31,20 @@ pub enum Fetch<'a> {
     Again,
 }
 
-/// The remote answered, and did not take a ref.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Refused(pub String);
+#[derive(Clone, Copy, Debug)]
+pub enum Push {
+    /// The remote takes all of the refspecs or none.
+    Atomic,
+    EachRef,
+}
+
+/// What a remote answered to a push.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Pushed {
+    Taken,
+    /// In the remote's words.
+    Refused(String),
+}
 
 impl Transport<'_> {
     /// Every ref that the remote has, with tags peeled as well.
@@ -87,8 +97,7 @@ impl Transport<'_> {
         ended.into_output().map(drop)
     }
 
-    /// With `atomic`, the remote takes all of the refspecs or none.
-    pub fn push(&self, refspecs: &[String], atomic: bool) -> Result<()> {
+    pub fn push(&self, refspecs: &[String], how: Push) -> Result<Pushed> {
         let no_mirror = format!("remote.{}.mirror=false", self.remote.name);
         let mut arguments =
             vec!["-c", &no_mirror, "-c", "push.negotiate=false", "-c", "push.pushOption="];
@@ -98,7 +107,10 @@ impl Transport<'_> {
         arguments.extend(["push", "--porcelain", "--progress", "--no-verify", "--no-follow-tags"]);
         arguments.extend(["--no-signed", "--recurse-submodules=no"]);
         arguments.extend([
-            if atomic { "--atomic" } else { "--no-atomic" },
+            match how {
+                Push::Atomic => "--atomic",
+                Push::EachRef => "--no-atomic",
+            },
             "--",
             &self.remote.push_to,
         ]);
@@ -106,11 +118,9 @@ impl Transport<'_> {
         let ended = self.run(&arguments)?;
         let mut verdicts = ended.output.lines().filter(|line| line.starts_with('!'));
         match verdicts.next().and_then(|line| line.rsplit('\t').next()) {
-            _ if ended.succeeded => Ok(()),
-            Some(verdict) => Err(anyhow!(Refused(format!("{verdict}\n{}", ended.complaints)))),
-            None if ended.complaints.contains("--atomic") => {
-                Err(anyhow!(Refused(ended.complaints)))
-            }
+            _ if ended.succeeded => Ok(Pushed::Taken),
+            Some(verdict) => Ok(Pushed::Refused(format!("{verdict}\n{}", ended.complaints))),
+            None if ended.complaints.contains("--atomic") => Ok(Pushed::Refused(ended.complaints)),
             None => Err(anyhow!(ended.complaints)),
         }
     }

@@ -154,8 +154,7 @@ impl Work<'_> {
         (self.progress)(&format!("{doing} reviews"));
         let request = SyncRequest {
             remote: self.request.remote.clone(),
-            fetch_only,
-            everything: false,
+            publish: if fetch_only { sharing::Publish::Nothing } else { sharing::Publish::Public },
             also: forks.iter().chain([tip, head]).copied().collect(),
         };
         let failure = sharing::sync(ws, &request, &|_| ()).err();

@@ -69,6 +69,6 @@ impl<'a> Relevance<'a> {
 
     /// As after `git reset --soft`, when the same code is about to be committed anew.
     fn is_uncommitted_again(&self) -> bool {
-        self.ws.repo.dirty_snapshot(false).is_ok_and(|it| it.tree == self.job.run.scope.head.tree)
+        self.ws.repo.work_tree_snapshot().is_ok_and(|it| it.tree == self.job.run.scope.head.tree)
     }
 }

@@ -106,7 +106,11 @@ fn resolve(repo: &Repo, target: &Target) -> Result<(Goal, Snapshot, Option<Strin
             return Ok((goal, repo.snapshot(*commit)?, branch.clone()));
         }
         Target::Staged | Target::Dirty => {
-            let snapshot = repo.dirty_snapshot(*target == Target::Staged)?;
+            let snapshot = if *target == Target::Staged {
+                repo.staged_snapshot()
+            } else {
+                repo.work_tree_snapshot()
+            }?;
             return Ok((Goal::Range(snapshot.commit), snapshot, repo.branch()?));
         }
         Target::Revisions(text) => return revisions(repo, text),

@@ -6,9 +6,11 @@ use itertools::Itertools;
 use super::{Check, Level, REMOTE_KEY, are_hooks_on, hook_checks};
 use crate::config::{SHARED_FILE, Settings};
 use crate::hooks::{Binary, agents};
+use crate::ledger::Peer;
 use crate::repo::GitVersion;
 use crate::reviewers;
-use crate::service::{runs, sharing};
+use crate::service::runs;
+use crate::service::sharing::{self, Flaw};
 use crate::text::{Hinted, counted};
 use crate::workspace::Workspace;
 
@@ -92,14 +94,9 @@ fn hooks(ws: &Workspace) -> Result<Vec<Check>> {
 }
 
 fn ledger(ws: &Workspace) -> Result<Vec<Check>> {
-    let flaws = sharing::verify(ws, true)?.into_iter().map(|flaw| match flaw.repaired {
-        true => Check {
-            level: Level::Note,
-            ..Check::fine("ledger", format!("repaired: {}", flaw.what))
-        },
-        false => {
-            Check { topic: "ledger", level: Level::Problem, what: flaw.what, remedy: flaw.remedy }
-        }
+    let flaws = sharing::repair(ws)?.into_iter().map(|flaw| match flaw {
+        Flaw::Repaired(what) => Check::remark("ledger", format!("repaired: {what}")),
+        Flaw::Left { what, remedy } => Check::problem("ledger", what, remedy),
     });
     Ok(or_fine(flaws.collect(), "ledger", "every record is sound".into()))
 }
@@ -139,8 +136,7 @@ pub(super) fn reviewer_checks(ws: &Workspace, settings: &Settings) -> Vec<Check>
         );
         Check::problem("trust", what, "git review trust")
     });
-    let warnings =
-        settings.warnings.iter().map(|it| Check { level: Level::Note, ..Check::fine("trust", it) });
+    let warnings = settings.warnings.iter().map(|it| Check::remark("trust", it));
     broken.chain(untrusted).chain(warnings).collect()
 }
 
@@ -154,7 +150,7 @@ fn sync(ws: &Workspace) -> Result<Vec<Check>> {
             format!("the remote {remote} is gone"),
             "git review init --remote NAME",
         )
-    } else if let Some(failure) = sharing::last_failure(ws) {
+    } else if let Some(failure) = Peer::new(&ws.repo, &remote).and(sharing::last_failure(ws))? {
         Check::problem("sync", format!("the last sync failed: {failure}"), "git review sync")
     } else if let Some(count @ 1..) = sharing::unsynced(ws)? {
         Check::note(

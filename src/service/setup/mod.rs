@@ -53,6 +53,11 @@ impl Check {
         Self { topic, level: Level::Fine, what: what.into(), remedy: None }
     }
 
+    /// A note that asks for no step.
+    fn remark(topic: &'static str, what: impl Into<String>) -> Self {
+        Self { level: Level::Note, ..Self::fine(topic, what) }
+    }
+
     fn note(topic: &'static str, what: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { topic, level: Level::Note, what: what.into(), remedy: Some(remedy.into()) }
     }

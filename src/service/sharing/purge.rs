@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::verify::mend;
 use super::{SyncRequest, remote, sync};
-use crate::ledger::{Ledger, Purge};
+use crate::ledger::{Ledger, Problem, Purge};
 use crate::model::SHORTEST_PREFIX;
 use crate::text::{hinted, printable};
 use crate::workspace::Workspace;
@@ -38,6 +38,8 @@ pub struct PurgeReport {
     pub remote: Option<String>,
     /// Other remotes that this clone has synced with, and that may still hold it.
     pub other_remotes: Vec<String>,
+    /// The records that could not be searched, and that may still hold the text.
+    pub unsearched: Vec<Problem>,
 }
 
 pub fn purge(
@@ -48,7 +50,13 @@ pub fn purge(
     let ledger = ws.ledger()?;
     let purge = gather(ws, request)?;
     let records = ledger.reach_of(&purge)?;
-    if records == 0 {
+    let is_left = |it: &Problem| !purge.dropped.iter().any(|gone| it.record == gone.id.into());
+    let problems = if request.containing.is_some() { ledger.problems()? } else { Vec::new() };
+    let unsearched: Vec<_> = problems.into_iter().filter(|it| it.blocks && is_left(it)).collect();
+    if let (0, Some(problem)) = (records, unsearched.first()) {
+        let message = format!("no readable record holds that text, but {problem}");
+        return Err(hinted(message, "git review doctor"));
+    } else if records == 0 {
         let hint = "purge takes out the text of findings, reasons and causes; `git review show` prints them";
         return Err(hinted("there is nothing of that to purge in this clone's ledger", hint));
     }
@@ -60,6 +68,7 @@ pub fn purge(
         done: request.confirmed,
         remote: None,
         other_remotes: remote::visited(ws)?,
+        unsearched,
     };
     if request.confirmed {
         ledger.purge(&purge)?;
@@ -77,19 +86,19 @@ fn gather(ws: &Workspace, request: &PurgeRequest) -> Result<Purge> {
     let ledger = ws.ledger()?;
     let mut purge: Purge =
         request.targets.iter().map(|it| named(ledger, it)).collect::<Result<_>>()?;
-    if let Some(text) = &request.containing {
-        if text.chars().count() < SHORTEST {
-            let hint = format!("give at least {SHORTEST} characters on standard input");
-            return Err(hinted("that text is too short to search for", hint));
-        }
-        purge.extend(ledger.text_containing(text)?);
-    }
     if request.damaged {
         // What is damaged only here must not be dropped from the remote, which has it whole.
         if request.confirmed {
             mend(ws, ledger.verify()?)?;
         }
         purge.extend(ledger.damaged()?);
+    }
+    if let Some(text) = &request.containing {
+        if text.chars().count() < SHORTEST {
+            let hint = format!("give at least {SHORTEST} characters on standard input");
+            return Err(hinted("that text is too short to search for", hint));
+        }
+        purge.extend(ledger.text_containing(text)?);
     }
     Ok(purge)
 }

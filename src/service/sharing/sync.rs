@@ -8,10 +8,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::remote;
-use crate::ledger::{Counts, Exchange, Peer, Problem};
+use crate::hooks::files;
+use crate::ledger::{Counts, Exchange, Peer, Problem, Publish};
 use crate::model::CommitId;
 use crate::redact::redact;
-use crate::repo::storage::{Refused, is_background};
+use crate::repo::storage::is_background;
 use crate::runner;
 use crate::service::threads;
 use crate::text::{Hinted, hinted};
@@ -20,9 +21,7 @@ use crate::workspace::Workspace;
 #[derive(Clone, Debug, Default)]
 pub struct SyncRequest {
     pub remote: Option<String>,
-    pub fetch_only: bool,
-    /// Also publish what is about commits that the remote lacks.
-    pub everything: bool,
+    pub publish: Publish,
     /// Commits that came from the remote, though it may no longer have a ref to them.
     pub also: Vec<CommitId>,
 }
@@ -43,13 +42,15 @@ pub struct SyncReport {
 
 /// `progress` is given a few words now and then during long transfers.
 pub fn sync(ws: &Workspace, request: &SyncRequest, progress: &dyn Fn(&str)) -> Result<SyncReport> {
-    let result = exchange(ws, request, progress).map_err(with_next_step);
-    // A failure that cannot be noted is still returned.
-    let _ = match &result {
-        Ok(_) => std::fs::remove_file(failure_file(ws)),
-        Err(error) => std::fs::write(failure_file(ws), &*redact(&format!("{error:#}"))),
-    };
-    result
+    let file = failure_file(ws);
+    match exchange(ws, request, progress).map_err(with_next_step) {
+        Ok(report) => files::remove(&file).map(|()| report),
+        Err(error) => {
+            // A failure that cannot be noted is still returned.
+            let _ = files::replace(&file, redact(&format!("{error:#}")).as_bytes(), files::PLAIN);
+            Err(error)
+        }
+    }
 }
 
 fn exchange(ws: &Workspace, request: &SyncRequest, progress: &dyn Fn(&str)) -> Result<SyncReport> {
@@ -59,9 +60,9 @@ fn exchange(ws: &Workspace, request: &SyncRequest, progress: &dyn Fn(&str)) -> R
     let mut exchange = ledger.exchange(&peer, progress)?;
     // A remote that cannot be reached is not thereby chosen.
     let fetched = exchange.fetch()?;
-    match request.fetch_only {
-        true => remote::remember_source(&ws.repo, &name)?,
-        false => remote::remember(&ws.repo, &name)?,
+    match request.publish {
+        Publish::Nothing => remote::remember_source(&ws.repo, &name)?,
+        Publish::Public | Publish::Everything => remote::remember(&ws.repo, &name)?,
     }
     let mut report = SyncReport { remote: name, fetched, ..SyncReport::default() };
     let published = join_and_publish(ws, request, &mut exchange, &mut report);
@@ -87,9 +88,8 @@ fn join_and_publish(
     }
     // Signing could prompt for a key, and the user has asked not to publish unsigned.
     let cannot_sign = is_background() && ws.repo.signs_ledger();
-    if !request.fetch_only && !cannot_sign {
-        request.also.iter().for_each(|commit| exchange.vouch_for(*commit));
-        (report.published, report.withheld) = exchange.publish(request.everything)?;
+    if !cannot_sign {
+        (report.published, report.withheld) = exchange.publish(request.publish, &request.also)?;
     }
     Ok(())
 }
@@ -98,14 +98,9 @@ fn with_next_step(error: anyhow::Error) -> anyhow::Error {
     if error.is::<Hinted>() {
         return error;
     }
-    let step = match error.is::<Refused>() {
-        true => {
-            "if the server takes only branches, run \
-             `git config review.refPrefix refs/heads/reviews/` in every clone and sync again"
-        }
-        false => "run `git review sync` again when that is put right",
-    };
-    hinted(format!("{error:#}"), format!("your reviews are safe in this clone; {step}"))
+    let hint =
+        "your reviews are safe in this clone; run `git review sync` again when that is put right";
+    hinted(format!("{error:#}"), hint)
 }
 
 /// Starts a sync that nobody waits for, if `init --remote` has asked for those.
@@ -116,15 +111,17 @@ pub fn sync_in_background(ws: &Workspace) -> Result<()> {
     }
 }
 
-/// How many runs and decisions the next sync may publish. `None` if this clone has never synced.
+/// How many runs and decisions the next sync may publish. `None` if this clone has never synced,
+/// or if its remote cannot be used, which `doctor` reports.
 pub fn unsynced(ws: &Workspace) -> Result<Option<usize>> {
     let peer = remote::usual(&ws.repo).and_then(|(name, _)| Peer::new(&ws.repo, &name).ok());
     peer.map(|peer| Ok(ws.ledger()?.unsynced(&peer)?.try_into()?)).transpose()
 }
 
 /// Why the latest sync failed, if it did.
-pub fn last_failure(ws: &Workspace) -> Option<String> {
-    std::fs::read_to_string(failure_file(ws)).ok()
+pub fn last_failure(ws: &Workspace) -> Result<Option<String>> {
+    let noted = files::read_if_present(&failure_file(ws))?;
+    Ok(noted.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
 
 fn failure_file(ws: &Workspace) -> PathBuf {

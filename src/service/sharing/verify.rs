@@ -2,8 +2,6 @@
 
 use anyhow::Result;
 use rustc_hash::FxHashSet;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use super::remote;
 use crate::ledger::{Damage, Harm, Peer};
@@ -13,53 +11,49 @@ use crate::workspace::Workspace;
 const ROUNDS: usize = 8;
 const REPAIR: &str = "git review doctor";
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Flaw {
-    pub what: String,
-    pub remedy: Option<String>,
-    pub repaired: bool,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    Repaired(String),
+    Left { what: String, remedy: &'static str },
 }
 
-/// Reads the whole ledger. With `repair`, mends what can be mended without dropping a record.
-pub fn verify(ws: &Workspace, repair: bool) -> Result<Vec<Flaw>> {
+/// Reads the whole ledger, and mends what can be mended without dropping a record.
+pub fn repair(ws: &Workspace) -> Result<Vec<Flaw>> {
     let found = ws.ledger()?.verify()?;
-    let mut failure = None;
-    let left = match repair.then(|| mend(ws, found.clone())) {
-        None => found.clone(),
-        Some(Ok(left)) => left,
-        Some(Err(error)) => {
-            let what = format!("the repair stopped: {error:#}");
-            failure = Some(Flaw { what, remedy: Some(REPAIR.into()), repaired: false });
-            ws.ledger()?.verify()?
-        }
+    let (left, failure) = match mend(ws, found.clone()) {
+        Ok(left) => (left, None),
+        Err(error) => (ws.ledger()?.verify()?, Some(format!("the repair stopped: {error:#}"))),
     };
-    let was_tried = repair && failure.is_none();
     let unmended: FxHashSet<_> = left.iter().map(|it| &it.problem.record).collect();
     let mended = found.iter().filter(|it| !unmended.contains(&it.problem.record));
-    let mended = mended.map(|it| Flaw { what: describe(it), remedy: None, repaired: true });
-    let left = left.iter().map(|it| Flaw {
-        what: describe(it),
-        remedy: Some(remedy(it, was_tried)),
-        repaired: false,
+    let mended = mended.map(|it| Flaw::Repaired(describe(it)));
+    let left = left.iter().map(|it| {
+        // A repair that runs to its end may yet fetch the object.
+        let may_heal = failure.is_some() && is_lost_object(it);
+        Flaw::Left { what: describe(it), remedy: if may_heal { REPAIR } else { remedy(it.harm) } }
     });
-    Ok(mended.chain(failure).chain(left).collect())
+    let stopped = failure.clone().map(|what| Flaw::Left { what, remedy: REPAIR });
+    Ok(mended.chain(stopped).chain(left).collect())
+}
+
+fn is_lost_object(damage: &Damage) -> bool {
+    matches!(damage.harm, Harm::History(_) | Harm::Object(_))
 }
 
 /// Returns the damage that is left.
 pub(super) fn mend(ws: &Workspace, mut damage: Vec<Damage>) -> Result<Vec<Damage>> {
     let ledger = ws.ledger()?;
-    let has = |damage: &[Damage], test: fn(Harm) -> bool| damage.iter().any(|it| test(it.harm));
     for _ in 0..ROUNDS {
         if damage.is_empty() {
             break;
         }
         ledger.repair(&damage)?;
-        if has(&damage, |harm| matches!(harm, Harm::History(_) | Harm::Object(_))) {
+        if damage.iter().any(is_lost_object) {
             refetch(ws)?;
         }
         let mut left = ledger.verify()?;
         // What a shallow clone lacks is not here to be salvaged.
-        if has(&left, |harm| matches!(harm, Harm::History(_))) && !ws.repo.is_shallow() {
+        if left.iter().any(|it| matches!(it.harm, Harm::History(_))) && !ws.repo.is_shallow() {
             ledger.repair(&left)?;
             ledger.salvage()?;
             left = ledger.verify()?;
@@ -86,15 +80,14 @@ fn describe(Damage { problem, harm }: &Damage) -> String {
     }
 }
 
-fn remedy(damage: &Damage, was_tried: bool) -> String {
-    match damage.harm {
-        Harm::History(_) if was_tried => "git review sync --fetch-only".into(),
-        Harm::Object(_) if !was_tried => REPAIR.into(),
-        Harm::History(_) | Harm::Index | Harm::Purged => REPAIR.into(),
-        Harm::Object(_) | Harm::Content => "git review purge --damaged".into(),
-        Harm::Later => "install a newer git review".into(),
+fn remedy(harm: Harm) -> &'static str {
+    match harm {
+        Harm::History(_) => "git review sync --fetch-only",
+        Harm::Index | Harm::Purged => REPAIR,
+        Harm::Object(_) | Harm::Content => "git review purge --damaged",
+        Harm::Later => "install a newer git review",
         Harm::Ref => {
-            "delete that ref with `git update-ref -d`, and on the remote with `git push -d`".into()
+            "delete that ref with `git update-ref -d`, and on the remote with `git push -d`"
         }
     }
 }

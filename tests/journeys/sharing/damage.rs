@@ -1,8 +1,10 @@
 //! Records that arrive damaged, and a disk that lets us down.
 
+use git_review::ledger::By;
+use git_review::workspace::Workspace;
 use serde_json::{Value, json};
 
-use super::{REVIEWS, Sharing, flaws, record, retry, shop};
+use super::{REVIEWS, Sharing, damage, flaws, record, retry, shop};
 use crate::support::TestRepo;
 
 const OPEN: [&str; 1] = ["open Retry can charge twice"];
@@ -96,7 +98,7 @@ fn a_judgment_that_lacks_a_part_is_never_read_as_clean() {
         other.sync();
         other.review(&["reconcile"]);
         assert_eq!(gate(&other), 3, "without its {missing}");
-        assert!(flaws(&other, true)[0].contains("purge --damaged"));
+        assert!(flaws(&other)[0].contains("purge --damaged"));
         other.json(&["purge", "--damaged", "--yes"]);
         other.assert_sound();
         assert_eq!(gate(&other), 3);
@@ -164,8 +166,8 @@ fn an_index_that_has_quietly_lost_rows_is_found_out() {
     repo.sampled(retry());
     let index = rusqlite::Connection::open(repo.dir.join(".git/review/index-1.sqlite")).unwrap();
     index.execute("DELETE FROM link WHERE list = 10", []).unwrap();
-    assert!(flaws(&repo, false)[0].contains("the index"));
-    assert_eq!(flaws(&repo, true).len(), 0);
+    assert!(damage(&repo)[0].contains("the index"));
+    assert_eq!(flaws(&repo).len(), 0);
     assert_eq!(repo.states(), OPEN);
 }
 
@@ -210,8 +212,8 @@ fn any_truncated_object_is_fetched_again_from_the_remote() {
         clone.sync();
         clone.truncate(object);
         assert_ne!(gate(&clone), 0);
-        assert!(flaws(&clone, false)[0].contains("git review doctor"));
-        assert_eq!(flaws(&clone, true), [] as [String; 0]);
+        assert!(damage(&clone)[0].contains("cannot be read"));
+        assert_eq!(flaws(&clone), [] as [String; 0]);
         assert_eq!(clone.states(), OPEN);
         clone.assert_sound();
     }
@@ -226,7 +228,7 @@ fn the_records_behind_a_truncated_commit_or_tree_are_recovered_without_a_remote(
         repo.truncate(&objects_of_last_commit(&repo)[position]);
         repo.forget_index();
         assert_ne!(gate(&repo), 0);
-        assert_eq!(flaws(&repo, true), [] as [String; 0]);
+        assert_eq!(flaws(&repo), [] as [String; 0]);
         assert_eq!(repo.states(), ["deferred Retry can charge twice"]);
         repo.assert_sound();
     }
@@ -250,7 +252,7 @@ fn a_record_that_is_lost_for_good_is_dropped_only_on_request() {
     repo.decide(&run, "accepted-risk", "rare");
     repo.truncate(&repo.records("decision")[0].1);
     assert_eq!(repo.states(), OPEN);
-    assert!(flaws(&repo, true)[0].contains("purge --damaged"));
+    assert!(flaws(&repo)[0].contains("purge --damaged"));
     let report: Value = repo.json(&["purge", "--damaged", "--yes"]);
     assert_eq!(report["dropped"], 1);
     repo.assert_sound();
@@ -265,4 +267,55 @@ fn a_damaged_text_costs_only_its_words() {
     repo.truncate(&repo.records("text")[0].1);
     assert_eq!(repo.states(), ["open (the text is not in this clone)"]);
     assert_eq!(gate(&repo), 1);
+}
+
+#[test]
+fn a_text_reads_itself_even_after_its_workspace_has_gone() {
+    let (repo, _origin) = shop();
+    let run = repo.sampled(retry()).parse().unwrap();
+    let ws = Workspace::at(&repo.dir).unwrap();
+    let judgment = ws.ledger().unwrap().judgments(By::Run(run)).unwrap()[0].id;
+    let text = ws.ledger().unwrap().live(judgment).unwrap().remove(0).text;
+    drop(ws);
+    assert_eq!((text.is_unread(), text.claim().title.as_str()), (false, "Retry can charge twice"));
+}
+
+#[test]
+fn a_part_that_a_read_fails_on_is_among_the_problems_from_then_on() {
+    for (kind, blocks) in [("leaf", true), ("text", false)] {
+        let (repo, _origin) = shop();
+        let run = repo.sampled(retry()).parse().unwrap();
+        repo.truncate(&repo.records(kind)[0].1);
+        let ws = Workspace::at(&repo.dir).unwrap();
+        let ledger = ws.ledger().unwrap();
+        let judgment = ledger.judgments(By::Run(run)).unwrap()[0].id;
+        assert_eq!(ledger.problems().unwrap(), []);
+        assert!(ledger.live(judgment).map_or(blocks, |live| live[0].text.is_unread()));
+        ledger.refresh().unwrap();
+        let problems = ledger.problems().unwrap();
+        assert_eq!(problems.iter().map(|it| it.blocks).collect::<Vec<_>>(), [blocks], "{kind}");
+    }
+}
+
+#[test]
+fn refs_that_a_crash_has_emptied_are_an_error_and_not_an_empty_ledger() {
+    let (repo, _origin) = shop();
+    repo.sampled(retry());
+    let head = repo.heads().remove(0);
+    let files = [format!(".git/refs/reviews/heads/{head}"), ".git/refs/review-local/anchor".into()];
+    files.iter().for_each(|file| repo.write(file, ""));
+    repo.review(&["findings"]).exits(2).says("is damaged").says(&head);
+    files.iter().for_each(|file| repo.write(file, format!("{head}\n")));
+    assert_eq!(repo.states(), OPEN);
+}
+
+#[test]
+fn a_purge_names_the_record_that_it_could_not_search() {
+    let (repo, _origin) = shop();
+    let run = repo.sampled(retry());
+    repo.truncate(&repo.records("text")[0].1);
+    let purge = || repo.piped(&["purge", "--containing"], "charge twice");
+    purge().exits(2).says("no readable record").says("git review doctor");
+    repo.decide(&run, "accepted-risk", "we may charge twice");
+    purge().success().says("may hold the text");
 }

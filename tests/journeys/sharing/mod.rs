@@ -15,6 +15,8 @@ mod syncing;
 use std::path::PathBuf;
 
 use git_review::model::RecordId;
+use git_review::service::sharing::{self, Flaw};
+use git_review::workspace::Workspace;
 use serde_json::{Value, json};
 
 use crate::support::{BINARY, Output, TestRepo, output};
@@ -156,7 +158,7 @@ impl Sharing for TestRepo {
     #[track_caller]
     fn assert_sound(&self) {
         self.git(&["fsck", "--strict", "--no-dangling"]);
-        assert_eq!(flaws(self, false), [] as [String; 0]);
+        assert_eq!(damage(self), [] as [String; 0]);
     }
 }
 
@@ -166,10 +168,18 @@ fn record(kind: &str, bytes: impl Into<Vec<u8>>) -> (String, Vec<u8>) {
     (format!("{}.{kind}.0", RecordId::of_record(&bytes)), bytes)
 }
 
-/// What `doctor` finds wrong with the ledger and leaves so.
-fn flaws(repo: &TestRepo, repair: bool) -> Vec<String> {
-    let ws = git_review::workspace::Workspace::at(&repo.dir).unwrap();
-    let flaws = git_review::service::sharing::verify(&ws, repair).unwrap();
-    let left = flaws.into_iter().filter(|flaw| !flaw.repaired);
-    left.map(|flaw| format!("{}; {}", flaw.what, flaw.remedy.unwrap())).collect()
+/// What is wrong with the ledger. Nothing is mended.
+fn damage(repo: &TestRepo) -> Vec<String> {
+    let found = Workspace::at(&repo.dir).unwrap().ledger().unwrap().verify().unwrap();
+    found.iter().map(|damage| damage.problem.to_string()).collect()
+}
+
+/// What `doctor` cannot mend, each with its remedy.
+fn flaws(repo: &TestRepo) -> Vec<String> {
+    let flaws = sharing::repair(&Workspace::at(&repo.dir).unwrap()).unwrap().into_iter();
+    let left = flaws.filter_map(|flaw| match flaw {
+        Flaw::Left { what, remedy } => Some(format!("{what}; {remedy}")),
+        Flaw::Repaired(_) => None,
+    });
+    left.collect()
 }
