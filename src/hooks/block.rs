@@ -6,22 +6,23 @@ use gix::bstr::ByteSlice;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
-pub struct Markers {
+pub struct BlockMarkers {
     pub begin: &'static str,
     pub end: &'static str,
 }
 
 /// For shell, TOML and ignore files.
-pub const HASH: Markers = Markers { begin: "# >>> git-review >>>", end: "# <<< git-review <<<" };
-pub const MARKDOWN: Markers =
-    Markers { begin: "<!-- git-review:begin -->", end: "<!-- git-review:end -->" };
+pub const HASH: BlockMarkers =
+    BlockMarkers { begin: "# >>> git-review >>>", end: "# <<< git-review <<<" };
+pub const MARKDOWN: BlockMarkers =
+    BlockMarkers { begin: "<!-- git-review:begin -->", end: "<!-- git-review:end -->" };
 
 /// A marker is missing, repeated or out of order, so our lines cannot be told from the user's.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("its git-review markers do not pair up")]
 pub struct Broken;
 
-impl Markers {
+impl BlockMarkers {
     /// From the start of the first marker to the end of the second, without its line end.
     pub fn find(&self, text: &[u8]) -> Result<Option<Range<usize>>, Broken> {
         match (&lines_equal_to(text, self.begin)[..], &lines_equal_to(text, self.end)[..]) {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::script::{self, Event, NEW_FILE};
-use super::site::{self, Content, Folder, Site};
+use super::folder::{HookContent, HookFile, HooksFolder, is_tracked};
+use super::script::{self, GitHook, NEW_FILE};
 use super::{Binary, Trouble, exclude, files, lfs};
 use crate::repo::{GitVersion, Repo};
 
@@ -14,14 +14,14 @@ use crate::repo::{GitVersion, Repo};
 const CONFIG_HOOKS_SINCE: GitVersion = GitVersion(2, 54);
 
 /// Makes git call `binary` on exactly these events, wherever that is safe. `inspect` tells the rest.
-pub fn install(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<()> {
+pub fn install(repo: &Repo, binary: &Binary, events: &[GitHook]) -> Result<()> {
     let (in_config, in_scripts) =
         if has_config_hooks(repo)? { (events, &[][..]) } else { (&[][..], events) };
-    let folders = Folder::all(repo)?;
+    let folders = HooksFolder::all(repo)?;
     // Before a file of ours goes, and after one is made.
     lfs::add_hooks(repo, &folders)?;
     let mut made = Vec::new();
-    for &event in Event::ALL {
+    for &event in GitHook::ALL {
         set_config_hook(repo, event, in_config.contains(&event).then_some(binary))?;
         for folder in &folders {
             if !in_scripts.contains(&event) {
@@ -37,10 +37,10 @@ pub fn install(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<()> {
 
 /// Takes out all that `install` put in, and names what it had to leave.
 pub fn uninstall(repo: &Repo) -> Result<Vec<Trouble>> {
-    let folders = Folder::ever_used(repo)?;
+    let folders = HooksFolder::ever_used(repo)?;
     lfs::add_hooks(repo, &folders)?;
     let mut left = Vec::new();
-    for &event in Event::ALL {
+    for &event in GitHook::ALL {
         set_config_hook(repo, event, None)?;
         for folder in &folders {
             left.extend(take_out(folder, event)?.into_iter().map(|path| {
@@ -53,9 +53,9 @@ pub fn uninstall(repo: &Repo) -> Result<Vec<Trouble>> {
 }
 
 /// Says where these hooks will not fire, or not for long.
-pub fn inspect(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<Vec<Trouble>> {
+pub fn inspect(repo: &Repo, binary: &Binary, events: &[GitHook]) -> Result<Vec<Trouble>> {
     let in_config = has_config_hooks(repo)?;
-    let folders = Folder::all(repo)?;
+    let folders = HooksFolder::all(repo)?;
     let mut troubles = Vec::new();
     for &event in events {
         if let Some(command) = repo.config(&config_key(event, "command")).filter(|_| in_config) {
@@ -63,7 +63,7 @@ pub fn inspect(repo: &Repo, binary: &Binary, events: &[Event]) -> Result<Vec<Tro
             continue;
         }
         for folder in &folders {
-            troubles.extend(inspect_site(folder, &folder.site(event)?, event, binary));
+            troubles.extend(inspect_file(folder, &folder.file(event)?, event, binary));
         }
     }
     for folder in &folders {
@@ -81,35 +81,35 @@ fn has_config_hooks(repo: &Repo) -> Result<bool> {
     Ok(repo.git_version()? >= CONFIG_HOOKS_SINCE)
 }
 
-fn config_key(event: Event, name: &str) -> String {
+fn config_key(event: GitHook, name: &str) -> String {
     format!("hook.git-review-{event}.{name}")
 }
 
-fn set_config_hook(repo: &Repo, event: Event, binary: Option<&Binary>) -> Result<()> {
+fn set_config_hook(repo: &Repo, event: GitHook, binary: Option<&Binary>) -> Result<()> {
     let command = binary.map(|binary| event.command(&binary.quoted));
     super::set_config(repo, &config_key(event, "command"), command.as_deref())?;
     super::set_config(repo, &config_key(event, "event"), binary.map(|_| event.as_str()))
 }
 
 /// Returns the file if all of it is ours.
-fn put_in(folder: &Folder, event: Event, binary: &Binary) -> Result<Option<PathBuf>> {
-    let site = folder.site(event)?;
-    let Content::Editable(old) = site.content else { return Ok(None) };
+fn put_in(folder: &HooksFolder, event: GitHook, binary: &Binary) -> Result<Option<PathBuf>> {
+    let hook = folder.file(event)?;
+    let HookContent::Editable(old) = hook.content else { return Ok(None) };
     let theirs = old.as_deref().filter(|script| !script.trim_ascii().is_empty());
     let new = script::with_block(theirs.unwrap_or(NEW_FILE), event, &binary.quoted)?;
     if old.as_ref() != Some(&new) {
-        files::replace(&site.path, &new, files::EXECUTABLE)?;
+        files::replace(&hook.path, &new, files::EXECUTABLE)?;
     }
-    Ok((script::without_block(&new, event)? == NEW_FILE).then_some(site.path))
+    Ok((script::without_block(&new, event)? == NEW_FILE).then_some(hook.path))
 }
 
 /// Returns the files that go on calling us.
-fn take_out(folder: &Folder, event: Event) -> Result<Vec<PathBuf>> {
+fn take_out(folder: &HooksFolder, event: GitHook) -> Result<Vec<PathBuf>> {
     let mut left = Vec::new();
-    for path in folder.former_sites(event) {
+    for path in folder.possible_files(event) {
         let Some(old) = files::read_if_present(&path)? else { continue };
         let mut new = script::without_block(&old, event).unwrap_or_else(|_| old.clone());
-        if new != old && (path.is_symlink() || site::is_tracked(&path)?) {
+        if new != old && (path.is_symlink() || is_tracked(&path)?) {
             new.clone_from(&old);
         }
         if new == NEW_FILE && folder.shown(&path).is_some() {
@@ -126,7 +126,12 @@ fn take_out(folder: &Folder, event: Event) -> Result<Vec<PathBuf>> {
     Ok(left)
 }
 
-fn inspect_config_hook(repo: &Repo, event: Event, command: &str, ours: &Binary) -> Option<Trouble> {
+fn inspect_config_hook(
+    repo: &Repo,
+    event: GitHook,
+    command: &str,
+    ours: &Binary,
+) -> Option<Trouble> {
     let switches = [config_key(event, "enabled"), format!("hook.{event}.enabled")];
     match switches.iter().find(|key| repo.flag(key) == Some(false)) {
         Some(key) => Some(Trouble::fault(
@@ -140,8 +145,13 @@ fn inspect_config_hook(repo: &Repo, event: Event, command: &str, ours: &Binary) 
     }
 }
 
-fn inspect_site(folder: &Folder, site: &Site, event: Event, ours: &Binary) -> Option<Trouble> {
-    let (path, work_tree) = (site.path.display(), folder.work_tree.display());
+fn inspect_file(
+    folder: &HooksFolder,
+    hook: &HookFile,
+    event: GitHook,
+    ours: &Binary,
+) -> Option<Trouble> {
+    let (path, work_tree) = (hook.path.display(), folder.work_tree.display());
     if folder.is_huskys() && !folder.path.is_dir() {
         let what = format!("no hook fires in {work_tree}, as husky is not set up there");
         return Some(Trouble::fault(what, "run there: npx husky && git review init"));
@@ -150,13 +160,13 @@ fn inspect_site(folder: &Folder, site: &Site, event: Event, ours: &Binary) -> Op
         let what = format!("no hook fires in {work_tree}, as core.hooksPath is not a folder");
         return Some(Trouble::fault(what, "git config --unset core.hooksPath && git review init"));
     }
-    match &site.content {
-        Content::CallsUs => None,
-        Content::NotExecutable => Some(Trouble::fault(
+    match &hook.content {
+        HookContent::CallsUs => None,
+        HookContent::NotExecutable => Some(Trouble::fault(
             format!("{event} will not fire in {work_tree}: {path} is not executable"),
             "make it executable or delete it, then: git review init",
         )),
-        Content::Untouchable(why) => {
+        HookContent::Untouchable(why) => {
             let line = event.line(&ours.quoted);
             let input = if event.reads_input() { ", with the hook's input" } else { "" };
             Some(Trouble::fault(
@@ -164,13 +174,13 @@ fn inspect_site(folder: &Folder, site: &Site, event: Event, ours: &Binary) -> Op
                 format!("have it run this line{input}:\n{line}"),
             ))
         }
-        Content::Editable(script) => match script.as_deref().and_then(script::binary_in) {
+        HookContent::Editable(script) => match script.as_deref().and_then(script::binary_in) {
             None => Some(Trouble::fault(
                 format!("{event} will not fire in {work_tree}: {path} does not call git review"),
                 "git review init",
             )),
             Some(binary) => inspect_binary(&binary, ours)
-                .or_else(|| site.is_lefthooks.then(|| lefthook_advice(event, ours))),
+                .or_else(|| hook.is_lefthooks.then(|| lefthook_advice(event, ours))),
         },
     }
 }
@@ -189,7 +199,7 @@ fn inspect_binary(called: &str, ours: &Binary) -> Option<Trouble> {
     }
 }
 
-fn lefthook_advice(event: Event, binary: &Binary) -> Trouble {
+fn lefthook_advice(event: GitHook, binary: &Binary) -> Trouble {
     let run = serde_json::Value::from(format!("{} {{0}}", event.command(&binary.quoted)));
     let input = if event.reads_input() { "\n      use_stdin: true" } else { "" };
     Trouble::remark(

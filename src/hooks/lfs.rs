@@ -8,13 +8,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
-use super::script::{self, Event};
-use super::site::{Content, Folder};
+use super::folder::{HookContent, HooksFolder};
+use super::script::{self, GitHook};
 use super::{Trouble, files};
 use crate::repo::{Repo, output_of};
 
 /// The hooks that both we and LFS use.
-const SHARED_EVENTS: [Event; 3] = [Event::PrePush, Event::PostCommit, Event::PostMerge];
+const SHARED_EVENTS: [GitHook; 3] = [GitHook::PrePush, GitHook::PostCommit, GitHook::PostMerge];
 /// LFS alone uses this one, but never gets to it if our pre-push hook is there.
 const POST_CHECKOUT: &str = "post-checkout";
 
@@ -36,23 +36,23 @@ pub fn lfs_fault(repo: &Repo) -> Result<Option<Trouble>> {
     folder_if_used(repo)?.map_or(Ok(None), |folder| inspect(repo, &folder))
 }
 
-fn folder_if_used(repo: &Repo) -> Result<Option<Folder>> {
-    repo.work_dir().filter(|_| is_used(repo)).map(|top| Folder::of(top.into())).transpose()
+fn folder_if_used(repo: &Repo) -> Result<Option<HooksFolder>> {
+    repo.work_dir().filter(|_| is_used(repo)).map(|top| HooksFolder::of(top.into())).transpose()
 }
 
 /// Adds LFS's own lines to the files that we made, as if LFS had come first.
-pub(super) fn add_hooks(repo: &Repo, folders: &[Folder]) -> Result<()> {
+pub(super) fn add_hooks(repo: &Repo, folders: &[HooksFolder]) -> Result<()> {
     folders.iter().filter(|_| is_used(repo)).try_for_each(|folder| add_hooks_in(repo, folder))
 }
 
-fn add_hooks_in(repo: &Repo, folder: &Folder) -> Result<()> {
+fn add_hooks_in(repo: &Repo, folder: &HooksFolder) -> Result<()> {
     let mut blocking = Vec::new();
     for event in SHARED_EVENTS {
-        let site = folder.site(event)?;
-        if let Content::Editable(Some(script)) = site.content
+        let hook = folder.file(event)?;
+        if let HookContent::Editable(Some(script)) = hook.content
             && keeps_lfs_out(&script, event)
         {
-            blocking.push((event, site.path, script));
+            blocking.push((event, hook.path, script));
         }
     }
     // Husky's own files keep LFS out whatever we do, and a git-lfs that is not on `PATH` cannot
@@ -67,7 +67,7 @@ fn add_hooks_in(repo: &Repo, folder: &Folder) -> Result<()> {
         let joined = script::with_owner(&script, &lfs_hook(event.as_str())?);
         files::replace(&path, &joined, files::EXECUTABLE)?;
     }
-    for name in SHARED_EVENTS.map(Event::as_str).into_iter().chain([POST_CHECKOUT]) {
+    for name in SHARED_EVENTS.map(GitHook::as_str).into_iter().chain([POST_CHECKOUT]) {
         if folder.path.join(name).symlink_metadata().is_err() {
             files::replace(&folder.path.join(name), &lfs_hook(name)?, files::EXECUTABLE)?;
         }
@@ -81,25 +81,25 @@ fn write_lfs_hooks(repo: &Repo, into: &Path) -> Result<()> {
 }
 
 /// Whether we made this script, and no line outside our block runs LFS.
-fn keeps_lfs_out(script: &[u8], event: Event) -> bool {
+fn keeps_lfs_out(script: &[u8], event: GitHook) -> bool {
     let rest = script::without_block(script, event);
     script::is_made_by_us(script) && rest.is_ok_and(|rest| !runs_lfs(&rest, event))
 }
 
-fn runs_lfs(script: &[u8], event: Event) -> bool {
+fn runs_lfs(script: &[u8], event: GitHook) -> bool {
     let code = script.lines().filter_map(|line| line.split_str("#").next());
     let mut after_lfs = code.filter_map(|line| Some(line.split_once_str("lfs")?.1));
     after_lfs.any(|rest| rest.contains_str(format!(" {event}")))
 }
 
 /// Names a pre-push hook that we made and that never runs LFS, as those of version 0.1 did not.
-pub(super) fn inspect(repo: &Repo, folder: &Folder) -> Result<Option<Trouble>> {
-    let site = folder.site(Event::PrePush)?;
-    let Content::Editable(Some(script)) = &site.content else { return Ok(None) };
-    if !script::is_made_by_us(script) || runs_lfs(script, Event::PrePush) {
+pub(super) fn inspect(repo: &Repo, folder: &HooksFolder) -> Result<Option<Trouble>> {
+    let hook = folder.file(GitHook::PrePush)?;
+    let HookContent::Editable(Some(script)) = &hook.content else { return Ok(None) };
+    if !script::is_made_by_us(script) || runs_lfs(script, GitHook::PrePush) {
         return Ok(None);
     }
-    let path = site.path.display();
+    let path = hook.path.display();
     Ok(Some(match is_used(repo) {
         true => Trouble::fault(
             format!("{path} keeps Git LFS from running, so pushes leave its content behind"),

@@ -4,10 +4,10 @@ pub mod agents;
 mod block;
 mod exclude;
 pub mod files;
+mod folder;
 mod git;
 mod lfs;
 mod script;
-mod site;
 
 use std::path::PathBuf;
 
@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 
 pub use git::{inspect, install};
 pub use lfs::{let_lfs_in, lfs_fault};
-pub use script::Event;
+pub use script::GitHook;
 
 use crate::repo::Repo;
 

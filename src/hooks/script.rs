@@ -7,12 +7,12 @@ use super::block::{Broken, HASH};
 use crate::model::words;
 
 const PLACEHOLDER: &str = "/path/to/git-review";
-/// What a hook holds besides our block when we made the file, which then goes with the block.
+/// The rest of a hook file that we made. If only this is left once our block is out, we delete it.
 pub const NEW_FILE: &[u8] = b"#!/bin/sh\n# Made by `git review init`.\n";
 const MADE_BY_US: &[u8] = NEW_FILE.split_at("#!/bin/sh\n".len()).1;
 
 words! {
-    Event, "a hook" {
+    GitHook, "a hook" {
         PostCommit = "post-commit",
         PostMerge = "post-merge",
         PostRewrite = "post-rewrite",
@@ -21,7 +21,7 @@ words! {
     }
 }
 
-impl Event {
+impl GitHook {
     /// The script from `hooks/`, after its `#!` line.
     fn body(self) -> &'static str {
         let script = match self {
@@ -90,12 +90,12 @@ fn shebang(script: &[u8]) -> &[u8] {
 }
 
 /// Our block goes first, since the script may end in `exit` or `exec`.
-pub fn with_block(script: &[u8], event: Event, quoted_binary: &str) -> Result<Vec<u8>, Broken> {
+pub fn with_block(script: &[u8], event: GitHook, quoted_binary: &str) -> Result<Vec<u8>, Broken> {
     let body = event.body().replacen(PLACEHOLDER, quoted_binary, 1);
     HASH.put(&mended(script, event), &body, shebang(script).len())
 }
 
-pub fn without_block(script: &[u8], event: Event) -> Result<Vec<u8>, Broken> {
+pub fn without_block(script: &[u8], event: GitHook) -> Result<Vec<u8>, Broken> {
     HASH.remove(&mended(script, event))
 }
 
@@ -116,7 +116,7 @@ pub fn binary_in(script: &[u8]) -> Option<String> {
 }
 
 /// Puts back a lost end marker, if the lines before its place are still exactly ours.
-fn mended(script: &[u8], event: Event) -> Vec<u8> {
+fn mended(script: &[u8], event: GitHook) -> Vec<u8> {
     let end_of_ours = || {
         let (_, after_marker) = script.split_once_str(HASH.begin)?;
         let (_, after_binary) =
@@ -153,7 +153,7 @@ mod tests {
     #[test]
     fn a_lost_end_marker_is_mended_only_while_our_lines_are_intact() {
         let original = b"#!/bin/sh\necho mine\nexit 0\n";
-        for &event in Event::ALL {
+        for &event in GitHook::ALL {
             let whole = with_block(original, event, "'/a b/git-review'").unwrap();
             assert_eq!(binary_in(&whole).unwrap(), "/a b/git-review");
             let cut = whole.replace(format!("{}\n", HASH.end), "");
@@ -164,8 +164,8 @@ mod tests {
 
     #[test]
     fn a_call_is_recognised_in_any_language_but_not_in_a_comment() {
-        let called = |text: &str| Event::PostCommit.is_called_in(text.as_bytes());
-        assert!(called(&Event::PostCommit.command("/bin/git-review")));
+        let called = |text: &str| GitHook::PostCommit.is_called_in(text.as_bytes());
+        assert!(called(&GitHook::PostCommit.command("/bin/git-review")));
         assert!(called(r#"subprocess.run(["/bin/git-review", "hook", "post-commit"])"#));
         assert!(!called("echo ran >> /tmp/git-review/hook-post-commit.log"));
         assert!(!called("# git review hook post-commit") && !called("git review hook pre-push"));

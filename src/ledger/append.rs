@@ -16,10 +16,11 @@ use crate::text::{Hinted, printable};
 
 /// About one write in a hundred fails beside `git gc`, and a ref may be locked for a moment.
 const ATTEMPTS: usize = 5;
-/// No living git holds the lock of a ref for this long.
+/// No running git holds the lock of a ref for this long.
 const STALE_LOCK: Duration = Duration::from_secs(2);
 
-/// Comparing and swapping the anchor is not enough: `git pack-refs` can make that lose an append.
+/// Lets one process append at a time. Checking the anchor's old value is not enough, since beside
+/// `git pack-refs` that check can pass for two appends.
 pub struct AppendLock(File);
 
 impl AppendLock {
@@ -127,7 +128,7 @@ impl Ledger {
         draft: &Draft,
         parents: Vec<ObjectId>,
     ) -> Result<ObjectId> {
-        // Borrowing the latest parent's author needs no clock, and passes a server's checks as that did.
+        // The latest parent's author is the same in every clone, and the server has accepted it.
         let author_of = |id: &ObjectId| Some(self.objects.lock().commit(*id).ok()?.author);
         let borrowed =
             parents.iter().filter(|_| draft.is_deterministic).filter_map(author_of).max();

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::format::Listing;
-use crate::repo::storage::{Batch, CommitParts, Fault, Objects, TreeEntry};
+use crate::repo::storage::{Batch, CommitParts, ObjectFault, Objects, TreeEntry};
 
 /// A commit with more records than this keeps them in folders, by the first byte of their id.
 const FLAT_LIMIT: usize = 1024;
@@ -16,7 +16,7 @@ const FLAT_LIMIT: usize = 1024;
 pub struct Walk {
     /// Parents come before their children.
     pub commits: Vec<(ObjectId, CommitParts)>,
-    pub unreadable: Vec<(ObjectId, Fault)>,
+    pub unreadable: Vec<(ObjectId, ObjectFault)>,
 }
 
 impl Walk {
@@ -54,7 +54,10 @@ impl Walk {
 }
 
 /// What a commit's tree lists. An error names the tree that cannot be read.
-pub fn listings(objects: &mut Objects, tree: ObjectId) -> Result<Vec<Listing>, (ObjectId, Fault)> {
+pub fn listings(
+    objects: &mut Objects,
+    tree: ObjectId,
+) -> Result<Vec<Listing>, (ObjectId, ObjectFault)> {
     let mut listings = Vec::new();
     let mut folders = FxHashSet::default();
     for entry in objects.tree(tree).map_err(|fault| (tree, fault))? {

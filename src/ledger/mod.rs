@@ -5,17 +5,17 @@
 //! docs/format.md describes the same from outside.
 
 mod append;
-mod closed;
 mod commits;
-mod filing;
 mod format;
 mod index;
+mod judgment_writer;
 mod memos;
 mod problem;
 mod purge;
 mod queries;
 mod records;
 mod repair;
+mod resolved;
 mod rewrite;
 mod sync;
 mod texts;
@@ -38,7 +38,7 @@ pub use format::{Kind, Purge, check_record, schema};
 pub use problem::{Culprit, Problem};
 pub use queries::By;
 pub use sync::{Counts, Exchange, Peer, Publish};
-pub use threads::History;
+pub use threads::ThreadHistory;
 pub use verify::{Damage, Harm};
 pub use writer::Writer;
 
@@ -46,7 +46,7 @@ use crate::model::{RecordId, TextRecord};
 use crate::repo::storage::Objects;
 use crate::repo::{Cache, Repo};
 use format::{Encoded, Listing};
-use index::{Index, State, Tables};
+use index::{Index, IndexState, Tables};
 use tips::Tips;
 
 /// Fewer records than this are read sooner than a pool of threads starts.
@@ -116,7 +116,7 @@ impl Ledger {
         problem.into_error()
     }
 
-    fn state(&self) -> Arc<State> {
+    fn state(&self) -> Arc<IndexState> {
         self.index.lock().state.clone()
     }
 

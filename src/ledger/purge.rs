@@ -6,9 +6,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::append::AppendLock;
-use super::filing::texts_of;
 use super::format::{self, Abridged, Encoded, Identity, Listing, Purge, stored_at};
 use super::index::keys::{List, places_starting};
+use super::judgment_writer::texts_of;
 use super::rewrite::{Replacements, Unreadable};
 use super::{By, Ledger, Problem};
 use crate::model::{FindingId, FindingRef, RecordId, Run, RunId};

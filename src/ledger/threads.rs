@@ -13,7 +13,7 @@ use super::{Ledger, Problem};
 use crate::model::{Entry, Judgment, RecordId, RepoPath, Stored, Thread, ThreadId};
 
 /// A thread's notable entries with their judgments, newest first.
-pub type History = Vec<(Stored<Judgment>, Entry)>;
+pub type ThreadHistory = Vec<(Stored<Judgment>, Entry)>;
 
 impl Ledger {
     /// The threads that are not resolved, in the order of their places.
@@ -31,10 +31,10 @@ impl Ledger {
         self.closed_in(&self.part::<JudgmentRecord>(judgment)?.closed, paths)
     }
 
-    pub(super) fn slots(&self, judgment: RecordId, filed: &JudgmentRecord) -> Result<Vec<Slot>> {
-        let slots = match &filed.live {
-            Live::Inline(shelf) => shelf.slots(),
-            Live::Shelf(id) => self.part::<OpenIndex>(*id)?.slots(),
+    pub(super) fn slots(&self, judgment: RecordId, stored: &JudgmentRecord) -> Result<Vec<Slot>> {
+        let slots = match &stored.live {
+            Live::Inline(open_index) => open_index.slots(),
+            Live::Record(id) => self.part::<OpenIndex>(*id)?.slots(),
         };
         slots.map_err(|why| self.failed_read(Problem::new(judgment, why)))
     }
@@ -43,43 +43,40 @@ impl Ledger {
     pub(super) fn live_parts(
         &self,
         judgment: RecordId,
-        filed: &JudgmentRecord,
+        stored: &JudgmentRecord,
     ) -> Result<Vec<RecordId>> {
-        let mut parts = filed.accounts.clone();
-        if let Live::Shelf(shelf) = filed.live {
-            parts.push(shelf);
+        let mut parts = stored.entry_pages.clone();
+        if let Live::Record(open_index) = stored.live {
+            parts.push(open_index);
         }
-        parts.extend(self.slots(judgment, filed)?.iter().map(|slot| slot.leaf));
+        parts.extend(self.slots(judgment, stored)?.iter().map(|slot| slot.chunk));
         Ok(parts)
     }
 
     pub(super) fn threads_in(&self, slots: &[Slot]) -> Result<Vec<Thread>> {
-        let ids: Vec<_> = slots.iter().map(|slot| slot.leaf).collect();
-        let leaves = self.parts(&ids, |at, leaf: ThreadChunk| {
-            leaf.threads(slots[at].sightings(), &|id| self.text_record(id))
+        let ids: Vec<_> = slots.iter().map(|slot| slot.chunk).collect();
+        let chunks = self.parts(&ids, |at, chunk: ThreadChunk| {
+            chunk.threads(slots[at].sightings(), &|id| self.text_record(id))
         })?;
-        let mut threads = Vec::with_capacity(leaves.iter().map(Vec::len).sum());
-        leaves.into_iter().for_each(|leaf| threads.extend(leaf));
+        let mut threads = Vec::with_capacity(chunks.iter().map(Vec::len).sum());
+        chunks.into_iter().for_each(|chunk| threads.extend(chunk));
         Ok(threads)
     }
 
     /// All entries: first those with a current finding, in its order.
     pub fn entries(&self, judgment: RecordId) -> Result<Vec<Entry>> {
-        let filed: JudgmentRecord = self.part(judgment)?;
-        let accounts = self.parts(&filed.accounts, |_, account: EntryPage| {
-            Ok((
-                account.notable(&|id| self.text_record(id))?,
-                account.has_routine().then_some(account),
-            ))
+        let stored: JudgmentRecord = self.part(judgment)?;
+        let entry_pages = self.parts(&stored.entry_pages, |_, page: EntryPage| {
+            Ok((page.notable(&|id| self.text_record(id))?, page.has_routine().then_some(page)))
         })?;
         let mut entries = Vec::new();
         let mut bulk = None;
-        for (notable, routine) in accounts {
+        for (notable, routine) in entry_pages {
             entries.extend(notable.into_iter().map(|notable| notable.entry));
             bulk = bulk.or(routine);
         }
-        if let Some(account) = bulk {
-            let routine = account.routine(&self.threads_in(&self.slots(judgment, &filed)?)?);
+        if let Some(page) = bulk {
+            let routine = page.routine(&self.threads_in(&self.slots(judgment, &stored)?)?);
             entries.extend(routine.map_err(|why| self.failed_read(Problem::new(judgment, why)))?);
         }
         entries.sort_by_key(|Entry { relation, thread, .. }| {
@@ -88,7 +85,7 @@ impl Ledger {
         Ok(entries)
     }
 
-    pub fn history(&self, threads: &[&Thread]) -> Result<Vec<History>> {
+    pub fn history(&self, threads: &[&Thread]) -> Result<Vec<ThreadHistory>> {
         let mut pages = FxHashMap::default();
         threads.iter().map(|thread| self.history_of(thread, &mut pages)).collect()
     }
@@ -96,37 +93,36 @@ impl Ledger {
     fn history_of(
         &self,
         thread: &Thread,
-        pages: &mut FxHashMap<RecordId, Page>,
-    ) -> Result<History> {
+        pages: &mut FxHashMap<RecordId, NotableEntries>,
+    ) -> Result<ThreadHistory> {
         let mut history = Vec::new();
         let mut visited = FxHashSet::default();
         let mut pending = Vec::from_iter(thread.event);
-        while let Some(account) = pending.pop() {
-            if !visited.insert(account) {
+        while let Some(page) = pending.pop() {
+            if !visited.insert(page) {
                 continue;
             }
-            let page = match pages.entry(account) {
-                hash_map::Entry::Occupied(page) => page.into_mut(),
-                hash_map::Entry::Vacant(page) => page.insert(self.page(account)?),
+            let on_page = match pages.entry(page) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(unknown) => unknown.insert(self.notable_entries(page)?),
             };
-            for notable in thread.ids().filter_map(|id| page.entries.get(&id)).flatten() {
-                history.extend(page.judgment.clone().map(|it| (it, notable.entry.clone())));
+            for notable in thread.ids().filter_map(|id| on_page.entries.get(&id)).flatten() {
+                history.extend(on_page.judgment.clone().map(|it| (it, notable.entry.clone())));
                 pending.extend(notable.previous);
             }
         }
         Ok(history)
     }
 
-    fn page(&self, account: RecordId) -> Result<Page> {
-        let notable = self.parts(&[account], |_, account: EntryPage| {
-            account.notable(&|id| self.text_record(id))
-        })?;
+    fn notable_entries(&self, page: RecordId) -> Result<NotableEntries> {
+        let notable =
+            self.parts(&[page], |_, page: EntryPage| page.notable(&|id| self.text_record(id)))?;
         let notable = notable.into_iter().flatten().filter(|it| it.entry.detail.is_some());
-        let filed: Vec<Stored<JudgmentRecord>> =
-            self.select(|it| it.at(List::JudgmentsByAccount.at(account)))?;
-        let filed = filed.into_iter().min_by_key(|filed| filed.id);
-        Ok(Page {
-            judgment: filed.map(about),
+        let stored: Vec<Stored<JudgmentRecord>> =
+            self.select(|it| it.at(List::JudgmentsByAccount.at(page)))?;
+        let stored = stored.into_iter().min_by_key(|stored| stored.id);
+        Ok(NotableEntries {
+            judgment: stored.map(about),
             entries: notable.into_group_map_by(|notable| notable.entry.thread),
         })
     }
@@ -135,10 +131,10 @@ impl Ledger {
     /// line. They tell `closed` where to look first.
     pub fn resolved_paths(&self, digits: &str) -> Result<BTreeSet<RepoPath>> {
         let Some(places) = places_starting(digits) else { return Ok(BTreeSet::new()) };
-        let accounts: Vec<Stored<EntryPage>> =
+        let entry_pages: Vec<Stored<EntryPage>> =
             self.select(|tables| tables.within(List::Resolutions, places.clone(), None))?;
         let resolved: Vec<_> =
-            accounts.iter().map(|it| it.resolutions()).flatten_ok().try_collect()?;
+            entry_pages.iter().map(|it| it.resolutions()).flatten_ok().try_collect()?;
         let meant = resolved.into_iter().filter(|(thread, _)| places.contains(&place(thread)));
         Ok(meant.flat_map(|(_, paths)| paths).collect())
     }
@@ -151,21 +147,21 @@ impl Ledger {
         judgments.sort_by_key(|it| std::cmp::Reverse((it.about.depth, it.id)));
         let mut visited = FxHashSet::default();
         let mut found = Vec::new();
-        for filed in judgments {
-            let mut slots = self.slots(filed.id, &filed)?;
-            slots.retain(|slot| visited.insert(slot.leaf));
-            slots.extend(self.closed_slots([&filed.closed], |id| Ok(visited.insert(id)))?);
+        for stored in judgments {
+            let mut slots = self.slots(stored.id, &stored)?;
+            slots.retain(|slot| visited.insert(slot.chunk));
+            slots.extend(self.closed_slots([&stored.closed], |id| Ok(visited.insert(id)))?);
             let is_meant = |it: &Thread| it.ids().any(|id| id.to_string().starts_with(&digits));
             found.extend(
-                self.threads_in(&slots)?.into_iter().filter(is_meant).map(|it| (filed.id, it)),
+                self.threads_in(&slots)?.into_iter().filter(is_meant).map(|it| (stored.id, it)),
             );
         }
         Ok(found.into_iter().unique_by(|(_, thread)| thread.id()).collect())
     }
 }
 
-/// An account's notable entries by thread.
-struct Page {
+/// An entry page's notable entries by thread.
+struct NotableEntries {
     /// `None` if it is among the problems.
     judgment: Option<Stored<Judgment>>,
     entries: HashMap<ThreadId, Vec<Notable>>,

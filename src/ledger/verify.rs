@@ -11,7 +11,7 @@ use super::index::keys::List;
 use super::index::{Index, Row};
 use super::tips::Tips;
 use super::{Ledger, Problem};
-use crate::repo::storage::{Fault, Objects};
+use crate::repo::storage::{ObjectFault, Objects};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Damage {
@@ -159,10 +159,13 @@ impl Ledger {
         let latest: FxHashSet<_> = self.latest(None)?.iter().map(|judgment| judgment.id).collect();
         let mut sound = FxHashSet::default();
         let mut check = |judgment: &Listing| -> Result<()> {
-            let filed: JudgmentRecord = self.part(judgment.id)?;
-            let parts = self.live_parts(judgment.id, &filed)?;
+            let stored: JudgmentRecord = self.part(judgment.id)?;
+            let parts = self.live_parts(judgment.id, &stored)?;
             let mut closed = FxHashSet::default();
-            self.closed_slots([&filed.closed], |it| Ok(!sound.contains(&it) && closed.insert(it)))?;
+            self.closed_slots(
+                [&stored.closed],
+                |it| Ok(!sound.contains(&it) && closed.insert(it)),
+            )?;
             if let Some(part) = parts.iter().chain(&closed).find(|part| !present.contains(part)) {
                 anyhow::bail!("its part {} is missing or damaged", part.short());
             }
@@ -188,7 +191,7 @@ fn history_damage(objects: &mut Objects, tips: &Tips) -> Result<Vec<Damage>> {
         listings(objects, commit.tree).err().map(|(tree, fault)| (*id, tree, fault))
     });
     let commits = walk.unreadable.into_iter().map(|(id, fault)| (id, id, fault));
-    let damage = |(commit, object, fault): (ObjectId, ObjectId, Fault)| Damage {
+    let damage = |(commit, object, fault): (ObjectId, ObjectId, ObjectFault)| Damage {
         harm: if fault.is_local() { Harm::History(object) } else { Harm::Ref },
         problem: Problem::new(commit, fault),
     };

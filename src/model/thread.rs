@@ -30,7 +30,7 @@ pub struct Thread {
     pub setup: ShortHash,
     /// How often it has come back. Where lines meet, this shows which one knows more.
     pub returns: u32,
-    /// The account that holds its latest notable entry. The ledger sets this.
+    /// The entry page that holds its latest notable entry. The ledger sets this.
     pub event: Option<RecordId>,
 }
 

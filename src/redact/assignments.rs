@@ -2,7 +2,7 @@
 
 use regex::bytes::{Captures, Match};
 
-use super::{Kind, Pattern, Secret, is_stand_in};
+use super::{Pattern, Secret, SecretKind, is_placeholder};
 
 pub(super) const TRIGGERS: &[&str] = &[
     "passw",
@@ -21,8 +21,8 @@ pub(super) const TRIGGERS: &[&str] = &[
     "authkey",
 ];
 
-/// A name that holds a telling `word`, an `operator` with perhaps a type before it, and a value: a
-/// YAML `block`, a string in quotes of any kind, or a `bare` word. A type is one word or a union, and
+/// A name that holds a secret-like `word`, an `operator` with perhaps a type before it, and a value:
+/// a YAML `block`, a string in quotes of any kind, or a `bare` word. A type is one word or a union, and
 /// a space follows it. Without that space it is `unspaced`, and could as well be padded base64.
 static ASSIGNMENT: Pattern = Pattern::new(
     r#"(?xim)
@@ -56,10 +56,10 @@ pub(super) fn find(text: &str, found: &mut Vec<Secret>) {
         let bare = groups.name("bare").or(groups.name("unspaced"));
         let bare = bare.filter(|it| is_bare_literal(&groups, it.as_bytes()));
         for value in [quoted, groups.name("block"), bare].into_iter().flatten() {
-            if !is_stand_in(value.as_bytes().trim_ascii())
+            if !is_placeholder(value.as_bytes().trim_ascii())
                 && holds_secret(&groups["word"], &groups["ending"], value.len())
             {
-                found.push(Secret { bytes: value.range(), kind: Kind::Likely });
+                found.push(Secret { bytes: value.range(), kind: SecretKind::Likely });
             }
         }
     }
@@ -73,7 +73,7 @@ fn is_between_strings(text: &[u8], value: &Match) -> bool {
     let before = &text[..value.start()];
     let line = before.iter().rev().take(LOOK_BACK).take_while(|byte| **byte != b'\n');
     let closes = line.filter(|byte| Some(*byte) == before.last()).count() % 2 == 0;
-    // An apostrophe or an outer string upsets the count.
+    // An apostrophe or an outer string makes that count wrong, so a random word is hidden anyway.
     let is_random_word = !rest.contains(&b' ') && rest.iter().any(u8::is_ascii_digit);
     closes && !is_random_word
 }
@@ -90,16 +90,16 @@ fn holds_secret(word: &[u8], ending: &[u8], value_length: usize) -> bool {
 /// Without quotes, a value could as well be a variable, a type or a call.
 fn is_bare_literal(groups: &Captures, value: &[u8]) -> bool {
     let (word, operator) = (&groups["word"], &groups["operator"]);
-    let is_shouted = !word.iter().any(u8::is_ascii_lowercase);
+    let is_upper_case = !word.iter().any(u8::is_ascii_lowercase);
     if groups.name("call").is_some() {
         return false;
-    } else if is_shouted && operator == b"=" {
+    } else if is_upper_case && operator == b"=" {
         return value.len() >= 4;
     }
     let repeats_word = value.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word));
     let is_code = value.windows(2).any(|pair| pair == b"::")
         || value.contains(&b'.') && (repeats_word || value.starts_with(b"self."))
-        || is_shouted && value.iter().all(u8::is_ascii_digit);
+        || is_upper_case && value.iter().all(u8::is_ascii_digit);
     let looks_random = value.ends_with(b"=")
         || value.iter().any(|byte| byte.is_ascii_digit() || b"!@#%^+".contains(byte));
     // As in YAML and properties files. Code would have a comma there, or spaces around its `=`.

@@ -1,6 +1,6 @@
 //! Private keys: whole, cut off at either end, or quoted a line at a time.
 
-use super::{Kind, Pattern, Secret};
+use super::{Pattern, Secret, SecretKind};
 
 pub(super) const TRIGGERS: &[&str] = &["private key"];
 
@@ -29,7 +29,7 @@ pub(super) fn find_blocks(text: &str, found: &mut Vec<Secret>) {
     for groups in BLOCK.regex().captures_iter(text.as_bytes()) {
         let Some(body) = groups.iter().skip(1).flatten().next() else { continue };
         let is_key = groups.get(3).is_none() && body.len() >= SHORTEST_KEY;
-        let kind = if is_key { Kind::PrivateKey } else { Kind::Likely };
+        let kind = if is_key { SecretKind::PrivateKey } else { SecretKind::Likely };
         found.push(Secret { bytes: body.range(), kind });
     }
 }
@@ -50,7 +50,7 @@ pub(super) fn find_stray_lines(text: &str, found: &mut Vec<Secret>) {
         let in_patch = usize::from(window[0] == b'+');
         if (WIDTHS.contains(&length) || WIDTHS.contains(&(length - in_patch))) && is_mixed(window) {
             let sign = usize::from(!WIDTHS.contains(&length));
-            found.push(Secret { bytes: start + sign..start + length, kind: Kind::Likely });
+            found.push(Secret { bytes: start + sign..start + length, kind: SecretKind::Likely });
         }
         start += length;
     }

@@ -1,4 +1,4 @@
-//! Secrets that have no telling shape, but that a finding of the same report points at.
+//! Secrets that no pattern recognises, but that a finding of the same report calls a secret.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,7 +7,7 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use rustc_hash::FxHashSet;
 
-use super::{MASK, Pattern, find, is_stand_in, mask};
+use super::{MASK, Pattern, find, is_placeholder, mask};
 use crate::model::{RepoPath, Reported};
 
 /// Ruff's and bandit's rules for hard-coded passwords, and gosec's.
@@ -33,7 +33,7 @@ const PRESENCE: &[&str] =
     &["hardcod", "hard-cod", "hard cod", "hard_cod", "committed", "detected", "in source"];
 /// How far from its own lines a message is expected to quote a value.
 const NEARBY: u32 = 10;
-/// A finding may span a whole file, and a line may be one.
+/// These bound the work: a finding may span a whole file, and a file may be one long line.
 const MOST_LINES: u32 = 100;
 const LONGEST_LINE: usize = 4096;
 
@@ -44,9 +44,9 @@ static BARE_VALUE: Pattern = Pattern::new(r"[:=]\s*([^\s(]+)\s*$");
 #[derive(Default)]
 pub struct Redactor {
     /// Values that are unusual enough to be hidden wherever they appear.
-    values: Needles,
+    values: Searcher,
     /// Lines and messages that hold a plain word such as `admin`, which is hidden only there.
-    contexts: Needles,
+    contexts: Searcher,
 }
 
 impl Redactor {
@@ -57,7 +57,7 @@ impl Redactor {
     ) -> Self {
         let subjects = AhoCorasick::builder().ascii_case_insensitive(true).build(SUBJECTS);
         let subjects = subjects.expect("a few short literals fit");
-        // A linter's other findings are many, and its messages are its own words.
+        // Most of a linter's findings have fixed messages that quote no code, and are skipped.
         let may_quote_one = |finding: &&Reported| {
             finding.rule.as_deref().is_none_or(|rule| {
                 SECRET_RULES.contains(&rule)
@@ -67,12 +67,12 @@ impl Redactor {
             })
         };
         let suspects: Vec<_> = reported.iter().filter(may_quote_one).collect();
-        let mut lesson = Lesson::default();
+        let mut learned = Learned::default();
         for finding in &suspects {
-            lesson.study(finding, &line_of);
+            learned.learn_from(finding, &line_of);
         }
-        lesson.hide_words_in_messages(&suspects);
-        Self { values: Needles::new(lesson.values), contexts: Needles::new(lesson.contexts) }
+        learned.hide_words_in_messages(&suspects);
+        Self { values: Searcher::new(learned.values), contexts: Searcher::new(learned.contexts) }
     }
 
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -82,25 +82,33 @@ impl Redactor {
 }
 
 /// Texts to look for, each with the parts of it to hide.
-type Hidden = BTreeMap<String, BTreeSet<(usize, usize)>>;
+type PartsToHide = BTreeMap<String, BTreeSet<(usize, usize)>>;
 
 /// What has been learned from the findings so far.
 #[derive(Default)]
-struct Lesson {
-    values: Hidden,
-    contexts: Hidden,
+struct Learned {
+    values: PartsToHide,
+    contexts: PartsToHide,
     /// The plain words that `contexts` hide.
-    words: Hidden,
-    studied: FxHashSet<(RepoPath, u32)>,
+    words: PartsToHide,
+    lines_read: FxHashSet<(RepoPath, u32)>,
 }
 
-impl Lesson {
-    fn study(&mut self, finding: &Reported, line_of: impl Fn(&RepoPath, u32) -> Option<String>) {
-        let is_pointer = points_at_secret(finding);
+impl Learned {
+    fn learn_from(
+        &mut self,
+        finding: &Reported,
+        line_of: impl Fn(&RepoPath, u32) -> Option<String>,
+    ) {
+        let is_named_secret = points_at_secret(finding);
         for line in finding.quote.iter().flat_map(|quote| quote.lines()) {
             // Secret scanners quote nothing but the secret.
             let is_one_word = !line.trim().contains([' ', '(']);
-            self.study_line(line.trim(), is_pointer, is_one_word.then_some((1, u32::MAX)));
+            self.learn_from_line(
+                line.trim(),
+                is_named_secret,
+                is_one_word.then_some((1, u32::MAX)),
+            );
         }
         let (Some(path), Some(span)) = (&finding.path, finding.span) else { return };
         let is_one_line = span.line == span.end_line;
@@ -109,20 +117,24 @@ impl Lesson {
         let reach =
             if has_odd_word(&finding.title) || has_odd_word(&finding.body) { NEARBY } else { 0 };
         for number in span.line.saturating_sub(reach).max(1)..=last.saturating_add(reach) {
-            let is_pointed =
-                is_pointer && last - span.line < 3 && (span.line..=last).contains(&number);
+            let is_secret_line =
+                is_named_secret && last - span.line < 3 && (span.line..=last).contains(&number);
             // Neighbouring findings share their lines.
-            if is_pointed || self.studied.insert((path.clone(), number)) {
-                self.study_line(&line_of(path, number).unwrap_or_default(), is_pointed, columns);
+            if is_secret_line || self.lines_read.insert((path.clone(), number)) {
+                self.learn_from_line(
+                    &line_of(path, number).unwrap_or_default(),
+                    is_secret_line,
+                    columns,
+                );
             }
         }
     }
 
-    /// With `is_pointer`, a finding says that the line holds a secret, perhaps at these `columns`.
-    fn study_line(&mut self, line: &str, is_pointer: bool, columns: Option<(u32, u32)>) {
+    /// With `is_named_secret`, a finding says that the line holds a secret, perhaps at these `columns`.
+    fn learn_from_line(&mut self, line: &str, is_named_secret: bool, columns: Option<(u32, u32)>) {
         let line = &line[..line.floor_char_boundary(LONGEST_LINE)];
         let mut secrets: Vec<_> = find(line).into_iter().map(|secret| secret.bytes).collect();
-        if is_pointer && (secrets.is_empty() || columns.is_some()) {
+        if is_named_secret && (secrets.is_empty() || columns.is_some()) {
             let pointed = pointed_values(line, columns);
             let is_known = |it: &Range<usize>| {
                 secrets.iter().any(|known| known.start < it.end && it.start < known.end)
@@ -133,7 +145,7 @@ impl Lesson {
         let (context, indent) = (line.trim(), line.len() - line.trim_start().len());
         for secret in secrets {
             let Some(value) = line.get(secret.clone()) else { continue };
-            if is_stand_in(value.as_bytes()) || MASK.contains(value) {
+            if is_placeholder(value.as_bytes()) || MASK.contains(value) {
                 continue;
             }
             let whole = (0, value.len());
@@ -149,7 +161,7 @@ impl Lesson {
 
     fn hide_words_in_messages(&mut self, findings: &[&Reported]) {
         self.words.retain(|word, _| word.len() >= 4 && !names_a_secret(word));
-        let words = Needles::new(std::mem::take(&mut self.words));
+        let words = Searcher::new(std::mem::take(&mut self.words));
         let texts =
             findings.iter().flat_map(|it| [&it.title, &it.body].into_iter().chain(&it.quote));
         for text in texts {
@@ -218,20 +230,20 @@ fn has_odd_word(message: &str) -> bool {
     message.split([' ', '\n', '"', '\'', '`']).any(is_distinctive)
 }
 
-/// Hiding the word in "hard-coded password" would only tell what the password is.
+/// If the password is "password", hiding that word in "hard-coded password" would give it away.
 fn names_a_secret(word: &str) -> bool {
     ["password", "secret", "token"].iter().any(|name| name.eq_ignore_ascii_case(word))
 }
 
-/// `Hidden`, made ready to search with.
+/// `PartsToHide`, made ready to search with.
 #[derive(Default)]
-struct Needles {
+struct Searcher {
     searcher: Option<AhoCorasick>,
     parts: Vec<BTreeSet<(usize, usize)>>,
 }
 
-impl Needles {
-    fn new(hidden: Hidden) -> Self {
+impl Searcher {
+    fn new(hidden: PartsToHide) -> Self {
         let mut builder = AhoCorasick::builder();
         builder
             .match_kind(MatchKind::LeftmostLongest)

@@ -22,11 +22,11 @@ pub const MASK: &str = "[REDACTED]";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Secret {
     pub bytes: Range<usize>,
-    pub kind: Kind,
+    pub kind: SecretKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum SecretKind {
     /// A shape that only this issuer's credentials have.
     Token(&'static str),
     PrivateKey,
@@ -98,7 +98,7 @@ impl Pattern {
 }
 
 /// Whether a value only marks where a secret goes: `$TOKEN`, `<password>`, `{key}`, `****`.
-fn is_stand_in(value: &[u8]) -> bool {
+fn is_placeholder(value: &[u8]) -> bool {
     let variable = |name: &[u8]| name.iter().all(|c| c.is_ascii_uppercase() || *c == b'_');
     match value {
         [] | b"%s" | [b'$', b'{' | b'(', ..] | [b'{', .., b'}'] | [b'<', .., b'>'] => true,

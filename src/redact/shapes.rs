@@ -1,15 +1,15 @@
 //! Secrets that can be told by their shape alone.
 
-use super::{Kind, Pattern, Secret, is_stand_in};
+use super::{Pattern, Secret, SecretKind, is_placeholder};
 
 pub(super) struct Shape {
-    kind: Kind,
+    kind: SecretKind,
     /// Every match holds one of these, in any case.
     pub(super) triggers: &'static [&'static str],
     /// The secret is the first group that took part, or else all of the match. So a branch with
     /// an empty group passes over harmless text that a later branch would match.
     pattern: Pattern,
-    /// A test of the value, where the place alone says too little.
+    /// A test of the value, for a pattern that also matches harmless text.
     accepts: fn(&[u8]) -> bool,
 }
 
@@ -17,7 +17,7 @@ impl Shape {
     pub(super) fn find(&self, text: &str, found: &mut Vec<Secret>) {
         for groups in self.pattern.regex().captures_iter(text.as_bytes()) {
             let secret = groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match());
-            if !is_stand_in(secret.as_bytes()) && (self.accepts)(secret.as_bytes()) {
+            if !is_placeholder(secret.as_bytes()) && (self.accepts)(secret.as_bytes()) {
                 found.push(Secret { bytes: secret.range(), kind: self.kind });
             }
         }
@@ -25,19 +25,29 @@ impl Shape {
 }
 
 const fn token(name: &'static str, triggers: &'static [&str], pattern: &'static str) -> Shape {
-    Shape { kind: Kind::Token(name), triggers, pattern: Pattern::new(pattern), accepts: |_| true }
+    Shape {
+        kind: SecretKind::Token(name),
+        triggers,
+        pattern: Pattern::new(pattern),
+        accepts: |_| true,
+    }
 }
 
 const fn likely(triggers: &'static [&str], pattern: &'static str) -> Shape {
-    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern), accepts: |_| true }
+    Shape { kind: SecretKind::Likely, triggers, pattern: Pattern::new(pattern), accepts: |_| true }
 }
 
 const fn if_random(triggers: &'static [&str], pattern: &'static str) -> Shape {
-    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern), accepts: looks_random }
+    Shape {
+        kind: SecretKind::Likely,
+        triggers,
+        pattern: Pattern::new(pattern),
+        accepts: looks_random,
+    }
 }
 
 const fn if_opaque(triggers: &'static [&str], pattern: &'static str) -> Shape {
-    Shape { kind: Kind::Likely, triggers, pattern: Pattern::new(pattern), accepts: is_opaque }
+    Shape { kind: SecretKind::Likely, triggers, pattern: Pattern::new(pattern), accepts: is_opaque }
 }
 
 fn looks_random(value: &[u8]) -> bool {

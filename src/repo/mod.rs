@@ -38,9 +38,9 @@ const OBJECT_CACHE_BYTES: usize = 4 << 20;
 
 pub struct Repo {
     shared: gix::ThreadSafeRepository,
-    /// Views that no thread is using. They are kept for their warm caches.
+    /// Handles that no thread is using. They are kept for their warm caches.
     idle: Mutex<Vec<gix::Repository>>,
-    folders: Cache<gix::ObjectId, Arc<trees::Folder>, 20_000>,
+    folders: Cache<gix::ObjectId, Arc<trees::TreeEntries>, 20_000>,
     commits: Cache<CommitId, Commit, 20_000>,
     merge_bases: Cache<(CommitId, CommitId), CommitId, 1000>,
     differences: Cache<(TreeId, TreeId), Vec<FileChange>, 32>,
@@ -155,23 +155,23 @@ impl Repo {
         self.gix().is_shallow().unwrap_or(true)
     }
 
-    /// A view for this thread, which goes back to the pool when it is dropped.
-    fn gix(&self) -> View<'_> {
+    /// A handle for this thread, which goes back to the pool when it is dropped.
+    fn gix(&self) -> PooledRepository<'_> {
         let view = self.idle.lock().pop().unwrap_or_else(|| {
             let mut view = self.shared.to_thread_local();
             view.object_cache_size_if_unset(OBJECT_CACHE_BYTES);
             view
         });
-        View { view: Some(view), pool: &self.idle }
+        PooledRepository { view: Some(view), pool: &self.idle }
     }
 }
 
-struct View<'a> {
+struct PooledRepository<'a> {
     view: Option<gix::Repository>,
     pool: &'a Mutex<Vec<gix::Repository>>,
 }
 
-impl Deref for View<'_> {
+impl Deref for PooledRepository<'_> {
     type Target = gix::Repository;
 
     fn deref(&self) -> &gix::Repository {
@@ -179,7 +179,7 @@ impl Deref for View<'_> {
     }
 }
 
-impl Drop for View<'_> {
+impl Drop for PooledRepository<'_> {
     fn drop(&mut self) {
         self.pool.lock().extend(self.view.take());
     }

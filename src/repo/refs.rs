@@ -16,7 +16,7 @@ const REFLOG_LIMIT: usize = 200;
 type RefsAndFailures = (Vec<(String, ObjectId)>, Vec<String>);
 
 /// One move of a ref.
-pub(super) struct Move {
+pub(super) struct RefMove {
     pub to: CommitId,
     pub message: String,
 }
@@ -155,7 +155,7 @@ impl Repo {
     }
 
     /// The latest moves of a ref, newest first.
-    pub(super) fn moves(&self, name: &str) -> Result<Vec<Move>> {
+    pub(super) fn moves(&self, name: &str) -> Result<Vec<RefMove>> {
         if self.tip(name)?.is_none() {
             return Ok(Vec::new());
         }
@@ -165,7 +165,7 @@ impl Repo {
             let listing = self.git_output(log)?;
             let rows = listing.lines().filter_map(|line| line.split_once(' '));
             let parse = |(id, why): (&str, &str)| {
-                Some(Move { to: id.parse().ok()?, message: why.to_owned() })
+                Some(RefMove { to: id.parse().ok()?, message: why.to_owned() })
             };
             return Ok(rows.filter_map(parse).collect());
         }
@@ -175,7 +175,7 @@ impl Repo {
         // Like git, this passes over a line that a crash has torn.
         let lines = log.rev()?.into_iter().flatten().take(REFLOG_LIMIT).flatten();
         Ok(lines
-            .map(|it| Move { to: CommitId(it.new_oid), message: it.message.to_string() })
+            .map(|it| RefMove { to: CommitId(it.new_oid), message: it.message.to_string() })
             .collect())
     }
 }

@@ -71,7 +71,7 @@ impl FileChange {
     }
 }
 
-pub(super) type Folder = FxHashMap<Box<[u8]>, (EntryMode, ObjectId)>;
+pub(super) type TreeEntries = FxHashMap<Box<[u8]>, (EntryMode, ObjectId)>;
 
 impl Repo {
     /// Whether the tree is here now. Unlike all that reads one, this fetches nothing.
@@ -108,7 +108,7 @@ impl Repo {
         Ok(Some((mode, id)))
     }
 
-    fn folder(&self, id: ObjectId) -> Result<Arc<Folder>> {
+    fn folder(&self, id: ObjectId) -> Result<Arc<TreeEntries>> {
         self.folders.get_or_compute(id, || {
             let data = self.required_object(id, Kind::Tree)?;
             let entries = gix::objs::TreeRef::from_bytes(&data, id.kind())?.entries.into_iter();

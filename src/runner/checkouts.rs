@@ -27,7 +27,8 @@ enum Hold {
     Cached {
         /// While this lock is held, other runs take another folder.
         reserved: File,
-        /// While only this one is, they wait: a sweep ends sooner than a new checkout would.
+        /// Held until the folder has been swept. The next run waits for that, which is quicker than
+        /// making a new checkout.
         _in_use: File,
     },
     Temporary {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::console::{Console, Exit, GREEN, RED, YELLOW};
-use crate::service::setup::{self, Check, Level};
+use crate::service::setup::{self, Diagnosis, Health};
 use crate::text::{printable, printable_lines};
 use crate::workspace::Workspace;
 
@@ -14,19 +14,19 @@ pub fn run(console: &Console) -> Result<Exit> {
     let spinner = console.progress("Checking");
     let checks = setup::doctor(&Workspace::discover()?);
     drop(spinner);
-    let healthy = checks.iter().all(|check| check.level != Level::Problem);
+    let healthy = checks.iter().all(|check| check.level != Health::Problem);
     let exit = if healthy { Exit::Done } else { Exit::Blocked };
     console.conclude(&json!({"healthy": healthy, "checks": checks}), exit, |out| {
         write_checks(out, &checks)
     })
 }
 
-pub fn write_checks(out: &mut dyn Write, checks: &[Check]) -> io::Result<()> {
-    for Check { topic, level, what, remedy } in checks {
+pub fn write_checks(out: &mut dyn Write, checks: &[Diagnosis]) -> io::Result<()> {
+    for Diagnosis { topic, level, what, remedy } in checks {
         let style = match level {
-            Level::Fine => GREEN,
-            Level::Note => YELLOW,
-            Level::Problem => RED,
+            Health::Fine => GREEN,
+            Health::Note => YELLOW,
+            Health::Problem => RED,
         };
         writeln!(out, "{style}{level:<7}{style:#}  {topic:<9}  {}", printable(what))?;
         let remedy = printable_lines(remedy.as_deref().unwrap_or_default());

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::cli::console::{Console, Exit};
 use crate::cli::threads::write_gate;
 use crate::service::agents;
-use crate::service::setup::{self, Event};
+use crate::service::setup::{self, GitHook};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ impl Arguments {
 }
 
 /// Only a push is ever stopped: by the gate, or because it would lose the content of Git LFS.
-fn git_hook(console: &Console, event: Event, arguments: &[String]) -> Result<Exit> {
+fn git_hook(console: &Console, event: GitHook, arguments: &[String]) -> Result<Exit> {
     let warn = |error: anyhow::Error| {
         console.warn(&format!("git review's {event} hook failed: {error:#} (git review doctor)"));
         Ok(Exit::Done)
@@ -41,11 +41,11 @@ fn git_hook(console: &Console, event: Event, arguments: &[String]) -> Result<Exi
     let ws = match setup::hooked_workspace() {
         Ok(Some(ws)) => ws,
         Ok(None) => return Ok(Exit::Done),
-        Err(error) if event == Event::PrePush && setup::is_gated_here()? => return Err(error),
+        Err(error) if event == GitHook::PrePush && setup::is_gated_here()? => return Err(error),
         Err(error) => return warn(error),
     };
     let input = if event.reads_input() { input()? } else { String::new() };
-    if event == Event::PrePush {
+    if event == GitHook::PrePush {
         setup::ensure_lfs_is_pushed(&ws)?;
         if !passes_gate(console, &ws, &input)? {
             return Ok(Exit::Blocked);

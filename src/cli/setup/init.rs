@@ -9,7 +9,9 @@ use super::doctor::write_checks;
 use crate::cli::console::{BOLD, Console, Exit};
 use crate::cli::threads;
 use crate::model::{RepoPath, ReviewerName};
-use crate::service::setup::{self, Assistant, FirstLook, InitRequest, Level, Started, Terms};
+use crate::service::setup::{
+    self, Assistant, FirstLook, Health, InitRequest, ReviewerTerms, Started,
+};
 use crate::text::{counted, grouped, printable};
 use crate::workspace::Workspace;
 
@@ -35,7 +37,7 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct InitOutput {
     #[serde(flatten)]
     started: Started,
     first_look: Option<FirstLook>,
@@ -55,7 +57,7 @@ impl Arguments {
         let started = setup::init(&ws, &InitRequest { reviewers, remote, agents, gate })?;
         let ws = Workspace::discover()?;
         let first_look = if is_guided || was_on { None } else { setup::first_look(&ws)? };
-        let report = Report { started, first_look };
+        let report = InitOutput { started, first_look };
         console.print(&report, |out| write_report(out, &ws.repo.prefix(), &report))?;
         if !is_guided {
             return Ok(Exit::Done);
@@ -69,7 +71,7 @@ impl Arguments {
 }
 
 /// Enter accepts only what costs nothing, sends nothing and executes nothing.
-fn choose(offers: &[Terms]) -> Result<Vec<ReviewerName>> {
+fn choose(offers: &[ReviewerTerms]) -> Result<Vec<ReviewerName>> {
     let mut chosen = vec!["builtin".parse()?];
     for offer in offers {
         let usual = !offer.paid && offer.caution.is_none();
@@ -89,7 +91,7 @@ fn choose(offers: &[Terms]) -> Result<Vec<ReviewerName>> {
     Ok(chosen)
 }
 
-fn terms(terms: &Terms) -> String {
+fn terms(terms: &ReviewerTerms) -> String {
     let caution = printable(terms.caution.as_deref().unwrap_or("runs here and sends nothing"));
     match terms.daily_cap.describe() {
         Some(cap) => format!("{caution}; at most {cap} a day"),
@@ -97,9 +99,9 @@ fn terms(terms: &Terms) -> String {
     }
 }
 
-fn write_report(out: &mut dyn Write, here: &RepoPath, report: &Report) -> io::Result<()> {
+fn write_report(out: &mut dyn Write, here: &RepoPath, report: &InitOutput) -> io::Result<()> {
     let Started { reviewers, found, remote, gate, agents, checks } = &report.started;
-    let works = checks.iter().all(|check| check.level != Level::Problem);
+    let works = checks.iter().all(|check| check.level != Health::Problem);
     let when = if works { "From now on" } else { "Once the problems below are mended" };
     writeln!(out, "{when}, commits are reviewed in the background by:")?;
     reviewers

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use edits::Assistant;
 use edits::Edit;
 
-use super::{Binary, Trouble, exclude, files, site};
+use super::{Binary, Trouble, exclude, files, folder::is_tracked};
 use crate::model::Key;
 use crate::repo::Repo;
 use crate::text::hinted;
@@ -28,14 +28,14 @@ struct Receipt {
 
 /// Every edit, worked out before the first is made, so that a refusal changes nothing.
 #[derive(Default)]
-pub struct Plan {
+pub struct AgentEdits {
     writes: BTreeMap<PathBuf, Vec<u8>>,
     receipts: Receipts,
     /// New files that name this machine's paths.
     private: Vec<PathBuf>,
 }
 
-impl Plan {
+impl AgentEdits {
     pub fn new(repo: &Repo, binary: &Binary, assistants: &[Assistant]) -> Result<Self> {
         let mut plan = Self { receipts: receipts(repo)?, ..Self::default() };
         for &(name, edit) in assistants.iter().flat_map(|assistant| assistant.edits()) {
@@ -51,7 +51,7 @@ impl Plan {
         let old = files::read_if_present(&path)?;
         // A tracked file reaches other machines, where our path means nothing.
         let absolute = binary.path.to_string_lossy();
-        let program = if site::is_tracked(&path)? { &["git", "review"][..] } else { &[&*absolute] };
+        let program = if is_tracked(&path)? { &["git", "review"][..] } else { &[&*absolute] };
         let new = edit.apply(old.as_deref().unwrap_or_default(), program)?;
         if old.as_ref() == Some(&new) {
             return Ok(());
@@ -104,7 +104,7 @@ pub fn inspect(repo: &Repo, binary: &Binary) -> Result<Vec<Trouble>> {
         own.any(|(name, _)| known.contains_key(*name))
     };
     let troubles = Assistant::ALL.iter().filter(is_set_up).filter_map(|&assistant| {
-        let what = match Plan::new(repo, binary, &[assistant]) {
+        let what = match AgentEdits::new(repo, binary, &[assistant]) {
             Ok(plan) if plan.writes.is_empty() => return None,
             Ok(_) => format!("the settings of {assistant} are out of date"),
             Err(error) => error.to_string(),

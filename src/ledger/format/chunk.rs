@@ -1,4 +1,4 @@
-//! A leaf: the threads of a few files, in a form that a run which changes nothing leaves as it is.
+//! The threads of a few files. A run that changes none of them gives the same bytes again.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -17,40 +17,40 @@ use crate::model::{
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ThreadChunk {
-    files: Vec<File>,
-    /// Each thread's latest finding, with a count of the threads that it goes on for.
-    seen: Vec<(u32, Sighting)>,
+    files: Vec<FileThreads>,
+    /// Each thread's latest finding, after the number of threads in a row that it applies to.
+    seen: Vec<(u32, LatestFinding)>,
     traits: Vec<Traits>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-struct File {
+struct FileThreads {
     /// The version of the file that lines count in. Absent if it was missing or is withheld.
     #[serde(default, skip_serializing_if = "is_default")]
     blob: Option<BlobId>,
     /// Absent for threads that have no place.
     #[serde(default, skip_serializing_if = "is_default")]
     path: Option<RepoPath>,
-    threads: Vec<Row>,
+    threads: Vec<ThreadRow>,
     #[serde(default, skip_serializing_if = "is_default")]
     withheld: bool,
 }
 
-/// A thread: its place in `traits`, its first finding, its claim's position, its substance and its
+/// A thread: its place in `traits`, its first finding, its claim's position, its code hash and its
 /// lines.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-struct Row(u32, FindingId, u32, ShortHash, Option<Lines>);
+struct ThreadRow(u32, FindingId, u32, ShortHash, Option<RelativeSpan>);
 
 /// The first line less that of the thread before, the last line less the first, and the columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-struct Lines(i64, i64, Option<u32>, Option<u32>);
+struct RelativeSpan(i64, i64, Option<u32>, Option<u32>);
 
 /// What many threads have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 struct Traits {
     #[serde(default, skip_serializing_if = "is_default")]
     aliases: Vec<ThreadId>,
-    /// The account with the latest notable entry.
+    /// The entry page with the latest notable entry.
     #[serde(default, skip_serializing_if = "is_default")]
     event: Option<RecordId>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -70,18 +70,19 @@ struct Traits {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-enum Sighting {
-    /// The shelf gives the run and the ordinal.
-    Shelf,
+enum LatestFinding {
+    /// The open index gives the run and the ordinal.
+    #[serde(rename = "shelf")]
+    Indexed,
     /// The thread's first finding is also its latest.
     First,
     At(FindingRef),
-    /// This many ordinals after the last sighting that is not from the shelf, and in its run.
+    /// This many ordinals after the last sighting that is not from the open index, and in its run.
     After(i64),
 }
 
 impl ThreadChunk {
-    /// Also returns the ordinals of the threads that `main` saw last, which the leaf leaves out.
+    /// Also returns the ordinals of the threads that `main` saw last, which the chunk leaves out.
     pub fn new(threads: &[Thread], main: Option<RunId>) -> Result<(Self, Vec<u32>)> {
         let mut traits = Table::default();
         let mut files = Vec::new();
@@ -93,17 +94,22 @@ impl ThreadChunk {
                 threads.map(|thread| row(thread, &mut traits, &mut line)).try_collect()?;
             let (path, source) = file.unzip();
             let blob = if let Some(Source::Blob(blob)) = source { Some(blob) } else { None };
-            files.push(File { blob, path, threads, withheld: source == Some(Source::Withheld) });
+            files.push(FileThreads {
+                blob,
+                path,
+                threads,
+                withheld: source == Some(Source::Withheld),
+            });
         }
         let (seen, ordinals) = sightings(threads, main);
         let traits = commonest_first(traits.values, &mut files);
         Ok((Self { files, seen, traits }, ordinals))
     }
 
-    /// `from_shelf` yields the sightings that the leaf leaves out.
+    /// `from_index` yields the sightings that the chunk leaves out.
     pub fn threads(
         &self,
-        mut from_shelf: impl Iterator<Item = FindingRef>,
+        mut from_index: impl Iterator<Item = FindingRef>,
         texts: TextSource,
     ) -> Result<Vec<Thread>> {
         let traits = self.traits.iter().map(|traits| (traits, texts(traits.text))).collect_vec();
@@ -117,35 +123,37 @@ impl ThreadChunk {
         let mut before: Option<FindingRef> = None;
         for (sighting, thread) in expand(&self.seen, threads.len())?.zip(&mut threads) {
             thread.seen = match (*sighting, before) {
-                (Sighting::Shelf, _) => from_shelf.next().context("its shelf lacks a sighting")?,
-                (Sighting::First, _) => thread.first,
-                (Sighting::At(seen), _) => seen,
+                (LatestFinding::Indexed, _) => {
+                    from_index.next().context("its shelf lacks a sighting")?
+                }
+                (LatestFinding::First, _) => thread.first,
+                (LatestFinding::At(seen), _) => seen,
                 (
-                    Sighting::After(step),
+                    LatestFinding::After(step),
                     Some(FindingRef { finding: FindingId::Reported(n), run }),
                 ) => FindingRef { finding: FindingId::Reported(offset(n, step)?), run },
-                (Sighting::After(_), _) => bail!("a sighting in it follows nothing"),
+                (LatestFinding::After(_), _) => bail!("a sighting in it follows nothing"),
             };
-            if *sighting != Sighting::Shelf {
+            if *sighting != LatestFinding::Indexed {
                 before = Some(thread.seen);
             }
         }
-        ensure!(from_shelf.next().is_none(), "its shelf has too many sightings");
+        ensure!(from_index.next().is_none(), "its shelf has too many sightings");
         Ok(threads)
     }
 }
 
-impl File {
+impl FileThreads {
     fn thread(
         &self,
-        row: &Row,
+        row: &ThreadRow,
         traits: &[(&Traits, Arc<TextRecord>)],
         line: &mut u32,
     ) -> Result<Thread> {
-        let Row(position, finding, claim, code_hash, lines) = row;
+        let ThreadRow(position, finding, claim, code_hash, lines) = row;
         let (traits, text) = look_up(traits, *position)?;
         let mut span = None;
-        if let Some(Lines(step, length, column, end_column)) = *lines {
+        if let Some(RelativeSpan(step, length, column, end_column)) = *lines {
             *line = offset(*line, step)?;
             span = Some(Span { line: *line, column, end_line: offset(*line, length)?, end_column });
         }
@@ -176,7 +184,7 @@ pub fn stored_at(text: &Text) -> Result<TextRef> {
     text.stored_at().context("a claim must be stored before what refers to it")
 }
 
-fn row(thread: &Thread, table: &mut Table<Traits>, line: &mut u32) -> Result<Row> {
+fn row(thread: &Thread, table: &mut Table<Traits>, line: &mut u32) -> Result<ThreadRow> {
     let TextRef(text, claim) = stored_at(&thread.text)?;
     let traits = table.position(&Traits {
         aliases: thread.aliases.clone(),
@@ -191,13 +199,18 @@ fn row(thread: &Thread, table: &mut Table<Traits>, line: &mut u32) -> Result<Row
     });
     let lines = thread.place.as_ref().and_then(|place| place.span).map(|span| {
         let step = i64::from(span.line) - i64::from(std::mem::replace(line, span.line));
-        Lines(step, i64::from(span.end_line) - i64::from(span.line), span.column, span.end_column)
+        RelativeSpan(
+            step,
+            i64::from(span.end_line) - i64::from(span.line),
+            span.column,
+            span.end_column,
+        )
     });
-    Ok(Row(traits, thread.first.finding, claim, thread.code_hash, lines))
+    Ok(ThreadRow(traits, thread.first.finding, claim, thread.code_hash, lines))
 }
 
 /// In this order a changed thread does not renumber the others, which keeps git's deltas small.
-fn commonest_first(traits: Vec<Traits>, files: &mut [File]) -> Vec<Traits> {
+fn commonest_first(traits: Vec<Traits>, files: &mut [FileThreads]) -> Vec<Traits> {
     let mut uses = vec![0; traits.len()];
     files.iter().flat_map(|file| &file.threads).for_each(|row| uses[row.0 as usize] += 1);
     let sorted = traits.into_iter().enumerate().sorted_by_key(|(old, _)| Reverse(uses[*old]));
@@ -211,21 +224,21 @@ fn commonest_first(traits: Vec<Traits>, files: &mut [File]) -> Vec<Traits> {
     traits
 }
 
-fn sightings(threads: &[Thread], main: Option<RunId>) -> (Vec<(u32, Sighting)>, Vec<u32>) {
+fn sightings(threads: &[Thread], main: Option<RunId>) -> (Vec<(u32, LatestFinding)>, Vec<u32>) {
     let mut ordinals = Vec::new();
     let mut before: Option<FindingRef> = None;
     let sightings = threads.iter().map(|&Thread { seen, first, .. }| {
         if let (FindingId::Reported(ordinal), true) = (seen.finding, Some(seen.run) == main) {
             ordinals.push(ordinal);
-            return Sighting::Shelf;
+            return LatestFinding::Indexed;
         }
         let before = before.replace(seen).filter(|before| before.run == seen.run);
         match (before.map(|before| before.finding), seen.finding) {
-            _ if seen == first => Sighting::First,
+            _ if seen == first => LatestFinding::First,
             (Some(FindingId::Reported(from)), FindingId::Reported(to)) => {
-                Sighting::After(i64::from(to) - i64::from(from))
+                LatestFinding::After(i64::from(to) - i64::from(from))
             }
-            _ => Sighting::At(seen),
+            _ => LatestFinding::At(seen),
         }
     });
     (run_lengths(sightings), ordinals)

@@ -1,4 +1,4 @@
-//! Where a judgment's leaves are listed: live ones on a shelf, closed ones in drawers.
+//! Where a judgment's chunks are listed: live threads in an open index, resolved ones in a trie.
 
 use std::collections::BTreeMap;
 
@@ -13,34 +13,35 @@ use crate::model::{FindingId, FindingRef, RecordId, RunId};
 #[serde(rename_all = "kebab-case")]
 pub enum Live {
     Inline(OpenIndex),
-    Shelf(RecordId),
+    #[serde(rename = "shelf")]
+    Record(RecordId),
 }
 
-/// The leaves of the live threads, in the order of their paths.
+/// The chunks of the live threads, in the order of their paths.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OpenIndex {
-    leaves: Vec<Place>,
+    #[serde(rename = "leaves")]
+    chunks: Vec<StoredSlot>,
     runs: Vec<RunId>,
 }
 
-/// A leaf, the place in `runs` of the run that saw most of its threads last, and their ordinals
+/// A chunk, the place in `runs` of the run that saw most of its threads last, and their ordinals
 /// there. Each pair skips that many ordinals from the one before, and then counts that many.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "ShelfPlace")]
-struct Place(RecordId, Option<u32>, Vec<(i64, u32)>);
+struct StoredSlot(RecordId, Option<u32>, Vec<(i64, u32)>);
 
-/// A leaf, with the sightings that it leaves out as first ordinals and counts.
+/// A chunk, with the sightings that it leaves out as first ordinals and counts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slot {
-    pub leaf: RecordId,
+    pub chunk: RecordId,
     run: Option<RunId>,
     spans: Vec<(u32, u32)>,
 }
 
 impl Slot {
-    pub fn new(leaf: RecordId, run: Option<RunId>, ordinals: &[u32]) -> Self {
+    pub fn new(chunk: RecordId, run: Option<RunId>, ordinals: &[u32]) -> Self {
         let spans = ordinals.chunk_by(|a, b| a.checked_add(1) == Some(*b));
-        Self { leaf, run, spans: spans.map(|span| (span[0], span.len() as u32)).collect() }
+        Self { chunk, run, spans: spans.map(|span| (span[0], span.len() as u32)).collect() }
     }
 
     pub fn sightings(&self) -> impl Iterator<Item = FindingRef> {
@@ -62,16 +63,16 @@ impl OpenIndex {
                 (skipped, count)
             };
             let spans = slot.spans.iter().map(span).collect();
-            Place(slot.leaf, slot.run.map(|run| runs.position(&run)), spans)
+            StoredSlot(slot.chunk, slot.run.map(|run| runs.position(&run)), spans)
         };
-        Self { leaves: slots.iter().map(place).collect(), runs: runs.values }
+        Self { chunks: slots.iter().map(place).collect(), runs: runs.values }
     }
 
     pub fn slots(&self) -> Result<Vec<Slot>> {
-        let distinct = itertools::Itertools::all_unique(&mut self.leaves.iter().map(|it| it.0));
+        let distinct = itertools::Itertools::all_unique(&mut self.chunks.iter().map(|it| it.0));
         ensure!(distinct, "it lists a leaf twice");
         let mut last = 0;
-        let slot = |Place(leaf, run, pairs): &Place| {
+        let slot = |StoredSlot(chunk, run, pairs): &StoredSlot| {
             let span = |&(skipped, count): &(i64, u32)| {
                 let first = offset(last, skipped.saturating_add(1))?;
                 last = offset(first, i64::from(count) - 1)?;
@@ -79,9 +80,9 @@ impl OpenIndex {
             };
             let spans = pairs.iter().map(span).collect::<Result<_>>()?;
             let run = run.map(|run| look_up(&self.runs, run).copied()).transpose()?;
-            Ok(Slot { leaf: *leaf, run, spans })
+            Ok(Slot { chunk: *chunk, run, spans })
         };
-        self.leaves.iter().map(slot).collect()
+        self.chunks.iter().map(slot).collect()
     }
 }
 
@@ -89,19 +90,21 @@ impl OpenIndex {
 /// that a run reads and rewrites only those of the files that it touches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Closed {
-    Leaves(Vec<RecordId>),
-    Drawer(RecordId),
+pub enum ResolvedSet {
+    #[serde(rename = "leaves")]
+    Chunks(Vec<RecordId>),
+    #[serde(rename = "drawer")]
+    Node(RecordId),
 }
 
-impl Default for Closed {
+impl Default for ResolvedSet {
     fn default() -> Self {
-        Self::Leaves(Vec::new())
+        Self::Chunks(Vec::new())
     }
 }
 
 /// Closed threads, divided by the next hex digit of the hash of the path that they are kept under.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ResolvedNode {
-    pub parts: BTreeMap<char, Closed>,
+    pub parts: BTreeMap<char, ResolvedSet>,
 }

@@ -1,4 +1,5 @@
-//! An account: a judgment's notable entries one by one, and its routine ones in bulk.
+//! A judgment's entries. Notable ones, which have details, are stored one by one. Routine ones,
+//! such as a finding that only continues, are stored in bulk.
 
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
@@ -15,16 +16,17 @@ use crate::model::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EntryPage {
     #[serde(default, skip_serializing_if = "is_default")]
-    entries: Vec<Row>,
+    entries: Vec<EntryRow>,
     forms: Vec<Sorted<Form>>,
-    /// A hash of its judgment, which only keeps the equal entries of two from being one record.
+    /// A hash of its judgment, so that two judgments with equal entries do not share a page.
     of: ShortHash,
     #[serde(default, skip_serializing_if = "is_default")]
     paths: Vec<RepoPath>,
-    /// The text records and earlier accounts that entries name.
+    /// The text records and earlier entry pages that entries name.
     #[serde(default, skip_serializing_if = "is_default")]
     records: Vec<RecordId>,
-    /// For each thread on the live shelf in turn, with a count of the threads that it goes on for.
+    /// The routine entries of the live threads in order, each after the number of threads in a row
+    /// that it applies to.
     #[serde(default, skip_serializing_if = "is_default")]
     routine: Vec<(u32, Option<Routine>)>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -59,8 +61,7 @@ struct Routine(u32, Option<(u32, i64)>);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-#[schemars(rename = "EntryRow")]
-struct Row {
+struct EntryRow {
     #[serde(skip_serializing_if = "is_default")]
     after: Option<Side>,
     #[serde(skip_serializing_if = "is_default")]
@@ -73,7 +74,7 @@ struct Row {
     #[serde(skip_serializing_if = "is_default")]
     decisions: Vec<RecordId>,
     form: u32,
-    /// The place in `records` of the account with this thread's previous notable entry.
+    /// The place in `records` of the entry page with this thread's previous notable entry.
     #[serde(skip_serializing_if = "is_default")]
     previous: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
@@ -93,7 +94,7 @@ struct Row {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 struct Side(Option<u32>, Option<u32>, u32, u32);
 
-/// An entry that is stored by itself, and the account with its thread's notable entry before it.
+/// An entry that is stored by itself, and the entry page with its thread's notable entry before it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notable {
     pub entry: Entry,
@@ -112,9 +113,9 @@ impl EntryPage {
         fits && entry.detail.is_none()
     }
 
-    /// `routine` is empty, or has an item for each thread on the live shelf.
+    /// `routine` is empty, or has an item for each thread on the open index.
     pub fn new(of: ShortHash, notable: &[Notable], routine: &[Option<Entry>]) -> Result<Self> {
-        let mut tables = Tables::default();
+        let mut tables = PageTables::default();
         let entries = notable.iter().map(|notable| tables.row(notable)).collect::<Result<_>>()?;
         let routine =
             run_lengths(routine.iter().map(|it| it.as_ref().map(|it| tables.routine(it))));
@@ -170,7 +171,7 @@ impl EntryPage {
         pairs.filter_map(|(routine, thread)| Some(entry(routine.as_ref()?, thread))).collect()
     }
 
-    fn entry(&self, row: &Row, texts: TextSource) -> Result<Notable> {
+    fn entry(&self, row: &EntryRow, texts: TextSource) -> Result<Notable> {
         let text = |record, claim| {
             anyhow::Ok(Text::Stored(texts(*look_up(&self.records, record)?), claim))
         };
@@ -205,14 +206,14 @@ impl EntryPage {
 }
 
 #[derive(Default)]
-struct Tables {
+struct PageTables {
     forms: Table<Sorted<Form>>,
     paths: Table<RepoPath>,
     records: Table<RecordId>,
     runs: Table<RunId>,
 }
 
-impl Tables {
+impl PageTables {
     fn form(&mut self, entry: &Entry) -> u32 {
         let relation = Verb::of(&entry.relation);
         self.forms.position(&Sorted(Form { evidence: entry.evidence.clone(), relation }))
@@ -226,18 +227,18 @@ impl Tables {
         Routine(self.form(entry), prior)
     }
 
-    fn row(&mut self, Notable { entry, previous }: &Notable) -> Result<Row> {
+    fn row(&mut self, Notable { entry, previous }: &Notable) -> Result<EntryRow> {
         let (current, prior) = (entry.relation.current(), entry.relation.prior());
         let starts_thread = current.or(prior).is_some_and(|it| it.thread_id() == entry.thread);
         let mut finding = |it: FindingRef| (self.runs.position(&it.run), it.finding);
-        let mut row = Row {
+        let mut row = EntryRow {
             current: current.map(&mut finding),
             prior: prior.map(&mut finding),
             form: self.form(entry),
-            previous: previous.map(|account| self.records.position(&account)),
+            previous: previous.map(|page| self.records.position(&page)),
             routine: entry.detail.is_none(),
             thread: (!starts_thread).then_some(entry.thread),
-            ..Row::default()
+            ..EntryRow::default()
         };
         if let Some(detail) = &entry.detail {
             row.after = detail.after.as_ref().map(|view| self.side(view)).transpose()?;

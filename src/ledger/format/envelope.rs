@@ -112,7 +112,7 @@ pub struct Encoded {
 }
 
 #[derive(Serialize)]
-struct Outgoing<'a, T> {
+struct Envelope<'a, T> {
     body: T,
     kind: Kind,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -126,7 +126,7 @@ pub fn encode<T: Body>(
     series: &str,
     hash: gix::hash::Kind,
 ) -> Result<Encoded> {
-    let record = Outgoing { body, kind: T::KIND, salt, version: VERSION };
+    let record = Envelope { body, kind: T::KIND, salt, version: VERSION };
     let mut bytes = match T::IS_SORTED {
         true => serde_json::to_vec(&record)?,
         false => serde_json::to_vec(&Sorted(&record))?,
@@ -157,7 +157,7 @@ pub fn decode<T: Body>(id: RecordId, bytes: &[u8]) -> Result<T> {
 
 pub fn check_header(id: RecordId, bytes: &[u8]) -> Result<()> {
     #[derive(Deserialize)]
-    struct Header {
+    struct Versioned {
         version: u64,
     }
     ensure!(RecordId::of_record(bytes) == id, "its content does not match its id");
@@ -165,7 +165,7 @@ pub fn check_header(id: RecordId, bytes: &[u8]) -> Result<()> {
         return Ok(());
     }
     match serde_json::from_slice(bytes) {
-        Ok(Header { version }) if version > VERSION => {
+        Ok(Versioned { version }) if version > VERSION => {
             bail!("it has format version {version}, which needs a newer git review")
         }
         _ => bail!("it is not a record in canonical form"),
@@ -197,10 +197,10 @@ pub fn later(listing: &Listing, bytes: &[u8]) -> Option<Later> {
 /// The record that a blob is, when no tree says so any more.
 pub fn recognise(bytes: Vec<u8>, blob: gix::ObjectId) -> Option<Encoded> {
     #[derive(Deserialize)]
-    struct Header {
+    struct OfKind {
         kind: Kind,
     }
-    let header: Header = serde_json::from_slice(&bytes).ok()?;
+    let header: OfKind = serde_json::from_slice(&bytes).ok()?;
     let listing = Listing::new(RecordId::of_record(&bytes), header.kind, "", blob);
     validate(&listing, &bytes).ok().map(|()| Encoded { listing, bytes: bytes.into() })
 }

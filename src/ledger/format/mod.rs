@@ -1,5 +1,8 @@
 //! The stored form of every record. Nothing here reads or writes a repository.
 //!
+//! Four kinds are stored under other words than their types have: a `ThreadChunk` is a "leaf", an
+//! `OpenIndex` a "shelf", a `ResolvedNode` a "drawer" and an `EntryPage` an "account".
+//!
 //! A record's bytes must have sorted keys. The bulky types declare their fields in that order, and
 //! the rest are sorted as they are written.
 
@@ -14,7 +17,7 @@ mod tests;
 mod text;
 
 pub use chunk::{ThreadChunk, stored_at};
-pub use chunk_index::{Closed, Live, OpenIndex, ResolvedNode, Slot};
+pub use chunk_index::{Live, OpenIndex, ResolvedNode, ResolvedSet, Slot};
 pub use entry_page::{EntryPage, Notable};
 pub use envelope::{
     Body, Encoded, Salt, check_header, decode, encode, later, recognise, schema, validate,
@@ -51,13 +54,13 @@ pub fn check_record(bytes: &[u8]) -> anyhow::Result<Kind> {
 
 /// A judgment, and where its entries and threads are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "JudgmentRecord")]
 pub struct JudgmentRecord {
     pub about: Judgment,
-    pub accounts: Vec<RecordId>,
+    #[serde(rename = "accounts")]
+    pub entry_pages: Vec<RecordId>,
     /// The resolved threads.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub closed: Closed,
+    pub closed: ResolvedSet,
     /// All other threads.
     pub live: Live,
 }

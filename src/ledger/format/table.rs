@@ -1,4 +1,4 @@
-//! Ways to say less: tables for what repeats, and runs for what counts up.
+//! Compact encodings: tables of distinct values, run lengths and differences.
 
 use std::hash::Hash;
 

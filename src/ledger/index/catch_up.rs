@@ -1,11 +1,11 @@
-//! Bringing the index level with the refs, in work that grows with what is new.
+//! Bringing the index up to date with the refs, in work that grows with what is new.
 
 use anyhow::Result;
 use gix::ObjectId;
 use rustc_hash::FxHashSet;
 
 use super::keys::{self, LatestPlace, Link, List};
-use super::{Row, State, Tables};
+use super::{IndexState, Row, Tables};
 use crate::ledger::commits::{Walk, listings};
 use crate::ledger::format::{
     self, Abridged, Abridgement, EntryPage, JudgmentRecord, Kind, Listing, Purge, decode,
@@ -16,13 +16,13 @@ use crate::ledger::tips::Tips;
 use crate::ledger::{Culprit, Problem, read_each};
 use crate::model::{BlobId, CommitId, Decision, ReviewerName, Run};
 use crate::repo::Repo;
-use crate::repo::storage::{Fault, Objects};
+use crate::repo::storage::{ObjectFault, Objects};
 
 /// One problem fails the gate as well as a million do, and every command reads this list.
 const PROBLEMS_KEPT: usize = 100;
 
 /// Runs inside a write transaction, so the refs that it lists are no older than those indexed.
-pub fn run(tables: Tables, repo: &Repo, objects: &mut Objects) -> Result<(State, Tips)> {
+pub fn run(tables: Tables, repo: &Repo, objects: &mut Objects) -> Result<(IndexState, Tips)> {
     if let Some(state) = tables.state().ok().filter(|state| !state.has_healed(objects)) {
         // Refs that change while they are listed can seem lost, so a loss is looked at twice.
         for _ in 0..2 {
@@ -39,7 +39,7 @@ pub fn run(tables: Tables, repo: &Repo, objects: &mut Objects) -> Result<(State,
     tables.reset()?;
     let tips = Tips::list(repo)?;
     let walk = Walk::from(objects, &tips.commits(), |_| Ok(false))?;
-    let state = State { generation: Some(getrandom::u64()?), ..State::default() };
+    let state = IndexState { generation: Some(getrandom::u64()?), ..IndexState::default() };
     Update::new(tables, state).apply(repo, objects, walk, tips)
 }
 
@@ -53,14 +53,14 @@ struct Facts {
     purge: Option<Purge>,
 }
 
-enum Flaw {
-    Object(Fault),
+enum ReadFailure {
+    Object(ObjectFault),
     Content(anyhow::Error),
 }
 
 struct Update<'a> {
     tables: Tables<'a>,
-    state: State,
+    state: IndexState,
     was_empty: bool,
     links: Vec<(Link, i64)>,
     taken: Vec<(LatestPlace, i64)>,
@@ -68,7 +68,7 @@ struct Update<'a> {
 }
 
 impl<'a> Update<'a> {
-    fn new(tables: Tables<'a>, state: State) -> Self {
+    fn new(tables: Tables<'a>, state: IndexState) -> Self {
         let was_empty = state.records == 0;
         Self { tables, state, was_empty, links: vec![], taken: vec![], ended: FxHashSet::default() }
     }
@@ -79,7 +79,7 @@ impl<'a> Update<'a> {
         objects: &mut Objects,
         walk: Walk,
         tips: Tips,
-    ) -> Result<(State, Tips)> {
+    ) -> Result<(IndexState, Tips)> {
         let new = self.new_listings(objects, &walk)?;
         // A blobless clone's plain fetch brings none of them. What stays missing becomes a problem.
         let _ = repo.fetch_missing(&new.iter().map(|it| BlobId(it.blob)).collect::<Vec<_>>());
@@ -122,7 +122,11 @@ impl<'a> Update<'a> {
         Ok(new)
     }
 
-    fn add(&mut self, listing: &Listing, facts: Result<Option<Box<Facts>>, Flaw>) -> Result<()> {
+    fn add(
+        &mut self,
+        listing: &Listing,
+        facts: Result<Option<Box<Facts>>, ReadFailure>,
+    ) -> Result<()> {
         self.state.records += 1;
         let n = self.state.records;
         self.tables.add_record(n, listing)?;
@@ -130,8 +134,8 @@ impl<'a> Update<'a> {
         match facts {
             Ok(Some(facts)) => self.add_facts(listing.kind(), *facts, n),
             Ok(None) => {}
-            Err(Flaw::Object(fault)) => self.note_fault(listing.id, listing.blob, fault),
-            Err(Flaw::Content(why)) => self.note(Problem::new(listing.id, why)),
+            Err(ReadFailure::Object(fault)) => self.note_fault(listing.id, listing.blob, fault),
+            Err(ReadFailure::Content(why)) => self.note(Problem::new(listing.id, why)),
         }
         Ok(())
     }
@@ -182,7 +186,7 @@ impl<'a> Update<'a> {
         }
     }
 
-    fn note_fault(&mut self, record: impl Into<Culprit>, object: ObjectId, fault: Fault) {
+    fn note_fault(&mut self, record: impl Into<Culprit>, object: ObjectId, fault: ObjectFault) {
         let wanted = &mut self.state.wanted;
         if fault.is_local() && wanted.len() < PROBLEMS_KEPT && !wanted.contains(&BlobId(object)) {
             wanted.push(BlobId(object));
@@ -217,15 +221,15 @@ fn note_disputes(tables: Tables, objects: &mut Objects, decided: FxHashSet<Link>
     tables.add_links(disputed)
 }
 
-fn facts(objects: &mut Objects, listing: &Listing) -> Result<Option<Box<Facts>>, Flaw> {
+fn facts(objects: &mut Objects, listing: &Listing) -> Result<Option<Box<Facts>>, ReadFailure> {
     if listing.kind().is_some_and(Kind::is_part) {
         return Ok(Facts::of_part(objects, listing).map(Box::new));
     }
     let bytes = match listing.is_stray() {
         true => Vec::new(),
-        false => objects.blob(listing.blob).map_err(Flaw::Object)?,
+        false => objects.blob(listing.blob).map_err(ReadFailure::Object)?,
     };
-    Facts::of(listing, &bytes).map(|facts| Some(Box::new(facts))).map_err(Flaw::Content)
+    Facts::of(listing, &bytes).map(|facts| Some(Box::new(facts))).map_err(ReadFailure::Content)
 }
 
 impl Facts {
@@ -236,10 +240,11 @@ impl Facts {
             Some(Kind::Decision) => Self::of_decision(&decode(id, bytes)?),
             Some(Kind::Purge) => Self { purge: Some(decode(id, bytes)?), ..Self::default() },
             Some(Kind::Judgment) => {
-                let filed: JudgmentRecord = decode(id, bytes)?;
-                let (takes, ends) = LatestPlace::of(id, &filed);
-                let links = keys::of_judgment(&filed);
-                let reviewer = Some((filed.about.reviewer, Some(filed.about.lineage.commit_time)));
+                let stored: JudgmentRecord = decode(id, bytes)?;
+                let (takes, ends) = LatestPlace::of(id, &stored);
+                let links = keys::of_judgment(&stored);
+                let reviewer =
+                    Some((stored.about.reviewer, Some(stored.about.lineage.commit_time)));
                 Self { links, reviewer, takes, ends, purge: None }
             }
             Some(Kind::Abridged) => {
@@ -256,7 +261,7 @@ impl Facts {
         })
     }
 
-    /// Only accounts that resolve a thread have any. A damaged part is reported when it is needed.
+    /// Only entry pages that resolve a thread have any. A damaged part is reported when it is needed.
     fn of_part(objects: &mut Objects, listing: &Listing) -> Option<Self> {
         if listing.kind() != Some(Kind::EntryPage) {
             return None;

@@ -124,7 +124,7 @@ pub fn of_judgment(filed: &JudgmentRecord) -> Vec<Link> {
         }
         Cause::Join => None,
     });
-    links.extend(filed.accounts.iter().map(|account| List::JudgmentsByAccount.at(account)));
+    links.extend(filed.entry_pages.iter().map(|account| List::JudgmentsByAccount.at(account)));
     links.extend(judgment.follows.iter().map(|it| List::JudgmentsByFollowed.at(it)));
     links.extend(lineage.replaces.iter().map(|it| List::JudgmentsByReplaced.at(it)));
     links.extend(lineage.change_patch.map(|key| List::JudgmentsByChangePatch.at(key)));

@@ -18,7 +18,7 @@ use rusqlite::{Connection, ErrorCode};
 use serde::{Deserialize, Serialize};
 
 pub use tables::{Row, Tables};
-pub use unsent::{Code, Survey, Unsent, Waits};
+pub use unsent::{RemoteCode, RemoteSurvey, Unsent, Waits};
 
 use super::Problem;
 use super::format::Purge;
@@ -34,7 +34,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// What every command wants to know, in one row.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct State {
+pub struct IndexState {
     /// Random, and new whenever the index is built again, which changes the arrival numbers.
     pub generation: Option<u64>,
     /// The fingerprint of the refs that were indexed.
@@ -57,7 +57,7 @@ pub struct State {
     pub purged: Purge,
 }
 
-impl State {
+impl IndexState {
     pub fn frontier(&self) -> Vec<ObjectId> {
         self.frontier.iter().map(|commit| commit.0).collect()
     }
@@ -75,7 +75,7 @@ impl State {
 pub struct Index {
     /// `None` while there is no ledger.
     db: Option<Connection>,
-    pub state: Arc<State>,
+    pub state: Arc<IndexState>,
     /// The refs, as far as the index has caught up with them.
     pub tips: Tips,
 }
@@ -99,7 +99,7 @@ impl Index {
         opened.or_else(|_| Self::in_memory(repo, objects))
     }
 
-    /// An index that owes nothing to the one on the disk.
+    /// Builds an index from the records alone, and leaves the one on the disk as it is.
     pub fn in_memory(repo: &Repo, objects: &mut Objects) -> Result<Self> {
         Self::current(Connection::open_in_memory()?, repo, objects, Tips::default())
     }

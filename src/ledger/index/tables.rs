@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBe
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::State;
+use super::IndexState;
 use super::keys::{Link, List};
 use crate::ledger::format::{Identity, Listing};
 use crate::model::RecordId;
@@ -64,7 +64,7 @@ impl Tables<'_> {
     }
 
     /// An error means that the index is new or ruined, and has to be built.
-    pub fn state(self) -> Result<State> {
+    pub fn state(self) -> Result<IndexState> {
         self.note("state")?.context("the index has no state")
     }
 

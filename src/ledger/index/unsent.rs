@@ -34,9 +34,9 @@ impl Waits {
     }
 }
 
-/// How far the list of what one remote lacks has been brought.
+/// How up to date the list of one remote's unsent records is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Survey {
+pub struct RemoteSurvey {
     /// The commits that reach every commit of the ledger that was seen there.
     pub frontier: Vec<CommitId>,
     /// The arrival number of the last record that was looked at.
@@ -47,7 +47,7 @@ pub struct Survey {
 
 /// The code that a remote had when this clone last published there.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Code {
+pub struct RemoteCode {
     /// The commits that its refs pointed at, as far as this clone had them. Sorted.
     pub tips: Vec<CommitId>,
     /// Where its branches were then and before, so that a run which ends after its branch was
@@ -63,23 +63,23 @@ pub struct Unsent<'a> {
 }
 
 impl Unsent<'_> {
-    pub fn survey(self) -> Result<Option<Survey>> {
+    pub fn survey(self) -> Result<Option<RemoteSurvey>> {
         self.tables.note(&self.remote.to_string())
     }
 
     /// A note of its own, since it grows with the remote's refs and every status reads the survey.
-    pub fn code(self) -> Result<Code> {
+    pub fn code(self) -> Result<RemoteCode> {
         Ok(self.tables.note(&self.code_key())?.unwrap_or_default())
     }
 
     /// The stored survey, if `update` would find nothing new.
-    pub fn current_survey(self, seen: &[CommitId], records: i64) -> Result<Option<Survey>> {
+    pub fn current_survey(self, seen: &[CommitId], records: i64) -> Result<Option<RemoteSurvey>> {
         for &commit in seen {
             if !self.has_had(commit)? {
                 return Ok(None);
             }
         }
-        let is_reached = |survey: &Survey| survey.frontier.iter().all(|it| seen.contains(it));
+        let is_reached = |survey: &RemoteSurvey| survey.frontier.iter().all(|it| seen.contains(it));
         Ok(self.survey()?.filter(|survey| survey.through == records && is_reached(survey)))
     }
 
@@ -87,8 +87,8 @@ impl Unsent<'_> {
         self.tables.has(List::Commits(Some(self.remote)).at(commit))
     }
 
-    /// Takes in the records that have arrived, and strikes off those that `seen` reaches.
-    pub fn update(self, objects: &mut Objects, seen: &[CommitId]) -> Result<Survey> {
+    /// Takes in the records that have arrived, and removes those that `seen` reaches.
+    pub fn update(self, objects: &mut Objects, seen: &[CommitId]) -> Result<RemoteSurvey> {
         let mut survey = self.survey()?.unwrap_or_default();
         let tips = seen.iter().map(|tip| tip.0).collect_vec();
         let walk = Walk::from(objects, &tips, |id| self.has_had(CommitId(id)))?;
@@ -128,17 +128,17 @@ impl Unsent<'_> {
     }
 
     fn forget(self) -> Result<()> {
-        self.tables.set_note(&self.code_key(), &Code::default())?;
+        self.tables.set_note(&self.code_key(), &RemoteCode::default())?;
         self.tables.execute("DELETE FROM unsent WHERE remote = ?", [self.key()])?;
         self.tables.execute(
             "DELETE FROM link WHERE list = ?",
             [List::Commits(Some(self.remote)).number()],
         )?;
-        self.tables.set_note(&self.remote.to_string(), &Survey::default())
+        self.tables.set_note(&self.remote.to_string(), &RemoteSurvey::default())
     }
 
-    /// Notes why records stay home, and where the remote's branches are.
-    pub fn hold(self, held: &[(Row, Option<Waits>)], code: &Code) -> Result<()> {
+    /// Notes why records are held back, and where the remote's branches are.
+    pub fn hold(self, held: &[(Row, Option<Waits>)], code: &RemoteCode) -> Result<()> {
         let Some(survey) = self.survey()? else { return Ok(()) };
         for (row, waits) in held {
             // Arrival numbers change if another process rebuilds the index.
@@ -151,7 +151,7 @@ impl Unsent<'_> {
         self.save(survey).map(drop)
     }
 
-    fn save(self, mut survey: Survey) -> Result<Survey> {
+    fn save(self, mut survey: RemoteSurvey) -> Result<RemoteSurvey> {
         let all = self.tables.state()?.runs_and_decisions;
         let later = self.tables.arrived_after(survey.through)?;
         let open = self.waiting_for(None)?.into_iter().chain(later);
@@ -193,7 +193,7 @@ impl Unsent<'_> {
     }
 
     /// A record that arrived after the survey counts as unsent.
-    pub fn is_sent(self, row: &Row, survey: &Survey) -> Result<bool> {
+    pub fn is_sent(self, row: &Row, survey: &RemoteSurvey) -> Result<bool> {
         let mut select =
             self.tables.0.prepare_cached("SELECT 1 FROM unsent WHERE remote = ? AND n = ?")?;
         Ok(row.n <= survey.through && !select.exists([self.key(), row.n])?)

@@ -5,7 +5,7 @@ use gix::ObjectId;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::ledger::index::Code;
+use crate::ledger::index::RemoteCode;
 use crate::ledger::tips::{LOCAL, SHARED};
 use crate::model::CommitId;
 use crate::repo::Repo;
@@ -18,8 +18,8 @@ pub struct Audience<'a> {
     objects: Objects,
     /// What its refs point at, which this clone need not have.
     advertised: FxHashSet<CommitId>,
-    before: &'a Code,
-    pub now: Code,
+    before: &'a RemoteCode,
+    pub now: RemoteCode,
 }
 
 impl<'a> Audience<'a> {
@@ -28,7 +28,7 @@ impl<'a> Audience<'a> {
         remote: &Remote,
         refs: &[(String, ObjectId)],
         vouched: &[CommitId],
-        before: &'a Code,
+        before: &'a RemoteCode,
     ) -> Result<Self> {
         let objects = repo.objects().without_rescans();
         let is_here = |commit: &CommitId| objects.is_commit(commit.0);
@@ -47,7 +47,7 @@ impl<'a> Audience<'a> {
             branch_tips.extend(tip.filter(|_| name.starts_with("refs/heads/")));
         }
         branch_tips.extend(&before.branch_tips);
-        let now = Code {
+        let now = RemoteCode {
             branch_tips: branch_tips.into_iter().unique().take(FORMER_TIPS_KEPT).collect(),
             tips: tips.into_iter().sorted().dedup().collect(),
         };
@@ -67,8 +67,8 @@ impl<'a> Audience<'a> {
         Ok(found)
     }
 
-    /// Every commit that it has gained since the last sync, and some that it had. Asking this way
-    /// round, what has long been held back costs nothing.
+    /// Every commit that it has gained since the last sync, and some that it had. Starting from
+    /// these, a sync need not look at every record that is held back.
     pub fn gained(&self) -> Result<FxHashSet<CommitId>> {
         // A shallow clone may have been deepened under the old tips.
         let old = if self.repo.is_shallow() { Vec::new() } else { self.present(&self.before.tips) };

@@ -9,9 +9,9 @@ use rustc_hash::FxHashSet;
 
 use super::selection::Selection;
 use crate::ledger::By;
-use crate::ledger::filing::texts_of;
 use crate::ledger::format::{Abridged, Abridgement, EntryPage, JudgmentRecord, Texts, stored_at};
 use crate::ledger::index::keys::List;
+use crate::ledger::judgment_writer::texts_of;
 use crate::model::{Cause, Claim, Decision, Entry, RecordId, Standing, TextRef, Thread, ThreadId};
 
 /// How far a thread is followed from a private run in search of a published sighting.
@@ -20,8 +20,8 @@ const SUCCESSORS_SEARCHED: usize = 256;
 /// How much of a claim may go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Extent {
-    /// Its thread is uncertain and was not seen again, so its code may have been thrown away. What
-    /// was said of a commit goes without that code, and what was never committed stays.
+    /// The thread is uncertain and was not seen again, so its code may have been discarded. A claim
+    /// about a commit goes without its excerpt and quotation. One about uncommitted work stays.
     Words,
     Whole,
 }
@@ -41,23 +41,23 @@ impl Claims {
     pub fn of(selection: &Selection, judgments: &[RecordId]) -> Result<Self> {
         let mut claims = Self::default();
         let ledger = selection.ledger;
-        let filed = ledger.parts(judgments, |_, filed: JudgmentRecord| Ok(filed))?;
-        let mut leaves = FxHashSet::default();
-        for (id, filed) in judgments.iter().zip(&filed) {
-            let mut slots = ledger.slots(*id, filed)?;
-            slots.retain(|slot| leaves.insert(slot.leaf));
+        let stored = ledger.parts(judgments, |_, stored: JudgmentRecord| Ok(stored))?;
+        let mut chunks = FxHashSet::default();
+        for (id, stored) in judgments.iter().zip(&stored) {
+            let mut slots = ledger.slots(*id, stored)?;
+            slots.retain(|slot| chunks.insert(slot.chunk));
             for thread in ledger.threads_in(&slots)? {
                 claims.live.extend(thread.ids());
-                let is_faded = matches!(thread.standing, Standing::Uncertain { .. })
-                    && filed.about.cause != Cause::Run(thread.seen.run);
-                claims.quoted.extend(thread.ids().filter(|_| !is_faded));
+                let is_unconfirmed = matches!(thread.standing, Standing::Uncertain { .. })
+                    && stored.about.cause != Cause::Run(thread.seen.run);
+                claims.quoted.extend(thread.ids().filter(|_| !is_unconfirmed));
                 claims.need(
                     stored_at(&thread.text)?,
-                    if is_faded { Extent::Words } else { Extent::Whole },
+                    if is_unconfirmed { Extent::Words } else { Extent::Whole },
                 );
             }
         }
-        filed.iter().try_for_each(|filed| claims.gather_entries(selection, filed))?;
+        stored.iter().try_for_each(|stored| claims.gather_entries(selection, stored))?;
         Ok(claims)
     }
 
@@ -66,10 +66,11 @@ impl Claims {
     }
 
     /// An entry that resolves a thread quotes it, so it goes only if the thread was published.
-    fn gather_entries(&mut self, selection: &Selection, filed: &JudgmentRecord) -> Result<()> {
+    fn gather_entries(&mut self, selection: &Selection, stored: &JudgmentRecord) -> Result<()> {
         let ledger = selection.ledger;
-        let notable = ledger
-            .parts(&filed.accounts, |_, it: EntryPage| it.notable(&|id| ledger.text_record(id)))?;
+        let notable = ledger.parts(&stored.entry_pages, |_, it: EntryPage| {
+            it.notable(&|id| ledger.text_record(id))
+        })?;
         let entries = notable.into_iter().flatten().map(|notable| notable.entry);
         let (mut shown, ended): (Vec<Entry>, Vec<_>) =
             entries.partition(|it| self.quoted.contains(&it.thread));
@@ -78,7 +79,7 @@ impl Claims {
             let views = details.flat_map(|detail| detail.before.iter().chain(&detail.after));
             let paths = views.filter_map(|view| view.path.clone()).collect();
             let ids: FxHashSet<_> = ended.iter().map(|entry| entry.thread).collect();
-            let mut threads = selection.ledger.closed_in(&filed.closed, Some(&paths))?;
+            let mut threads = selection.ledger.closed_in(&stored.closed, Some(&paths))?;
             threads.retain(|thread| thread.ids().any(|id| ids.contains(&id)));
             let published: FxHashSet<_> =
                 self.published(selection, threads)?.iter().flat_map(Thread::ids).collect();
@@ -130,15 +131,15 @@ impl Claims {
             if threads.is_empty() {
                 continue;
             }
-            let mut is_rested_on = false;
+            let mut has_shared_successor = false;
             for by in [By::Superseding(judgment.id), By::Following(judgment.id)] {
                 for successor in ledger.judgments(by)? {
-                    is_rested_on |= selection.shares(successor.id)?;
+                    has_shared_successor |= selection.shares(successor.id)?;
                     pending.push(successor);
                 }
             }
-            // A judgment that nothing there rests on was published for its own sake.
-            if !is_rested_on || !self.published(selection, threads)?.is_empty() {
+            // If no shared judgment rests on it, it went because its own commit is public.
+            if !has_shared_successor || !self.published(selection, threads)?.is_empty() {
                 return Ok(true);
             }
         }

@@ -11,7 +11,7 @@ use crate::model::{Decision, RecordId, Stored};
 impl Selection<'_> {
     /// Sends the text and decisions that go with the public `judgments`, and those of `decisions`
     /// whose runs and threads the remote knows.
-    pub(super) fn send_words(
+    pub(super) fn send_text_and_decisions(
         &mut self,
         judgments: &[RecordId],
         decisions: &[&Stored<Decision>],
@@ -38,7 +38,8 @@ impl Selection<'_> {
         claims.send(self)
     }
 
-    /// A private decision goes without its reason, or those that it superseded would stand again.
+    /// If a public decision supersedes a private one, that one goes too, without its reason.
+    /// Otherwise the decisions that it had superseded would count again on the remote.
     fn send_superseded(&mut self, mut pending: Vec<RecordId>) -> Result<()> {
         let mut visited = FxHashSet::default();
         while let Some(id) = pending.pop() {

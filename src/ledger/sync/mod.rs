@@ -1,14 +1,14 @@
 //! Exchanging records with one remote: fetch, publish one commit, and delete the heads below it.
 //!
-//! What goes is chosen in `selection`, by each record's `terms` and the commits that the `audience`
-//! has. `decisions` and `claims` add the words that may go with it.
+//! What goes is chosen in `selection`, by each record's `condition` and the commits that the
+//! `audience` has. `decisions` and `claims` add the text that may go with it.
 
 mod audience;
 mod claims;
+mod condition;
 mod decisions;
 mod peer;
 mod selection;
-mod terms;
 
 use std::fs::File;
 use std::time::Duration;
@@ -82,7 +82,7 @@ pub struct Exchange<'a> {
     heads: Vec<CommitId>,
     has_fetched: bool,
     /// Whether some of those heads reach what has been purged.
-    is_tainted: bool,
+    holds_purged_text: bool,
     /// A head that was pushed, with its parents.
     pushed: Option<(CommitId, Vec<CommitId>)>,
     /// What is wrong with the remote's refs, or with the records that came from there.
@@ -110,7 +110,7 @@ impl Ledger {
             refs: Vec::new(),
             heads: Vec::new(),
             has_fetched: false,
-            is_tainted: false,
+            holds_purged_text: false,
             pushed: None,
             problems: Vec::new(),
             _lock: lock,
@@ -138,7 +138,7 @@ impl Exchange<'_> {
         let mut arrived = arrived.into_iter().map(|row| row.listing).collect_vec();
         let purged = ledger.drop_purged()?;
         arrived.retain(|listing| !purged.contains(&listing.identity()));
-        self.is_tainted = !purged.is_empty();
+        self.holds_purged_text = !purged.is_empty();
         let parts = arrived.iter().filter(|it| it.kind().is_some_and(Kind::is_part)).collect_vec();
         self.problems.extend(ledger.check_hashes(&parts));
         Ok(Counts::of(&arrived))
@@ -257,13 +257,14 @@ impl Exchange<'_> {
         self.delete(&deletions)
     }
 
-    /// Others race to delete the same heads, and one that stays does no harm unless it is tainted.
+    /// Others race to delete the same heads, and one that stays does no harm unless it holds
+    /// purged text.
     fn delete(&self, refspecs: &[String]) -> Result<()> {
         let pushes = refspecs
             .chunks(DELETIONS_PER_PUSH)
             .map(|some| self.transport.push(some, Push::EachRef));
         if pushes.filter(|pushed| !matches!(pushed, Ok(Pushed::Taken))).count() == 0
-            || !self.is_tainted
+            || !self.holds_purged_text
         {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::ledger::Ledger;
 use crate::ledger::format::Kind;
-use crate::ledger::index::{Survey, Tables, Unsent, Waits};
+use crate::ledger::index::{RemoteSurvey, Tables, Unsent, Waits};
 use crate::ledger::tips::{SEEN, SHARED, Tips};
 use crate::model::{CommitId, ShortHash};
 use crate::repo::Repo;
@@ -86,7 +86,7 @@ impl Ledger {
     }
 
     /// Brings the list of what the remote lacks up to date.
-    pub(super) fn survey(&self, peer: &Peer) -> Result<Survey> {
+    pub(super) fn survey(&self, peer: &Peer) -> Result<RemoteSurvey> {
         let (seen, records) = (peer.seen(&self.tips()), self.state().records);
         match self.ask(|tables| peer.unsent(tables).current_survey(&seen, records))? {
             Some(survey) => Ok(survey),

@@ -6,11 +6,11 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::audience::Audience;
-use super::terms::{Subject, Terms};
+use super::condition::{Condition, Subject};
 use super::{Counts, Peer};
 use crate::ledger::format::{self, Abridged, Abridgement, JudgmentRecord, Kind, Listing};
 use crate::ledger::index::keys::List;
-use crate::ledger::index::{Row, Survey, Tables, Unsent, Waits};
+use crate::ledger::index::{RemoteSurvey, Row, Tables, Unsent, Waits};
 use crate::ledger::{By, Ledger};
 use crate::model::{Cause, CommitId, RecordId, Run, RunId, Stored};
 use crate::repo::storage::Batch;
@@ -32,7 +32,7 @@ pub struct Outgoing {
 pub struct Selection<'a> {
     pub(super) ledger: &'a Ledger,
     peer: &'a Peer,
-    survey: &'a Survey,
+    survey: &'a RemoteSurvey,
     /// By arrival number.
     going: FxHashMap<i64, Listing>,
     going_ids: FxHashSet<RecordId>,
@@ -52,7 +52,7 @@ struct Pending {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(ledger: &'a Ledger, peer: &'a Peer, survey: &'a Survey) -> Self {
+    pub fn new(ledger: &'a Ledger, peer: &'a Peer, survey: &'a RemoteSurvey) -> Self {
         Self {
             ledger,
             peer,
@@ -69,7 +69,7 @@ impl<'a> Selection<'a> {
 
     pub fn everything(mut self) -> Result<Outgoing> {
         let all = self.examine(self.ask(|unsent| unsent.all())?)?;
-        let sound = all.iter().filter(|(_, terms)| !matches!(terms, Terms::Damaged));
+        let sound = all.iter().filter(|(_, condition)| !matches!(condition, Condition::Damaged));
         sound.for_each(|(row, _)| self.send(row));
         self.only_joins &= self.going.is_empty();
         // None is marked as held, so if the push fails the next sync looks at them all again.
@@ -78,9 +78,10 @@ impl<'a> Selection<'a> {
 
     pub fn public_to(mut self, audience: &Audience) -> Result<Outgoing> {
         let new = self.examine(self.ask(|unsent| unsent.waiting_for(None))?)?;
-        let mut public = audience.has(new.iter().filter_map(|(_, terms)| terms.commit()))?;
+        let mut public =
+            audience.has(new.iter().filter_map(|(_, condition)| condition.commit()))?;
         let old = self.examine(self.due(audience)?)?;
-        public.extend(old.iter().filter_map(|(_, terms)| terms.commit()));
+        public.extend(old.iter().filter_map(|(_, condition)| condition.commit()));
         self.send_public(&new.iter().chain(&old).collect_vec(), &public)?;
         let is_going = |row: &Row| self.going.contains_key(&row.n);
         let kept = new
@@ -105,48 +106,50 @@ impl<'a> Selection<'a> {
         self.ask(|unsent| any.iter().map(|it| unsent.waiting_for(Some(*it))).flatten_ok().collect())
     }
 
-    fn examine(&self, rows: Vec<Row>) -> Result<Vec<(Row, Terms)>> {
-        let terms = self.ledger.read_each(&rows, |objects, row| {
+    fn examine(&self, rows: Vec<Row>) -> Result<Vec<(Row, Condition)>> {
+        let condition = self.ledger.read_each(&rows, |objects, row| {
             objects
                 .blob(row.listing.blob)
-                .map_or(Terms::Damaged, |bytes| Terms::of(&row.listing, &bytes))
+                .map_or(Condition::Damaged, |bytes| Condition::of(&row.listing, &bytes))
         });
-        let resolve = |(row, terms)| {
-            let Terms::Correction(id) = terms else { return Ok((row, terms)) };
+        let resolve = |(row, condition)| {
+            let Condition::Correction(id) = condition else { return Ok((row, condition)) };
             let caused = self.ledger.judgments(By::Record(id))?;
             Ok((
                 row,
-                caused.first().map_or(Terms::Needed, |it| Terms::at(it.snapshot, Subject::Other)),
+                caused
+                    .first()
+                    .map_or(Condition::Needed, |it| Condition::at(it.snapshot, Subject::Other)),
             ))
         };
-        rows.into_iter().zip(terms).map(resolve).collect()
+        rows.into_iter().zip(condition).map(resolve).collect()
     }
 
     fn send_public(
         &mut self,
-        candidates: &[&(Row, Terms)],
+        candidates: &[&(Row, Condition)],
         public: &FxHashSet<CommitId>,
     ) -> Result<()> {
         let (mut pending, mut decisions) = (Pending::default(), Vec::new());
-        for (row, terms) in candidates {
-            match terms {
-                Terms::Commit(commit, _) if !public.contains(commit) => {}
-                Terms::Commit(_, Subject::Judgment) => pending.judgments.push(row.listing.id),
-                Terms::Commit(_, Subject::Run(run)) => {
+        for (row, condition) in candidates {
+            match condition {
+                Condition::Commit(commit, _) if !public.contains(commit) => {}
+                Condition::Commit(_, Subject::Judgment) => pending.judgments.push(row.listing.id),
+                Condition::Commit(_, Subject::Run(run)) => {
                     self.send(row);
                     pending.runs.push(*run);
                 }
-                Terms::Commit(_, Subject::Other) | Terms::Always => self.send(row),
-                Terms::Decision(decision) => decisions.push(&**decision),
-                Terms::Needed | Terms::Correction(_) | Terms::Damaged => {}
+                Condition::Commit(_, Subject::Other) | Condition::Always => self.send(row),
+                Condition::Decision(decision) => decisions.push(&**decision),
+                Condition::Needed | Condition::Correction(_) | Condition::Damaged => {}
             }
         }
         let judgments = pending.judgments.clone();
         self.send_with_basis(pending)?;
         let runs = self.visited_runs.iter().map(|run| Waits::Run(*run)).collect_vec();
         let waiting = self.examine(self.waiting_for(&runs)?)?;
-        decisions.extend(waiting.iter().filter_map(|(_, terms)| terms.decision()));
-        self.send_words(&judgments, &decisions)
+        decisions.extend(waiting.iter().filter_map(|(_, condition)| condition.decision()));
+        self.send_text_and_decisions(&judgments, &decisions)
     }
 
     fn send_with_basis(&mut self, mut pending: Pending) -> Result<()> {
@@ -165,10 +168,10 @@ impl<'a> Selection<'a> {
         let mut judgments = ledger.readable_judgments(ids)?;
         let unsent = self.send_ids(judgments.iter().map(|it| it.id))?;
         judgments.retain(|judgment| unsent.contains(&judgment.id));
-        let parts = judgments.iter().map(|filed| ledger.live_parts(filed.id, filed));
+        let parts = judgments.iter().map(|stored| ledger.live_parts(stored.id, stored));
         self.send_ids(parts.flatten_ok().collect::<Result<Vec<_>>>()?)?;
         ledger.closed_slots(judgments.iter().map(|it| &it.closed), |part| self.send_id(part))?;
-        for judgment in judgments.into_iter().map(|filed| filed.record.about) {
+        for judgment in judgments.into_iter().map(|stored| stored.record.about) {
             self.only_joins &= judgment.cause == Cause::Join;
             pending.runs.extend(match judgment.cause {
                 Cause::Run(run) => Some(run),
@@ -196,12 +199,12 @@ impl<'a> Selection<'a> {
             rows.retain(|row| !self.visited_judgments.contains(&row.listing.id));
             Ok(rows)
         })?;
-        let own = caused.iter().filter(|filed| matches!(filed.about.cause, Cause::Run(_)));
-        pending.judgments.extend(own.map(|filed| filed.id));
+        let own = caused.iter().filter(|stored| matches!(stored.about.cause, Cause::Run(_)));
+        pending.judgments.extend(own.map(|stored| stored.id));
         Ok(())
     }
 
-    /// A run that is only rested on goes without its words, and names no file.
+    /// A private run that a public judgment rests on goes without its free text and its paths.
     fn send_private_run(&mut self, run: Stored<Run>) -> Result<()> {
         let rows = self.ledger.ask(|tables| tables.at(List::RunsById.at(run.record.id)))?;
         if self.is_any_shared(&rows)? {
@@ -227,12 +230,12 @@ impl<'a> Selection<'a> {
         self.going_ids.insert(row.listing.id);
     }
 
-    /// Sends a record, or the copies that stand in for it. Returns whether that is news.
+    /// Sends a record, or the copies that stand in for it. Returns whether the remote lacked it.
     pub(super) fn send_id(&mut self, id: RecordId) -> Result<bool> {
         Ok(!self.send_ids([id])?.is_empty())
     }
 
-    /// Returns those of `ids` that were news.
+    /// Returns those of `ids` that the remote lacked.
     fn send_ids(&mut self, ids: impl IntoIterator<Item = RecordId>) -> Result<FxHashSet<RecordId>> {
         let ids = ids.into_iter().filter(|id| self.offered.insert(*id)).collect_vec();
         if ids.is_empty() {
@@ -285,7 +288,7 @@ impl<'a> Selection<'a> {
         Ok(self.visited_runs.contains(&run) || self.is_any_shared(&rows()?)?)
     }
 
-    /// Whether any record of this kind is set to stay home.
+    /// Whether any record of this kind will be held back.
     pub(super) fn keeps_any(&self, kind: Kind) -> Result<bool> {
         let going = self.going.values().filter(|it| it.kind() == Some(kind)).count();
         Ok(self.ask(|unsent| unsent.count(kind))? > going)

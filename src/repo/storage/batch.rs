@@ -91,7 +91,7 @@ impl Repo {
         let mut paths = Vec::new();
         for object in &batch.objects {
             let path = loose.object_path(&object.id);
-            // Replacing a good file could cost an older record in a power cut.
+            // An older record may share this file, and would be lost if power failed as we replace it.
             if !is_kept(&path, object, &mut objects) {
                 gix.objects.write_buf_with_known_id(object.kind, &object.bytes, object.id)?;
             }

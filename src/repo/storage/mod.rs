@@ -12,7 +12,7 @@ mod watch;
 
 pub use batch::Batch;
 pub use commits::{Author, CommitParts};
-pub use objects::{Fault, Objects, TreeEntry};
+pub use objects::{ObjectFault, Objects, TreeEntry};
 pub use remote::Remote;
 pub use transaction::RefChange;
 pub use transport::{Fetch, Push, Pushed, Transport};

@@ -11,7 +11,7 @@ const DELTA_CACHE_BYTES: usize = 16 << 20;
 
 /// Why an object cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
+pub enum ObjectFault {
     #[error("its object is missing")]
     Missing,
     #[error("its object is damaged: {0}")]
@@ -22,7 +22,7 @@ pub enum Fault {
     Malformed(Kind),
 }
 
-impl Fault {
+impl ObjectFault {
     /// Whether fetching the object again could help.
     pub fn is_local(&self) -> bool {
         matches!(self, Self::Missing | Self::Corrupt(_))
@@ -77,29 +77,29 @@ impl Objects {
         matches!(self.handle.try_header(&id), Ok(Some(header)) if header.kind == Kind::Commit)
     }
 
-    pub fn blob(&mut self, id: ObjectId) -> Result<Vec<u8>, Fault> {
+    pub fn blob(&mut self, id: ObjectId) -> Result<Vec<u8>, ObjectFault> {
         self.read(id, Kind::Blob)
     }
 
-    pub fn commit(&mut self, id: ObjectId) -> Result<CommitParts, Fault> {
+    pub fn commit(&mut self, id: ObjectId) -> Result<CommitParts, ObjectFault> {
         let bytes = self.read(id, Kind::Commit)?;
-        CommitParts::parse(&bytes, self.hash()).ok_or(Fault::Malformed(Kind::Commit))
+        CommitParts::parse(&bytes, self.hash()).ok_or(ObjectFault::Malformed(Kind::Commit))
     }
 
-    pub fn tree(&mut self, id: ObjectId) -> Result<Vec<TreeEntry>, Fault> {
+    pub fn tree(&mut self, id: ObjectId) -> Result<Vec<TreeEntry>, ObjectFault> {
         if id.is_empty_tree() {
             return Ok(Vec::new());
         }
         let bytes = self.read(id, Kind::Tree)?;
         let entries = TreeRefIter::from_bytes(&bytes, self.hash()).map(|entry| {
-            let entry = entry.map_err(|_| Fault::Malformed(Kind::Tree))?;
+            let entry = entry.map_err(|_| ObjectFault::Malformed(Kind::Tree))?;
             let name = String::from_utf8_lossy(entry.filename).into_owned();
             Ok(TreeEntry { name, id: entry.oid.to_owned(), is_folder: entry.mode.is_tree() })
         });
         entries.collect()
     }
 
-    pub(super) fn read(&mut self, id: ObjectId, kind: Kind) -> Result<Vec<u8>, Fault> {
+    pub(super) fn read(&mut self, id: ObjectId, kind: Kind) -> Result<Vec<u8>, ObjectFault> {
         match self.read_once(id, kind) {
             // A repack can outrun gix's list of packs, or fill the room that it set aside for it.
             Err(fault) if fault.is_local() => {
@@ -113,17 +113,17 @@ impl Objects {
         }
     }
 
-    fn read_once(&self, id: ObjectId, kind: Kind) -> Result<Vec<u8>, Fault> {
-        let corrupt = |error: gix::Error| Fault::Corrupt(error.to_string());
-        let header = self.handle.try_header(&id).map_err(corrupt)?.ok_or(Fault::Missing)?;
+    fn read_once(&self, id: ObjectId, kind: Kind) -> Result<Vec<u8>, ObjectFault> {
+        let corrupt = |error: gix::Error| ObjectFault::Corrupt(error.to_string());
+        let header = self.handle.try_header(&id).map_err(corrupt)?.ok_or(ObjectFault::Missing)?;
         if header.kind != kind {
-            return Err(Fault::Malformed(kind));
+            return Err(ObjectFault::Malformed(kind));
         }
         if header.size > Self::SIZE_LIMIT {
-            return Err(Fault::Oversized(header.size));
+            return Err(ObjectFault::Oversized(header.size));
         }
         let mut buffer = Vec::new();
         let found = self.handle.try_find(&id, &mut buffer).map_err(corrupt)?;
-        Ok(found.ok_or(Fault::Missing)?.data.to_vec())
+        Ok(found.ok_or(ObjectFault::Missing)?.data.to_vec())
     }
 }

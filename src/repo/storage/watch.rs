@@ -85,7 +85,7 @@ fn follow(
             stderr.consume(length);
         }
     });
-    let mut lines = Lines::default();
+    let mut lines = StderrLines::default();
     let mut last_heard = Instant::now();
     loop {
         match chunks.recv_timeout(POLL) {
@@ -124,12 +124,12 @@ fn stop(child: &mut dyn ChildWrapper) -> std::io::Result<()> {
 }
 
 #[derive(Default)]
-struct Lines {
+struct StderrLines {
     partial: Vec<u8>,
     complaints: String,
 }
 
-impl Lines {
+impl StderrLines {
     fn take(&mut self, chunk: &[u8], progress: &dyn Fn(&str)) {
         for &byte in chunk {
             if byte != b'\n' && byte != b'\r' {

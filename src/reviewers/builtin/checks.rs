@@ -2,7 +2,7 @@
 
 use super::Hit;
 use crate::model::{RepoPath, Severity};
-use crate::redact::{self, Kind};
+use crate::redact::{self, SecretKind};
 use crate::text::is_bidi_control;
 
 pub const HIDDEN: &str = "hidden-unicode";
@@ -32,12 +32,12 @@ fn committed_secrets(path: &RepoPath, text: &str) -> Vec<Hit> {
     let is_firebase = text.contains("firebase") || text.contains("mobilesdk_app_id");
     let hit = |secret: redact::Secret| {
         let (what, severity) = match secret.kind {
-            Kind::Token(_) if is_made_up(&text[secret.bytes.clone()]) => return None,
-            Kind::Token("Google API key") if is_firebase => return None,
-            Kind::Token(name) => (name, Severity::Critical),
-            Kind::PrivateKey if is_fixture(path) => ("Private key", Severity::Low),
-            Kind::PrivateKey => ("Private key", Severity::Critical),
-            Kind::Likely => return None,
+            SecretKind::Token(_) if is_made_up(&text[secret.bytes.clone()]) => return None,
+            SecretKind::Token("Google API key") if is_firebase => return None,
+            SecretKind::Token(name) => (name, Severity::Critical),
+            SecretKind::PrivateKey if is_fixture(path) => ("Private key", Severity::Low),
+            SecretKind::PrivateKey => ("Private key", Severity::Critical),
+            SecretKind::Likely => return None,
         };
         Some(Hit {
             start: secret.bytes.start,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Check, Level, REMOTE_KEY, are_hooks_on, hook_checks};
+use super::{Diagnosis, Health, REMOTE_KEY, are_hooks_on, hook_checks};
 use crate::config::{SHARED_FILE, Settings};
 use crate::hooks::{Binary, agents};
 use crate::ledger::Peer;
@@ -14,10 +14,10 @@ use crate::service::sharing::{self, Flaw};
 use crate::text::{Hinted, counted};
 use crate::workspace::Workspace;
 
-type Examination = fn(&Workspace) -> Result<Vec<Check>>;
+type Examination = fn(&Workspace) -> Result<Vec<Diagnosis>>;
 
 /// Repairs the ledger where it can, and changes nothing else. One failing part stops no other.
-pub fn doctor(ws: &Workspace) -> Vec<Check> {
+pub fn doctor(ws: &Workspace) -> Vec<Diagnosis> {
     let examinations: [(_, Examination); 6] = [
         ("program", program),
         ("git", git),
@@ -29,57 +29,57 @@ pub fn doctor(ws: &Workspace) -> Vec<Check> {
     let results = examinations.into_iter().flat_map(|(topic, examine)| {
         examine(ws).unwrap_or_else(|error| {
             let remedy = error.downcast_ref::<Hinted>().map(|it| it.hint.clone());
-            vec![Check { topic, level: Level::Problem, what: format!("{error:#}"), remedy }]
+            vec![Diagnosis { topic, level: Health::Problem, what: format!("{error:#}"), remedy }]
         })
     });
     results.collect()
 }
 
-fn or_fine(mut checks: Vec<Check>, topic: &'static str, what: String) -> Vec<Check> {
-    if checks.iter().all(|check| check.level != Level::Problem) {
-        checks.insert(0, Check::fine(topic, what));
+fn or_fine(mut checks: Vec<Diagnosis>, topic: &'static str, what: String) -> Vec<Diagnosis> {
+    if checks.iter().all(|check| check.level != Health::Problem) {
+        checks.insert(0, Diagnosis::fine(topic, what));
     }
     checks
 }
 
 /// Another program of our name is never started to see what it is: Gerrit's would submit commits.
-fn program(ws: &Workspace) -> Result<Vec<Check>> {
+fn program(ws: &Workspace) -> Result<Vec<Diagnosis>> {
     let ours = Binary::current()?.path;
     let remedy = format!("put {} first on PATH", ours.parent().unwrap_or(&ours).display());
     let uses_gerrit = ws.repo.work_dir().is_some_and(|top| top.join(".gitreview").exists());
     Ok(vec![match which::which("git-review") {
-        Err(_) => Check::note("program", "`git review` is not on PATH", remedy),
+        Err(_) => Diagnosis::note("program", "`git review` is not on PATH", remedy),
         Ok(first) if first != ours => {
             let what = format!("`git review` starts {}", first.display());
             if std::fs::read(first)?.starts_with(b"#!") {
-                Check::problem(
+                Diagnosis::problem(
                     "program",
                     what + ", a script: likely Gerrit's client of the same name",
                     remedy,
                 )
             } else {
-                Check::note("program", what + ", and not this binary", remedy)
+                Diagnosis::note("program", what + ", and not this binary", remedy)
             }
         }
-        Ok(_) if uses_gerrit => Check::note(
+        Ok(_) if uses_gerrit => Diagnosis::note(
             "program",
             "this project uses Gerrit, whose own `git review` is hidden by ours",
             "git config alias.gerrit '!/path/to/gerrit/git-review'",
         ),
-        Ok(_) => Check::fine("program", format!("`git review` starts {}", ours.display())),
+        Ok(_) => Diagnosis::fine("program", format!("`git review` starts {}", ours.display())),
     }])
 }
 
-fn git(ws: &Workspace) -> Result<Vec<Check>> {
+fn git(ws: &Workspace) -> Result<Vec<Diagnosis>> {
     let (version, oldest) = (ws.repo.git_version()?, GitVersion::OLDEST);
     let what = format!("git {version} lacks options that git review needs");
-    let too_old = Check::problem("git", what, format!("install git {oldest} or later"));
+    let too_old = Diagnosis::problem("git", what, format!("install git {oldest} or later"));
     Ok(Vec::from_iter((version < oldest).then_some(too_old)))
 }
 
-fn hooks(ws: &Workspace) -> Result<Vec<Check>> {
+fn hooks(ws: &Workspace) -> Result<Vec<Diagnosis>> {
     if !are_hooks_on(ws) {
-        return Ok(vec![Check::note(
+        return Ok(vec![Diagnosis::note(
             "hooks",
             "commits are not reviewed by themselves",
             "git review init",
@@ -88,28 +88,29 @@ fn hooks(ws: &Workspace) -> Result<Vec<Check>> {
     let binary = Binary::current()?;
     let what = format!("installed for {}", counted(ws.repo.work_trees()?.len(), "work tree"));
     let mut checks = or_fine(hook_checks(&ws.repo, &binary)?, "hooks", what);
-    checks
-        .extend(agents::inspect(&ws.repo, &binary)?.into_iter().map(|it| Check::of("agents", it)));
+    checks.extend(
+        agents::inspect(&ws.repo, &binary)?.into_iter().map(|it| Diagnosis::of("agents", it)),
+    );
     Ok(checks)
 }
 
-fn ledger(ws: &Workspace) -> Result<Vec<Check>> {
+fn ledger(ws: &Workspace) -> Result<Vec<Diagnosis>> {
     let flaws = sharing::repair(ws)?.into_iter().map(|flaw| match flaw {
-        Flaw::Repaired(what) => Check::remark("ledger", format!("repaired: {what}")),
-        Flaw::Left { what, remedy } => Check::problem("ledger", what, remedy),
+        Flaw::Repaired(what) => Diagnosis::remark("ledger", format!("repaired: {what}")),
+        Flaw::Left { what, remedy } => Diagnosis::problem("ledger", what, remedy),
     });
     Ok(or_fine(flaws.collect(), "ledger", "every record is sound".into()))
 }
 
-fn settings(ws: &Workspace) -> Result<Vec<Check>> {
+fn settings(ws: &Workspace) -> Result<Vec<Diagnosis>> {
     let settings = ws.settings()?;
     if settings.all().next().is_none() {
-        return Ok(vec![Check::note("reviewers", "none is set up", "git review init")]);
+        return Ok(vec![Diagnosis::note("reviewers", "none is set up", "git review init")]);
     }
     let mut checks = reviewer_checks(ws, settings);
     for mut activity in runs::activity(ws)? {
         if let Some(next) = activity.next.take().filter(|_| activity.is_held_up()) {
-            checks.push(Check::note(
+            checks.push(Diagnosis::note(
                 "reviewers",
                 format!("{} {activity}", activity.reviewer),
                 next,
@@ -120,10 +121,10 @@ fn settings(ws: &Workspace) -> Result<Vec<Check>> {
     Ok(or_fine(checks, "reviewers", format!("ready: {names}")))
 }
 
-pub(super) fn reviewer_checks(ws: &Workspace, settings: &Settings) -> Vec<Check> {
+pub(super) fn reviewer_checks(ws: &Workspace, settings: &Settings) -> Vec<Diagnosis> {
     let broken = settings.reviewers.iter().filter_map(|reviewer| {
         let Hinted { message, hint } = reviewers::diagnose(&ws.repo, reviewer)?;
-        Some(Check::problem(
+        Some(Diagnosis::problem(
             "reviewers",
             format!("{} cannot start: {message}", reviewer.name),
             hint,
@@ -134,32 +135,32 @@ pub(super) fn reviewer_checks(ws: &Workspace, settings: &Settings) -> Vec<Check>
             "{} comes from {SHARED_FILE}, and does not run until you trust it",
             reviewer.name
         );
-        Check::problem("trust", what, "git review trust")
+        Diagnosis::problem("trust", what, "git review trust")
     });
-    let warnings = settings.warnings.iter().map(|it| Check::remark("trust", it));
+    let warnings = settings.warnings.iter().map(|it| Diagnosis::remark("trust", it));
     broken.chain(untrusted).chain(warnings).collect()
 }
 
-fn sync(ws: &Workspace) -> Result<Vec<Check>> {
+fn sync(ws: &Workspace) -> Result<Vec<Diagnosis>> {
     let Some(remote) = ws.repo.config(REMOTE_KEY) else {
-        return Ok(vec![Check::fine("sync", "nothing is synced in the background")]);
+        return Ok(vec![Diagnosis::fine("sync", "nothing is synced in the background")]);
     };
     let check = if ws.repo.config(&format!("remote.{remote}.url")).is_none() {
-        Check::problem(
+        Diagnosis::problem(
             "sync",
             format!("the remote {remote} is gone"),
             "git review init --remote NAME",
         )
     } else if let Some(failure) = Peer::new(&ws.repo, &remote).and(sharing::last_failure(ws))? {
-        Check::problem("sync", format!("the last sync failed: {failure}"), "git review sync")
+        Diagnosis::problem("sync", format!("the last sync failed: {failure}"), "git review sync")
     } else if let Some(count @ 1..) = sharing::unsynced(ws)? {
-        Check::note(
+        Diagnosis::note(
             "sync",
             format!("{} not sent to {remote}", counted(count, "record")),
             "git review sync",
         )
     } else {
-        Check::fine("sync", format!("nothing waits to go to {remote}"))
+        Diagnosis::fine("sync", format!("nothing waits to go to {remote}"))
     };
     Ok(vec![check])
 }

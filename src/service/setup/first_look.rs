@@ -21,11 +21,11 @@ pub struct FirstLook {
     /// How many of HEAD's files were looked at.
     pub files: usize,
     pub of: usize,
-    pub findings: Vec<Sighting>,
+    pub findings: Vec<FirstFinding>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Sighting {
+pub struct FirstFinding {
     pub severity: Severity,
     pub path: Option<RepoPath>,
     pub line: Option<u32>,
@@ -52,7 +52,7 @@ pub fn first_look(ws: &Workspace) -> Result<Option<FirstLook>> {
     let attempt = reviewers::review(&ws.repo, &builtin, &request, &Unwatched);
     Ok(attempt.report.map(|report| {
         let live = report.findings.into_iter().filter(|it| it.suppressed.is_none());
-        let findings = live.map(|it| Sighting {
+        let findings = live.map(|it| FirstFinding {
             severity: it.severity,
             line: it.span.map(|span| span.line),
             title: redact(&it.title).into_owned(),

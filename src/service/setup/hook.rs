@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Event, GATE_KEY, HOOKS_KEY, REMOTE_KEY, is_gated, pusher};
+use super::{GATE_KEY, GitHook, HOOKS_KEY, REMOTE_KEY, is_gated, pusher};
 use crate::model::CommitId;
 use crate::repo::flag_from_git;
 use crate::rules::gate::GateVerdict;
@@ -12,7 +12,7 @@ use crate::text::hinted;
 use crate::workspace::Workspace;
 use crate::{hooks, reviewers, runner};
 
-/// They are off until `init`, and for whatever a reviewer does.
+/// Hooks are off until `init`, and in the commands that a reviewer runs.
 pub fn are_hooks_on(ws: &Workspace) -> bool {
     ws.repo.flag(HOOKS_KEY) == Some(true) && std::env::var_os(reviewers::RUN_VARIABLE).is_none()
 }
@@ -32,14 +32,14 @@ pub fn is_gated_here() -> Result<bool> {
 }
 
 /// `arguments` and `input` are as git gives them to that hook.
-pub fn on_hook(ws: &Workspace, event: Event, arguments: &[String], input: &str) -> Result<()> {
-    if event == Event::PrePush {
+pub fn on_hook(ws: &Workspace, event: GitHook, arguments: &[String], input: &str) -> Result<()> {
+    if event == GitHook::PrePush {
         return sync_after_push(ws);
     }
-    if event == Event::PostRewrite {
+    if event == GitHook::PostRewrite {
         threads::note_rewrites(ws, &input.lines().filter_map(rewritten).collect::<Vec<_>>())?;
     }
-    let ends_rebase = event == Event::PostRewrite && arguments.iter().any(|it| it == "rebase");
+    let ends_rebase = event == GitHook::PostRewrite && arguments.iter().any(|it| it == "rebase");
     if ws.repo.is_rebasing() && !ends_rebase {
         return Ok(());
     }

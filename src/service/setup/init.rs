@@ -5,10 +5,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    Assistant, Check, GATE_KEY, HOOKS_KEY, REMOTE_KEY, hook_checks, is_gated, wanted_events,
+    Assistant, Diagnosis, GATE_KEY, HOOKS_KEY, REMOTE_KEY, hook_checks, is_gated, wanted_events,
 };
 use crate::config::{self, NewReviewer, Settings};
-use crate::hooks::agents::Plan;
+use crate::hooks::agents::AgentEdits;
 use crate::hooks::{self, Binary};
 use crate::model::{Budget, Program, Reviewer, ReviewerName};
 use crate::repo::Repo;
@@ -17,7 +17,7 @@ use crate::text::hinted;
 use crate::workspace::Workspace;
 use crate::{reviewers, runner};
 
-/// What is left out stays as it is.
+/// A setting that the request leaves out stays as it is.
 #[derive(Clone, Debug, Default)]
 pub struct InitRequest {
     pub reviewers: Vec<ReviewerName>,
@@ -28,19 +28,19 @@ pub struct InitRequest {
 
 #[derive(Debug, Serialize)]
 pub struct Started {
-    pub reviewers: Vec<Terms>,
+    pub reviewers: Vec<ReviewerTerms>,
     /// Installed, and not chosen.
-    pub found: Vec<Terms>,
+    pub found: Vec<ReviewerTerms>,
     pub remote: Option<String>,
     pub gate: bool,
     pub agents: Vec<AgentSetUp>,
     /// What does not work yet.
-    pub checks: Vec<Check>,
+    pub checks: Vec<Diagnosis>,
 }
 
 /// What choosing a reviewer means.
 #[derive(Debug, Serialize)]
-pub struct Terms {
+pub struct ReviewerTerms {
     pub name: ReviewerName,
     pub paid: bool,
     /// What it sends away or executes.
@@ -56,7 +56,7 @@ pub struct AgentSetUp {
     pub approval: Option<&'static str>,
 }
 
-impl From<&Reviewer> for Terms {
+impl From<&Reviewer> for ReviewerTerms {
     fn from(reviewer: &Reviewer) -> Self {
         let caution = match &reviewer.program {
             Program::Command { .. } => Some("runs your own command on the code".into()),
@@ -72,13 +72,13 @@ impl From<&Reviewer> for Terms {
 }
 
 /// The linters and agents that are installed and not set up.
-pub fn offers(ws: &Workspace) -> Result<Vec<Terms>> {
+pub fn offers(ws: &Workspace) -> Result<Vec<ReviewerTerms>> {
     let settings = ws.settings()?;
     let mut found = reviewers::detect(&ws.repo)?;
     found.retain(|it| settings.all().all(|known| known.name != it.name));
     found
         .iter()
-        .map(|it| Ok(Terms::from(&config::ready_made(&ws.repo, it.name.as_str())?)))
+        .map(|it| Ok(ReviewerTerms::from(&config::ready_made(&ws.repo, it.name.as_str())?)))
         .collect()
 }
 
@@ -90,7 +90,7 @@ pub fn init(ws: &Workspace, request: &InitRequest) -> Result<Started> {
     }
     let new_reviewers = new_reviewers(ws.settings()?, &request.reviewers)?;
     request.remote.as_deref().map_or(Ok(()), |remote| ensure_remote(repo, remote))?;
-    Plan::new(repo, &binary, &request.agents)?.apply(repo)?;
+    AgentEdits::new(repo, &binary, &request.agents)?.apply(repo)?;
     for name in &new_reviewers {
         config::add_reviewer(repo, name, NewReviewer::default())?;
     }
@@ -140,7 +140,7 @@ fn describe(ws: &Workspace, binary: &Binary, agents: &[Assistant]) -> Result<Sta
         approval: agent.approval(),
     };
     Ok(Started {
-        reviewers: settings.reviewers.iter().map(Terms::from).collect(),
+        reviewers: settings.reviewers.iter().map(ReviewerTerms::from).collect(),
         found: offers(ws)?,
         remote: ws.repo.config(REMOTE_KEY),
         gate: is_gated(&ws.repo),
@@ -151,19 +151,19 @@ fn describe(ws: &Workspace, binary: &Binary, agents: &[Assistant]) -> Result<Sta
 }
 
 /// Keeps the ledger and the reviewers' settings. Returns what it had to leave behind.
-pub fn uninstall(ws: &Workspace) -> Result<Vec<Check>> {
+pub fn uninstall(ws: &Workspace) -> Result<Vec<Diagnosis>> {
     for key in [HOOKS_KEY, GATE_KEY, REMOTE_KEY] {
         hooks::set_config(&ws.repo, key, None)?;
     }
     let left = hooks::uninstall(&ws.repo)?.into_iter();
-    let mut left = left.map(|trouble| Check::of("hooks", trouble)).collect_vec();
+    let mut left = left.map(|trouble| Diagnosis::of("hooks", trouble)).collect_vec();
     let live = runner::Queue::of(&ws.repo).jobs();
     if live.is_empty() {
         runner::remove_checkouts(&ws.repo)?;
     }
     left.extend(live.iter().map(|job| {
         let what = format!("{} still has a review to finish", job.run.reviewer);
-        Check::note("reviewers", what, format!("git review cancel {}", job.run.id.short()))
+        Diagnosis::note("reviewers", what, format!("git review cancel {}", job.run.id.short()))
     }));
     Ok(left)
 }

@@ -16,10 +16,10 @@ pub use hook::{
     after_push, are_hooks_on, ensure_lfs_is_pushed, gate_push, hooked_workspace, is_gated_here,
     on_hook,
 };
-pub use init::{InitRequest, Started, Terms, init, offers, uninstall};
+pub use init::{InitRequest, ReviewerTerms, Started, init, offers, uninstall};
 pub use manual::{InstalledManual, Manual, install_manual};
 
-pub use crate::hooks::Event;
+pub use crate::hooks::GitHook;
 pub use crate::hooks::agents::Assistant;
 use crate::hooks::{self, Binary, Trouble};
 use crate::model::words;
@@ -32,7 +32,7 @@ const HOOKS_KEY: &str = "review.hooks";
 const GATE_KEY: &str = "review.gate";
 
 words! {
-    Level, "a level" {
+    Health, "a level" {
         Fine = "ok",
         Note = "note",
         Problem = "problem",
@@ -41,29 +41,29 @@ words! {
 
 /// One thing that was looked at.
 #[derive(Clone, Debug, Serialize)]
-pub struct Check {
+pub struct Diagnosis {
     pub topic: &'static str,
-    pub level: Level,
+    pub level: Health,
     pub what: String,
     pub remedy: Option<String>,
 }
 
-impl Check {
+impl Diagnosis {
     fn fine(topic: &'static str, what: impl Into<String>) -> Self {
-        Self { topic, level: Level::Fine, what: what.into(), remedy: None }
+        Self { topic, level: Health::Fine, what: what.into(), remedy: None }
     }
 
     /// A note that asks for no step.
     fn remark(topic: &'static str, what: impl Into<String>) -> Self {
-        Self { level: Level::Note, ..Self::fine(topic, what) }
+        Self { level: Health::Note, ..Self::fine(topic, what) }
     }
 
     fn note(topic: &'static str, what: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { topic, level: Level::Note, what: what.into(), remedy: Some(remedy.into()) }
+        Self { topic, level: Health::Note, what: what.into(), remedy: Some(remedy.into()) }
     }
 
     fn problem(topic: &'static str, what: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { level: Level::Problem, ..Self::note(topic, what, remedy) }
+        Self { level: Health::Problem, ..Self::note(topic, what, remedy) }
     }
 
     fn of(topic: &'static str, Trouble { what, remedy, is_fault }: Trouble) -> Self {
@@ -76,12 +76,12 @@ fn is_gated(repo: &Repo) -> bool {
 }
 
 /// Pre-push is left alone unless there is work for it.
-fn wanted_events(repo: &Repo) -> Vec<Event> {
+fn wanted_events(repo: &Repo) -> Vec<GitHook> {
     let on_push = is_gated(repo) || repo.config(REMOTE_KEY).is_some();
-    Event::ALL.iter().copied().filter(|&event| on_push || event != Event::PrePush).collect()
+    GitHook::ALL.iter().copied().filter(|&event| on_push || event != GitHook::PrePush).collect()
 }
 
-fn hook_checks(repo: &Repo, binary: &Binary) -> Result<Vec<Check>> {
+fn hook_checks(repo: &Repo, binary: &Binary) -> Result<Vec<Diagnosis>> {
     let troubles = hooks::inspect(repo, binary, &wanted_events(repo))?;
-    Ok(troubles.into_iter().map(|trouble| Check::of("hooks", trouble)).collect())
+    Ok(troubles.into_iter().map(|trouble| Diagnosis::of("hooks", trouble)).collect())
 }

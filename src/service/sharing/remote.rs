@@ -63,8 +63,8 @@ pub fn implied(repo: &Repo) -> Result<String> {
     }
 }
 
-/// Whether the name has passed to another place. A person may well have changed its address, but
-/// nothing goes there unasked, nor to another remote that has been given the name.
+/// Whether `name` has a new address that a sync must not use unasked. A sync by hand follows
+/// `git remote set-url`. A background sync does not, and none follows the name to another remote.
 fn has_moved(repo: &Repo, name: &str) -> bool {
     let Some(pinned) = pin(repo, name) else { return false };
     let is_pinned = |name: &str| address(repo, name).is_ok_and(|address| address == pinned);

@@ -1,4 +1,4 @@
-//! On what terms a record may be published, as far as the record itself tells.
+//! When a record may be published, as far as the record itself tells.
 
 use anyhow::Result;
 
@@ -8,7 +8,7 @@ use crate::ledger::format::{
 use crate::ledger::index::Waits;
 use crate::model::{CommitId, Decision, FixLoop, RecordId, Run, RunId, Snapshot, Stored};
 
-pub enum Terms {
+pub enum Condition {
     Always,
     /// It goes only if a record that goes needs it.
     Needed,
@@ -27,7 +27,7 @@ pub enum Subject {
     Other,
 }
 
-impl Terms {
+impl Condition {
     pub fn of(listing: &Listing, bytes: &[u8]) -> Self {
         match format::later(listing, bytes) {
             Some(later) => later.snapshot.map_or(Self::Always, |it| Self::at(it, Subject::Other)),
@@ -89,7 +89,7 @@ impl Terms {
         if let Self::Commit(commit, _) = self { Some(*commit) } else { None }
     }
 
-    /// What a record with these terms waits for, if it stays home.
+    /// What the record waits for, if it is held back.
     pub fn waits(&self) -> Waits {
         match self {
             Self::Commit(commit, _) => Waits::Commit(*commit),

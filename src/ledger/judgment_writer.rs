@@ -9,25 +9,26 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Writer;
-use super::closed::Refiling;
 use super::format::{
-    Closed, EntryPage, JudgmentRecord, Live, Notable, OpenIndex, Salt, Slot, Texts, ThreadChunk,
+    EntryPage, JudgmentRecord, Live, Notable, OpenIndex, ResolvedSet, Salt, Slot, Texts,
+    ThreadChunk,
 };
+use super::resolved::ResolvedUpdate;
 use crate::model::{
     Cause, Claim, Entry, Judgment, RecordId, RepoPath, Ruling, RunId, ShortHash, Source, Text,
     Thread, ThreadId,
 };
 
-/// One thread in this many starts a leaf.
-const LEAF_THREADS: u8 = 64;
-/// A file, or a part of a drawer, with no more threads than this is never cut.
+/// One thread in this many starts a chunk.
+const CHUNK_THREADS: u8 = 64;
+/// A file, or a part of the resolved threads, with no more threads than this is never cut.
 const UNCUT_THREADS: usize = 128;
-/// The most threads in a leaf.
-const LEAF_LIMIT: usize = 1024;
-/// A shelf with no more leaves than this is part of its judgment, and not a record of its own.
-const INLINE_LEAVES: usize = 2;
-/// About how much one account or text record holds.
-const ACCOUNT_ENTRIES: usize = 512;
+/// The most threads in a chunk.
+const CHUNK_LIMIT: usize = 1024;
+/// An open index with no more chunks than this is part of its judgment, and not a record of its own.
+const INLINE_CHUNKS: usize = 2;
+/// About how much one entry page or text record holds.
+const PAGE_ENTRIES: usize = 512;
 const TEXT_CLAIMS: usize = 128;
 const TEXT_BYTES: usize = 256 << 10;
 
@@ -43,23 +44,24 @@ impl Writer<'_> {
         let Ruling { mut entries, mut threads } = ruling;
         self.withhold_sources(&mut threads)?;
         threads.sort_unstable_by(|a, b| {
-            a.is_resolved().cmp(&b.is_resolved()).then_with(|| shelf_order(a, b))
+            a.is_resolved().cmp(&b.is_resolved()).then_with(|| by_place(a, b))
         });
         entries.sort_by_key(|it| (it.relation.current(), it.relation.prior(), it.thread));
         self.add_texts(judgment, &mut threads, &mut entries)?;
         let live = threads.partition_point(|thread| !thread.is_resolved());
-        let accounts = self.add_accounts(judgment, entries, &mut threads, live)?;
+        let entry_pages = self.add_entry_pages(judgment, entries, &mut threads, live)?;
         let closed = threads.split_off(live);
-        let live = self.add_shelf(judgment, &threads)?;
+        let live = self.add_open_index(judgment, &threads)?;
         let no_paths = BTreeSet::new();
         let (kept, replaced) = match keep_closed {
             Some((from, paths)) => (self.ledger().part::<JudgmentRecord>(from)?.closed, paths),
-            None => (Closed::default(), &no_paths),
+            None => (ResolvedSet::default(), &no_paths),
         };
-        let closed = Refiling::new(self, &judgment.reviewer, replaced).update(kept, "", closed)?;
+        let closed =
+            ResolvedUpdate::new(self, &judgment.reviewer, replaced).update(kept, "", closed)?;
         self.only_joins &= judgment.cause == Cause::Join;
-        let filed = JudgmentRecord { about: judgment.clone(), accounts, closed, live };
-        self.add(&filed, None, judgment.reviewer.as_str())
+        let stored = JudgmentRecord { about: judgment.clone(), entry_pages, closed, live };
+        self.add(&stored, None, judgment.reviewer.as_str())
     }
 
     /// The hash of a small file would give away the secret that was redacted from its excerpt.
@@ -127,8 +129,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Stores the entries, and points each thread that has a notable one at its account.
-    fn add_accounts(
+    /// Stores the entries, and points each thread that has a notable one at its entry page.
+    fn add_entry_pages(
         &mut self,
         judgment: &Judgment,
         entries: Vec<Entry>,
@@ -139,8 +141,8 @@ impl Writer<'_> {
         let mut pages = Vec::new();
         let mut start = 0;
         while start < notable.len() || (pages.is_empty() && !routine.is_empty()) {
-            let mut end = notable.len().min(start + ACCOUNT_ENTRIES);
-            // A thread points at one account, so its entries stay together.
+            let mut end = notable.len().min(start + PAGE_ENTRIES);
+            // A thread points at one entry page, so its entries stay together.
             while owners.get(end).is_some_and(|owner| owner.is_some() && *owner == owners[end - 1])
             {
                 end += 1;
@@ -151,8 +153,8 @@ impl Writer<'_> {
         let of = ShortHash::of([serde_json::to_vec(judgment)?]);
         let ids = self.add_each(&pages, |page, encoder| {
             let routine = if page.start == 0 { routine.as_slice() } else { &[] };
-            let account = EntryPage::new(of, &notable[page.clone()], routine)?;
-            Ok((encoder.encode(&account, None, judgment.reviewer.as_str())?, ()))
+            let record = EntryPage::new(of, &notable[page.clone()], routine)?;
+            Ok((encoder.encode(&record, None, judgment.reviewer.as_str())?, ()))
         })?;
         for (page, (id, ())) in pages.into_iter().zip(&ids) {
             let with_detail = page.filter(|&at| notable[at].entry.detail.is_some());
@@ -163,22 +165,22 @@ impl Writer<'_> {
         Ok(ids.into_iter().map(|(id, ())| id).collect())
     }
 
-    fn add_shelf(&mut self, judgment: &Judgment, threads: &[Thread]) -> Result<Live> {
-        let leaves = self.add_each(&leaf_chunks(threads), |(threads, series), encoder| {
+    fn add_open_index(&mut self, judgment: &Judgment, threads: &[Thread]) -> Result<Live> {
+        let chunks = self.add_each(&cut_into_chunks(threads), |(threads, series), encoder| {
             let main = main_run(threads);
-            let (leaf, ordinals) = ThreadChunk::new(threads, main)?;
+            let (chunk, ordinals) = ThreadChunk::new(threads, main)?;
             let series = format!("{} {series}", judgment.reviewer);
-            Ok((encoder.encode(&leaf, None, &series)?, (main, ordinals)))
+            Ok((encoder.encode(&chunk, None, &series)?, (main, ordinals)))
         })?;
-        let slots = leaves.iter().map(|(id, (main, ordinals))| Slot::new(*id, *main, ordinals));
-        let shelf = OpenIndex::new(&slots.collect_vec());
-        Ok(match leaves.len() {
-            0..=INLINE_LEAVES => Live::Inline(shelf),
-            _ => Live::Shelf(self.add(&shelf, None, judgment.reviewer.as_str())?),
+        let slots = chunks.iter().map(|(id, (main, ordinals))| Slot::new(*id, *main, ordinals));
+        let open_index = OpenIndex::new(&slots.collect_vec());
+        Ok(match chunks.len() {
+            0..=INLINE_CHUNKS => Live::Inline(open_index),
+            _ => Live::Record(self.add(&open_index, None, judgment.reviewer.as_str())?),
         })
     }
 
-    pub(super) fn add_closed_leaves(
+    pub(super) fn add_resolved_chunks(
         &mut self,
         threads: &[Thread],
         series: &str,
@@ -186,13 +188,13 @@ impl Writer<'_> {
         let chunks = match threads.len() {
             0 => Vec::new(),
             1..=UNCUT_THREADS => vec![(threads, String::new())],
-            _ => leaf_chunks(threads),
+            _ => cut_into_chunks(threads),
         };
-        let leaves = self.add_each(&chunks, |(threads, start), encoder| {
-            let (leaf, _) = ThreadChunk::new(threads, None)?;
-            Ok((encoder.encode(&leaf, None, &format!("{series} {start}"))?, ()))
+        let chunks = self.add_each(&chunks, |(threads, start), encoder| {
+            let (chunk, _) = ThreadChunk::new(threads, None)?;
+            Ok((encoder.encode(&chunk, None, &format!("{series} {start}"))?, ()))
         })?;
-        Ok(leaves.into_iter().map(|(id, ())| id).collect())
+        Ok(chunks.into_iter().map(|(id, ())| id).collect())
     }
 }
 
@@ -237,7 +239,7 @@ impl SortedEntries {
     }
 }
 
-pub fn shelf_order(a: &Thread, b: &Thread) -> Ordering {
+pub fn by_place(a: &Thread, b: &Thread) -> Ordering {
     a.place.cmp(&b.place).then_with(|| a.first.cmp(&b.first))
 }
 
@@ -265,10 +267,10 @@ fn text_chunks(claims: &[Arc<Claim>]) -> impl Iterator<Item = &[Arc<Claim>]> {
     })
 }
 
-/// Cuts sorted threads into leaves, each with a name for where it starts. The cuts depend on the
+/// Cuts sorted threads into chunks, each with a name for where it starts. The cuts depend on the
 /// ids of the threads beside them, so a change moves no cut elsewhere.
-fn leaf_chunks(threads: &[Thread]) -> Vec<(&[Thread], String)> {
-    let is_marked = |thread: &Thread| thread.id().0[0].is_multiple_of(LEAF_THREADS);
+fn cut_into_chunks(threads: &[Thread]) -> Vec<(&[Thread], String)> {
+    let is_marked = |thread: &Thread| thread.id().0[0].is_multiple_of(CHUNK_THREADS);
     let mut cuts = vec![(0, String::new())];
     let mut start = 0;
     for file in threads.chunk_by(|a, b| a.path() == b.path()) {
@@ -283,7 +285,7 @@ fn leaf_chunks(threads: &[Thread]) -> Vec<(&[Thread], String)> {
     }
     cuts.push((threads.len(), String::new()));
     let pieces = cuts.iter().tuple_windows().flat_map(|((start, name), (end, _))| {
-        threads[*start..*end].chunks(LEAF_LIMIT).map(move |leaf| (leaf, name.clone()))
+        threads[*start..*end].chunks(CHUNK_LIMIT).map(move |chunk| (chunk, name.clone()))
     });
     pieces.collect()
 }
