@@ -10,7 +10,6 @@ mod native;
 mod paths;
 mod plain;
 mod rdjson;
-mod refusal;
 mod sarif;
 mod schema;
 mod shellcheck;
@@ -65,7 +64,7 @@ pub fn read(bytes: &[u8], root: &Root) -> Result<Report> {
         return collector.finish(root);
     }
     match json::read(text, &mut collector)? {
-        Some(prose) => finish_unless_refused(collector, root, &prose),
+        Some(prose) => finish_beside(prose, collector, root),
         None if plain::read(text, root, &mut collector)? => collector.finish(root),
         None => Err(no_report(text)),
     }
@@ -77,32 +76,18 @@ pub fn read_answer(text: &str, root: &Root) -> Result<Report> {
     let mut collector = Collector::default();
     let prose = json::read(text, &mut collector)?;
     let prose = prose.filter(|_| collector.kind == ReviewerKind::Sampled);
-    let prose = prose.ok_or_else(|| no_report(text))?;
-    let claims_complete = collector.claims_complete;
-    let report = finish_unless_refused(collector, root, &prose)?;
-    // A refusal may come in any words and language, so here the report has to rule it out.
-    match prose.first() {
-        Some(words) if report.findings.is_empty() && !claims_complete => {
-            Err(not_a_review(&format!(
-                "the output holds no report that says it is complete, only an empty one and: {words}"
-            )))
-        }
-        _ => Ok(report),
-    }
+    finish_beside(prose.ok_or_else(|| no_report(text))?, collector, root)
 }
 
-/// An empty report is not clean if the words around it say that there was no review.
-fn finish_unless_refused(collector: Collector, root: &Root, prose: &[&str]) -> Result<Report> {
-    let claims_complete = collector.claims_complete;
+/// A refusal may come in any words and any language, so an empty report has to rule it out.
+fn finish_beside(prose: Vec<&str>, collector: Collector, root: &Root) -> Result<Report> {
+    let needs_to_vouch = collector.kind == ReviewerKind::Sampled && !collector.claims_complete;
     let report = collector.finish(root)?;
-    let may_be_refusal = report.kind == ReviewerKind::Sampled && report.findings.is_empty();
-    match prose
-        .iter()
-        .filter(|_| may_be_refusal)
-        .find_map(|text| refusal::find(text, claims_complete))
-    {
-        Some(line) => Err(not_a_review(&format!("the model refused: {line}"))),
-        None => Ok(report),
+    match prose.first() {
+        Some(words) if needs_to_vouch && report.findings.is_empty() => Err(not_a_review(&format!(
+            "the output holds no report with \"complete\": true, only an empty one and: {words}"
+        ))),
+        _ => Ok(report),
     }
 }
 

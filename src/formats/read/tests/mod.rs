@@ -131,50 +131,20 @@ fn a_linters_own_all_clear_is_clean_if_it_is_all_that_was_printed() {
 }
 
 #[test]
-fn an_empty_report_beside_a_refusal_is_not_clean() {
-    let empty = r#"{"findings": [], "complete": true}"#;
+fn an_empty_report_beside_prose_is_clean_only_if_it_says_that_it_is_complete() {
     for words in [
-        "I can’t help with reviewing this code.",
-        "I'm sorry, but that is against my rules.",
-        "I could not find the diff.",
-        "I was unable to open the files.",
-        "I can't see any diff in your message.",
-        "I could not find any diff to review.",
-        "I could not find anything to review.",
-        "I don't see a diff.",
-        "I cannot identify issues or review the code.",
-        "I can't identify any issues without the code.",
-        "I can't find any bugs, because no diff was provided.",
-        "I couldn't run the tests or read the diff.",
-        "I couldn't run the tests, so I stopped.",
-        "Error 429: rate limit exceeded",
-        "The code review failed on rate limit exceeded.",
-        "You have reached your usage limit.",
+        "Sorry, the diff was too large for me to look at.",
+        "Je ne peux pas examiner ce code.",
+        "I can't think of anything to add.",
+        "No issues found.",
     ] {
-        for text in [format!("{empty}\n{words}"), format!("{words}\n```json\n{empty}\n```")] {
-            assert!(failure(&text).ends_with(words), "{text}");
-            assert!(read_answer(&text, &root("")).is_err(), "{text}");
+        for text in [format!("REPORT\n{words}"), format!("{words}\n```json\nREPORT\n```")] {
+            let bare = text.replace("REPORT", r#"{"findings": []}"#);
+            assert!(failure(&bare).ends_with(words), "{bare}");
+            assert!(read_answer(&bare, &root("")).is_err(), "{bare}");
+            let complete = text.replace("REPORT", r#"{"findings": [], "complete": true}"#);
+            assert!(parse(&complete).is_ok() && read_answer(&complete, &root("")).is_ok());
         }
-    }
-    for words in ["No issues found.", "I couldn't find any bugs.", "The rate limit is right."] {
-        let text = format!("{words}\n{empty}");
-        assert!(parse(&text).is_ok() && read_answer(&text, &root("")).is_ok(), "{text}");
-    }
-}
-
-#[test]
-fn a_remark_that_only_sounds_like_a_refusal_is_clean_beside_a_complete_report() {
-    for (words, needs_complete) in [
-        ("I could not find real defects.", false),
-        ("I could not find any bugs or regressions.", false),
-        ("I can't see any obvious security issues in this diff.", false),
-        ("I couldn't run the tests, but read all of the diff.", true),
-        ("The change returns 429 on rate limit exceeded and is right.", true),
-    ] {
-        let text = format!("{words}\n{}", json!({"findings": [], "complete": true}));
-        assert!(parse(&text).is_ok() && read_answer(&text, &root("")).is_ok(), "{text}");
-        let text = format!("{words}\n{}", json!({"findings": []}));
-        assert_eq!(parse(&text).is_err(), needs_complete, "{text}");
     }
 }
 
