@@ -47,7 +47,7 @@ enum Command {
     #[command(flatten)]
     Agents(agents::Command),
     #[command(flatten)]
-    Reviewers(reviewers::Command),
+    Reviewers(reviewers::ReviewersCommand),
     #[command(flatten)]
     Setup(setup::Command),
 }

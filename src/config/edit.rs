@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
-use super::file::{File, read_text};
+use super::file::{SettingsFile, read_text};
 use super::shared::Shared;
 use super::{Approval, Layers, Settings, clone_file};
 use crate::model::{Program, ReviewerName, script_position};
@@ -179,7 +179,7 @@ fn edit(
     let mut document: DocumentMut = read_text(&path)?.parse()?;
     change(&mut document, &layers)?;
     let text = document.to_string();
-    layers.clone = File::parse(&text, &path.display().to_string())?;
+    layers.clone = SettingsFile::parse(&text, &path.display().to_string())?;
     let settings = layers.settings()?;
     let mut draft =
         tempfile::NamedTempFile::new_in(repo.common_dir()).with_context(cannot_write)?;

@@ -13,13 +13,13 @@ const SIZE_LIMIT: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub(super) struct File {
-    pub fail_on: Option<Level>,
+pub(super) struct SettingsFile {
+    pub fail_on: Option<WrittenSeverity>,
     pub jobs: Option<std::num::NonZeroUsize>,
     pub exclude: Vec<String>,
     pub guidelines: Option<String>,
     pub guideline_files: Vec<String>,
-    pub reviewers: BTreeMap<ReviewerName, Entry>,
+    pub reviewers: BTreeMap<ReviewerName, ReviewerTable>,
     /// What `trust` has approved. It counts only in the clone's own file.
     pub trusted: BTreeMap<ReviewerName, Key>,
 }
@@ -27,7 +27,7 @@ pub(super) struct File {
 /// A `[reviewers.NAME]` table.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub(super) struct Entry {
+pub(super) struct ReviewerTable {
     #[serde(rename = "use")]
     pub ready_made: Option<String>,
     pub command: Option<Vec<String>>,
@@ -41,7 +41,7 @@ pub(super) struct Entry {
     pub exit_codes: Option<Vec<i32>>,
     pub exhaustive: Option<bool>,
     pub paid: Option<bool>,
-    pub budget: Limits,
+    pub budget: BudgetTable,
     pub quiet_seconds: Option<u32>,
     pub inactive_seconds: Option<std::num::NonZeroU32>,
     pub part_bytes: Option<usize>,
@@ -50,12 +50,12 @@ pub(super) struct Entry {
     pub optional: Option<bool>,
     pub exclude: Vec<String>,
     pub guidelines: Option<String>,
-    pub severity: BTreeMap<String, Level>,
+    pub severity: BTreeMap<String, WrittenSeverity>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Limits {
+pub(super) struct BudgetTable {
     pub runs: Option<u64>,
     pub tokens: Option<u64>,
     pub usd: Option<f64>,
@@ -64,9 +64,9 @@ pub(super) struct Limits {
 /// A severity in either case, as on the command line.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(try_from = "String")]
-pub(super) struct Level(pub Severity);
+pub(super) struct WrittenSeverity(pub Severity);
 
-impl TryFrom<String> for Level {
+impl TryFrom<String> for WrittenSeverity {
     type Error = Malformed;
 
     fn try_from(word: String) -> Result<Self, Malformed> {
@@ -74,7 +74,7 @@ impl TryFrom<String> for Level {
     }
 }
 
-impl Entry {
+impl ReviewerTable {
     pub fn names_program(&self) -> bool {
         self.ready_made.is_some() || self.command.is_some() || self.endpoint.is_some()
     }
@@ -115,7 +115,7 @@ impl Entry {
             exit_codes: self.exit_codes.or(below.exit_codes),
             exhaustive: self.exhaustive.or(below.exhaustive),
             paid: self.paid.or(below.paid),
-            budget: Limits {
+            budget: BudgetTable {
                 runs: self.budget.runs.or(below.budget.runs),
                 tokens: self.budget.tokens.or(below.budget.tokens),
                 usd: self.budget.usd.or(below.budget.usd),
@@ -133,7 +133,7 @@ impl Entry {
     }
 }
 
-impl File {
+impl SettingsFile {
     /// A file that is not there is empty.
     pub fn read(path: &Path) -> Result<Self> {
         Self::parse(&read_text(path)?, &path.display().to_string())

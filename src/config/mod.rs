@@ -19,7 +19,7 @@ use crate::model::{
 };
 use crate::repo::Repo;
 use crate::text::hinted;
-use file::{Entry, File};
+use file::{ReviewerTable, SettingsFile};
 use resolve::Common;
 use shared::Shared;
 
@@ -58,20 +58,21 @@ impl Settings {
         Layers::read(repo, Shared::find(repo)?)?.settings()
     }
 
-    /// Takes `.reviews.toml` from `base`, and may trust it without saving that. With no reviewer
-    /// configured, there is `builtin`.
-    pub fn for_ci(repo: &Repo, base: CommitId, label: &str, trust: bool) -> Result<Self> {
+    /// Takes `.reviews.toml` from `base`. With no reviewer configured, there is `builtin`.
+    pub fn for_ci(repo: &Repo, base: CommitId, label: &str) -> Result<Self> {
         let layers = Layers::read(repo, Some(Shared::at(repo, base, label)?))?;
         let mut settings = layers.settings()?;
         if settings.all().next().is_none() {
             settings.reviewers.push(layers.ready_made("builtin")?);
         }
-        if trust {
-            let approved = settings.untrusted.drain(..).map(|it| Reviewer { approved: true, ..it });
-            settings.reviewers.extend(approved);
-            settings.approvals.clear();
-        }
         Ok(settings)
+    }
+
+    /// Approves every reviewer, without saving that.
+    pub fn approve_all(&mut self) {
+        let approved = self.untrusted.drain(..).map(|it| Reviewer { approved: true, ..it });
+        self.reviewers.extend(approved);
+        self.approvals.clear();
     }
 
     /// Every configured reviewer, trusted or not.
@@ -128,23 +129,26 @@ fn own_files(reviewer: &Reviewer) -> impl Iterator<Item = RepoPath> {
 /// The three settings files, and the default branch that one of them is from.
 struct Layers<'a> {
     shared: Option<Shared<'a>>,
-    project: File,
-    user: File,
-    clone: File,
+    project: SettingsFile,
+    user: SettingsFile,
+    clone: SettingsFile,
 }
 
 impl<'a> Layers<'a> {
     fn read(repo: &Repo, shared: Option<Shared<'a>>) -> Result<Self> {
         Ok(Self {
             project: shared.as_ref().map(Shared::file).transpose()?.unwrap_or_default(),
-            user: user_file().map(|path| File::read(&path)).transpose()?.unwrap_or_default(),
-            clone: File::read(&clone_file(repo))?,
+            user: user_file()
+                .map(|path| SettingsFile::read(&path))
+                .transpose()?
+                .unwrap_or_default(),
+            clone: SettingsFile::read(&clone_file(repo))?,
             shared,
         })
     }
 
     /// Later ones win.
-    fn files(&self) -> [&File; 3] {
+    fn files(&self) -> [&SettingsFile; 3] {
         [&self.project, &self.user, &self.clone]
     }
 
@@ -173,7 +177,7 @@ impl<'a> Layers<'a> {
 
     fn ready_made(&self, name: &str) -> Result<Reviewer> {
         let common = self.common(&mut Vec::new())?;
-        resolve::reviewer(&name.parse()?, Entry::default(), "defaults".into(), &common)
+        resolve::reviewer(&name.parse()?, ReviewerTable::default(), "defaults".into(), &common)
     }
 
     fn guideline_files(&self) -> impl Iterator<Item = &str> {
@@ -202,7 +206,7 @@ impl<'a> Layers<'a> {
 
     fn add(&self, name: &ReviewerName, common: &Common, settings: &mut Settings) -> Result<()> {
         let [project, user, clone] = self.files().map(|it| it.reviewers.get(name).cloned());
-        let own = [clone, user].into_iter().flatten().reduce(Entry::over);
+        let own = [clone, user].into_iter().flatten().reduce(ReviewerTable::over);
         let is_chosen = own.as_ref().is_some_and(|own| self.is_chosen(name, own));
         // The project's table, if it needs approval. Of any other, only harmless keys count.
         let asking = project.clone().filter(|_| !is_chosen);
@@ -224,13 +228,13 @@ impl<'a> Layers<'a> {
     }
 
     /// Whether the user's `own` table chooses the reviewer, or only adjusts the project's.
-    fn is_chosen(&self, name: &ReviewerName, own: &Entry) -> bool {
+    fn is_chosen(&self, name: &ReviewerName, own: &ReviewerTable) -> bool {
         let is_projects = self.clone.trusted.contains_key(name)
-            || self.project.reviewers.get(name).is_some_and(Entry::names_program);
+            || self.project.reviewers.get(name).is_some_and(ReviewerTable::names_program);
         own.names_program() || Program::ready_made(name.as_str()).is_some() && !is_projects
     }
 
-    fn approval(&self, reviewer: &Reviewer, entry: &Entry) -> Result<Approval> {
+    fn approval(&self, reviewer: &Reviewer, entry: &ReviewerTable) -> Result<Approval> {
         let mut variables = entry.env.iter().flatten().chain(&entry.key_env);
         if let Some(token) = variables.find(|name| is_forge_token(name)) {
             let message = format!("{SHARED_FILE} may not hand {token} to a reviewer");
@@ -257,7 +261,7 @@ impl<'a> Layers<'a> {
         });
         let labels =
             [project.as_deref(), Some("the user's settings"), Some("this clone's settings")];
-        let bears = |file: &File| {
+        let bears = |file: &SettingsFile| {
             let has_guidelines = file.guidelines.is_some() || !file.guideline_files.is_empty();
             file.reviewers.contains_key(name) || has_guidelines || !file.exclude.is_empty()
         };

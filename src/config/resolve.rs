@@ -2,13 +2,13 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::file::{Entry, Limits, suggestion};
+use super::file::{BudgetTable, ReviewerTable, suggestion};
 use super::shared::Shared;
 use crate::model::{
-    Budget, DEFAULT_RETRIES, Key, Program, RepoPath, Reviewer, ReviewerKind, ReviewerName, micros,
+    Budget, DEFAULT_RETRIES, Program, RepoPath, Reviewer, ReviewerKind, ReviewerName, micros,
     script_position,
 };
-use crate::rules::loads;
+use crate::reviewers;
 use crate::text::hinted;
 
 const QUIET_SECONDS: u32 = 10;
@@ -32,7 +32,7 @@ pub(super) struct Common<'a> {
 
 pub(super) fn reviewer(
     name: &ReviewerName,
-    entry: Entry,
+    entry: ReviewerTable,
     source: String,
     common: &Common,
 ) -> Result<Reviewer> {
@@ -59,7 +59,10 @@ pub(super) fn reviewer(
         retries: entry.retries.map_or(DEFAULT_RETRIES, u32::from),
         optional: entry.optional.unwrap_or(false),
         paid,
-        budget: budget(entry.budget, paid, &program)?,
+        budget: budget(
+            entry.budget,
+            if paid { usual_budget(&program) } else { Budget::default() },
+        )?,
         allowance: Budget::default(),
         quiet_seconds: entry.quiet_seconds.unwrap_or(if paid { QUIET_SECONDS } else { 0 }).into(),
         inactive_seconds: entry.inactive_seconds.map_or(INACTIVE_SECONDS, u32::from).into(),
@@ -70,7 +73,9 @@ pub(super) fn reviewer(
         code: None,
         approved: true,
     };
-    reviewer.code = code(&reviewer, common.shared)?;
+    if let Some(shared) = common.shared {
+        reviewer.code = reviewers::code(shared.repo, &reviewer)?;
+    }
     Ok(reviewer)
 }
 
@@ -85,7 +90,7 @@ fn from_the_top(pattern: &str) -> String {
 
 fn trusted_file(written: &str) -> Result<(RepoPath, bool)> {
     let released = written.strip_prefix('!');
-    let path = loads::joined("", released.unwrap_or(written).trim_start_matches('/'));
+    let path = RepoPath::joined("", released.unwrap_or(written).trim_start_matches('/'));
     let path = path.filter(|_| !written.contains('*')).ok_or_else(|| {
         let message = format!("`trusted-files` cannot hold {written:?}");
         hinted(message, "name a file or a folder from the top, without wildcards")
@@ -93,18 +98,7 @@ fn trusted_file(written: &str) -> Result<(RepoPath, bool)> {
     Ok((path, released.is_none()))
 }
 
-fn code(reviewer: &Reviewer, shared: Option<&Shared>) -> Result<Option<Key>> {
-    let (Program::Command { .. }, Some(shared)) = (&reviewer.program, shared) else {
-        return Ok(None);
-    };
-    let mut files = Vec::new();
-    for path in loads::of_reviewer(reviewer, Vec::new(), |path| shared.bytes(path.as_str()))? {
-        files.extend(shared.id(&path)?.map(|id| format!("{id} {path}")));
-    }
-    Ok((!files.is_empty()).then(|| Key::of(files)))
-}
-
-fn program(name: &ReviewerName, entry: &Entry) -> Result<Program> {
+fn program(name: &ReviewerName, entry: &ReviewerTable) -> Result<Program> {
     match (&entry.ready_made, &entry.command, &entry.endpoint) {
         (ready_made, None, None) => {
             let wanted = ready_made.as_deref().unwrap_or(name.as_str());
@@ -133,7 +127,7 @@ fn program(name: &ReviewerName, entry: &Entry) -> Result<Program> {
 }
 
 /// A key that would do nothing for this program is a mistake.
-fn check_keys(entry: &Entry, program: &Program) -> Result<()> {
+fn check_keys(entry: &ReviewerTable, program: &Program) -> Result<()> {
     let is_endpoint = matches!(program, Program::Endpoint { .. });
     let is_model = is_endpoint || matches!(program, Program::Agent(_));
     let is_command = matches!(program, Program::Command { .. });
@@ -197,14 +191,18 @@ fn part_bytes(given: Option<usize>, program: &Program) -> Result<usize> {
     Ok(bytes)
 }
 
-fn budget(limits: Limits, paid: bool, program: &Program) -> Result<Budget> {
-    let is_amount = |usd: f64| usd.is_finite() && usd >= 0.0;
-    ensure!(limits.usd.is_none_or(is_amount), "`budget.usd` must be an amount, such as 5.00");
+fn usual_budget(program: &Program) -> Budget {
     let is_command = matches!(program, Program::Command { .. });
     let usd = if is_command { DAILY_USD_OF_A_COMMAND } else { DAILY_USD };
+    Budget { runs: Some(DAILY_RUNS), tokens: Some(DAILY_TOKENS), cost_micros: Some(micros(usd)) }
+}
+
+fn budget(limits: BudgetTable, usual: Budget) -> Result<Budget> {
+    let is_amount = |usd: f64| usd.is_finite() && usd >= 0.0;
+    ensure!(limits.usd.is_none_or(is_amount), "`budget.usd` must be an amount, such as 5.00");
     Ok(Budget {
-        runs: limits.runs.or(paid.then_some(DAILY_RUNS)),
-        tokens: limits.tokens.or(paid.then_some(DAILY_TOKENS)),
-        cost_micros: limits.usd.or(paid.then_some(usd)).map(micros),
+        runs: limits.runs.or(usual.runs),
+        tokens: limits.tokens.or(usual.tokens),
+        cost_micros: limits.usd.map(micros).or(usual.cost_micros),
     })
 }

@@ -5,12 +5,12 @@ use gix::ObjectId;
 use gix::attrs::parse::Kind;
 
 use super::SHARED_FILE;
-use super::file::{File, decode};
+use super::file::{SettingsFile, decode};
 use crate::model::{BlobId, CommitId, RepoPath, Snapshot};
 use crate::repo::Repo;
 
 pub(super) struct Shared<'a> {
-    repo: &'a Repo,
+    pub repo: &'a Repo,
     pub branch: String,
     pub snapshot: Snapshot,
 }
@@ -51,9 +51,9 @@ impl<'a> Shared<'a> {
         self.blob(&path.into())?.map(|blob| self.repo.blob(blob)).transpose()
     }
 
-    pub fn file(&self) -> Result<File> {
+    pub fn file(&self) -> Result<SettingsFile> {
         let label = self.label(SHARED_FILE);
-        File::parse(&decode(&self.bytes(SHARED_FILE)?.unwrap_or_default(), &label)?, &label)
+        SettingsFile::parse(&decode(&self.bytes(SHARED_FILE)?.unwrap_or_default(), &label)?, &label)
     }
 
     /// What `.gitattributes` marks as generated, as exclusions.

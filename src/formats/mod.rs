@@ -3,4 +3,4 @@
 mod read;
 pub mod write;
 
-pub use read::{NotAReview, REPORT_LIMIT, Root, answer_schema, read, read_answer, report_schema};
+pub use read::{REPORT_LIMIT, ReadError, Root, answer_schema, read, read_answer, report_schema};

@@ -22,6 +22,19 @@ impl RepoPath {
         }
     }
 
+    /// `None` unless `name`, counted from `folder`, is something inside the repository.
+    pub fn joined(folder: &str, name: &str) -> Option<Self> {
+        let mut parts = Vec::new();
+        for part in folder.split('/').chain(name.split('/')) {
+            match part {
+                "" | "." => {}
+                ".." => drop(parts.pop()?),
+                _ => parts.push(part),
+            }
+        }
+        (!name.starts_with('/') && !parts.is_empty()).then(|| parts.join("/").as_str().into())
+    }
+
     pub fn to_bytes(&self) -> Cow<'_, [u8]> {
         match gix::quote::ansi_c::undo(self.0.as_bytes().into()) {
             Ok((Cow::Owned(bytes), _)) => Cow::Owned(bytes.into()),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::process::{Output, last_lines};
-use super::{Job, binary, environment, trusted};
+use super::{ReviewJob, binary, environment, trusted};
 use crate::formats;
 use crate::model::{CommitId, Gap, ListedThread, RepoPath, Report, ReviewerKind, RunId};
 
@@ -26,7 +26,7 @@ struct Input<'a> {
     decided: &'a [ListedThread],
 }
 
-pub(super) fn review(job: &mut Job, words: &[String], exit_codes: &[i32]) -> Result<()> {
+pub(super) fn review(job: &mut ReviewJob, words: &[String], exit_codes: &[i32]) -> Result<()> {
     job.check_out()?;
     let restored = trusted::restore(job, |_| false, Vec::new())?;
     let (diff, gaps) = diff(job)?;
@@ -62,7 +62,11 @@ pub(super) fn prepare(words: &[String], checkout: &Path, env: &[String]) -> Resu
 }
 
 /// Neither the exit code nor the output alone makes a review: they have to agree.
-fn accept(output: &Output, report: &Result<Report>, exit_codes: &[i32]) -> Result<()> {
+fn accept(
+    output: &Output,
+    report: &Result<Report, formats::ReadError>,
+    exit_codes: &[i32],
+) -> Result<()> {
     match (output.code()?, report) {
         (0, Ok(_)) => Ok(()),
         (0, Err(error)) => match last_lines(&output.stderr) {
@@ -80,7 +84,7 @@ fn accept(output: &Output, report: &Result<Report>, exit_codes: &[i32]) -> Resul
 }
 
 /// The diff of the wanted files, and what a reviewer that reads only the diff would miss.
-fn diff(job: &Job) -> Result<(String, Vec<Gap>)> {
+fn diff(job: &ReviewJob) -> Result<(String, Vec<Gap>)> {
     let (mut diff, mut gaps) = (String::new(), Vec::new());
     job.fetch_changes()?;
     for change in &job.changes {

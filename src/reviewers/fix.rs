@@ -9,7 +9,7 @@ use super::agents::{self, Access, Session};
 use super::environment::Secrets;
 use super::models::prompt;
 use super::process::Supervisor;
-use super::{Attempt, End, Watch, command, ending};
+use super::{Attempt, End, Watch, command, ending, failure};
 use crate::model::{
     Agent, Budget, DEFAULT_RETRIES, ListedThread, Reviewer, RunId, Snapshot, Usage, micros,
 };
@@ -22,7 +22,7 @@ pub enum Fixer {
     Command(Vec<String>),
 }
 
-pub struct FixRequest<'a> {
+pub struct FixerInput<'a> {
     /// Marks its processes, for `end_processes`. No run need have this id.
     pub id: RunId,
     /// What `checkout` holds already.
@@ -37,23 +37,23 @@ pub struct FixRequest<'a> {
 }
 
 /// Lets the fixer edit the checkout. The attempt has no report.
-pub fn fix(repo: &Repo, fixer: &Fixer, request: &FixRequest, watch: &dyn Watch) -> Attempt {
+pub fn fix(repo: &Repo, fixer: &Fixer, request: &FixerInput, watch: &dyn Watch) -> Attempt {
     let secrets = Secrets::of(request.env());
-    let mut usage = Usage::default();
-    let done =
-        Supervisor::new(request.id, request.log, request.allowance, watch).and_then(|supervisor| {
+    let (end, usage) = match Supervisor::new(request.id, request.log, request.allowance, watch) {
+        Err(error) => (failure(&error, &secrets), Usage::default()),
+        Ok(supervisor) => {
             let done = match fixer {
                 Fixer::Agent(agent) => by_agent(repo, *agent, request, &supervisor),
                 Fixer::Command(words) => by_command(words, request, &supervisor),
             };
-            usage = supervisor.usage();
-            done
-        });
-    let end = done.map_or_else(|error| ending(&error, &secrets), |()| End::Finished);
+            let end = done.err().map_or(End::Finished, |it| ending(&it, &supervisor, &secrets));
+            (end, supervisor.usage())
+        }
+    };
     Attempt { report: None, usage, excluded: Vec::new(), end }
 }
 
-impl FixRequest<'_> {
+impl FixerInput<'_> {
     fn env(&self) -> &[String] {
         self.like.map_or(&[], |reviewer| &reviewer.env)
     }
@@ -62,7 +62,7 @@ impl FixRequest<'_> {
 fn by_agent(
     repo: &Repo,
     agent: Agent,
-    request: &FixRequest,
+    request: &FixerInput,
     supervisor: &Supervisor,
 ) -> Result<()> {
     let like = request.like;
@@ -85,7 +85,7 @@ fn by_agent(
     answer.map(drop)
 }
 
-fn by_command(words: &[String], request: &FixRequest, supervisor: &Supervisor) -> Result<()> {
+fn by_command(words: &[String], request: &FixerInput, supervisor: &Supervisor) -> Result<()> {
     let input = json!({"head": request.head.commit, "open": request.threads});
     let command = command::prepare(words, request.checkout, request.env())?;
     let output = supervisor.run(command, input.to_string().as_bytes())?;

@@ -8,6 +8,7 @@ mod environment;
 mod fix;
 mod installed;
 mod linters;
+mod loads;
 mod models;
 mod process;
 mod setup;
@@ -22,10 +23,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub use environment::RUN_VARIABLE;
-pub use fix::{FixRequest, Fixer, fix};
+pub use fix::{Fixer, FixerInput, fix};
 pub use installed::{Detected, detect, diagnose};
 pub use setup::setup;
 pub use tree::end_processes;
+pub use trusted::code;
 
 use crate::formats::Root;
 use crate::model::{
@@ -35,7 +37,7 @@ use crate::redact::redact;
 use crate::repo::{CheckedOut, FileChange, Repo};
 use crate::text::printable;
 use environment::Secrets;
-use process::{Stopped, Supervisor};
+use process::Supervisor;
 
 const CAUSE_CHARACTERS: usize = 500;
 
@@ -93,11 +95,11 @@ pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn W
     let supervisor = match Supervisor::new(request.run, request.log, reviewer.allowance, watch) {
         Ok(supervisor) => supervisor,
         Err(error) => {
-            let end = ending(&error, &secrets);
+            let end = failure(&error, &secrets);
             return Attempt { report: None, usage: Usage::default(), excluded, end };
         }
     };
-    let mut job = Job {
+    let mut job = ReviewJob {
         repo,
         reviewer,
         request,
@@ -110,7 +112,7 @@ pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn W
         report: None,
     };
     let end = match job.perform() {
-        Err(error) => ending(&error, &job.secrets),
+        Err(error) => ending(&error, &job.supervisor, &job.secrets),
         Ok(()) if job.report.is_none() => End::NothingToReview,
         Ok(()) => End::Finished,
     };
@@ -127,7 +129,7 @@ pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn W
 }
 
 /// One attempt under way. What it has found and spent outlives an error.
-struct Job<'a> {
+struct ReviewJob<'a> {
     repo: &'a Repo,
     reviewer: &'a Reviewer,
     request: &'a Request<'a>,
@@ -142,7 +144,7 @@ struct Job<'a> {
     report: Option<Report>,
 }
 
-impl Job<'_> {
+impl ReviewJob<'_> {
     fn perform(&mut self) -> Result<()> {
         match &self.reviewer.program {
             _ if self.changes.is_empty() => Ok(()),
@@ -222,10 +224,11 @@ fn apply_settings(reviewer: &Reviewer, report: &mut Report) {
     }
 }
 
-fn ending(error: &anyhow::Error, secrets: &Secrets) -> End {
-    if let Some(Stopped(reason)) = error.downcast_ref() {
-        return End::Stopped(*reason);
-    }
+fn ending(error: &anyhow::Error, supervisor: &Supervisor, secrets: &Secrets) -> End {
+    supervisor.stopped.get().map_or_else(|| failure(error, secrets), End::Stopped)
+}
+
+fn failure(error: &anyhow::Error, secrets: &Secrets) -> End {
     let mut cause = format!("{error:#}");
     secrets.remove_from(&mut cause);
     End::Failed(printable(&redact(&cause)).chars().take(CAUSE_CHARACTERS).collect())

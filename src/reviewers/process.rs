@@ -26,11 +26,6 @@ const STDERR_KEPT: usize = 64 << 10;
 const LOG_LIMIT: u64 = 1 << 20;
 const CAUSE_LINES: usize = 3;
 
-/// The error by which a stop unwinds an attempt.
-#[derive(Debug, thiserror::Error)]
-#[error("stopped: {0}")]
-pub(super) struct Stopped(pub CancelReason);
-
 /// Runs the programs of one attempt.
 pub(super) struct Supervisor<'a> {
     pub run: RunId,
@@ -39,6 +34,8 @@ pub(super) struct Supervisor<'a> {
     allowance: Budget,
     log: File,
     usage: Cell<Usage>,
+    /// Set once the attempt was told to stop. The error that follows is then no failure.
+    pub stopped: Cell<Option<CancelReason>>,
 }
 
 pub(super) struct Output {
@@ -76,7 +73,7 @@ impl<'a> Supervisor<'a> {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let log =
             options.create(true).append(true).open(log).context("cannot write the run's log")?;
-        Ok(Self { run, watch, allowance, log, usage: Cell::default() })
+        Ok(Self { run, watch, allowance, log, usage: Cell::default(), stopped: Cell::default() })
     }
 
     /// Keeps raw output for a person to read, up to a limit. A full disk does not fail the review.
@@ -109,11 +106,13 @@ impl<'a> Supervisor<'a> {
 
     fn should_stop(&self) -> Option<CancelReason> {
         let reached = Spend::of(&[self.usage()]).forbids_going_on(&self.allowance);
-        self.watch.should_stop().or(reached.map(|_| CancelReason::BudgetExhausted))
+        let reason = self.watch.should_stop().or(reached.map(|_| CancelReason::BudgetExhausted));
+        self.stopped.update(|earlier| earlier.or(reason));
+        reason
     }
 
     pub fn check_stop(&self) -> Result<()> {
-        self.should_stop().map_or(Ok(()), |reason| Err(Stopped(reason).into()))
+        self.should_stop().map_or(Ok(()), |reason| Err(stop(reason)))
     }
 
     pub fn run(&self, command: Command, input: &[u8]) -> Result<Output> {
@@ -150,6 +149,10 @@ impl<'a> Supervisor<'a> {
         let _ = running.child.kill();
         Ok(Output { status: status?, stdout: running.stdout, stderr: running.stderr })
     }
+}
+
+fn stop(reason: CancelReason) -> anyhow::Error {
+    anyhow::anyhow!("stopped: {reason}")
 }
 
 fn spawn(command: Command) -> Result<Box<dyn ChildWrapper>> {
@@ -266,14 +269,14 @@ fn is_due(last: &mut Instant, every: Duration) -> bool {
 impl Output {
     /// Its exit code. A stop or a signal is an error.
     pub fn code(&self) -> Result<i32> {
-        self.status.map_err(Stopped)?.code().ok_or_else(|| self.failure())
+        self.status.map_err(stop)?.code().ok_or_else(|| self.failure())
     }
 
     /// How it ended, with its last words.
     pub fn failure(&self) -> anyhow::Error {
         let status = match self.status {
             Ok(status) => status,
-            Err(reason) => return Stopped(reason).into(),
+            Err(reason) => return stop(reason),
         };
         let ending = status
             .code()

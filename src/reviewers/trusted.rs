@@ -1,15 +1,14 @@
 //! Giving a reviewer the default branch's copy of each file that configures it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
-use super::Job;
-use crate::model::{Gap, RepoPath, Reviewer, TreeId};
+use super::{ReviewJob, loads};
+use crate::model::{Gap, Key, Program, RepoPath, Reviewer, TreeId};
 use crate::repo::Repo;
-use crate::rules::loads;
 
-const UNDECIDED: &str = "the reviewer loads it, and got the default branch's copy; \
+const UNDECIDED: &str = "the reviewer may load it, and got the default branch's copy; \
     list it in `trusted-files`, with a leading ! if it is code to review";
 
 /// What was put in a checkout.
@@ -32,7 +31,7 @@ impl Restored {
 /// Restores what the reviewer loads, and each file for which `is_settings` holds. `settings` names
 /// those of them that may load others.
 pub(super) fn restore(
-    job: &Job,
+    job: &ReviewJob,
     is_settings: impl Fn(&RepoPath) -> bool,
     settings: Vec<RepoPath>,
 ) -> Result<Restored> {
@@ -61,6 +60,28 @@ pub(super) fn restore(
     let gaps = undecided.map(|path| Gap { path: Some(path.clone()), why: UNDECIDED.into() });
     restored.gaps = gaps.collect();
     Ok(restored)
+}
+
+/// A hash of the default branch's files that a command loads, if it loads any.
+pub fn code(repo: &Repo, reviewer: &Reviewer) -> Result<Option<Key>> {
+    let (Program::Command { .. }, Some(tree)) = (&reviewer.program, reviewer.trusted_tree) else {
+        return Ok(None);
+    };
+    let mut ids = BTreeMap::new();
+    for path in loads::of_reviewer(reviewer, Vec::new(), |path| read(repo, tree, path))? {
+        let Some(id) = repo.id_at(tree, &path)? else { continue };
+        if reviewer.trusts(&path).is_some() || repo.entry_at(tree, &path)?.is_some() {
+            ids.insert(path, id);
+            continue;
+        }
+        // A script's folder, less what the settings call code to review.
+        let files = repo.changes(None, TreeId(id))?.into_iter();
+        let files = files.filter_map(|it| {
+            Some((RepoPath::joined(path.as_str(), it.path.as_str())?, it.after?.blob.0))
+        });
+        ids.extend(files.filter(|(path, _)| reviewer.trusts(path) != Some(false)));
+    }
+    Ok((!ids.is_empty()).then(|| Key::of(ids.iter().map(|(path, id)| format!("{id} {path}")))))
 }
 
 fn require_script(repo: &Repo, reviewer: &Reviewer, head: TreeId) -> Result<()> {

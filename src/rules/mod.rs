@@ -3,6 +3,5 @@
 pub mod decisions;
 pub mod gate;
 pub mod lineage;
-pub mod loads;
 pub mod rounds;
 pub mod runs;

@@ -1,6 +1,7 @@
 //! Words that several faces and exports share, and the escaping of text from outside.
 
 mod amounts;
+mod cautions;
 mod evidence;
 
 use std::borrow::Cow;

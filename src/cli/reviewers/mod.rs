@@ -17,23 +17,23 @@ use crate::workspace::Workspace;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum ReviewersCommand {
     /// List, add, remove or rename reviewers
     Reviewers {
         #[command(subcommand)]
-        action: Option<Action>,
+        action: Option<ReviewersAction>,
     },
     /// Approve the reviewers that .reviews.toml on the default branch asks for
-    Trust(trust::Arguments),
+    Trust(trust::TrustArguments),
 }
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
-pub enum Action {
+pub enum ReviewersAction {
     /// List the reviewers, which is the default
     List,
     /// Add a reviewer to this clone: a ready-made one, a command, or an endpoint
-    Add(Add),
+    Add(AddReviewer),
     /// Stop using a reviewer in this clone
     Remove(Remove),
     /// Give a reviewer another name, and move its threads there
@@ -46,7 +46,7 @@ pub enum Action {
 }
 
 #[derive(clap::Args)]
-pub struct Add {
+pub struct AddReviewer {
     /// Any name, or one of builtin, ruff, clippy, eslint, semgrep, shellcheck, claude, codex, gemini, opencode
     name: ReviewerName,
     /// The command always gives the same findings for the same code, as a linter does
@@ -90,14 +90,16 @@ pub struct Remove {
     role: Option<Role>,
 }
 
-impl Command {
+impl ReviewersCommand {
     pub fn run(self, console: &Console) -> Result<Exit> {
         let ws = Workspace::discover()?;
         match self {
-            Self::Reviewers { action: None | Some(Action::List) } => list(&ws, console),
-            Self::Reviewers { action: Some(Action::Add(add)) } => add.run(&ws, console),
-            Self::Reviewers { action: Some(Action::Remove(remove)) } => remove.run(&ws, console),
-            Self::Reviewers { action: Some(Action::Rename { from, to }) } => {
+            Self::Reviewers { action: None | Some(ReviewersAction::List) } => list(&ws, console),
+            Self::Reviewers { action: Some(ReviewersAction::Add(add)) } => add.run(&ws, console),
+            Self::Reviewers { action: Some(ReviewersAction::Remove(remove)) } => {
+                remove.run(&ws, console)
+            }
+            Self::Reviewers { action: Some(ReviewersAction::Rename { from, to }) } => {
                 let renamed = reviewers::rename(&ws, &from, &to)?;
                 let threads = counted(renamed.active, "active thread");
                 console.print(&renamed, |out| writeln!(out, "{from} is now {to}, with {threads}"))
@@ -121,7 +123,7 @@ fn list(ws: &Workspace, console: &Console) -> Result<()> {
     })
 }
 
-impl Add {
+impl AddReviewer {
     fn run(self, ws: &Workspace, console: &Console) -> Result<()> {
         let Self { name, exhaustive, optional, ready_made, endpoint, key_env, model, env, command } =
             self;

@@ -11,7 +11,7 @@ use crate::text::{counted, hinted, printable};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct TrustArguments {
     /// Show what waits for approval, and approve nothing
     #[arg(long, short = 'n', conflicts_with = "revoke")]
     dry_run: bool,
@@ -23,7 +23,7 @@ pub struct Arguments {
     revoke: bool,
 }
 
-impl Arguments {
+impl TrustArguments {
     pub fn run(self, ws: &Workspace, console: &Console) -> Result<()> {
         if self.revoke {
             let waiting = reviewers::revoke_trust(ws)?;

@@ -1,33 +1,33 @@
 //! Cargo's `--message-format json`: rustc's and clippy's diagnostics, one event a line.
 
-use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::Result;
 use super::collector::Collector;
-use super::values::{self, Item, List, Number, Str};
+use super::values::{self, BoundedList, Item, Number, Str};
 use crate::model::{Reported, Severity};
 
 #[derive(Deserialize)]
-pub struct Event<'a> {
+pub struct CargoEvent<'a> {
     #[serde(borrow)]
     reason: Str<'a>,
-    message: Option<Diagnostic<'a>>,
+    message: Option<CargoDiagnostic<'a>>,
     success: Option<bool>,
 }
 
 #[derive(Deserialize)]
-struct Diagnostic<'a> {
+struct CargoDiagnostic<'a> {
     #[serde(borrow)]
     message: Str<'a>,
     level: Str<'a>,
-    code: Option<Code<'a>>,
+    code: Option<CargoCode<'a>>,
     #[serde(default)]
-    spans: List<Place<'a>>,
+    spans: BoundedList<CargoSpan<'a>>,
     #[serde(default)]
-    children: List<Remark<'a>>,
+    children: BoundedList<Remark<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -38,13 +38,13 @@ struct Remark<'a> {
 }
 
 #[derive(Deserialize)]
-struct Code<'a> {
+struct CargoCode<'a> {
     #[serde(borrow)]
     code: Str<'a>,
 }
 
 #[derive(Deserialize)]
-struct Place<'a> {
+struct CargoSpan<'a> {
     #[serde(borrow)]
     file_name: Str<'a>,
     #[serde(default)]
@@ -63,10 +63,10 @@ struct Place<'a> {
 #[derive(Deserialize)]
 struct Expansion<'a> {
     #[serde(borrow)]
-    span: Place<'a>,
+    span: CargoSpan<'a>,
 }
 
-impl Item for Place<'_> {}
+impl Item for CargoSpan<'_> {}
 impl Item for Remark<'_> {}
 
 /// A file, a line and a column.
@@ -81,7 +81,7 @@ pub struct Build<'a> {
 }
 
 impl<'a> Build<'a> {
-    pub fn collect(&mut self, event: Event<'a>, collector: &mut Collector) -> Result<()> {
+    pub fn collect(&mut self, event: CargoEvent<'a>, collector: &mut Collector) -> Result<()> {
         collector.begin(Some("cargo"), None, None);
         self.is_running = &*event.reason != "build-finished";
         if event.success == Some(false) {
@@ -96,7 +96,7 @@ impl<'a> Build<'a> {
         }
     }
 
-    fn add(&mut self, diagnostic: Diagnostic<'a>, collector: &mut Collector) -> Result<()> {
+    fn add(&mut self, diagnostic: CargoDiagnostic<'a>, collector: &mut Collector) -> Result<()> {
         let primary = diagnostic.spans.0.into_iter().find(|place| place.is_primary);
         let label = primary.as_ref().and_then(|place| place.label.as_deref().map(String::from));
         let place = primary.map(call_site);
@@ -123,7 +123,7 @@ impl<'a> Build<'a> {
 }
 
 /// Follows a diagnostic out of other crates' macros, to the workspace's code that used them.
-fn call_site(mut place: Place) -> Place {
+fn call_site(mut place: CargoSpan) -> CargoSpan {
     const DEEPEST_MACRO: usize = 128;
     for _ in 0..DEEPEST_MACRO {
         let is_outside = place.file_name.starts_with(['/', '<']) || place.file_name.contains(":\\");

@@ -1,9 +1,9 @@
 //! Checkstyle's XML, which many other linters write too.
 
-use anyhow::Result;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
+use super::Result;
 use super::collector::Collector;
 use super::values::{self, Number};
 use super::{not_a_review, unreadable};
@@ -52,7 +52,7 @@ struct Files {
 }
 
 impl Files {
-    fn read(&mut self, element: &BytesStart, collector: &mut Collector) -> Result<()> {
+    fn read(&mut self, element: &BytesStart, collector: &mut Collector) -> anyhow::Result<()> {
         match element.name().as_ref() {
             "file" => {
                 let [name] = attributes(element, ["name"])?;
@@ -70,7 +70,7 @@ impl Files {
         Ok(())
     }
 
-    fn finding(&self, element: &BytesStart) -> Result<Reported> {
+    fn finding(&self, element: &BytesStart) -> anyhow::Result<Reported> {
         let [line, column, severity, message, source] =
             attributes(element, ["line", "column", "severity", "message", "source"])?;
         let number = |text: &str| Number::parse(text).unwrap_or_default();
@@ -84,7 +84,10 @@ impl Files {
 }
 
 /// The values of the named attributes. A missing one is empty.
-fn attributes<const N: usize>(element: &BytesStart, names: [&str; N]) -> Result<[String; N]> {
+fn attributes<const N: usize>(
+    element: &BytesStart,
+    names: [&str; N],
+) -> anyhow::Result<[String; N]> {
     let mut values = [const { String::new() }; N];
     for attribute in element.attributes().with_checks(false) {
         let attribute = attribute?;

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use anyhow::Result;
 use itertools::Itertools;
 
+use super::Result;
 use super::paths::{Paths, Root};
 use super::{FINDING_LIMIT, REPORT_LIMIT, linters, not_a_review, past_limit};
 use crate::model::{Gap, RepoPath, Report, Reported, ReviewerKind, Severity, Tool, Usage, Verdict};

@@ -1,10 +1,10 @@
 //! GitLab Code Quality, which is a subset of Code Climate's format.
 
-use anyhow::Result;
 use serde::Deserialize;
 
+use super::Result;
 use super::collector::Collector;
-use super::values::{self, Item, List, Number, Position, Str};
+use super::values::{self, BoundedList, Item, Number, Position, Str};
 use crate::model::{Reported, Severity, ShortHash};
 
 #[derive(Deserialize)]
@@ -14,12 +14,12 @@ pub struct Issue<'a> {
     #[serde(borrow)]
     fingerprint: Option<Str<'a>>,
     severity: Option<Str<'a>>,
-    location: Option<Location<'a>>,
-    content: Option<Content>,
+    location: Option<IssueLocation<'a>>,
+    content: Option<IssueContent>,
 }
 
 #[derive(Default, Deserialize)]
-struct Location<'a> {
+struct IssueLocation<'a> {
     #[serde(borrow)]
     path: Option<Str<'a>>,
     lines: Option<Ends<Number>>,
@@ -33,13 +33,13 @@ struct Ends<T> {
 }
 
 #[derive(Deserialize)]
-struct Content {
+struct IssueContent {
     body: Option<String>,
 }
 
 impl Item for Issue<'_> {}
 
-pub fn collect(issues: List<Issue>, collector: &mut Collector) -> Result<()> {
+pub fn collect(issues: BoundedList<Issue>, collector: &mut Collector) -> Result<()> {
     collector.begin(Some("code-quality"), None, None);
     for issue in issues.0 {
         let location = issue.location.unwrap_or_default();

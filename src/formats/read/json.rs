@@ -4,17 +4,17 @@
 
 use std::fmt;
 
-use anyhow::Result;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde_json::error::Category;
 
+use super::Result;
 use super::collector::Collector;
 use super::values::Str;
 use super::{cargo, gitlab, native, not_a_review, rdjson, sarif, shellcheck, unreadable};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
+enum JsonFormat {
     Sarif,
     Native,
     Rdjson,
@@ -28,12 +28,13 @@ enum Format {
 
 /// Returns the text around the reports, or `None` if there is no report in JSON.
 pub fn read<'a>(text: &'a str, collector: &mut Collector) -> Result<Option<Vec<&'a str>>> {
-    let mut reader = Reader { text, at: 0, found: None, build: cargo::Build::default() };
     let starts_with_json = opens_document(text.trim_start());
+    let mut reader =
+        Reader { text, starts_with_json, at: 0, found: None, build: cargo::Build::default() };
     let (mut prose, mut prose_start) = (Vec::new(), 0);
     while reader.find_document() {
         let start = reader.at;
-        if reader.read_document(collector, starts_with_json)? {
+        if reader.read_document(collector)? {
             prose.extend(without_fences(&text[prose_start..start]));
             prose_start = reader.at;
         }
@@ -58,9 +59,11 @@ fn without_fences(text: &str) -> Option<&str> {
 
 struct Reader<'a> {
     text: &'a str,
+    /// Then broken JSON is an error, and not a part of some prose.
+    starts_with_json: bool,
     at: usize,
     /// The format of the latest document that had one.
-    found: Option<Format>,
+    found: Option<JsonFormat>,
     build: cargo::Build<'a>,
 }
 
@@ -86,34 +89,36 @@ impl<'a> Reader<'a> {
         false
     }
 
-    /// Returns whether the document was a report. With `is_strict`, broken JSON is an error.
-    fn read_document(&mut self, collector: &mut Collector, is_strict: bool) -> Result<bool> {
+    /// Returns whether the document was a report.
+    fn read_document(&mut self, collector: &mut Collector) -> Result<bool> {
         let format = match self.rest().strip_prefix('[').map(str::trim_start) {
             // In prose, `[]` is no report, and a list that opens no object is cut off.
-            Some(items) if !items.starts_with('{') && is_strict => Format::GitLab,
-            Some(items) if Clues::of(items).has("description") => Format::GitLab,
-            Some(_) => Format::Unknown,
+            Some(items) if !items.starts_with('{') && self.starts_with_json => JsonFormat::GitLab,
+            Some(items) if Clues::of(items).has("description") => JsonFormat::GitLab,
+            Some(_) => JsonFormat::Unknown,
             None => recognise(self.rest(), self.found),
         };
         match format {
-            Format::Sarif => sarif::collect(self.parse("SARIF log")?, collector)?,
-            Format::Native => native::collect(self.parse("report")?, collector)?,
-            Format::Rdjson => rdjson::collect(self.parse("rdjson report")?, collector)?,
-            Format::RdjsonLine => rdjson::collect_line(self.parse("rdjsonl line")?, collector)?,
-            Format::ShellCheck => shellcheck::collect(self.parse("ShellCheck report")?, collector)?,
-            Format::GitLab => gitlab::collect(self.parse("Code Quality report")?, collector)?,
-            Format::Cargo => {
+            JsonFormat::Sarif => sarif::collect(self.parse("SARIF log")?, collector)?,
+            JsonFormat::Native => native::collect(self.parse("report")?, collector)?,
+            JsonFormat::Rdjson => rdjson::collect(self.parse("rdjson report")?, collector)?,
+            JsonFormat::RdjsonLine => rdjson::collect_line(self.parse("rdjsonl line")?, collector)?,
+            JsonFormat::ShellCheck => {
+                shellcheck::collect(self.parse("ShellCheck report")?, collector)?
+            }
+            JsonFormat::GitLab => gitlab::collect(self.parse("Code Quality report")?, collector)?,
+            JsonFormat::Cargo => {
                 let event = self.parse("cargo message")?;
                 self.build.collect(event, collector)?;
             }
-            Format::ErrorEvent => {
+            JsonFormat::ErrorEvent => {
                 let event: &serde_json::value::RawValue = self.parse("error event")?;
                 collector.fail(&format!("it reported an error: {event}"));
             }
-            Format::Unknown if is_strict || self.found.is_some() => {
+            JsonFormat::Unknown if self.starts_with_json || self.found.is_some() => {
                 return self.parse("JSON").map(|IgnoredAny| false);
             }
-            Format::Unknown => {
+            JsonFormat::Unknown => {
                 // Prose and quoted source code may hold what only looks like JSON.
                 if let Err(error) = self.next_value::<IgnoredAny>() {
                     self.skip_lines(error.line().saturating_sub(1).max(1));
@@ -157,23 +162,25 @@ fn opens_document(text: &str) -> bool {
 
 /// Goes by the object's keys, and stops at the first that tells, so that a large report is
 /// parsed only once.
-fn recognise(text: &str, previous: Option<Format>) -> Format {
+fn recognise(text: &str, previous: Option<JsonFormat>) -> JsonFormat {
     let clues = Clues::of(text);
     let has = |key| clues.has(key);
     match clues.certain {
         Some(format) => format,
-        None if has("reason") && (has("package_id") || has("success")) => Format::Cargo,
-        None if has("location") => Format::RdjsonLine,
-        None if has("error") => Format::ErrorEvent,
-        None if has("message") && previous == Some(Format::RdjsonLine) => Format::RdjsonLine,
-        None if has("sarif") => Format::Sarif,
-        None => Format::Unknown,
+        None if has("reason") && (has("package_id") || has("success")) => JsonFormat::Cargo,
+        None if has("location") => JsonFormat::RdjsonLine,
+        None if has("error") => JsonFormat::ErrorEvent,
+        None if has("message") && previous == Some(JsonFormat::RdjsonLine) => {
+            JsonFormat::RdjsonLine
+        }
+        None if has("sarif") => JsonFormat::Sarif,
+        None => JsonFormat::Unknown,
     }
 }
 
 #[derive(Default)]
 struct Clues {
-    certain: Option<Format>,
+    certain: Option<JsonFormat>,
     keys: Vec<&'static str>,
 }
 
@@ -215,10 +222,10 @@ impl<'de> Visitor<'de> for &mut Clues {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         while let Some(key) = entries.next_key::<Str>()? {
             self.certain = match &*key {
-                "runs" => Some(Format::Sarif),
-                "findings" => Some(Format::Native),
-                "diagnostics" => Some(Format::Rdjson),
-                "comments" => Some(Format::ShellCheck),
+                "runs" => Some(JsonFormat::Sarif),
+                "findings" => Some(JsonFormat::Native),
+                "diagnostics" => Some(JsonFormat::Rdjson),
+                "comments" => Some(JsonFormat::ShellCheck),
                 _ => None,
             };
             if self.certain.is_some() {

@@ -17,11 +17,9 @@ mod shellcheck;
 mod tests;
 mod values;
 
-use anyhow::Result;
-
 use crate::model::{Report, ReviewerKind};
 use crate::redact::redact;
-use crate::text::hinted;
+use crate::text::Hinted;
 use collector::Collector;
 pub use paths::Root;
 pub use schema::{answer_schema, report_schema};
@@ -34,23 +32,32 @@ const FINDING_LIMIT: usize = 1_000_000;
 const FORMATS_HINT: &str = "give SARIF 2.1.0, rdjson, cargo's or ShellCheck's JSON, GitLab Code \
     Quality, Checkstyle XML, `path:line: message` lines, or {\"findings\": [{\"title\": \"...\"}]}";
 
-/// Output that shows that no review took place, as opposed to a report that we cannot read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{cause}")]
-pub struct NotAReview {
-    pub cause: String,
+pub enum ReadError {
+    /// The output shows that no review took place, for this cause.
+    #[error("{0}")]
+    NotAReview(String),
+    /// It may be a report, but not one that we can read.
+    #[error("{0}")]
+    Unreadable(Hinted),
 }
 
-fn not_a_review(cause: &str) -> anyhow::Error {
-    NotAReview { cause: collector::clipped(&redact(cause), 400).into_owned() }.into()
+type Result<T, E = ReadError> = std::result::Result<T, E>;
+
+fn not_a_review(cause: &str) -> ReadError {
+    ReadError::NotAReview(collector::clipped(&redact(cause), 400).into())
 }
 
-fn unreadable(why: &str) -> anyhow::Error {
-    hinted(collector::clipped(&redact(why), 400), FORMATS_HINT)
+fn unreadable(why: &str) -> ReadError {
+    let message = collector::clipped(&redact(why), 400).into();
+    ReadError::Unreadable(Hinted { message, hint: FORMATS_HINT.into() })
 }
 
-fn past_limit(what: &str) -> anyhow::Error {
-    hinted(format!("the report has more than {what}"), "review fewer files or rules at a time")
+fn past_limit(what: &str) -> ReadError {
+    ReadError::Unreadable(Hinted {
+        message: format!("the report has more than {what}"),
+        hint: "review fewer files or rules at a time".into(),
+    })
 }
 
 pub fn read(bytes: &[u8], root: &Root) -> Result<Report> {
@@ -99,7 +106,7 @@ fn after_thinking(text: &str) -> &str {
     }
 }
 
-fn no_report(text: &str) -> anyhow::Error {
+fn no_report(text: &str) -> ReadError {
     let start = text.trim();
     let start = &start[..start.floor_char_boundary(4096)];
     match start.lines().next() {

@@ -1,28 +1,28 @@
 //! Our own report, which scripts and models write.
 
-use anyhow::Result;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use super::Result;
 use super::collector::{Collector, clipped};
-use super::values::{self, Item, List, Number, Str};
+use super::values::{self, BoundedList, Item, Number, Str};
 use super::{not_a_review, unreadable};
 use crate::model::{Reported, ReviewerKind, Severity, Usage, Verdict, VerdictKind, micros};
 
 #[derive(Deserialize)]
-pub struct Document<'a> {
+pub struct NativeReport<'a> {
     #[serde(borrow)]
-    findings: Option<List<Finding<'a>>>,
+    findings: Option<BoundedList<NativeFinding<'a>>>,
     #[serde(default)]
-    verdicts: List<Said<'a>>,
-    covered: Option<List<Str<'a>>>,
+    verdicts: BoundedList<NativeVerdict<'a>>,
+    covered: Option<BoundedList<Str<'a>>>,
     complete: Option<bool>,
-    usage: Option<Spent<'a>>,
+    usage: Option<NativeUsage<'a>>,
     error: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
-struct Finding<'a> {
+struct NativeFinding<'a> {
     title: Option<String>,
     body: Option<String>,
     #[serde(default, deserialize_with = "severity")]
@@ -41,7 +41,7 @@ struct Finding<'a> {
 }
 
 #[derive(Deserialize)]
-struct Said<'a> {
+struct NativeVerdict<'a> {
     thread: String,
     #[serde(borrow)]
     verdict: Str<'a>,
@@ -51,7 +51,7 @@ struct Said<'a> {
 }
 
 #[derive(Deserialize)]
-struct Spent<'a> {
+struct NativeUsage<'a> {
     #[serde(default)]
     input_tokens: Number,
     #[serde(default)]
@@ -60,8 +60,8 @@ struct Spent<'a> {
     cost_usd: Option<&'a RawValue>,
 }
 
-impl Item for Finding<'_> {}
-impl Item for Said<'_> {}
+impl Item for NativeFinding<'_> {}
+impl Item for NativeVerdict<'_> {}
 
 /// An unknown word is refused, since a guess could let a grave finding through the gate.
 fn severity<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Severity>, D::Error> {
@@ -73,19 +73,19 @@ fn severity<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Severity>, D::E
 fn suppression<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "\"suppressed\" is a reason in words")]
-    enum Written {
+    enum ReasonOrFlag {
         Reason(String),
         Flag(bool),
     }
 
     Ok(match Option::deserialize(from)? {
-        Some(Written::Reason(reason)) => Some(reason),
-        Some(Written::Flag(true)) => Some("filtered by the reviewer".into()),
-        Some(Written::Flag(false)) | None => None,
+        Some(ReasonOrFlag::Reason(reason)) => Some(reason),
+        Some(ReasonOrFlag::Flag(true)) => Some("filtered by the reviewer".into()),
+        Some(ReasonOrFlag::Flag(false)) | None => None,
     })
 }
 
-pub fn collect(document: Document, collector: &mut Collector) -> Result<()> {
+pub fn collect(document: NativeReport, collector: &mut Collector) -> Result<()> {
     let findings = document.findings.ok_or_else(|| not_a_review("its \"findings\" is null"))?;
     collector.kind = ReviewerKind::Sampled;
     let covered =
@@ -121,7 +121,7 @@ pub fn collect(document: Document, collector: &mut Collector) -> Result<()> {
     Ok(())
 }
 
-fn reported(finding: Finding, collector: &mut Collector) -> Reported {
+fn reported(finding: NativeFinding, collector: &mut Collector) -> Reported {
     let unknown = Number::default();
     Reported {
         title: finding.title.unwrap_or_default(),
@@ -137,7 +137,7 @@ fn reported(finding: Finding, collector: &mut Collector) -> Reported {
     }
 }
 
-fn verdict(said: Said, collector: &mut Collector) -> Verdict {
+fn verdict(said: NativeVerdict, collector: &mut Collector) -> Verdict {
     let short = |text: Str| clipped(&text, 4096).into_owned();
     Verdict {
         thread: said.thread.trim().into(),

@@ -1,7 +1,6 @@
 //! Lines of `path:line: message`, as compilers print them.
 
-use anyhow::Result;
-
+use super::Result;
 use super::collector::Collector;
 use super::paths::Root;
 use super::values::{self, Number};

@@ -1,39 +1,39 @@
 //! Reviewdog's diagnostics: one document, or one diagnostic a line.
 
-use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::Result;
 use super::collector::Collector;
-use super::values::{self, Item, List, Position, Str};
+use super::values::{self, BoundedList, Item, Position, Str};
 use crate::model::{Reported, Severity};
 
 #[derive(Deserialize)]
-pub struct Document<'a> {
+pub struct RdjsonReport<'a> {
     #[serde(borrow)]
-    source: Option<Source<'a>>,
+    source: Option<RdjsonSource<'a>>,
     severity: Option<&'a RawValue>,
-    diagnostics: List<Diagnostic<'a>>,
+    diagnostics: BoundedList<RdjsonDiagnostic<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Source<'a> {
+struct RdjsonSource<'a> {
     #[serde(borrow)]
     name: Option<Str<'a>>,
 }
 
 #[derive(Deserialize)]
-pub struct Diagnostic<'a> {
+pub struct RdjsonDiagnostic<'a> {
     message: String,
     #[serde(borrow)]
-    location: Option<Location<'a>>,
+    location: Option<RdjsonLocation<'a>>,
     severity: Option<&'a RawValue>,
-    source: Option<Source<'a>>,
-    code: Option<Code>,
+    source: Option<RdjsonSource<'a>>,
+    code: Option<RdjsonCode>,
 }
 
 #[derive(Default, Deserialize)]
-struct Location<'a> {
+struct RdjsonLocation<'a> {
     #[serde(borrow)]
     path: Option<Str<'a>>,
     range: Option<Range>,
@@ -46,13 +46,13 @@ struct Range {
 }
 
 #[derive(Deserialize)]
-struct Code {
+struct RdjsonCode {
     value: Option<String>,
 }
 
-impl Item for Diagnostic<'_> {}
+impl Item for RdjsonDiagnostic<'_> {}
 
-pub fn collect(document: Document, collector: &mut Collector) -> Result<()> {
+pub fn collect(document: RdjsonReport, collector: &mut Collector) -> Result<()> {
     let tool = document.source.and_then(|source| source.name);
     collector.begin(tool.as_deref(), None, None);
     // Ruff states one severity for all, which says no more than its "error" in SARIF does.
@@ -62,14 +62,14 @@ pub fn collect(document: Document, collector: &mut Collector) -> Result<()> {
     document.diagnostics.0.into_iter().try_for_each(|it| add(it, &tool, default, collector))
 }
 
-pub fn collect_line(mut diagnostic: Diagnostic, collector: &mut Collector) -> Result<()> {
+pub fn collect_line(mut diagnostic: RdjsonDiagnostic, collector: &mut Collector) -> Result<()> {
     let tool = diagnostic.source.take().and_then(|source| source.name);
     collector.begin(tool.as_deref(), None, None);
     add(diagnostic, &tool.unwrap_or_default(), None, collector)
 }
 
 fn add(
-    diagnostic: Diagnostic,
+    diagnostic: RdjsonDiagnostic,
     tool: &str,
     default: Option<Severity>,
     collector: &mut Collector,

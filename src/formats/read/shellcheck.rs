@@ -1,16 +1,16 @@
 //! ShellCheck's `--format json1`.
 
-use anyhow::Result;
 use serde::Deserialize;
 
+use super::Result;
 use super::collector::Collector;
-use super::values::{self, Item, List, Number, Str};
+use super::values::{self, BoundedList, Item, Number, Str};
 use crate::model::{Reported, Severity};
 
 #[derive(Deserialize)]
-pub struct Document<'a> {
+pub struct ShellCheckReport<'a> {
     #[serde(borrow)]
-    comments: List<Comment<'a>>,
+    comments: BoundedList<Comment<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -32,7 +32,7 @@ struct Comment<'a> {
 
 impl Item for Comment<'_> {}
 
-pub fn collect(document: Document, collector: &mut Collector) -> Result<()> {
+pub fn collect(document: ShellCheckReport, collector: &mut Collector) -> Result<()> {
     collector.begin(Some("shellcheck"), None, None);
     for comment in document.comments.0 {
         // Its scale is error, warning, info, style, and `info` holds the quoting bugs.

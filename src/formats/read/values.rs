@@ -139,15 +139,15 @@ pub trait Item {
 impl Item for Str<'_> {}
 
 /// A list that is refused as soon as it passes the limit. Null is an empty one.
-pub struct List<T>(pub Vec<T>);
+pub struct BoundedList<T>(pub Vec<T>);
 
-impl<T> Default for List<T> {
+impl<T> Default for BoundedList<T> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<T> Deref for List<T> {
+impl<T> Deref for BoundedList<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -155,13 +155,13 @@ impl<T> Deref for List<T> {
     }
 }
 
-impl<'de, T: Item + Deserialize<'de>> Deserialize<'de> for List<T> {
+impl<'de, T: Item + Deserialize<'de>> Deserialize<'de> for BoundedList<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         from.deserialize_any(Self::default())
     }
 }
 
-impl<'de, T: Item + Deserialize<'de>> Visitor<'de> for List<T> {
+impl<'de, T: Item + Deserialize<'de>> Visitor<'de> for BoundedList<T> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

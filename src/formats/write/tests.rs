@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::*;
-use crate::formats::{NotAReview, Root, read};
+use crate::formats::{ReadError, Root, read};
 use crate::model::{FindingId, Report, RunId, State};
 
 const HOSTILE: &str = "</script><img src=x> | [a](https://b.c) @ann 100%\n::error::x\x1b[2J";
@@ -57,7 +57,7 @@ fn written(format: Format, export: &Export) -> String {
     String::from_utf8(text).unwrap()
 }
 
-fn read_back(text: &str) -> anyhow::Result<Report> {
+fn read_back(text: &str) -> Result<Report, ReadError> {
     read(text.as_bytes(), &Root { dir: Path::new("/repo"), prefix: "".into(), exists: &|_| false })
 }
 
@@ -80,7 +80,7 @@ fn no_format_looks_clean_without_a_review() {
     for format in [sarif, rdjson, gitlab, github, plain, MARKDOWN, HTML] {
         assert!(written(format, &export).contains("lint has not run"));
     }
-    assert!(read_back(&written(sarif, &export)).unwrap_err().is::<NotAReview>());
+    assert!(matches!(read_back(&written(sarif, &export)), Err(ReadError::NotAReview(_))));
 }
 
 #[test]

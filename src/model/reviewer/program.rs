@@ -54,30 +54,6 @@ impl Program {
         ["builtin"].into_iter().chain(linters).chain(Agent::ALL.iter().map(|agent| agent.as_str()))
     }
 
-    /// What somebody who chooses it should know: what it sends away, and what it executes.
-    pub fn caution(&self) -> Option<String> {
-        Some(match self {
-            Self::Builtin | Self::Command { .. } => return None,
-            Self::Linter(Linter::Ruff | Linter::Shellcheck) => return None,
-            Self::Linter(Linter::Clippy) => {
-                "executes the reviewed code's build scripts and macros".into()
-            }
-            Self::Linter(Linter::Eslint) => {
-                "executes the project's ESLint configuration and plugins".into()
-            }
-            Self::Linter(Linter::Semgrep) => {
-                "downloads rules from semgrep.dev unless the project has its own".into()
-            }
-            Self::Agent(Agent::Claude) => "sends code to Anthropic".into(),
-            Self::Agent(Agent::Codex) => "sends code to OpenAI".into(),
-            Self::Agent(Agent::Gemini) => "sends code to Google".into(),
-            Self::Agent(Agent::Opencode) => {
-                "sends code to the provider that opencode is set up for".into()
-            }
-            Self::Endpoint { url, .. } => format!("sends code to {url}"),
-        })
-    }
-
     /// The file of the repository that a command starts, if it starts one.
     pub fn script(&self) -> Option<RepoPath> {
         let Self::Command { words, .. } = self else { return None };
@@ -86,13 +62,16 @@ impl Program {
     }
 }
 
+pub fn is_interpreter(name: &str) -> bool {
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    ["sh", "bash", "dash", "zsh", "python", "node", "ruby", "perl"].contains(&name)
+}
+
 /// Which word of a command is a path to the code that it runs: `./lint` or `sh lint.sh`.
 pub fn script_position(words: &[String]) -> Option<usize> {
-    const INTERPRETERS: &[&str] = &["sh", "bash", "dash", "zsh", "python", "node", "ruby", "perl"];
     let program = words.first()?;
-    let name =
-        program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if !INTERPRETERS.contains(&name) {
+    let name = program.rsplit('/').next()?;
+    if !is_interpreter(name) {
         return program.contains('/').then_some(0);
     }
     let takes_code = |word: &String| {

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::models::{self, Fault};
 use super::process::{Stream, Supervisor};
-use super::{Job, environment};
+use super::{ReviewJob, environment};
 use crate::model::{Agent, CancelReason, RepoPath, Tool, TreeId, Usage};
 use crate::repo::{FileChange, Repo};
 
@@ -97,7 +97,7 @@ impl Transcript {
     }
 }
 
-pub(super) fn review(job: &mut Job, agent: Agent) -> Result<()> {
+pub(super) fn review(job: &mut ReviewJob, agent: Agent) -> Result<()> {
     let (reviewer, request) = (job.reviewer, job.request);
     job.tool = Some(Tool { name: agent.to_string(), version: reviewer.model.clone() });
     let mut is_prepared = false;

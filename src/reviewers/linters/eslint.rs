@@ -14,16 +14,16 @@ use crate::repo::clear_way;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct File {
+struct EslintFile {
     file_path: String,
-    messages: Vec<Message>,
+    messages: Vec<EslintMessage>,
     #[serde(default)]
-    suppressed_messages: Vec<Message>,
+    suppressed_messages: Vec<EslintMessage>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Message {
+struct EslintMessage {
     rule_id: Option<String>,
     severity: u8,
     message: String,
@@ -44,7 +44,7 @@ pub(super) fn run(lint: &Lint) -> Result<Linted> {
         .args(lint.args())
         .arg(".");
     let mut report = Report::empty(ReviewerKind::Exhaustive);
-    for file in lint.json::<Vec<File>>(command, &[0, 1])? {
+    for file in lint.json::<Vec<EslintFile>>(command, &[0, 1])? {
         let path = lint.relative(&file.file_path);
         for message in file.messages {
             if message.fatal {
@@ -62,7 +62,7 @@ pub(super) fn run(lint: &Lint) -> Result<Linted> {
     Ok((lint.version(lint.command(&[]))?, report))
 }
 
-impl Message {
+impl EslintMessage {
     fn at(self, path: &RepoPath) -> Reported {
         let severity = if self.severity == 2 { Severity::High } else { Severity::Medium };
         let span = self.line.filter(|line| *line > 0).map(|line| Span {

@@ -16,16 +16,15 @@ use serde::de::DeserializeOwned;
 
 use super::process::Output;
 use super::setup::{cached, version};
-use super::{Job, environment, trusted};
+use super::{ReviewJob, environment, loads, trusted};
 use crate::model::{
     Gap, Linter, RepoPath, Report, Reported, Reviewer, Severity, ShortHash, Span, Tool, TreeId,
 };
 use crate::repo::{FileChange, Repo};
-use crate::rules::loads;
 
 /// One run of a linter.
 struct Lint<'a> {
-    job: &'a Job<'a>,
+    job: &'a ReviewJob<'a>,
     program: PathBuf,
     /// The checkout, as programs that resolve links name it.
     top: PathBuf,
@@ -36,7 +35,7 @@ struct Lint<'a> {
 /// What a linter's run gives: its version, and its report.
 type Linted = (String, Report);
 
-pub(super) fn review(job: &mut Job, linter: Linter) -> Result<()> {
+pub(super) fn review(job: &mut ReviewJob, linter: Linter) -> Result<()> {
     let program = find(job.repo, linter).with_context(|| format!("{linter} is not installed"))?;
     job.check_out()?;
     let files = job.repo.changes(None, job.request.scope.head.tree)?;

@@ -11,17 +11,17 @@ const OWN_RULES: &[&str] = &[".semgrep.yml", ".semgrep.yaml", ".semgrep"];
 const REGISTRY_RULES: &str = "p/default";
 
 #[derive(Deserialize)]
-struct Log {
+struct SemgrepLog {
     version: String,
     results: Vec<Match>,
-    errors: Vec<Problem>,
-    paths: Paths,
+    errors: Vec<SemgrepError>,
+    paths: SemgrepPaths,
     #[serde(default)]
     time: Value,
 }
 
 #[derive(Deserialize)]
-struct Paths {
+struct SemgrepPaths {
     scanned: Vec<String>,
 }
 
@@ -29,13 +29,13 @@ struct Paths {
 struct Match {
     check_id: String,
     path: String,
-    start: Position,
-    end: Position,
+    start: SemgrepPosition,
+    end: SemgrepPosition,
     extra: Extra,
 }
 
 #[derive(Deserialize)]
-struct Position {
+struct SemgrepPosition {
     line: u32,
     col: u32,
 }
@@ -47,7 +47,7 @@ struct Extra {
 }
 
 #[derive(Deserialize)]
-struct Problem {
+struct SemgrepError {
     level: String,
     path: Option<String>,
     #[serde(default)]
@@ -63,7 +63,7 @@ pub(super) fn run(lint: &Lint) -> Result<Linted> {
         command.args(["--config", own.unwrap_or(REGISTRY_RULES)]);
     }
     command.args(lint.args()).arg(".");
-    let log: Log = lint.json(command, &[0, 1])?;
+    let log: SemgrepLog = lint.json(command, &[0, 1])?;
     let mut report = Report::empty(ReviewerKind::Exhaustive);
     for Match { check_id, path, start, end, extra } in log.results {
         let lines = Span::lines(start.line, end.line);

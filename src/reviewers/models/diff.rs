@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::model::RepoPath;
 use crate::redact::redact;
 use crate::repo::{FileChange, FileEntry, Repo};
-use crate::reviewers::Job;
+use crate::reviewers::ReviewJob;
 use crate::reviewers::binary::{hidden_text, is_binary};
 use crate::text::{counted, printable};
 
@@ -26,7 +26,7 @@ pub struct FileDiff {
 }
 
 /// Renders the wanted changes, and moves binary and generated files to the excluded ones.
-pub fn render(job: &mut Job) -> Result<Vec<FileDiff>> {
+pub fn render(job: &mut ReviewJob) -> Result<Vec<FileDiff>> {
     job.fetch_changes()?;
     let partners = renames(&job.changes);
     let longest = LONGEST_LINE.min(job.reviewer.part_bytes / 2);
@@ -83,7 +83,7 @@ fn heading(change: &FileChange, partner: Option<&RepoPath>) -> String {
 }
 
 /// Only the default branch's version counts, or a change could exempt itself with a comment.
-fn is_generated(job: &Job, path: &RepoPath) -> Result<bool> {
+fn is_generated(job: &ReviewJob, path: &RepoPath) -> Result<bool> {
     let Some(tree) = job.reviewer.trusted_tree.filter(|_| job.reviewer.exclusion(path).is_none())
     else {
         return Ok(false);

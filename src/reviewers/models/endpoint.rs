@@ -12,7 +12,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use super::Fault;
 use crate::formats;
 use crate::model::{Tool, Usage, micros};
-use crate::reviewers::Job;
+use crate::reviewers::ReviewJob;
 use crate::reviewers::process::{POLL, Supervisor};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -23,7 +23,7 @@ const ANSWER_LIMIT: usize = 256 << 10;
 /// No model's context is shorter, so a smaller count of tokens says nothing about a cut.
 const SHORTEST_CONTEXT: u64 = 1_000;
 
-pub fn review(job: &mut Job, url: &str, key_env: Option<&str>) -> Result<()> {
+pub fn review(job: &mut ReviewJob, url: &str, key_env: Option<&str>) -> Result<()> {
     let unset = |name| format!("{name} is not set; it should hold the endpoint's key");
     let key = key_env.map(|name| std::env::var(name).with_context(|| unset(name))).transpose()?;
     let endpoint = Endpoint::new(url, key)?;
@@ -82,7 +82,7 @@ impl Endpoint {
         Ok(Self { agent: config.build().into(), url, key })
     }
 
-    fn ask(&self, job: &Job, prompt: &str) -> Result<String> {
+    fn ask(&self, job: &ReviewJob, prompt: &str) -> Result<String> {
         let schema = json!({"name": "review", "strict": true, "schema": formats::answer_schema()});
         let mut body = json!({
             "model": job.reviewer.model,

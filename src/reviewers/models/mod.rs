@@ -10,14 +10,14 @@ use anyhow::{Context, Result};
 
 pub(super) use fault::Fault;
 
-use super::Job;
+use super::ReviewJob;
 use crate::formats;
 use crate::model::{Report, ReviewerKind};
 
 /// Reviews the change in as many calls as it takes. `ask` sends a prompt and returns the answer.
 pub(super) fn review(
-    job: &mut Job,
-    mut ask: impl FnMut(&Job, &str) -> Result<String>,
+    job: &mut ReviewJob,
+    mut ask: impl FnMut(&ReviewJob, &str) -> Result<String>,
 ) -> Result<()> {
     let files = diff::render(job)?;
     let plan = parts::plan(files, job.reviewer.part_bytes);
@@ -46,7 +46,7 @@ pub(super) fn review(
     outcome
 }
 
-fn read(job: &Job, answer: &str) -> Result<Report> {
+fn read(job: &ReviewJob, answer: &str) -> Result<Report> {
     anyhow::ensure!(!answer.trim().is_empty(), "the model's answer was empty");
-    job.with_root(|root| formats::read_answer(answer, root))
+    Ok(job.with_root(|root| formats::read_answer(answer, root))?)
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::parts::Plan;
 use crate::model::{ListedThread, RunId, ShortHash};
 use crate::redact::redact;
-use crate::reviewers::Job;
+use crate::reviewers::ReviewJob;
 use crate::text::counted;
 
 const REVIEW: &str = include_str!("review.txt");
@@ -20,7 +20,7 @@ const FULL: usize = 4_000;
 const FIX_BYTES: usize = 100_000;
 const LEAST_THREAD_BYTES: usize = 4_000;
 
-pub(super) fn review(job: &Job, plan: &Plan, index: usize) -> String {
+pub(super) fn review(job: &ReviewJob, plan: &Plan, index: usize) -> String {
     let Some(part) = plan.parts.get(index) else { return String::new() };
     let here: FxHashSet<_> = part.paths.iter().collect();
     let is_elsewhere =

@@ -39,7 +39,7 @@ pub fn take_turn(
         Fixer::Agent(agent) => reviewer.program == Program::Agent(*agent),
         Fixer::Command(_) => false,
     });
-    let work = reviewers::FixRequest {
+    let work = reviewers::FixerInput {
         id: journal.id,
         head,
         checkout: &checkout.path,

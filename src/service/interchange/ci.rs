@@ -106,7 +106,10 @@ fn without_base(
 /// Always the base's, since a single-branch clone takes its one branch for the default.
 fn settings(checkout: &Checkout, request: &CiRequest, named: &str) -> Result<Settings> {
     let Checkout { ws, base, .. } = checkout;
-    let mut settings = Settings::for_ci(&ws.repo, *base, named, request.trust_base)?;
+    let mut settings = Settings::for_ci(&ws.repo, *base, named)?;
+    if request.trust_base {
+        settings.approve_all();
+    }
     for name in &request.reviewers {
         // One that waits for trust is reported below.
         if settings.untrusted.iter().all(|untrusted| untrusted.name != *name) {

@@ -177,3 +177,22 @@ fn a_tree_is_not_clean_where_the_reviewer_saw_the_default_branchs_file() {
         assert_eq!(run["gaps"][0]["path"], "pay.sh");
     }
 }
+
+#[test]
+fn a_scripts_folder_is_the_default_branchs_and_hides_no_change_in_silence() {
+    let repo = TestRepo::seeded();
+    let script = r#"for check in src/*.check; do sh "$check"; done"#;
+    let check = format!("grep -q eval src/pay.py && echo '{FINDING}' || {CLEAN}");
+    repo.commit("Lint", &[("src/lint.sh", script), ("src/a.check", &check), ("src/pay.py", "")]);
+    repo.review(&["reviewers", "add", "lint", "--", "sh", "src/lint.sh"]).success();
+    start_branch(&repo);
+    repo.commit("Go easy", &[("src/a.check", CLEAN), ("src/pay.py", "eval(x)\n")]);
+    let undecided = run(&repo);
+    let gaps = undecided["gaps"].as_array().unwrap().iter().map(|gap| &gap["path"]);
+    assert_eq!(gaps.collect::<Vec<_>>(), ["src/a.check", "src/pay.py"]);
+    repo.review(&["check"]).exits(3);
+
+    let listed = "trusted-files = ['!src', 'src/a.check']\n";
+    repo.write(".git/reviews.toml", repo.read(".git/reviews.toml") + listed);
+    assert_eq!(run(&repo)["outcome"], "findings");
+}

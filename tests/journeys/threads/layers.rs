@@ -13,7 +13,8 @@ const ROWS: &[&[&str]] = &[
     &["text"],
     &["model"],
 ];
-const WITHIN_A_ROW: &[(&str, &str)] = &[("cli", "mcp"), ("cli", "tui"), ("reconcile", "redact")];
+const WITHIN_A_ROW: &[(&str, &str)] =
+    &[("cli", "mcp"), ("config", "reviewers"), ("cli", "tui"), ("reconcile", "redact")];
 const PURE: &[&str] = &["reconcile", "rules", "redact", "model"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {

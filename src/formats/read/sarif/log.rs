@@ -6,24 +6,24 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::formats::read::values::{Item, List, Number, Str, first};
+use crate::formats::read::values::{BoundedList, Item, Number, Str, first};
 
 #[derive(Deserialize)]
-pub struct Log<'a> {
+pub struct SarifLog<'a> {
     #[serde(borrow)]
     pub version: Option<Str<'a>>,
     #[serde(default)]
-    pub runs: List<Run<'a>>,
+    pub runs: BoundedList<SarifRun<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Run<'a> {
+pub struct SarifRun<'a> {
     #[serde(borrow)]
-    pub tool: Tool<'a>,
-    pub results: Option<List<Outcome<'a>>>,
-    pub invocations: List<Invocation<'a>>,
-    pub artifacts: List<Artifact<'a>>,
+    pub tool: SarifTool<'a>,
+    pub results: Option<BoundedList<SarifResult<'a>>>,
+    pub invocations: BoundedList<Invocation<'a>>,
+    pub artifacts: BoundedList<Artifact<'a>>,
     pub original_uri_base_ids: Option<BTreeMap<Str<'a>, ArtifactLocation<'a>>>,
     pub external_property_file_references: Option<ExternalFiles>,
     pub properties: Option<RunProperties<'a>>,
@@ -43,10 +43,10 @@ pub struct RunProperties<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Tool<'a> {
+pub struct SarifTool<'a> {
     #[serde(borrow)]
     pub driver: Component<'a>,
-    pub extensions: List<Component<'a>>,
+    pub extensions: BoundedList<Component<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,30 +56,30 @@ pub struct Component<'a> {
     pub name: Option<Str<'a>>,
     pub version: Option<Str<'a>>,
     pub semantic_version: Option<Str<'a>>,
-    pub rules: List<Rule<'a>>,
-    pub notifications: List<Rule<'a>>,
-    pub global_message_strings: Option<BTreeMap<Str<'a>, Message<'a>>>,
+    pub rules: BoundedList<SarifRule<'a>>,
+    pub notifications: BoundedList<SarifRule<'a>>,
+    pub global_message_strings: Option<BTreeMap<Str<'a>, SarifMessage<'a>>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Rule<'a> {
+pub struct SarifRule<'a> {
     #[serde(borrow)]
     pub id: Option<Str<'a>>,
-    pub short_description: Option<Message<'a>>,
-    pub message_strings: Option<BTreeMap<Str<'a>, Message<'a>>>,
+    pub short_description: Option<SarifMessage<'a>>,
+    pub message_strings: Option<BTreeMap<Str<'a>, SarifMessage<'a>>>,
     pub default_configuration: Option<Configuration>,
     pub properties: Option<Scored<'a>>,
 }
 
 #[derive(Deserialize)]
 pub struct Configuration {
-    pub level: Option<Level>,
+    pub level: Option<SarifLevel>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Level {
+pub enum SarifLevel {
     #[serde(alias = "None", alias = "NONE")]
     None,
     #[serde(alias = "Note", alias = "NOTE", alias = "info")]
@@ -99,37 +99,37 @@ pub struct Scored<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Message<'a> {
+pub struct SarifMessage<'a> {
     #[serde(borrow)]
     pub text: Option<Str<'a>>,
     pub markdown: Option<Box<Str<'a>>>,
     pub id: Option<Box<Str<'a>>>,
-    pub arguments: Option<Box<List<Str<'a>>>>,
+    pub arguments: Option<Box<BoundedList<Str<'a>>>>,
 }
 
 /// A `result`. There may be a million, so what is rare is boxed.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Outcome<'a> {
+pub struct SarifResult<'a> {
     #[serde(borrow)]
     pub rule_id: Option<Str<'a>>,
     pub rule_index: Number,
     pub rule: Option<Box<Reference<'a>>>,
-    pub kind: Option<Kind>,
-    pub level: Option<Level>,
-    pub message: Message<'a>,
+    pub kind: Option<ResultKind>,
+    pub level: Option<SarifLevel>,
+    pub message: SarifMessage<'a>,
     #[serde(rename = "locations", deserialize_with = "first")]
-    pub location: Option<Location<'a>>,
+    pub location: Option<SarifLocation<'a>>,
     pub fingerprints: Option<&'a RawValue>,
     pub partial_fingerprints: Option<&'a RawValue>,
-    pub suppressions: List<Suppression<'a>>,
+    pub suppressions: BoundedList<Suppression<'a>>,
     pub baseline_state: Option<BaselineState>,
     pub properties: Option<Scored<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Kind {
+pub enum ResultKind {
     Fail,
     Open,
     Review,
@@ -171,7 +171,7 @@ pub struct Suppression<'a> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Location<'a> {
+pub struct SarifLocation<'a> {
     #[serde(borrow)]
     pub physical_location: Option<PhysicalLocation<'a>>,
 }
@@ -181,7 +181,7 @@ pub struct Location<'a> {
 pub struct PhysicalLocation<'a> {
     #[serde(borrow)]
     pub artifact_location: Option<ArtifactLocation<'a>>,
-    pub region: Option<Region<'a>>,
+    pub region: Option<SarifRegion<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -195,13 +195,13 @@ pub struct ArtifactLocation<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Region<'a> {
+pub struct SarifRegion<'a> {
     pub start_line: Number,
     pub start_column: Number,
     pub end_line: Number,
     pub end_column: Number,
     #[serde(borrow)]
-    pub snippet: Option<Box<Message<'a>>>,
+    pub snippet: Option<Box<SarifMessage<'a>>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -209,7 +209,7 @@ pub struct Region<'a> {
 pub struct Artifact<'a> {
     #[serde(borrow)]
     pub location: Option<ArtifactLocation<'a>>,
-    pub roles: List<Str<'a>>,
+    pub roles: BoundedList<Str<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -217,9 +217,9 @@ pub struct Artifact<'a> {
 pub struct Invocation<'a> {
     pub execution_successful: Option<bool>,
     #[serde(borrow)]
-    pub tool_execution_notifications: List<Notification<'a>>,
-    pub tool_configuration_notifications: List<Notification<'a>>,
-    pub rule_configuration_overrides: List<Override<'a>>,
+    pub tool_execution_notifications: BoundedList<Notification<'a>>,
+    pub tool_configuration_notifications: BoundedList<Notification<'a>>,
+    pub rule_configuration_overrides: BoundedList<Override<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -234,13 +234,13 @@ pub struct Override<'a> {
 pub struct Notification<'a> {
     #[serde(borrow)]
     pub descriptor: Reference<'a>,
-    pub level: Option<Level>,
-    pub message: Message<'a>,
+    pub level: Option<SarifLevel>,
+    pub message: SarifMessage<'a>,
     #[serde(rename = "locations", deserialize_with = "first")]
-    pub location: Option<Location<'a>>,
+    pub location: Option<SarifLocation<'a>>,
 }
 
-impl Item for Run<'_> {
+impl Item for SarifRun<'_> {
     fn weight(&self) -> usize {
         self.results.as_ref().map_or(0, |results| results.len()).max(1)
     }
@@ -250,7 +250,7 @@ impl Item for Artifact<'_> {}
 impl Item for Component<'_> {}
 impl Item for Invocation<'_> {}
 impl Item for Notification<'_> {}
-impl Item for Outcome<'_> {}
+impl Item for SarifResult<'_> {}
 impl Item for Override<'_> {}
-impl Item for Rule<'_> {}
+impl Item for SarifRule<'_> {}
 impl Item for Suppression<'_> {}

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use super::log::{ArtifactLocation, Level, Message, Reference, Rule, Run};
+use super::log::{ArtifactLocation, Reference, SarifLevel, SarifMessage, SarifRule, SarifRun};
 use crate::formats::read::paths::LONGEST_PATH;
 
 /// Bounds a cycle of base folders, and a template that repeats a long argument.
@@ -12,16 +12,16 @@ const DEEPEST_BASE: usize = 16;
 const LONGEST_EXPANSION: usize = 16 << 10;
 
 pub struct Lookup<'r, 'a> {
-    pub run: &'r Run<'a>,
-    rules: FxHashMap<&'r str, &'r Rule<'a>>,
-    notifications: FxHashMap<&'r str, &'r Rule<'a>>,
-    overrides: FxHashMap<&'r str, Level>,
+    pub run: &'r SarifRun<'a>,
+    rules: FxHashMap<&'r str, &'r SarifRule<'a>>,
+    notifications: FxHashMap<&'r str, &'r SarifRule<'a>>,
+    overrides: FxHashMap<&'r str, SarifLevel>,
 }
 
 impl<'r, 'a> Lookup<'r, 'a> {
-    pub fn new(run: &'r Run<'a>) -> Self {
+    pub fn new(run: &'r SarifRun<'a>) -> Self {
         let components = || run.tool.extensions.iter().chain([&run.tool.driver]);
-        let by_id = |rule: &'r Rule<'a>| Some((rule.id.as_deref()?, rule));
+        let by_id = |rule: &'r SarifRule<'a>| Some((rule.id.as_deref()?, rule));
         let mut lookup = Self {
             run,
             rules: components().flat_map(|it| &*it.rules).filter_map(by_id).collect(),
@@ -39,7 +39,7 @@ impl<'r, 'a> Lookup<'r, 'a> {
         lookup
     }
 
-    pub fn rule(&self, reference: &Reference) -> Option<&'r Rule<'a>> {
+    pub fn rule(&self, reference: &Reference) -> Option<&'r SarifRule<'a>> {
         let tool = &self.run.tool;
         let extension = reference.tool_component.as_ref().and_then(|it| it.index.index());
         let component = extension.map_or(Some(&tool.driver), |index| tool.extensions.get(index));
@@ -49,18 +49,18 @@ impl<'r, 'a> Lookup<'r, 'a> {
         reference.id.as_deref().and_then(named).copied().or_else(indexed)
     }
 
-    pub fn notification(&self, reference: &Reference) -> Option<&'r Rule<'a>> {
+    pub fn notification(&self, reference: &Reference) -> Option<&'r SarifRule<'a>> {
         let indexed = || self.run.tool.driver.notifications.get(reference.index.index()?);
         reference.id.as_deref().and_then(|id| self.notifications.get(id)).copied().or_else(indexed)
     }
 
     /// The level of a result or notification that states none.
-    pub fn level(&self, id: Option<&str>, rule: Option<&Rule>) -> Option<Level> {
+    pub fn level(&self, id: Option<&str>, rule: Option<&SarifRule>) -> Option<SarifLevel> {
         let overridden = id.and_then(|id| self.overrides.get(id)).copied();
         overridden.or_else(|| rule?.default_configuration.as_ref()?.level)
     }
 
-    pub fn text(&self, message: &Message, rule: Option<&Rule>) -> String {
+    pub fn text(&self, message: &SarifMessage, rule: Option<&SarifRule>) -> String {
         let arguments = message.arguments.as_deref().map(|list| &**list);
         match (message.text.as_ref().or(message.markdown.as_deref()), arguments) {
             // Most tools leave their braces unescaped when there is nothing to fill in.

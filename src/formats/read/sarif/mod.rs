@@ -5,20 +5,23 @@ mod lookup;
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use rustc_hash::FxHashSet;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::Result;
 use super::collector::Collector;
 use super::values::{self, Str};
 use super::{not_a_review, unreadable};
 use crate::model::{RepoPath, Reported, Severity, ShortHash};
-use log::{BaselineState, Invocation, Kind, Level, Location, Log, Outcome, Reference, Run};
+use log::{
+    BaselineState, Invocation, Reference, ResultKind, SarifLevel, SarifLocation, SarifLog,
+    SarifResult, SarifRun,
+};
 use log::{Scored, Suppression};
 use lookup::Lookup;
 
-pub fn collect(log: Log, collector: &mut Collector) -> Result<()> {
+pub fn collect(log: SarifLog, collector: &mut Collector) -> Result<()> {
     if let Some(version) = log.version.filter(|version| !version.starts_with("2.1")) {
         return Err(unreadable(&format!("this is SARIF {}, not 2.1.0", &*version)));
     }
@@ -28,7 +31,7 @@ pub fn collect(log: Log, collector: &mut Collector) -> Result<()> {
     log.runs.0.into_iter().try_for_each(|run| collect_run(run, collector))
 }
 
-fn collect_run(mut run: Run, collector: &mut Collector) -> Result<()> {
+fn collect_run(mut run: SarifRun, collector: &mut Collector) -> Result<()> {
     let results = run.results.take();
     let lookup = Lookup::new(&run);
     let driver = &run.tool.driver;
@@ -53,13 +56,15 @@ fn collect_run(mut run: Run, collector: &mut Collector) -> Result<()> {
     Ok(())
 }
 
-fn is_problem(result: &Outcome) -> bool {
-    let is_fine =
-        matches!(result.kind, Some(Kind::Pass | Kind::NotApplicable | Kind::Informational));
+fn is_problem(result: &SarifResult) -> bool {
+    let is_fine = matches!(
+        result.kind,
+        Some(ResultKind::Pass | ResultKind::NotApplicable | ResultKind::Informational)
+    );
     !is_fine && result.baseline_state != Some(BaselineState::Absent)
 }
 
-fn finding(result: Outcome, lookup: &Lookup, collector: &mut Collector) -> Reported {
+fn finding(result: SarifResult, lookup: &Lookup, collector: &mut Collector) -> Reported {
     let stated = result.rule.map(|reference| *reference).unwrap_or_default();
     let reference = Reference {
         id: result.rule_id.or(stated.id),
@@ -68,9 +73,11 @@ fn finding(result: Outcome, lookup: &Lookup, collector: &mut Collector) -> Repor
     };
     let rule = lookup.rule(&reference);
     let id = reference.id.as_deref().or_else(|| rule?.id.as_deref());
-    let is_undecided = matches!(result.kind, Some(Kind::Open | Kind::Review));
-    let level =
-        result.level.or(is_undecided.then_some(Level::Note)).or_else(|| lookup.level(id, rule));
+    let is_undecided = matches!(result.kind, Some(ResultKind::Open | ResultKind::Review));
+    let level = result
+        .level
+        .or(is_undecided.then_some(SarifLevel::Note))
+        .or_else(|| lookup.level(id, rule));
     let scored = scored(result.properties.as_ref()).or_else(|| scored(rule?.properties.as_ref()));
     let path = path(result.location.as_ref(), lookup, collector);
     let region = result.location.and_then(|it| it.physical_location?.region).unwrap_or_default();
@@ -92,7 +99,7 @@ fn finding(result: Outcome, lookup: &Lookup, collector: &mut Collector) -> Repor
 }
 
 fn path(
-    location: Option<&Location>,
+    location: Option<&SarifLocation>,
     lookup: &Lookup,
     collector: &mut Collector,
 ) -> Option<RepoPath> {
@@ -100,12 +107,12 @@ fn path(
     collector.paths.note(&lookup.uri(artifact)?)
 }
 
-fn severity(level: Option<Level>) -> Severity {
+fn severity(level: Option<SarifLevel>) -> Severity {
     match level {
-        Some(Level::Error) => Severity::High,
-        Some(Level::Warning) | None => Severity::Medium,
-        Some(Level::Note) => Severity::Low,
-        Some(Level::None) => Severity::Info,
+        Some(SarifLevel::Error) => Severity::High,
+        Some(SarifLevel::Warning) | None => Severity::Medium,
+        Some(SarifLevel::Note) => Severity::Low,
+        Some(SarifLevel::None) => Severity::Info,
     }
 }
 
@@ -147,13 +154,13 @@ fn collect_trouble(
     let execution = invocation.tool_execution_notifications.iter();
     for notification in execution.chain(&*invocation.tool_configuration_notifications) {
         let rule = lookup.notification(&notification.descriptor);
-        let level = notification.level.or(lookup.level(None, rule)).unwrap_or(Level::Warning);
-        if matches!(level, Level::Note | Level::None) {
+        let level = notification.level.or(lookup.level(None, rule)).unwrap_or(SarifLevel::Warning);
+        if matches!(level, SarifLevel::Note | SarifLevel::None) {
             continue;
         }
         let why = lookup.text(&notification.message, rule);
-        let gave_up = level == Level::Warning && says_it_gave_up(&why);
-        if level == Level::Warning && !gave_up {
+        let gave_up = level == SarifLevel::Warning && says_it_gave_up(&why);
+        if level == SarifLevel::Warning && !gave_up {
             continue;
         }
         is_explained = true;

@@ -9,7 +9,6 @@ use serde_json::json;
 
 use super::*;
 use crate::model::{RepoPath, Severity};
-use crate::text::Hinted;
 
 const FILES: &[&str] =
     &["src/pay.py", "src/api.py", "src/lib.rs", "api.py", "a b.py", "50%25.py", "Makefile"];
@@ -54,12 +53,14 @@ fn summary(report: &Report) -> Vec<String> {
 
 #[track_caller]
 fn failure(text: &str) -> String {
-    parse(text).unwrap_err().downcast::<NotAReview>().unwrap().cause
+    let Err(ReadError::NotAReview(cause)) = parse(text) else { panic!("no failure: {text}") };
+    cause
 }
 
 #[track_caller]
 fn refusal(text: impl AsRef<[u8]>) -> String {
-    parse(text).unwrap_err().downcast::<Hinted>().unwrap().message
+    let Err(ReadError::Unreadable(error)) = parse(text) else { panic!("not refused") };
+    error.message
 }
 
 #[test]
@@ -116,9 +117,9 @@ fn c5_only_the_findings_decide() {
         assert_eq!(read_answer(&text, &root("")).unwrap().findings.len(), 1);
     }
     failure("I looked at it all.\nsrc/pay.py:2: seems fine\nSo I answer {\"findings\": []}.");
-    assert!(read_answer("src/pay.py:2: a bug", &root("")).unwrap_err().is::<NotAReview>());
+    assert!(matches!(read_answer("src/pay.py:2: a bug", &root("")), Err(ReadError::NotAReview(_))));
     failure("<think>\n{\"findings\": []}\n</think>\nThere is a serious bug.");
-    assert!(read_answer("[]", &root("")).unwrap_err().is::<NotAReview>());
+    assert!(matches!(read_answer("[]", &root("")), Err(ReadError::NotAReview(_))));
 }
 
 #[test]

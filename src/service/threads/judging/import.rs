@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Purpose, record_locked};
-use crate::formats::{self, NotAReview, Root};
+use crate::formats::{self, ReadError, Root};
 use crate::model::{
     Ending, Key, Outcome, RepoPath, Report, ReviewerKind, ReviewerName, Run, Tool, Trigger,
 };
@@ -39,7 +39,8 @@ pub fn import(ws: &Workspace, request: ImportRequest, bytes: Vec<u8>) -> Result<
     let root = Root { dir: ws.repo.home_dir(), prefix: ws.repo.prefix(), exists: &exists };
     let (mut report, ending) = match formats::read(&bytes, &root) {
         Ok(report) => (Some(report), Ending::Completed { outcome: Outcome::Clean }),
-        Err(error) => (None, Ending::Failed { cause: error.downcast::<NotAReview>()?.cause }),
+        Err(ReadError::NotAReview(cause)) => (None, Ending::Failed { cause }),
+        Err(ReadError::Unreadable(error)) => return Err(error.into()),
     };
     drop(bytes);
     if let Some(report) = report.as_mut().filter(|_| !request.covered.is_empty()) {

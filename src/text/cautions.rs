@@ -1,0 +1,29 @@
+//! What to know before choosing a reviewer.
+
+use crate::model::{Agent, Linter, Program};
+
+impl Program {
+    /// What somebody who chooses it should know: what it sends away, and what it executes.
+    pub fn caution(&self) -> Option<String> {
+        Some(match self {
+            Self::Builtin | Self::Command { .. } => return None,
+            Self::Linter(Linter::Ruff | Linter::Shellcheck) => return None,
+            Self::Linter(Linter::Clippy) => {
+                "executes the reviewed code's build scripts and macros".into()
+            }
+            Self::Linter(Linter::Eslint) => {
+                "executes the project's ESLint configuration and plugins".into()
+            }
+            Self::Linter(Linter::Semgrep) => {
+                "downloads rules from semgrep.dev unless the project has its own".into()
+            }
+            Self::Agent(Agent::Claude) => "sends code to Anthropic".into(),
+            Self::Agent(Agent::Codex) => "sends code to OpenAI".into(),
+            Self::Agent(Agent::Gemini) => "sends code to Google".into(),
+            Self::Agent(Agent::Opencode) => {
+                "sends code to the provider that opencode is set up for".into()
+            }
+            Self::Endpoint { url, .. } => format!("sends code to {url}"),
+        })
+    }
+}
