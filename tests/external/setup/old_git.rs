@@ -32,7 +32,8 @@ fn hooks_are_installed_and_fire_in_every_work_tree() {
 #[test]
 fn the_users_settings_do_not_reach_a_checkout() {
     let repo = with_old_git();
-    repo.git(&["config", "--global", "core.ignoreStat", "true"]);
+    // `git clean` fails if it reads this.
+    repo.git(&["config", "--global", "clean.requireForce", "nonsense"]);
     let script = "grep -q Shop README.md && echo spoilt >README.md && echo '{\"findings\":[]}'";
     repo.review(&["reviewers", "add", "lint", "--", "sh", "-c", script]).success();
     for name in ["a", "b"] {

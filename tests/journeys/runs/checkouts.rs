@@ -4,8 +4,10 @@ use std::fs::File;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
+use git_review::repo::{Repo, clear_way};
+
 use super::model::Reviewed;
-use crate::support::output;
+use crate::support::{TestRepo, output};
 
 #[test]
 fn a_checkout_is_reused_cleaned_and_written_only_where_it_differs() {
@@ -142,4 +144,19 @@ fn what_a_reviewer_removes_through_git_is_no_loss() {
     let repo = Reviewed::on_branch();
     repo.habit("git reset -q --hard HEAD~1; git rm -q README.md; echo edited >long.txt");
     assert_eq!(repo.reviewed("a.txt", "a\n")["outcome"], "clean");
+}
+
+/// As agents' own settings are, and a `node_modules` that makes way for a link.
+#[test]
+fn what_we_take_out_of_a_checkout_ourselves_is_no_loss() {
+    let repo = TestRepo::seeded();
+    repo.commit("Add", &[("AGENTS.md", "x"), ("vendor/a/b", "x"), ("vendored", "x")]);
+    let (ours, top) = (Repo::discover(&repo.dir).unwrap(), repo.outside("checkout"));
+    let head = ours.snapshot(ours.resolve("HEAD").unwrap()).unwrap();
+    let checked_out = ours.check_out(&head, &top).unwrap();
+    ours.put_file(&top, &"AGENTS.md".into(), None).unwrap();
+    clear_way(&top, &"vendor".into()).unwrap();
+    assert_eq!(checked_out.gap(), None);
+    std::fs::remove_file(top.join("vendored")).unwrap();
+    assert!(checked_out.gap().unwrap().why.ends_with("1 file during the review, such as vendored"));
 }
