@@ -14,6 +14,9 @@ pub mod service;
 
 pub mod runner;
 
+pub mod forge;
+pub mod history;
+
 pub mod workspace;
 
 pub mod config;
@@ -24,10 +27,10 @@ pub mod reviewers;
 pub mod formats;
 pub mod repo;
 
+pub mod text;
+
 pub mod reconcile;
 pub mod redact;
 pub mod rules;
-
-pub mod text;
 
 pub mod model;

@@ -1,15 +1,14 @@
 //! A repository with its ledger and settings: what every use case starts from.
 
+use std::ffi::OsStr;
 use std::path::{Component, Path};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use itertools::Itertools;
-use parking_lot::Mutex;
 
 use crate::config::Settings;
-use crate::ledger::{Ledger, Problem};
+use crate::ledger::Ledger;
 use crate::model::RepoPath;
 use crate::repo::Repo;
 use crate::rules::lineage::Names;
@@ -21,7 +20,6 @@ pub struct Workspace {
     pub repo: Arc<Repo>,
     ledger: OnceLock<Ledger>,
     settings: OnceLock<Settings>,
-    met_problems: Mutex<Vec<Problem>>,
 }
 
 impl Workspace {
@@ -31,12 +29,7 @@ impl Workspace {
 
     pub fn at(folder: &Path) -> Result<Self> {
         let repo = Arc::new(Repo::discover(folder)?);
-        Ok(Self {
-            repo,
-            ledger: OnceLock::new(),
-            settings: OnceLock::new(),
-            met_problems: Mutex::default(),
-        })
+        Ok(Self { repo, ledger: OnceLock::new(), settings: OnceLock::new() })
     }
 
     /// Puts these settings in the place of those that would be loaded.
@@ -57,15 +50,21 @@ impl Workspace {
         Ok(Names::new(self.ledger()?.renames()?))
     }
 
-    /// The records that were skipped, by the index or by the reads made so far.
-    pub fn problems(&self) -> Result<Vec<Problem>> {
-        let mut problems = self.met_problems.lock().clone();
-        problems.extend(self.ledger()?.problems()?);
-        Ok(problems.into_iter().unique_by(|problem| problem.record.clone()).collect())
+    /// Calls `act` in the work tree at `dir`, or in this one if that has gone.
+    pub(crate) fn in_work_tree<T>(&self, dir: &OsStr, act: impl FnOnce(&Self) -> T) -> T {
+        let other = (self.repo.home_dir() != dir).then(|| Self::at(Path::new(dir)).ok()).flatten();
+        act(other
+            .as_ref()
+            .filter(|it| it.repo.common_dir() == self.repo.common_dir())
+            .unwrap_or(self))
     }
 
-    pub(crate) fn note_problem(&self, problem: Problem) {
-        self.met_problems.lock().push(problem);
+    /// `None` if a record that `read` needs is damaged. The ledger then has that among its problems.
+    pub(crate) fn unless_damaged<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+        match read() {
+            Err(_) if self.ledger()?.has_met_damage() => Ok(None),
+            read => read.map(Some),
+        }
     }
 
     /// A path as the user typed it: from the current folder, or absolute.

@@ -7,9 +7,10 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
+use git_review::history::change::Selector;
 use git_review::model::Trigger;
-use git_review::runner::{Goal, Order, Queue};
-use git_review::service::runs::{Plan, Work, plan};
+use git_review::rules::schedule::Plan;
+use git_review::runner::{Goal, JobRequest, ReviewerState, plan};
 use git_review::workspace::Workspace;
 use jiff::Timestamp;
 
@@ -20,19 +21,11 @@ fn main() -> Result<()> {
     ws.ledger()?;
     let opened = Instant::now();
 
-    let book = Queue::of(&ws.repo).book(&reviewer.name);
-    let branch = ws.repo.branch()?;
-    let order = Order {
-        reviewer,
-        goal: Goal::Unreviewed { branch: branch.clone() },
-        head: ws.repo.snapshot(ws.repo.head()?.context("there is no commit")?)?,
-        change: branch,
-        force: false,
-        trigger: Trigger::Hook,
-        asked: Timestamp::now(),
-        dir: ws.repo.home_dir().into(),
-    };
-    let Plan::Run { work: Work::Duplicate { .. }, .. } = plan(&ws, &order, &book, &[])? else {
+    let state = ReviewerState::load(&ws, &reviewer.name)?;
+    let change = Selector::default().find(&ws)?.context("there is no commit")?;
+    let request =
+        JobRequest::new(&ws, reviewer, Goal::Unreviewed, change, Trigger::Hook, Timestamp::now())?;
+    let Plan::Duplicate { .. } = plan(&ws, &request, &state, &[])? else {
         bail!("HEAD is no duplicate, or is already recorded as one");
     };
     let decided = opened.elapsed();

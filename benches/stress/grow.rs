@@ -131,6 +131,7 @@ impl Step {
             basis: Vec::from_iter(basis),
             cause: Cause::Run(run.id),
             depth: self.n as u64,
+            passed_over: Vec::new(),
             follows: Vec::new(),
             lineage: Lineage {
                 change: run.scope.change.clone(),
@@ -205,7 +206,7 @@ impl Step {
             inherited: false,
             code_hash: ShortHash::of([first.to_string()]),
             // It sorts by age, which tells `record` what to resolve next.
-            setup: ShortHash((self.n as u64).to_be_bytes()),
+            setup: Some(ShortHash((self.n as u64).to_be_bytes())),
             returns: 0,
             event: None,
         })

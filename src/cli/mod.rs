@@ -69,7 +69,7 @@ fn dispatch(arguments: Arguments, console: &Console) -> Result<Exit> {
             .with_context(|| format!("cannot change to {}", folder.display()))?;
     }
     match arguments.command {
-        None => threads::status(console),
+        None => threads::status(console, Default::default()),
         Some(Command::Threads(command)) => command.run(console),
         Some(Command::Runs(command)) => command.run(console),
         Some(Command::Interchange(command)) => command.run(console),

@@ -7,6 +7,7 @@ pub mod files;
 mod folder;
 mod git;
 mod lfs;
+pub mod pusher;
 mod script;
 
 use std::path::PathBuf;

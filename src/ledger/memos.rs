@@ -24,6 +24,15 @@ impl Ledger {
         is_current.then(|| serde_json::from_slice(json).ok())?
     }
 
+    /// For an answer that nothing but `key` decides.
+    pub fn remembered<T: Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        work_out: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.memo(key).map_or_else(|| work_out().inspect(|answer| self.set_memo(key, answer)), Ok)
+    }
+
     /// Does nothing if it cannot be written. A purge does not reach memos, so they hold no text.
     pub fn set_memo(&self, key: &str, value: &impl Serialize) {
         let _ = self.write_memo(key, value);

@@ -37,7 +37,7 @@ use rustc_hash::FxHashMap;
 pub use format::{Kind, Purge, check_record, schema};
 pub use problem::{Culprit, Problem};
 pub use queries::By;
-pub use sync::{Counts, Exchange, Peer, Publish};
+pub use sync::{Counts, Exchange, Peer, Publish, remotes};
 pub use threads::ThreadHistory;
 pub use verify::{Damage, Harm};
 pub use writer::Writer;

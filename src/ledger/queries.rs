@@ -11,7 +11,7 @@ use super::format::{Body, JudgmentRecord};
 use super::index::keys::{Link, List, place, places_starting};
 use crate::model::{
     CommitId, Correction, Decision, FixLoop, Judgment, Key, RecordId, Rename, ReviewerName, Run,
-    RunId, Stored, ThreadId, TreeId,
+    RunId, ShortHash, Stored, ThreadId, TreeId,
 };
 use crate::rules::decisions::split_superseded;
 
@@ -25,8 +25,6 @@ pub enum By<'a> {
     /// On this commit, or on uncommitted work above it.
     Commit(CommitId),
     Tree(TreeId),
-    /// On a commit that was rewritten from this one.
-    Replacing(CommitId),
     CommitPatch(Key),
     ChangePatch(Key),
     /// Caused by this run, or by an addition to it.
@@ -97,12 +95,7 @@ impl Ledger {
 
     /// Those that have runs or judgments.
     pub fn reviewers(&self) -> Result<Vec<ReviewerName>> {
-        Ok(self.state().reviewers.keys().cloned().collect())
-    }
-
-    /// The date of the oldest commit that this reviewer has a judgment on.
-    pub fn oldest_commit_time(&self, reviewer: &ReviewerName) -> Result<Option<i64>> {
-        Ok(self.state().reviewers.get(reviewer).copied().flatten())
+        Ok(self.state().reviewers.iter().cloned().collect())
     }
 
     pub fn renames(&self) -> Result<Vec<Stored<Rename>>> {
@@ -132,10 +125,32 @@ impl Ledger {
 
     /// Every decision on these threads, the superseded ones too, in the order of their ids.
     pub fn decisions(&self, threads: &[ThreadId]) -> Result<Vec<Stored<Decision>>> {
-        let list = List::DecisionsByThread;
-        let wanted: Vec<_> = threads.iter().map(place).sorted_unstable().dedup().collect();
-        let mut decisions: Vec<Stored<Decision>> = self.select(|tables| {
-            // Whichever is shorter is gone through: the threads, or all decisions.
+        let mut decisions: Vec<Stored<Decision>> = self.at_any(List::DecisionsByThread, threads)?;
+        decisions.sort_by_key(|decision| decision.id);
+        Ok(decisions)
+    }
+
+    /// Whether any judgment or decision can be found by a line of code.
+    pub fn has_lines(&self) -> Result<bool> {
+        let has_any = |list| self.ask(|tables| Ok(!tables.places(list, 1)?.is_empty()));
+        Ok(has_any(List::JudgmentsByLine)? || has_any(List::DecisionsByLine)?)
+    }
+
+    /// The judgments that name one of these lines, and those whose finding on one was decided.
+    pub fn judgments_on_lines(&self, lines: &[ShortHash]) -> Result<Vec<Stored<Judgment>>> {
+        let mut judgments =
+            self.at_any(List::JudgmentsByLine, lines)?.into_iter().map(about).collect_vec();
+        let decisions: Vec<Stored<Decision>> = self.at_any(List::DecisionsByLine, lines)?;
+        for run in decisions.iter().map(|it| it.finding.run).unique() {
+            judgments.extend(self.judgments(By::Run(run))?);
+        }
+        Ok(judgments)
+    }
+
+    /// Goes through whichever is shorter: the hashes, or the list.
+    fn at_any<T: Body>(&self, list: List, hashes: &[impl AsRef<[u8]>]) -> Result<Vec<Stored<T>>> {
+        let wanted: Vec<_> = hashes.iter().map(place).sorted_unstable().dedup().collect();
+        self.select(|tables| {
             let mut places = tables.places(list, wanted.len())?;
             match places.len() < wanted.len() {
                 true => places.retain(|place| wanted.binary_search(place).is_ok()),
@@ -143,9 +158,11 @@ impl Ledger {
             }
             let at = |place| tables.at(Link { list: list.number(), place });
             places.into_iter().dedup().map(at).flatten_ok().collect()
-        })?;
-        decisions.sort_by_key(|decision| decision.id);
-        Ok(decisions)
+        })
+    }
+
+    pub fn has_corrections(&self) -> Result<bool> {
+        self.ask(|tables| Ok(!tables.places(List::Corrections, 1)?.is_empty()))
     }
 
     /// The unsuperseded decisions of every thread that has more than one.
@@ -192,7 +209,6 @@ impl Ledger {
         let link = match by {
             By::Commit(commit) => List::JudgmentsByCommit.at(commit),
             By::Tree(tree) => List::JudgmentsByTree.at(tree),
-            By::Replacing(commit) => List::JudgmentsByReplaced.at(commit),
             By::CommitPatch(key) => List::JudgmentsByCommitPatch.at(key),
             By::ChangePatch(key) => List::JudgmentsByChangePatch.at(key),
             By::Run(run) => List::JudgmentsByCause.at(run),

@@ -6,7 +6,10 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::format::{EntryPage, JudgmentRecord, Live, Notable, OpenIndex, Slot, ThreadChunk};
+use super::format::{
+    EntryPage, JudgmentRecord, Live, Notable, OpenIndex, ResolvedNode, ResolvedSet, Slot,
+    ThreadChunk,
+};
 use super::index::keys::{List, place, places_starting};
 use super::queries::about;
 use super::{Ledger, Problem};
@@ -29,6 +32,29 @@ impl Ledger {
         paths: Option<&BTreeSet<RepoPath>>,
     ) -> Result<Vec<Thread>> {
         self.closed_in(&self.part::<JudgmentRecord>(judgment)?.closed, paths)
+    }
+
+    /// The resolved threads of a judgment that `other` may not hold in the same form. The work grows
+    /// with what the two have resolved apart.
+    pub fn closed_apart(&self, judgment: RecordId, other: Option<RecordId>) -> Result<Vec<Thread>> {
+        let closed = |id| self.part::<JudgmentRecord>(id).map(|it| it.closed);
+        let mut pairs =
+            vec![(closed(judgment)?, other.map(closed).transpose()?.unwrap_or_default())];
+        let mut threads = Vec::new();
+        while let Some(pair) = pairs.pop() {
+            match pair {
+                (ours, theirs) if ours == theirs => {}
+                (ResolvedSet::Node(ours), ResolvedSet::Node(theirs)) => {
+                    let (ours, mut theirs) =
+                        (self.part::<ResolvedNode>(ours)?, self.part::<ResolvedNode>(theirs)?);
+                    let paired =
+                        |(digit, part)| (part, theirs.parts.remove(&digit).unwrap_or_default());
+                    pairs.extend(ours.parts.into_iter().map(paired));
+                }
+                (ours, _) => threads.extend(self.closed_in(&ours, None)?),
+            }
+        }
+        Ok(threads)
     }
 
     pub(super) fn slots(&self, judgment: RecordId, stored: &JudgmentRecord) -> Result<Vec<Slot>> {

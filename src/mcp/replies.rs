@@ -7,12 +7,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{
-    CommitId, FindingId, FindingRef, Freshness, ListedEntry, ListedThread, Outcome, ReviewerName,
-    RunId, Severity, State, Status, ThreadDetail, ThreadId,
+    CommitId, FindingId, FindingRef, Freshness, Gate, GateVerdict, ListedEntry, ListedThread,
+    Outcome, RelationKind, ReviewerName, RunId, RunView, Severity, Shortfall, State, Status,
+    ThreadDetail, ThreadId, Waiver,
 };
-use crate::rules::gate::GateVerdict;
-use crate::service::runs::RunView;
-use crate::service::threads::{Gate, Overview, Reconciled, Shortfall};
+use crate::service::threads::{Overview, Reconciled};
 
 /// The JSON of the rows in a first reply, and in each later page.
 const DIGEST_BYTES: usize = 1_300;
@@ -99,6 +98,8 @@ pub struct FindingRow {
     title: String,
     path: Option<String>,
     line: Option<u32>,
+    /// Whether the change under review brought it.
+    own: bool,
     needs_person: bool,
 }
 
@@ -106,7 +107,18 @@ impl From<&ListedThread> for FindingRow {
     fn from(listed: &ListedThread) -> Self {
         let &ListedThread { run, finding, thread, state, severity, needs_person, .. } = listed;
         let (title, path) = (line(&listed.title), listed.path.as_ref().map(|it| line(it.as_str())));
-        Self { run, finding, thread, state, severity, title, path, line: listed.line, needs_person }
+        Self {
+            run,
+            finding,
+            thread,
+            state,
+            severity,
+            title,
+            path,
+            line: listed.line,
+            own: listed.own,
+            needs_person,
+        }
     }
 }
 
@@ -186,6 +198,7 @@ pub struct Digest {
     verdict: GateVerdict,
     open: usize,
     blocking: usize,
+    backlog: usize,
     inherited: usize,
     needs_person: usize,
     /// The worst of the open ones. `findings` has the rest.
@@ -204,8 +217,9 @@ struct ReviewerRow {
 
 impl From<Overview> for Digest {
     fn from(overview: Overview) -> Self {
-        let Overview { branch, commit, verdict, open, blocking, inherited, needs_you, .. } =
-            overview;
+        let Overview {
+            branch, commit, verdict, open, blocking, backlog, inherited, needs_you, ..
+        } = overview;
         let reviewers = overview.reviewers.iter().map(|it| ReviewerRow {
             reviewer: it.reviewer.clone(),
             state: line(it.to_string()),
@@ -217,6 +231,7 @@ impl From<Overview> for Digest {
             verdict,
             open,
             blocking,
+            backlog,
             inherited,
             needs_person: needs_you,
             findings: Page::of(&overview.threads, 0).rows,
@@ -296,14 +311,14 @@ pub struct Judged {
     run: Option<RunId>,
     /// False if the run has not ended, or ended without a result.
     judged: bool,
-    counts: BTreeMap<&'static str, usize>,
+    counts: BTreeMap<RelationKind, usize>,
     /// What changed comes first.
     entries: Page<EntryRow>,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct EntryRow {
-    relation: &'static str,
+    relation: RelationKind,
     thread: ThreadId,
     prior: Option<FindingRef>,
     current: Option<FindingRef>,
@@ -321,7 +336,9 @@ impl From<&ListedEntry> for EntryRow {
 
 impl Judged {
     pub fn of(Reconciled { run, judgment, mut entries, .. }: Reconciled, offset: usize) -> Self {
-        entries.sort_by_key(|entry| matches!(entry.relation, "continuing" | "carried"));
+        entries.sort_by_key(|entry| {
+            matches!(entry.relation, RelationKind::Continuing | RelationKind::Carried)
+        });
         let counts = entries.iter().map(|entry| entry.relation).counts().into_iter().collect();
         Self { run, judged: judgment.is_some(), counts, entries: Page::of(&entries, offset) }
     }
@@ -334,12 +351,23 @@ pub struct Checked {
     blockers: Page<FindingRow>,
     /// Why the change does not count as reviewed.
     not_reviewed: Vec<String>,
+    /// How many threads would block, had somebody not set them aside, and the worst of them.
+    waived: usize,
+    waivers: Vec<String>,
+    /// How many threads the change resolved.
+    fixed: usize,
 }
 
 impl Reply<Checked> {
     pub fn of_gate(gate: &Gate, offset: usize) -> Self {
         let shortfall = |it: &Shortfall| line(format!("{} ({})", it.message, it.hint));
+        let waiver = |it: &Waiver| {
+            line(format!("{} {} by {}: {}", it.thread.short(), it.kind, it.by, it.reason))
+        };
         let checked = Checked {
+            waived: gate.waivers.len(),
+            waivers: gate.waivers.iter().take(SHOWN_NOTES).map(waiver).collect(),
+            fixed: gate.fixed.len(),
             verdict: gate.verdict,
             commit: gate.commit,
             blockers: Page::of(&gate.blockers, offset),

@@ -16,7 +16,7 @@ use super::{Server, requests};
 use crate::model::{ListedThread, RepoPath, Role, Severity};
 use crate::service::runs::{self, RunRequest, Target};
 use crate::service::threads::{
-    self, Addition, Attribution, CheckRequest, DecideRequest, Decided, Filter,
+    self, Addition, Attribution, CheckRequest, DecideRequest, Decided, Filter, Selector,
 };
 use crate::text::hinted;
 use crate::workspace::Workspace;
@@ -43,7 +43,8 @@ impl Server {
     /// What is open at HEAD, what is being reviewed, and what is not reviewed.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn status(&self) -> Result<Json<Reply<Digest>>, String> {
-        self.call(|ws| Ok(Reply::listing(threads::status(ws)?.into(), ""))).await
+        self.call(|ws| Ok(Reply::listing(threads::status(ws, Selector::default())?.into(), "")))
+            .await
     }
 
     /// Start a review of a commit, the branch or uncommitted work, and return its run id at once.
@@ -59,7 +60,7 @@ impl Server {
                     return Err(hinted("both commit and scope were given", "give one"));
                 }
                 (Some(revisions), None) => Target::Revisions(revisions),
-                (None, None | Some(requests::Scope::Unreviewed)) => Target::Unreviewed,
+                (None, None | Some(requests::Scope::Unreviewed)) => Target::default(),
                 (None, Some(requests::Scope::Branch)) => Target::Branch,
                 (None, Some(requests::Scope::Dirty)) => Target::Dirty,
                 (None, Some(requests::Scope::Staged)) => Target::Staged,
@@ -200,7 +201,7 @@ impl Server {
     ) -> Result<Json<Reply<Checked>>, String> {
         self.call(move |ws| {
             let request = CheckRequest {
-                base: asked.base,
+                change: Selector { base: asked.base, ..Selector::default() },
                 fail_on: asked.fail_on,
                 ..CheckRequest::default()
             };

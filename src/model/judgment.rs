@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommitId, Evidence, FindingRef, Key, RecordId, RepoPath, ReviewerName, RunId, Snapshot, Text,
-    Thread, ThreadId, is_default,
+    CommitId, Evidence, FindingRef, Key, RecordId, RepoPath, ReviewerName, RunId, ShortHash,
+    Snapshot, Text, Thread, ThreadId, is_default,
 };
 
 /// What a judgment is about and rests on. Its threads and entries are in records that it names.
@@ -23,11 +23,14 @@ pub struct Judgment {
     #[serde(default, skip_serializing_if = "is_default")]
     pub follows: Vec<RecordId>,
     pub lineage: Lineage,
+    /// Judgments that it looked at and took nothing from. `sync` does not publish them with it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub passed_over: Vec<RecordId>,
     pub reviewer: ReviewerName,
     pub snapshot: Snapshot,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
     Run(RunId),
@@ -49,6 +52,9 @@ impl Cause {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Lineage {
+    /// Where its change started.
+    #[serde(skip_serializing_if = "is_default")]
+    pub base: Option<CommitId>,
     /// The branch or pull request.
     #[serde(skip_serializing_if = "is_default")]
     pub change: Option<String>,
@@ -58,8 +64,12 @@ pub struct Lineage {
     /// A key of the edits of this commit alone, which a cherry-pick repeats.
     #[serde(skip_serializing_if = "is_default")]
     pub commit_patch: Option<Key>,
-    /// The commit's own date, in seconds. It only bounds walks of the history, as in git.
+    /// The commit's own date, in seconds. It only bounds a search.
     pub commit_time: i64,
+    /// Hashes of the lines that its change wrote or removed and that a model's threads are about.
+    /// They lead to it from a copy whose edits differ.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lines: Vec<ShortHash>,
     /// The commits that this one was rewritten from.
     #[serde(skip_serializing_if = "is_default")]
     pub replaces: Vec<CommitId>,
@@ -150,17 +160,29 @@ pub enum Relation {
     },
 }
 
+super::words! {
+    /// What users see of a `Relation`.
+    RelationKind, "a relation" {
+        Carried = "carried",
+        Continuing = "continuing",
+        New = "new",
+        Recurred = "recurred",
+        Resolved = "resolved",
+        Suppressed = "suppressed",
+        Uncertain = "uncertain",
+    }
+}
+
 impl Relation {
-    /// One of the seven words that users see.
-    pub fn name(&self) -> &'static str {
+    pub fn kind(&self) -> RelationKind {
         match self {
-            Self::Continuing { .. } => "continuing",
-            Self::New { .. } => "new",
-            Self::Recurred { .. } => "recurred",
-            Self::UncertainCurrent { .. } | Self::UncertainPrior { .. } => "uncertain",
-            Self::Carried { .. } => "carried",
-            Self::Silenced { .. } | Self::Filtered { .. } => "suppressed",
-            Self::Resolved { .. } => "resolved",
+            Self::Continuing { .. } => RelationKind::Continuing,
+            Self::New { .. } => RelationKind::New,
+            Self::Recurred { .. } => RelationKind::Recurred,
+            Self::UncertainCurrent { .. } | Self::UncertainPrior { .. } => RelationKind::Uncertain,
+            Self::Carried { .. } => RelationKind::Carried,
+            Self::Silenced { .. } | Self::Filtered { .. } => RelationKind::Suppressed,
+            Self::Resolved { .. } => RelationKind::Resolved,
         }
     }
 

@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Candidate, CommitId, Decision, Evidence, Excerpt, FindingId, FindingRef, RecordId, RepoPath,
-    ReviewerName, Role, RunId, Severity, State, Stored, ThreadId, is_default,
+    Candidate, CommitId, Decision, Evidence, Excerpt, FindingId, FindingRef, RecordId,
+    RelationKind, RepoPath, ReviewerName, Role, RunId, Severity, State, Stored, ThreadId,
+    is_default,
 };
 
 /// A thread at its latest sighting, with its place mapped to the commit that was asked about.
@@ -31,6 +32,9 @@ pub struct ListedThread {
     pub excerpt: Option<Excerpt>,
     /// Whether its file was there when it was reported.
     pub anchored: bool,
+    /// Whether the change under review brought it. All others are the backlog.
+    pub own: bool,
+    /// Whether it is backlog that was there before its reviewer first looked.
     pub inherited: bool,
     /// Whether this run was the first to report it.
     pub first_sighting: bool,
@@ -58,6 +62,10 @@ impl ListedThread {
         FindingRef { run: self.run, finding: self.finding }
     }
 
+    pub fn is_backlog(&self) -> bool {
+        !self.own && self.state.is_active()
+    }
+
     /// The agent's decision that waits for a person.
     pub fn proposal(&self) -> Option<&Decision> {
         let by_agent = self.decisions.iter().rfind(|it| it.actor.role == Role::Agent);
@@ -79,7 +87,7 @@ impl ListedThread {
 /// One entry of a judgment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct ListedEntry {
-    pub relation: &'static str,
+    pub relation: RelationKind,
     pub thread: ThreadId,
     pub prior: Option<FindingRef>,
     pub current: Option<FindingRef>,
@@ -104,8 +112,10 @@ impl ListedEntry {
     pub fn reasons(&self) -> String {
         let mut candidates =
             self.candidates.iter().flatten().map(|it| it.finding.short()).peekable();
-        let candidates =
-            candidates.peek().is_some().then(|| format!("could be {}", candidates.join(" or ")));
+        let candidates = candidates
+            .peek()
+            .is_some()
+            .then(|| format!("may be the same as {}", candidates.join(" or ")));
         let evidence = self.evidence.iter().filter(|it| !matches!(it, Evidence::CodeHashes { .. }));
         evidence.map(ToString::to_string).chain(candidates).join("; ")
     }

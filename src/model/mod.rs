@@ -1,9 +1,12 @@
 //! Ids, records and states: plain values that every other module shares.
 
+mod activity;
+mod change;
 mod decision;
 mod evidence;
 mod finding;
 mod fix;
+mod gate;
 mod id;
 mod judgment;
 mod listing;
@@ -14,10 +17,13 @@ mod run;
 mod text;
 mod thread;
 
+pub use activity::*;
+pub use change::*;
 pub use decision::*;
 pub use evidence::*;
 pub use finding::*;
 pub use fix::*;
+pub use gate::*;
 pub use id::*;
 pub use judgment::*;
 pub use listing::*;

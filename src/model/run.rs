@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Gap, Key, RepoPath, ReviewerName, RunId, Tool, TreeId, is_default, words};
+use super::{
+    CommitId, Gap, Key, RepoPath, ReviewerName, RunId, ShortHash, Tool, TreeId, is_default, words,
+};
 
 words! {
     ReviewerKind, "a kind of reviewer" {
@@ -47,34 +49,44 @@ pub struct Keys {
     pub snapshot: Key,
     /// The policy, and the scope's paths, modes and pairs of blobs.
     pub diff: Key,
-    /// The diff and patch keys of the changes that a sampled run vouches for: its scope, the
-    /// commits in it, and its branch so far. They hold no policy, so that a clone which does not
+    /// The diff and patch keys of the changes that a sampled run vouches for: its scope, and
+    /// its branch so far. They hold no policy, so that a clone which does not
     /// know the reviewer's settings can still find them, and they count only together with it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub changes: Vec<Key>,
     /// How many commits the scope spans.
     #[serde(default, skip_serializing_if = "is_default")]
     pub commits: u32,
+    /// An exhaustive reviewer's version and the settings that it read from outside the tree.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub setup: Option<ShortHash>,
 }
 
 impl Keys {
     /// The keys of a run at `tree`, whose scope has the diff key `diff`.
     pub fn new(policy: Key, tree: TreeId, diff: Key) -> Self {
         let snapshot = Key::of([policy.as_ref(), tree.as_ref()]);
-        Self { policy, snapshot, diff: Key::of([policy, diff]), changes: Vec::new(), commits: 0 }
+        Self {
+            policy,
+            snapshot,
+            diff: Key::of([policy, diff]),
+            changes: Vec::new(),
+            commits: 0,
+            setup: None,
+        }
     }
 }
 
-/// A run that has ended. Runs that have not are local files, not records.
+/// A run that has ended. One that has not is a `Run<()>`, kept in a local file and not a record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Run {
+pub struct Run<E = Ending> {
     pub id: RunId,
     pub reviewer: ReviewerName,
     pub reviewer_kind: ReviewerKind,
     pub trigger: Trigger,
     pub scope: Scope,
     pub keys: Keys,
-    pub ending: Ending,
+    pub ending: E,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tool: Option<Tool>,
     /// Where the reviewer's settings came from.
@@ -94,10 +106,88 @@ pub struct Run {
     pub coverage: Coverage,
 }
 
-impl Run {
+impl<E> Run<E> {
+    pub fn with_ending<N>(self, ending: N) -> Run<N> {
+        let Self {
+            id,
+            reviewer,
+            reviewer_kind,
+            trigger,
+            scope,
+            keys,
+            tool,
+            settings,
+            started,
+            milliseconds,
+            usage,
+            findings,
+            coverage,
+            ..
+        } = self;
+        Run {
+            id,
+            reviewer,
+            reviewer_kind,
+            trigger,
+            scope,
+            keys,
+            ending,
+            tool,
+            settings,
+            started,
+            milliseconds,
+            usage,
+            findings,
+            coverage,
+        }
+    }
+
     /// The milliseconds from its start to `now`.
     pub fn age(&self, now: Timestamp) -> u64 {
         now.duration_since(self.started).as_millis().try_into().unwrap_or(0)
+    }
+
+    /// Whether the same program ran under the same settings, as far as the two runs tell.
+    pub fn has_setup_of<O>(&self, other: &Run<O>) -> bool {
+        let version = |tool: &Option<Tool>| tool.as_ref().and_then(|it| it.version.clone());
+        (self.keys.policy, self.keys.setup) == (other.keys.policy, other.keys.setup)
+            && (self.keys.setup.is_some() || version(&self.tool) == version(&other.tool))
+    }
+}
+
+impl Run {
+    /// The names of the tools behind it. Those of a combined report are listed in its version.
+    pub fn tools(&self) -> String {
+        match &self.tool {
+            Some(tool) => format!("{} {}", tool.name, tool.version.as_deref().unwrap_or_default()),
+            None => self.reviewer.to_string(),
+        }
+    }
+
+    /// What its threads keep of it. It also changes with settings that the reviewed tree holds.
+    pub fn setup_hash(&self) -> ShortHash {
+        let version = self.tool.as_ref().and_then(|tool| tool.version.as_deref());
+        let parts = [self.keys.policy.as_ref(), version.unwrap_or_default().as_bytes()];
+        ShortHash::of(parts.into_iter().chain(self.keys.setup.iter().map(AsRef::as_ref)))
+    }
+
+    /// Whether an exhaustive reviewer's threads after it are all that the reviewer finds in the tree.
+    pub fn lists_whole_tree(&self) -> bool {
+        let Coverage { whole, declared, gaps, .. } = &self.coverage;
+        let is_unlimited =
+            self.scope.base.is_none() || self.trigger == Trigger::Import && !declared;
+        self.reviewer_kind == ReviewerKind::Exhaustive
+            && (*whole || is_unlimited && self.ending.outcome().is_some())
+            && gaps.iter().all(|gap| gap.path.is_some())
+    }
+
+    /// Whether it started a reviewer, or brought its report.
+    pub fn was_called(&self) -> bool {
+        match self.ending {
+            Ending::Skipped { .. } => false,
+            Ending::Lost => true,
+            _ => self.milliseconds > 0 || self.trigger == Trigger::Import,
+        }
     }
 
     /// Every key by which the index finds this run.
@@ -251,4 +341,7 @@ pub struct Coverage {
     pub files: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub gaps: Vec<Gap>,
+    /// Whether it is known to speak for the whole tree, whatever its scope.
+    #[serde(skip_serializing_if = "is_default")]
+    pub whole: bool,
 }

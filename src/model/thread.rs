@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, FindingRef, Place, RecordId, RepoPath, Severity, ShortHash, Text, ThreadId, words,
+    Evidence, FindingId, FindingRef, Place, RecordId, RepoPath, Severity, ShortHash, Text,
+    ThreadId, is_default, words,
 };
 
 /// A thread as one judgment left it. Decisions are kept apart, and weighed when it is read.
@@ -24,11 +25,12 @@ pub struct Thread {
     pub standing: Standing,
     /// Found in code that the reviewed change did not touch.
     pub inherited: bool,
-    /// Changes only on grounds that contest a dismissal. A decision keeps the value it was made on.
+    /// Stands for its code. A dismissal stores the value it was made on, and holds while that stays.
     pub code_hash: ShortHash,
-    /// The reviewer's version and configuration when it last reported this.
-    pub setup: ShortHash,
-    /// How often it has come back. Where lines meet, this shows which one knows more.
+    /// The reviewer's version and settings when it last reported this. `None` if no run's silence
+    /// can speak for it: it was added by hand, or went missing when the settings changed.
+    pub setup: Option<ShortHash>,
+    /// How often it has come back. Of two versions, the one with the higher count knows more.
     pub returns: u32,
     /// The entry page that holds its latest notable entry. The ledger sets this.
     pub event: Option<RecordId>,
@@ -48,10 +50,26 @@ impl Thread {
         matches!(self.standing, Standing::Resolved(_))
     }
 
+    /// Whether it names a file that was not there.
+    pub fn names_missing_file(&self) -> bool {
+        self.place.as_ref().is_some_and(|place| place.source == super::Source::Missing)
+    }
+
+    /// Whether its latest finding was added by hand, so that no reviewer's silence bears on it.
+    pub fn is_by_hand(&self) -> bool {
+        matches!(self.seen.finding, FindingId::Added(_))
+    }
+
+    /// The decision `fixed` that resolved it.
+    pub fn closing_decision(&self) -> Option<RecordId> {
+        let Standing::Resolved(how) = &self.standing else { return None };
+        if let Evidence::Decision { decision } = how.evidence { Some(decision) } else { None }
+    }
+
     /// The threads that an uncertain one may be.
     pub fn rivals(&self) -> &[ThreadId] {
         match &self.standing {
-            Standing::Uncertain { rivals } => rivals,
+            Standing::Uncertain { rivals, .. } => rivals,
             Standing::Open | Standing::Suppressed | Standing::Resolved(_) => &[],
         }
     }
@@ -73,12 +91,22 @@ pub enum Standing {
     Uncertain {
         /// The threads that it may be. Empty if it disappeared without enough evidence.
         rivals: Vec<ThreadId>,
+        /// Whether a linter now reports one of those in its place. Only that one is listed.
+        #[serde(default, skip_serializing_if = "is_default")]
+        unreported: bool,
     },
     Suppressed,
     Resolved(Box<Resolution>),
 }
 
 impl Standing {
+    /// Gone or changed, without enough evidence to resolve it.
+    pub const UNCERTAIN: Self = Self::may_be(Vec::new());
+
+    pub const fn may_be(rivals: Vec<ThreadId>) -> Self {
+        Self::Uncertain { rivals, unreported: false }
+    }
+
     pub fn is_active(&self) -> bool {
         matches!(self, Self::Open | Self::Uncertain { .. })
     }

@@ -1,6 +1,5 @@
 //! What a person's word does to threads: closes or reopens one, unites two, or splits one.
 
-use anyhow::Result;
 use itertools::Itertools;
 
 use super::tracker::CodeTracker;
@@ -8,7 +7,6 @@ use super::{Code, entry, resolution};
 use crate::model::{
     Detail, Entry, Evidence, FindingRef, RecordId, Relation, Ruling, Standing, Thread,
 };
-use crate::text::hinted;
 
 /// Resolves a thread by a decision `fixed`.
 pub fn close(thread: &mut Thread, decision: RecordId, code: &dyn Code) -> Entry {
@@ -27,19 +25,20 @@ pub fn reopen(thread: &mut Thread, decision: RecordId) -> Entry {
     entry::notable(thread, relation, vec![Evidence::Decision { decision }], detail)
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NotLinkable {
+    AlreadyOne,
+    /// Two findings of one run stay distinct.
+    ReportedTogether,
+}
+
 /// Makes `newer` a continuation of `older`. The thread keeps the older id, and both stay valid.
-pub fn link(older: Thread, newer: Thread) -> Result<Ruling> {
+pub fn link(older: Thread, newer: Thread) -> Result<Ruling, NotLinkable> {
     if older.first == newer.first {
-        return Err(hinted(
-            "these findings are already one thread",
-            "see it with `git review show`",
-        ));
+        return Err(NotLinkable::AlreadyOne);
     }
     if share_a_run(&older, &newer) {
-        return Err(hinted(
-            "one run reported both, and two findings of a run stay distinct",
-            "mark one with `git review decide RUN/F2 duplicate --of RUN/F1 -m \"why\"`",
-        ));
+        return Err(NotLinkable::ReportedTogether);
     }
     let evidence = vec![Evidence::Linked { thread: newer.id() }];
     let detail = Detail { after: entry::view_of(&newer), ..entry::about(&older) };
@@ -52,7 +51,8 @@ pub fn link(older: Thread, newer: Thread) -> Result<Ruling> {
     };
     let mut thread = Thread { event: older.event, ..newer };
     unite(&mut thread, &older, older.first);
-    thread.returns = thread.returns.saturating_add(was_gone.into());
+    thread.inherited &= older.inherited;
+    thread.returns = thread.returns.max(older.returns).saturating_add(was_gone.into());
     // Whoever links them says that the decisions on the older thread are about this defect.
     thread.code_hash = older.code_hash;
     if thread.standing.is_active() {
@@ -99,6 +99,4 @@ pub fn unite(thread: &mut Thread, other: &Thread, first: FindingRef) {
     let ids = thread.ids().chain(other.ids()).filter(|id| *id != first.thread_id());
     thread.aliases = ids.sorted().dedup().collect();
     thread.first = first;
-    thread.inherited &= other.inherited;
-    thread.returns = thread.returns.max(other.returns);
 }

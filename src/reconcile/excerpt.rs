@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::source::{Document, lines_of, squeezed};
-use crate::model::{Claim, Excerpt, Place, ShortHash, Span, Text};
+use crate::model::{Claim, Excerpt, Place, ShortHash, Span, Text, Thread};
 use crate::redact::MASK;
 
 const LEAD: usize = 2;
@@ -84,4 +84,9 @@ pub fn shows(shown: &str, line: &str) -> bool {
 /// Names a piece of redacted code, whatever its white space and quotes.
 pub fn mark(code: &str) -> ShortHash {
     ShortHash::of([squeezed(code).map(|(_, byte)| byte).collect::<Vec<u8>>()])
+}
+
+/// The hash of the first line that a thread is on, as its excerpt has it.
+pub fn first_line_hash(thread: &Thread) -> Option<ShortHash> {
+    flagged_at(&thread.text, &thread.place).lines().next().map(mark)
 }

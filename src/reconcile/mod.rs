@@ -7,7 +7,7 @@
 //! 3. `sighting` updates the threads that were reported, and `absence` weighs the evidence on
 //!    those that were not.
 //!
-//! [`join`] unites the threads of several lines of history, and `corrections` applies what people
+//! [`join`] unites the threads of several judgments, and `corrections` applies what people
 //! say by hand.
 
 mod absence;
@@ -19,6 +19,7 @@ mod entry;
 mod excerpt;
 mod join;
 mod judge;
+mod line_diff;
 mod pairing;
 mod resolution;
 mod sighting;
@@ -27,19 +28,23 @@ mod source;
 mod tests;
 mod trace;
 mod tracker;
+mod undoing;
 mod verdict;
+mod written;
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 pub use anchor::anchor;
-pub use corrections::{close, link, reopen, unlink};
+pub use corrections::{NotLinkable, close, link, reopen, unlink};
 pub use duplicates::same_defects;
-pub use join::{Kinship, Line, join};
+pub use join::{Joined, Predecessor, join};
 pub use judge::judge;
+pub use line_diff::{added_lines, changed_lines};
 pub use pairing::{Signals, Trial, try_weights};
 pub use sighting::start_thread;
+pub use written::WrittenLines;
 
 use crate::model::{
     BlobId, Decision, Finding, Gap, RepoPath, ReviewerKind, RunId, ShortHash, Stored, Thread,
@@ -47,7 +52,7 @@ use crate::model::{
 };
 
 /// The version of these rules, which each judgment stores.
-pub const ALGORITHM: u32 = 1;
+pub const ALGORITHM: u32 = 2;
 
 /// The snapshot being judged.
 pub trait Code: Sync {
@@ -56,9 +61,17 @@ pub trait Code: Sync {
     fn text(&self, blob: BlobId) -> Option<Arc<str>>;
     /// What changed since the predecessors, as far as can be told.
     fn changed(&self) -> &[Changed];
-    /// A file as it was before the change that a run reviewed, if that is known.
-    fn blob_before(&self, _run: RunId, _path: &RepoPath) -> Option<BlobId> {
+    /// The files of the change on which a thread was first reported, if this clone has them.
+    fn first_change(&self, _thread: &Thread) -> Option<Vec<Changed>> {
         None
+    }
+    /// A file as it was before the change under review.
+    fn base_blob(&self, _path: &RepoPath) -> Option<BlobId> {
+        None
+    }
+    /// Whether a run only repeats what an earlier one reported.
+    fn is_duplicate(&self, _run: RunId) -> bool {
+        false
     }
 }
 
@@ -78,20 +91,44 @@ pub struct Review<'a> {
     pub setup: ShortHash,
     pub findings: Vec<Finding>,
     pub verdicts: &'a [Verdict],
-    /// The files or folders that it declared it examined.
-    pub covered: Option<&'a [RepoPath]>,
+    pub extent: Extent<'a>,
     pub gaps: &'a [Gap],
     /// The decisions on the prior threads that nothing supersedes.
     pub decisions: &'a [Stored<Decision>],
+    /// The hashes of the lines in the diff that a model was given.
+    pub reviewed_lines: &'a [ShortHash],
+}
+
+/// What a run is known to have examined.
+#[derive(Clone, Copy, Debug)]
+pub enum Extent<'a> {
+    /// It does not say: the files that it reports on, and those that changed.
+    Implied,
+    /// The files or folders that it names.
+    Declared(&'a [RepoPath]),
+    /// We ran it on the whole tree. If it names the files that it read, its settings skip the rest.
+    Whole(Option<&'a [RepoPath]>),
+}
+
+/// The threads whose code is here as it was, at their places in this snapshot.
+pub fn unchanged(threads: &[&Thread], code: &dyn Code) -> Vec<Thread> {
+    let traces = tracker::CodeTracker::new(code).trace_all(threads);
+    let kept = threads.iter().zip(traces).filter(|(_, trace)| trace.change.is_same_code());
+    kept.map(|(&thread, trace)| Thread { place: trace.place, ..thread.clone() }).collect()
+}
+
+/// Hashes of the lines that a thread is about: its own first, and the one that fixed it.
+pub fn line_hashes(thread: &Thread) -> impl Iterator<Item = ShortHash> {
+    excerpt::first_line_hash(thread).into_iter().chain(resolution::fixing_line(thread))
 }
 
 /// For reads: maps places to this snapshot, where their code can be followed. A resolved thread
 /// whose fix this snapshot undoes comes back as uncertain; nothing else changes.
-pub fn project(threads: &mut [Thread], code: &dyn Code) {
+pub fn project<'a>(threads: impl IntoIterator<Item = &'a mut Thread>, code: &dyn Code) {
     let tracker = tracker::CodeTracker::new(code);
     let matters =
         |thread: &&mut Thread| !thread.is_resolved() || resolution::may_be_undone(&tracker, thread);
-    let threads: Vec<&mut Thread> = threads.iter_mut().filter(matters).collect();
+    let threads: Vec<&mut Thread> = threads.into_iter().filter(matters).collect();
     let traces = tracker.trace_all(&threads.iter().map(|thread| &**thread).collect::<Vec<_>>());
     for (thread, trace) in threads.into_iter().zip(traces) {
         if resolution::is_undone(&tracker, thread, &trace) {

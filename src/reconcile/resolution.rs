@@ -106,19 +106,54 @@ pub fn may_be_undone(tracker: &CodeTracker, thread: &Thread) -> bool {
     thread.path().into_iter().chain(fix).any(|path| tracker.change(path).is_some())
 }
 
+/// Whether a thread was resolved by changing or deleting its own lines.
+pub fn was_fixed_in_place(tracker: &CodeTracker, thread: &Thread) -> bool {
+    let Standing::Resolved(resolution) = &thread.standing else { return false };
+    let Resolution { before, after, evidence } = &**resolution;
+    *evidence == Evidence::CodeDeleted
+        || thread.line().is_some()
+            && before != after
+            && (after.is_none() || *before == flagged_mark(tracker, thread))
+}
+
+/// The hash of the line that a verdict quoted as the fix.
+pub fn fixing_line(thread: &Thread) -> Option<ShortHash> {
+    let Standing::Resolved(resolution) = &thread.standing else { return None };
+    if let Evidence::VerdictFixed { code, .. } = resolution.evidence { code } else { None }
+}
+
+/// Whether this snapshot shows the very change that resolved a thread.
+pub fn is_fix_here(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> bool {
+    let Standing::Resolved(resolution) = &thread.standing else { return false };
+    match &resolution.evidence {
+        Evidence::VerdictFixed { path, code: Some(fix), .. } => {
+            let changed =
+                tracker.code.changed().iter().filter_map(|it| Some((it.path.clone(), it.after?)));
+            tracker
+                .home(path)
+                .into_iter()
+                .chain(changed)
+                .any(|file| holds_line(tracker, Some(file), *fix))
+        }
+        Evidence::CodeDeleted => !trace.change.is_followed(),
+        _ => {
+            let now = |wide| trace.place.as_ref().and_then(|place| tracker.mark(place, wide));
+            resolution.before == resolution.after
+                || [false, true].into_iter().any(|it| now(it) == resolution.after)
+        }
+    }
+}
+
 /// Whether what resolved a thread has been undone in this snapshot.
 pub fn is_undone(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> bool {
     let Standing::Resolved(resolution) = &thread.standing else { return false };
     let Some(place) = trace.place.as_ref().filter(|_| trace.change.is_same_code()) else {
         return false;
     };
-    // The thread's lines are as they were. That undoes the fix if the fix was to change them.
-    let was_fixed_in_place = resolution.before != resolution.after
-        && (resolution.before == flagged_mark(tracker, thread) || resolution.after.is_none());
     let surroundings_are_back = || !trace.surroundings_changed && place.span.is_some();
     match &resolution.evidence {
-        Evidence::CodeDeleted => true,
-        _ if was_fixed_in_place && place.span.is_some() => true,
+        // The thread's lines are as they were, which undoes a fix that changed them.
+        _ if was_fixed_in_place(tracker, thread) => true,
         // The line that the verdict quoted is gone, and not for a rewrite of the fix.
         Evidence::VerdictFixed { path, code: Some(fix), .. } => {
             let holds_fix =
@@ -167,7 +202,7 @@ fn holds_line(tracker: &CodeTracker, version: Option<(RepoPath, BlobId)>, line: 
 pub fn revive(tracker: &CodeTracker, thread: &mut Thread, trace: &Trace) -> Entry {
     let detail = Detail { after: present_view(tracker, thread, trace), ..entry::about(thread) };
     let relation = Relation::UncertainPrior { prior: thread.seen };
-    thread.standing = Standing::Uncertain { rivals: Vec::new() };
+    thread.standing = Standing::UNCERTAIN;
     thread.returns = thread.returns.saturating_add(1);
     entry::notable(thread, relation, vec![Evidence::CodeReturned], detail)
 }

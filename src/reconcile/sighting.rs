@@ -9,15 +9,12 @@ use crate::model::{
 };
 use crate::redact::MASK;
 
-/// The set-up of a thread that no run has reported, or whose absence can no longer be trusted.
-pub const NO_SETUP: ShortHash = ShortHash([0; 8]);
-
 /// Starts the thread of a finding that was added by hand. No run's silence resolves it.
 pub fn start_thread(finding: Finding) -> Thread {
-    start(finding, NO_SETUP)
+    start(finding, None)
 }
 
-pub fn start(finding: Finding, setup: ShortHash) -> Thread {
+pub fn start(finding: Finding, setup: Option<ShortHash>) -> Thread {
     let claim = finding.text.claim();
     let code = excerpt::flagged_at(&finding.text, &finding.place);
     Thread {
@@ -57,8 +54,8 @@ impl Sighting<'_> {
             (Standing::Resolved(_) | Standing::Suppressed, false) => {
                 (Relation::Recurred { current, prior }, Standing::Open)
             }
-            (Standing::Uncertain { rivals }, false) if !rivals.is_empty() => {
-                (Relation::Continuing { current, prior }, thread.standing.clone())
+            (Standing::Uncertain { rivals, .. }, false) if !rivals.is_empty() => {
+                (Relation::Continuing { current, prior }, Standing::may_be(rivals.clone()))
             }
             (_, false) => (Relation::Continuing { current, prior }, Standing::Open),
         };
@@ -94,7 +91,7 @@ impl Sighting<'_> {
             thread.severity = finding.severity;
         }
         (thread.seen, thread.place) = (current, finding.place);
-        (thread.standing, thread.setup) = (standing, self.setup);
+        (thread.standing, thread.setup) = (standing, Some(self.setup));
         entry
     }
 
@@ -136,7 +133,7 @@ impl Sighting<'_> {
         }
     }
 
-    /// What would contest a dismissal. It changes the thread's substance.
+    /// What would contest a dismissal. It changes the thread's code hash.
     fn grounds(&self, thread: &mut Thread, finding: &Finding, is_changed: bool) -> Vec<Evidence> {
         let mut grounds = Vec::new();
         if is_changed {
@@ -184,7 +181,7 @@ fn is_routine(evidence: &Evidence) -> bool {
     matches!(evidence, SameCode | SameClaim | FoundByExcerpt | NamedByReviewer | Filtered)
 }
 
-/// Gives a thread the substance of the code that is now at its place, unless it has it already.
+/// Gives a thread the hash of the code that is now at its place, unless it has it already.
 pub fn note_changed_code(
     tracker: &CodeTracker,
     thread: &mut Thread,
@@ -192,7 +189,7 @@ pub fn note_changed_code(
 ) -> Option<Evidence> {
     let is_redacted = excerpt::flagged_at(&thread.text, &thread.place).contains(MASK);
     let code = place.filter(|_| !is_redacted).and_then(|place| tracker.mark(place, false));
-    // A secret may not be hashed, so such a thread's substance just moves on.
+    // A secret may not be hashed, so such a thread's hash just moves on.
     let code_hash = match code {
         Some(code) => ShortHash::of([b"edited", code.as_ref()]),
         None => ShortHash::of([thread.code_hash]),
@@ -201,7 +198,7 @@ pub fn note_changed_code(
     (std::mem::replace(&mut thread.code_hash, code_hash) != code_hash).then_some(ground)
 }
 
-/// Gives a thread the substance of newly quoted code, unless it has it already.
+/// Gives a thread the hash of newly quoted code, unless it has it already.
 pub fn note_new_evidence(thread: &mut Thread, quoted: ShortHash) -> Option<Evidence> {
     let code_hash = ShortHash::of([b"quoted", quoted.as_ref()]);
     (std::mem::replace(&mut thread.code_hash, code_hash) != code_hash)

@@ -41,17 +41,21 @@ impl Repo {
         }
     }
 
-    /// The later of `head`'s merge bases with the local and the remote default branch.
-    pub fn fork_point(&self, head: CommitId) -> Result<Option<CommitId>> {
-        let Some(default) = self.default_branch()? else { return Ok(None) };
-        let mut tips = [default.local, default.remote].into_iter().flatten().dedup().collect_vec();
-        // The newer comes first, so that a stale one need not be searched for.
-        if let [local, remote] = tips[..]
-            && self.commit_time(remote)? > self.commit_time(local)?
-        {
-            tips.reverse();
-        }
-        self.latest_merge_base(head, &tips)
+    /// What a branch stands on, by what it tracks: a local branch, as in a stack, or the default
+    /// branch of its remote, as in a fork.
+    pub fn tracked_base(&self, branch: &str, default: Option<&str>) -> Result<Option<CommitId>> {
+        let setting = |key| self.config(&format!("branch.{branch}.{key}"));
+        let tracked = match setting("remote").as_deref() {
+            Some(".") => setting("merge").filter(|it| *it != format!("refs/heads/{branch}")),
+            Some(remote) => default.map(|default| format!("refs/remotes/{remote}/{default}")),
+            None => None,
+        };
+        tracked.map_or(Ok(None), |name| self.tip(&name))
+    }
+
+    /// The remote-tracking branch of the same name.
+    pub fn upstream_tip(&self, branch: &str) -> Result<Option<CommitId>> {
+        self.tip(&self.upstream_ref(branch))
     }
 
     /// Where a branch's upstream was when it was last fetched or cloned. Our own pushes move the
@@ -89,12 +93,12 @@ impl Repo {
 
     fn branch_named(&self, name: String) -> Result<Option<DefaultBranch>> {
         let local = self.branch_tip(&name)?;
-        let remote = self.tip(&self.upstream_ref(&name))?;
+        let remote = self.upstream_tip(&name)?;
         Ok(local.or(remote).map(|_| DefaultBranch { name, local, remote }))
     }
 
     fn upstream_ref(&self, branch: &str) -> String {
-        let remote = self.config(&format!("branch.{branch}.remote"));
+        let remote = self.config(&format!("branch.{branch}.remote")).filter(|it| it != ".");
         format!("refs/remotes/{}/{branch}", remote.unwrap_or_else(|| self.main_remote()))
     }
 

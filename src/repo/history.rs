@@ -3,11 +3,8 @@
 use anyhow::Result;
 
 use super::Repo;
-use crate::model::{CommitId, Snapshot, TreeId};
+use crate::model::{CommitId, ShortHash, Snapshot, TreeId};
 use crate::text::hinted;
-
-/// A commit that is this much older than another is taken not to descend from it.
-const CLOCK_SKEW_SECONDS: i64 = 24 * 60 * 60;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
@@ -18,6 +15,7 @@ pub struct Commit {
     /// The committer's, in seconds since 1970.
     pub time: i64,
     pub summary: String,
+    pub author: String,
 }
 
 impl Commit {
@@ -48,6 +46,7 @@ impl Repo {
                 tree: TreeId(commit.tree()),
                 parents: commit.parents().map(CommitId).collect(),
                 time: commit.time().map_or(0, |time| time.seconds),
+                author: commit.author().map_or_else(|_| String::new(), |it| it.name.to_string()),
                 summary: commit.message_summary().to_string(),
             }))
         })
@@ -77,6 +76,12 @@ impl Repo {
     pub fn is_shallow_edge(&self, id: CommitId) -> Result<bool> {
         Ok(self.is_listed_shallow(id)?
             && self.whole_commit(id)?.is_some_and(|it| !it.parents.is_empty()))
+    }
+
+    /// Stands for where this clone's history ends, and changes when it is deepened.
+    pub fn shallow_edge(&self) -> Result<ShortHash> {
+        let edge = self.gix().shallow_commits()?;
+        Ok(ShortHash::of(edge.iter().flat_map(|it| it.iter()).map(|id| id.as_bytes())))
     }
 
     fn is_listed_shallow(&self, id: CommitId) -> Result<bool> {
@@ -112,24 +117,12 @@ impl Repo {
     ) -> Result<Option<CommitId>> {
         let mut latest = None;
         for &tip in tips {
-            // Finding an old tip would mean walking all history since.
-            if let Some(latest) = latest
-                && self.commit_time(tip)?.saturating_add(CLOCK_SKEW_SECONDS)
-                    < self.commit_time(latest)?
-            {
-                continue;
-            }
             let Some(base) = self.merge_base(tip, commit)? else { continue };
             if latest.map_or(Ok(true), |latest| self.is_ancestor(latest, base))? {
                 latest = Some(base);
             }
         }
         Ok(latest)
-    }
-
-    /// Zero for a commit that this clone lacks.
-    pub(super) fn commit_time(&self, id: CommitId) -> Result<i64> {
-        Ok(self.whole_commit(id)?.map_or(0, |commit| commit.time))
     }
 
     /// Ids come from fetched records too, so one may even be of another hash function.

@@ -1,5 +1,6 @@
 //! The only place that uses a gix repository or starts `git`.
 
+mod ancestry;
 mod branches;
 mod cache;
 mod checkout;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use gix::diff::blob::{Algorithm, Hunk, InternedInput, Token, diff_with_slider_heuristics};
 
 use super::{FileChange, FileEntry, FileMode, Repo};
-use crate::model::{BlobId, Key, RepoPath, ShortHash};
+use crate::model::{BlobId, Key, RepoPath};
 
 /// Larger files are treated as binary.
 const TEXT_LIMIT: usize = 16 << 20;
@@ -36,7 +36,10 @@ impl Repo {
         let key = self.hash_hunks(changes, 0)?;
         let mut lines = 0;
         for change in changes {
-            lines += self.edit_marks(std::slice::from_ref(change))?.len();
+            let count = |texts| {
+                LineDiff::of(&texts).hunks.iter().map(|it| it.before.len() + it.after.len()).sum()
+            };
+            lines += self.texts(change)?.map_or(1, count);
             if lines >= DISTINCT_LINES {
                 return Ok(key);
             }
@@ -57,32 +60,6 @@ impl Repo {
             files.push(file_key(change, content));
         }
         Ok(Key::of(files))
-    }
-
-    /// The lines of `after` that the change adds or rewrites, counted from 1. An empty range
-    /// marks where it only deletes.
-    pub fn added_lines(&self, change: &FileChange) -> Result<Vec<Range<u32>>> {
-        self.require_blobs(change)?;
-        let Some(texts) = self.texts(change)? else { return Ok(Vec::new()) };
-        let added = LineDiff::of(&texts).hunks.into_iter().map(|hunk| hunk.after);
-        Ok(added.map(|it| it.start + 1..it.end + 1).collect())
-    }
-
-    /// A mark for each line that the changes add or remove, and for each change that has no
-    /// lines. It tells whether one patch is wholly part of another.
-    pub fn edit_marks(&self, changes: &[FileChange]) -> Result<Vec<ShortHash>> {
-        let mut marks = Vec::new();
-        for change in changes {
-            let path = change.path.as_str().as_bytes();
-            let Some(texts) = self.texts(change)? else {
-                marks.push(ShortHash::of([path, blob_pair(change).as_ref()]));
-                continue;
-            };
-            let diff = LineDiff::of(&texts);
-            let lines = diff.sections(0).flat_map(|section| section.lines);
-            marks.extend(lines.map(|(sign, line)| ShortHash::of([path, &[sign], line])));
-        }
-        Ok(marks)
     }
 
     /// One file's diff as `git diff` prints it by default, but for the `index` line and the

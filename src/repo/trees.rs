@@ -123,12 +123,6 @@ impl Repo {
         self.required_object(id.0, Kind::Blob)
     }
 
-    /// Fetches the blobs of a change if need be, and fails if one cannot be had.
-    pub(super) fn require_blobs(&self, change: &FileChange) -> Result<()> {
-        let mut missing = change.blobs().filter(|blob| !self.has_object(blob.0));
-        missing.try_for_each(|blob| self.blob(blob).map(drop))
-    }
-
     /// For a blob that a record names, which may never have left the clone that made it. So this
     /// fetches nothing. `None` if it is not here, or has more than `limit` bytes.
     pub(super) fn blob_within(&self, id: BlobId, limit: usize) -> Result<Option<Vec<u8>>> {

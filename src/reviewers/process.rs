@@ -14,8 +14,8 @@ use process_wrap::std::{ChildWrapper, CommandWrap};
 use super::Watch;
 use super::environment::RUN_VARIABLE;
 use super::tree::ProcessTree;
+use crate::model::Spend;
 use crate::model::{Budget, CancelReason, RunId, Usage};
-use crate::rules::runs::Spend;
 
 pub(super) const POLL: Duration = Duration::from_millis(50);
 const CPU_POLL: Duration = Duration::from_secs(1);

@@ -1,11 +1,9 @@
 //! How decisions bear on a thread.
 
+use super::authority::may_waive;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
-use crate::model::{
-    Decision, DecisionKind, Evidence, RecordId, Role, Severity, Standing, State, Stored, Thread,
-};
+use crate::model::{Decision, DecisionKind, RecordId, Severity, Standing, State, Stored, Thread};
 
 /// Why a dismissal no longer holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,16 +11,6 @@ pub enum Grounds {
     Disagreement,
     SeverityRose { from: Severity },
     CodeChanged,
-}
-
-impl fmt::Display for Grounds {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Disagreement => f.write_str("its decisions disagree"),
-            Self::SeverityRose { from } => write!(f, "it was decided as {from}, and is now worse"),
-            Self::CodeChanged => f.write_str("its code or evidence changed after the decision"),
-        }
-    }
 }
 
 /// A thread's state once its decisions are weighed.
@@ -43,22 +31,25 @@ pub fn split_superseded(
     decisions.into_iter().partition(|decision| !replaced.contains(&decision.id))
 }
 
-/// An agent may propose to unblock a serious finding, but only a person can do it.
-pub fn waits_for_person(decision: &Decision) -> bool {
-    decision.actor.role == Role::Agent
-        && decision.severity >= Severity::High
-        && asks_for(decision.decision) != State::Open
+/// Whether a decision is only a proposal, because its actor may not waive at this threshold.
+pub fn waits_for_person(decision: &Decision, threshold: Severity) -> bool {
+    asks_for(decision.decision) != State::Open
+        && !may_waive(decision.actor.role, decision.severity, threshold)
 }
 
 /// The standing decisions that a new one replaces. A proposal replaces only other proposals.
-pub fn replaced_by(new: &Decision, standing: &[Stored<Decision>]) -> Vec<RecordId> {
-    let replaced = standing.iter().filter(|old| !waits_for_person(new) || waits_for_person(old));
-    replaced.map(|old| old.id).collect()
+pub fn replaced_by(
+    new: &Decision,
+    standing: &[Stored<Decision>],
+    threshold: Severity,
+) -> Vec<RecordId> {
+    let waits = |decision: &Decision| waits_for_person(decision, threshold);
+    standing.iter().filter(|old| !waits(new) || waits(old)).map(|old| old.id).collect()
 }
 
 /// Whether a decision takes its thread off the list without saying that it is fixed.
-pub fn sets_aside(decision: &Decision) -> bool {
-    !waits_for_person(decision)
+pub fn sets_aside(decision: &Decision, threshold: Severity) -> bool {
+    !waits_for_person(decision, threshold)
         && matches!(asks_for(decision.decision), State::Dismissed | State::Deferred)
 }
 
@@ -67,7 +58,9 @@ pub fn weigh(
     thread: &Thread,
     standing: &[Stored<Decision>],
     superseded: &[Stored<Decision>],
+    threshold: Severity,
 ) -> Weight {
+    let waits = |decision: &Decision| waits_for_person(decision, threshold);
     let undecided = match thread.standing {
         Standing::Open => State::Open,
         Standing::Uncertain { .. } => State::Uncertain,
@@ -78,28 +71,31 @@ pub fn weigh(
     let binding: Vec<&Decision> = standing
         .iter()
         .map(|decision| &decision.record)
-        .filter(|decision| !waits_for_person(decision) && decision.decision != DecisionKind::Fixed)
+        .filter(|decision| !waits(decision) && decision.decision != DecisionKind::Fixed)
         .collect();
     let asked: BTreeSet<State> = binding.iter().map(|it| asks_for(it.decision)).collect();
+    let closed_by = thread.closing_decision();
     let (state, grounds) = match asked.first() {
-        _ if is_closed_by_decision(thread) && is_fix_disputed(standing) => {
+        _ if closed_by.is_some() && is_fix_disputed(standing, threshold) => {
             (State::Contested, Some(Grounds::Disagreement))
         }
+        // It was closed under a laxer threshold than this one.
+        _ if standing.iter().any(|it| Some(it.id) == closed_by && waits(it)) => (State::Open, None),
         _ if !thread.standing.is_active() => (undecided, None),
         Some(_) if asked.len() > 1 => (State::Contested, Some(Grounds::Disagreement)),
         None | Some(State::Open) => (undecided, None),
-        Some(&asked) => match challenge(thread, &with_renewed(binding, superseded)) {
+        Some(&asked) => match challenge(thread, &with_renewed(binding, superseded, threshold)) {
             Some(grounds) => (State::Contested, Some(grounds)),
             None => (asked, None),
         },
     };
-    let needs_person = state.is_active() && standing.iter().any(|it| waits_for_person(it));
+    let needs_person = state.is_active() && standing.iter().any(|it| waits(it));
     Weight { state, grounds, needs_person }
 }
 
 /// Whether one standing decision calls the thread fixed, and another keeps it open.
-pub fn is_fix_disputed(standing: &[Stored<Decision>]) -> bool {
-    let binding = || standing.iter().filter(|it| !waits_for_person(it));
+pub fn is_fix_disputed(standing: &[Stored<Decision>], threshold: Severity) -> bool {
+    let binding = || standing.iter().filter(|it| !waits_for_person(it, threshold));
     [State::Resolved, State::Open]
         .iter()
         .all(|&state| binding().any(|it| asks_for(it.decision) == state))
@@ -112,20 +108,28 @@ pub enum Move {
     Reopen,
 }
 
-/// `is_latest` says that no review has seen the thread since the finding that is decided.
-pub fn move_for(decision: &Decision, thread: &Thread, is_latest: bool) -> Option<Move> {
+/// A later sighting outweighs the word that an earlier one was fixed.
+pub fn move_for(
+    decision: &Decision,
+    thread: &Thread,
+    last_reported: LastReported,
+    threshold: Severity,
+) -> Option<Move> {
     match decision.decision {
-        _ if waits_for_person(decision) => None,
-        // A later sighting outweighs the word that an earlier one was fixed.
-        DecisionKind::Fixed if !thread.is_resolved() && is_latest => Some(Move::Close),
+        _ if waits_for_person(decision, threshold) => None,
+        DecisionKind::Fixed if last_reported == LastReported::Since => None,
+        DecisionKind::Fixed if !thread.is_resolved() => Some(Move::Close),
         DecisionKind::Reopened if !thread.standing.is_active() => Some(Move::Reopen),
-        DecisionKind::Confirmed if is_closed_by_decision(thread) => Some(Move::Reopen),
+        DecisionKind::Confirmed if thread.closing_decision().is_some() => Some(Move::Reopen),
         _ => None,
     }
 }
 
-fn is_closed_by_decision(thread: &Thread) -> bool {
-    matches!(&thread.standing, Standing::Resolved(how) if matches!(how.evidence, Evidence::Decision { .. }))
+/// Whether a review has reported a thread again since the finding that is being decided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LastReported {
+    ThisFinding,
+    Since,
 }
 
 /// Adds the earlier dismissals that these only renew. Dismissing a thread again after a branch has
@@ -133,9 +137,13 @@ fn is_closed_by_decision(thread: &Thread) -> bool {
 fn with_renewed<'a>(
     mut decisions: Vec<&'a Decision>,
     superseded: &'a [Stored<Decision>],
+    threshold: Severity,
 ) -> Vec<&'a Decision> {
-    let mut earlier: BTreeMap<RecordId, &Decision> =
-        superseded.iter().filter(|it| sets_aside(it)).map(|it| (it.id, &it.record)).collect();
+    let mut earlier: BTreeMap<RecordId, &Decision> = superseded
+        .iter()
+        .filter(|it| sets_aside(it, threshold))
+        .map(|it| (it.id, &it.record))
+        .collect();
     let mut next = 0;
     while let Some(&decision) = decisions.get(next) {
         decisions.extend(decision.supersedes.iter().filter_map(|id| earlier.remove(id)));
@@ -170,7 +178,9 @@ fn asks_for(kind: DecisionKind) -> State {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Actor, Claim, FindingId, FindingRef, RunId, ShortHash};
+    use crate::model::{
+        Actor, Claim, Evidence, FindingId, FindingRef, Resolution, Role, RunId, ShortHash,
+    };
     use DecisionKind::*;
 
     fn thread(severity: Severity) -> Thread {
@@ -185,7 +195,7 @@ mod tests {
             standing: Standing::Open,
             inherited: false,
             code_hash: ShortHash::of(["code"]),
-            setup: ShortHash::of(["setup"]),
+            setup: None,
             returns: 0,
             event: None,
         }
@@ -193,7 +203,7 @@ mod tests {
 
     fn weigh(thread: &Thread, decisions: &[Stored<Decision>]) -> Weight {
         let (standing, superseded) = split_superseded(decisions.to_vec());
-        super::weigh(thread, &standing, &superseded)
+        super::weigh(thread, &standing, &superseded, Severity::High)
     }
 
     fn decided(thread: &Thread, decision: DecisionKind, role: Role) -> Stored<Decision> {
@@ -256,7 +266,10 @@ mod tests {
         let high = thread(Severity::High);
         for kind in [FalsePositive, AcceptedRisk, Deferred, Duplicate, Fixed] {
             let proposal = decided(&high, kind, Role::Agent);
-            assert!(replaced_by(&proposal, &[decided(&high, Confirmed, Role::Person)]).is_empty());
+            assert!(
+                replaced_by(&proposal, &[decided(&high, Confirmed, Role::Person)], Severity::High)
+                    .is_empty()
+            );
             let weight = weigh(&high, &[proposal]);
             assert_eq!((weight.state, weight.needs_person), (State::Open, true));
         }
@@ -266,11 +279,32 @@ mod tests {
     }
 
     #[test]
+    fn what_an_agent_set_aside_counts_again_at_a_lower_threshold() {
+        let open = thread(Severity::Medium);
+        let fixed = decided(&open, Fixed, Role::Agent);
+        let how = Resolution {
+            after: None,
+            before: None,
+            evidence: Evidence::Decision { decision: fixed.id },
+        };
+        let closed = Thread { standing: Standing::Resolved(how.into()), ..open.clone() };
+        for (thread, decision, state) in [
+            (&open, decided(&open, FalsePositive, Role::Agent), State::Dismissed),
+            (&closed, fixed, State::Resolved),
+        ] {
+            let at = |threshold| {
+                super::weigh(thread, std::slice::from_ref(&decision), &[], threshold).state
+            };
+            assert_eq!([Severity::High, Severity::Medium].map(at), [state, State::Open]);
+        }
+    }
+
+    #[test]
     fn only_naming_a_decision_supersedes_it() {
         let thread = thread(Severity::Low);
         let old = decided(&thread, FalsePositive, Role::Person);
         let mut new = decided(&thread, Reopened, Role::Person);
-        new.record.supersedes = replaced_by(&new, std::slice::from_ref(&old));
+        new.record.supersedes = replaced_by(&new, std::slice::from_ref(&old), Severity::High);
         assert_eq!(split_superseded(vec![new.clone(), old.clone()]), (vec![new], vec![old]));
     }
 }

@@ -1,43 +1,108 @@
-//! Whether a change may pass. Authorship plays no part.
+//! Which threads a change answers for, and whether it may pass. Authorship plays no part.
 
-use std::collections::BTreeSet;
+use std::ops::Range;
 
-use itertools::Itertools;
+use crate::model::{GateVerdict, Role, Severity, ShortHash, State};
+use crate::rules::authority::may_waive;
 
-use crate::model::{Severity, ShortHash, State, Thread, words};
-
-words! {
-    GateVerdict, "a verdict of the gate" {
-        Passed = "passed",
-        Blocked = "blocked",
-        NotReviewed = "not-reviewed",
-    }
+/// Whose a thread is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// The change brought it.
+    Own,
+    /// It was there before the change.
+    Backlog,
+    /// It would be the change's own, had somebody not linked it to a thread of the base.
+    Linked,
+    /// Taken for backlog because the change did not write its lines. Nothing reviewed the base.
+    UntouchedLines,
+    /// Only a run at the base can tell, and that has yet to be made.
+    Unmeasured,
 }
 
-/// For a thread that was not already active at the base.
-pub fn blocks(state: State, severity: Severity, threshold: Severity) -> bool {
-    state.is_active() && severity >= threshold
-}
-
-/// A thread as it stands at a change's base.
+/// A thread at one end of a change.
 #[derive(Clone, Copy, Debug)]
-pub struct AtBase {
+pub struct ThreadFacts {
     pub state: State,
     pub severity: Severity,
     pub code_hash: ShortHash,
-    /// Whether it has ever been dismissed or deferred in this form.
-    pub was_set_aside: bool,
+    /// How often it has come back.
+    pub returns: u32,
 }
 
-impl AtBase {
-    /// Whether the change is free of the thread, because it was a problem already.
-    ///
-    /// Decisions hold on every branch. So confirming a dismissed thread that the change made worse
-    /// makes it active at the base too, and that must not excuse it.
-    pub fn excuses(&self, now: &Thread) -> bool {
-        let is_worse = now.code_hash != self.code_hash || now.severity > self.severity;
-        self.state.is_active() && !(self.was_set_aside && is_worse)
+#[derive(Clone, Copy, Debug)]
+pub enum AtBase {
+    Present {
+        then: ThreadFacts,
+        /// Whether it has ever been dismissed or deferred with the code that it has there.
+        was_set_aside: bool,
+        /// Whether the thread is on the code that it was on there, and not on a likeness of it.
+        is_followed: bool,
+        /// Who linked a finding of the change to it by hand.
+        linked_by: Option<Role>,
+    },
+    /// The same setup examined its file there, and did not report it.
+    NotReported,
+    /// We can run the reviewer there, and have not.
+    NotYetRun,
+    /// We cannot: it is a model or an import, or it could not read the file there.
+    CannotTell,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Question {
+    pub now: ThreadFacts,
+    /// Whether it lay in untouched code when its reviewer first looked.
+    pub inherited: bool,
+    /// Whether the change wrote its lines. One without a place counts as written.
+    pub is_written: bool,
+    pub at_base: AtBase,
+}
+
+pub fn origin(question: Question, threshold: Severity) -> Origin {
+    let Question { now, inherited, is_written, at_base } = question;
+    match at_base {
+        AtBase::Present { then, was_set_aside, .. } if !excuses(then, was_set_aside, now) => {
+            Origin::Own
+        }
+        AtBase::Present { linked_by: Some(role), .. } => {
+            if may_waive(role, now.severity, threshold) { Origin::Linked } else { Origin::Own }
+        }
+        AtBase::Present { is_followed: true, .. } => Origin::Backlog,
+        AtBase::Present { .. } | AtBase::NotReported => Origin::Own,
+        AtBase::NotYetRun | AtBase::CannotTell if is_written || !inherited => Origin::Own,
+        AtBase::NotYetRun => Origin::Unmeasured,
+        AtBase::CannotTell => Origin::UntouchedLines,
     }
+}
+
+/// On the default branch, everything counts but what was there before its reviewer.
+pub fn origin_without_base(inherited: bool) -> Origin {
+    if inherited { Origin::Backlog } else { Origin::Own }
+}
+
+/// Whether the base had this very problem, and no less of it.
+fn excuses(then: ThreadFacts, was_set_aside: bool, now: ThreadFacts) -> bool {
+    // Decisions hold on every branch, so confirming a dismissed thread makes it active at the base
+    // too. That must not excuse the change which altered its code.
+    let is_altered = was_set_aside && now.code_hash != then.code_hash;
+    let was_there = match then.state {
+        State::Open | State::Uncertain | State::Contested => true,
+        State::Dismissed | State::Deferred | State::Suppressed => !now.state.is_active(),
+        State::Resolved => now.state == State::Resolved && now.returns == then.returns,
+    };
+    was_there && !is_altered && now.severity <= then.severity
+}
+
+impl Origin {
+    /// Whether it blocks, or would if nothing had set it aside.
+    pub fn counts(self, severity: Severity, threshold: Severity) -> bool {
+        matches!(self, Self::Own | Self::Linked) && severity >= threshold
+    }
+}
+
+pub fn blocks(origin: Origin, state: State, severity: Severity, threshold: Severity) -> bool {
+    origin == Origin::Own && state.is_active() && severity >= threshold
 }
 
 /// A known blocker outranks a missing review, and only the absence of both passes.
@@ -51,63 +116,80 @@ pub fn verdict(blockers: usize, shortfalls: usize) -> GateVerdict {
 
 /// Whether any of the lines `first..=last` was written by a change. An empty range among the
 /// `written` ones marks a deletion, which touches the line on either side of it.
-pub fn touches(written: &[std::ops::Range<u32>], first: u32, last: u32) -> bool {
+pub fn touches(written: &[Range<u32>], first: u32, last: u32) -> bool {
     let from = written.partition_point(|range| range.end < first);
     let mut near = written.iter().skip(from).take_while(|it| it.start <= last.saturating_add(1));
     near.any(|range| range.is_empty() || (range.start <= last && first < range.end))
 }
 
-/// The names that a unified diff of one file takes away and does not put back.
-pub fn removed_names(diff: &str) -> BTreeSet<String> {
-    let added: BTreeSet<&str> = side(diff, '+').flat_map(names).collect();
-    let removed = side(diff, '-').flat_map(names);
-    removed.filter(|name| !added.contains(name)).map(str::to_owned).collect()
-}
-
-/// The functions, types and constants whose declarations a unified diff removes or rewrites.
-pub fn redeclared_names(diff: &str) -> impl Iterator<Item = &str> {
-    const KEYWORDS: &[&str] = &[
-        "class",
-        "const",
-        "def",
-        "enum",
-        "fn",
-        "fun",
-        "func",
-        "function",
-        "interface",
-        "struct",
-        "trait",
-        "type",
-    ];
-    let pairs = side(diff, '-').flat_map(|line| names(line).tuple_windows());
-    pairs.filter(|(keyword, _)| KEYWORDS.contains(keyword)).map(|(_, name)| name)
-}
-
-fn side(diff: &str, sign: char) -> impl Iterator<Item = &str> {
-    let hunks = diff.lines().skip_while(|line| !line.starts_with("@@"));
-    hunks.filter_map(move |line| line.strip_prefix(sign))
-}
-
-/// The names that a message puts in quotation marks or backticks.
-pub fn quoted_names(message: &str) -> impl Iterator<Item = &str> {
-    message.split(['`', '\'', '"']).skip(1).step_by(2).flat_map(names)
-}
-
-fn names(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|name| !name.is_empty())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use Origin::*;
+    use Severity::{High, Medium};
+    use State::*;
+
+    fn facts(state: State, severity: Severity, code: &str) -> ThreadFacts {
+        ThreadFacts { state, severity, code_hash: ShortHash::of([code]), returns: 0 }
+    }
+
+    fn of(now: ThreadFacts, at_base: AtBase) -> Origin {
+        origin(Question { now, inherited: false, is_written: true, at_base }, High)
+    }
 
     #[test]
-    fn only_active_threads_at_the_threshold_block() {
-        let blocking = |state: &&State| blocks(**state, Severity::High, Severity::High);
-        let states: Vec<_> = State::ALL.iter().filter(blocking).copied().collect();
-        assert_eq!(states, [State::Open, State::Uncertain, State::Contested]);
-        assert!(!blocks(State::Open, Severity::Medium, Severity::High));
+    fn the_base_excuses_only_what_it_really_has() {
+        let came_back = ThreadFacts { returns: 1, ..facts(Resolved, High, "a") };
+        for (then, was_set_aside, now, expected) in [
+            (facts(Open, High, "a"), false, facts(Open, High, "a"), Backlog),
+            (facts(Open, High, "a"), false, facts(Uncertain, Medium, "edited"), Backlog),
+            (facts(Open, Medium, "a"), false, facts(Open, High, "a"), Own),
+            (facts(Open, High, "a"), true, facts(Open, High, "edited"), Own),
+            (facts(Dismissed, High, "a"), true, facts(Dismissed, High, "a"), Backlog),
+            (facts(Dismissed, High, "a"), true, facts(Dismissed, High, "edited"), Own),
+            (facts(Suppressed, High, "a"), false, facts(Open, High, "a"), Own),
+            (facts(Open, High, "a"), false, facts(Suppressed, High, "a"), Backlog),
+            (facts(Resolved, High, "a"), false, facts(Resolved, High, "a"), Backlog),
+            (facts(Resolved, High, "a"), false, came_back, Own),
+        ] {
+            let at_base =
+                AtBase::Present { then, was_set_aside, is_followed: true, linked_by: None };
+            assert_eq!(of(now, at_base), expected, "{then:?} {now:?}");
+        }
+    }
+
+    #[test]
+    fn a_likeness_is_new_unless_a_person_says_otherwise() {
+        let then = facts(Open, High, "a");
+        for (is_followed, linked_by, expected) in [
+            (false, None, Own),
+            (false, Some(Role::Person), Linked),
+            (true, Some(Role::Agent), Own),
+        ] {
+            let at_base = AtBase::Present { then, was_set_aside: false, is_followed, linked_by };
+            assert_eq!(of(then, at_base), expected);
+        }
+    }
+
+    #[test]
+    fn lines_decide_only_where_the_base_was_not_measured() {
+        for (at_base, inherited, is_written, expected) in [
+            (AtBase::NotReported, true, false, Own),
+            (AtBase::NotYetRun, true, false, Unmeasured),
+            (AtBase::NotYetRun, true, true, Own),
+            (AtBase::CannotTell, true, false, UntouchedLines),
+            (AtBase::CannotTell, false, false, Own),
+        ] {
+            let question = Question { now: facts(Open, High, "a"), inherited, is_written, at_base };
+            assert_eq!(origin(question, High), expected, "{question:?}");
+        }
+    }
+
+    #[test]
+    fn only_the_changes_active_threads_at_the_threshold_block() {
+        let states = State::ALL.iter().copied().filter(|&state| blocks(Own, state, High, High));
+        assert!(states.eq([Open, Uncertain, Contested]));
+        assert!(!blocks(Own, Open, Medium, High) && !blocks(Backlog, Open, High, High));
     }
 
     #[test]

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::runs::{Limit, Spend};
+use super::schedule::Limit;
+use crate::model::Spend;
 use crate::model::{
     Budget, FindingRef, FixEnding, FixRound, ListedThread, RepoPath, ShortHash, ThreadId, TreeId,
     Usage,

@@ -1,5 +1,6 @@
 //! Starting our own binary so that it outlives, and never holds up, whatever started it.
 
+use crate::ledger::remotes::REMOTE_KEY;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -9,6 +10,7 @@ use process_wrap::std::CommandWrap;
 
 use crate::repo::clear_git_variables;
 use crate::repo::storage::BACKGROUND_VARIABLE;
+use crate::workspace::Workspace;
 
 /// Runs `git review ARGS` in `dir`, in a session of its own, with no pipes and none of the
 /// variables that git gives a hook. One of our own tells it that nobody can be asked.
@@ -36,4 +38,12 @@ fn in_own_session(mut command: Command) -> CommandWrap {
     let flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP;
     std::os::windows::process::CommandExt::creation_flags(&mut command, flags);
     CommandWrap::from(command)
+}
+
+/// Starts a sync that nobody waits for, if `init --remote` has asked for those.
+pub fn sync_in_background(ws: &Workspace) -> Result<()> {
+    match ws.repo.config(REMOTE_KEY) {
+        Some(_) => detach(ws.repo.home_dir(), ["sync"]),
+        None => Ok(()),
+    }
 }

@@ -29,9 +29,17 @@ pub fn write(path: &Path, value: &impl Serialize, durability: Durability) -> Res
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// `None` if the file has gone, or is not what this version writes.
+/// `None` if the file is not there.
+pub fn try_read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let parse = |bytes: Vec<u8>| {
+        serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged", path.display()))
+    };
+    crate::hooks::files::read_if_present(path)?.map(parse).transpose()
+}
+
+/// For files whose damage is dealt with elsewhere, or does no harm.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+    try_read(path).ok().flatten()
 }
 
 /// The JSON files in a folder, by name.

@@ -2,18 +2,24 @@
 
 use std::ffi::OsString;
 
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CommitId, Reviewer, Run, Snapshot, Status, Trigger};
+use crate::history::{LiveRun, Standard, Whose, keys};
+use crate::model::{
+    Change, CommitId, Key, Reviewer, Run, RunId, Scope, ShortHash, Snapshot, Trigger,
+};
+use crate::reviewers;
+use crate::workspace::Workspace;
 
 /// What was asked for. The scope follows from it only when the run starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Order {
+pub struct JobRequest {
     pub reviewer: Reviewer,
+    pub setup: Option<ShortHash>,
     pub goal: Goal,
-    pub head: Snapshot,
-    pub change: Option<String>,
+    pub change: Change,
     pub force: bool,
     pub trigger: Trigger,
     pub asked: Timestamp,
@@ -21,44 +27,74 @@ pub struct Order {
     pub dir: OsString,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Goal {
-    /// What is not yet covered of a branch's own commits.
-    Unreviewed {
-        branch: Option<String>,
-    },
-    /// What is not yet covered of the commits after this one.
-    Since(CommitId),
+    /// What is not yet covered of the change's commits.
+    Unreviewed,
     /// All commits after this one, unless all are covered.
     Range(CommitId),
     Tree,
 }
 
-impl Order {
+impl JobRequest {
+    pub fn new(
+        ws: &Workspace,
+        reviewer: Reviewer,
+        goal: Goal,
+        change: Change,
+        trigger: Trigger,
+        asked: Timestamp,
+    ) -> Result<Self> {
+        let (setup, dir) = (reviewers::setup(&ws.repo, &reviewer)?, ws.repo.home_dir().into());
+        Ok(Self { reviewer, setup, goal, change, force: false, trigger, asked, dir })
+    }
+
     pub fn is_from_hook(&self) -> bool {
         self.trigger == Trigger::Hook
     }
 
     /// Whether a run that is pending for `self` can serve `newer` as well.
-    pub fn absorbs(&self, newer: &Self) -> bool {
-        let same_goal = self.reviewer.name == newer.reviewer.name && self.goal == newer.goal;
-        let same_branch = self.goal != Goal::Unreviewed { branch: None } || self.dir == newer.dir;
-        let same_work = (self.head, self.force, &self.change, self.reviewer.policy())
-            == (newer.head, newer.force, &newer.change, newer.reviewer.policy());
+    pub(super) fn absorbs(&self, newer: &Self) -> bool {
+        let same_goal = (&self.reviewer.name, self.goal, &self.change.name)
+            == (&newer.reviewer.name, newer.goal, &newer.change.name);
+        let same_branch = self.change.name.is_some() || self.dir == newer.dir;
+        let same_work = (&self.change, self.force, self.setup, self.reviewer.policy())
+            == (&newer.change, newer.force, newer.setup, newer.reviewer.policy());
         same_goal && (same_work || self.is_from_hook() && same_branch)
+    }
+
+    /// The runs that can stand in for its own.
+    pub(super) fn whose(&self, ws: &Workspace) -> Result<Whose> {
+        Whose::of(ws, &self.reviewer, self.setup, Standard::Reuse)
+    }
+
+    /// The run that reviews `change` from `base`.
+    pub(super) fn new_run(
+        &self,
+        ws: &Workspace,
+        change: &Change,
+        base: Option<Snapshot>,
+    ) -> Result<Run<()>> {
+        let Self { reviewer, setup, trigger, .. } = self;
+        let scope =
+            Scope { base, change: change.name.clone(), head: change.head, paths: Vec::new() };
+        // A new name must not look like new settings.
+        let policy = reviewer.policy_as(&ws.names()?.first(&reviewer.name));
+        let mut run = keys::new_run(ws, &reviewer.name, reviewer.kind, policy, scope, *trigger)?;
+        (run.settings, run.keys.setup) = (Some(reviewer.source.clone()), *setup);
+        Ok(run)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Job {
-    pub order: Order,
-    /// The record that it leaves if nothing more is heard of it.
-    pub run: Run,
+    pub request: JobRequest,
+    pub run: Run<()>,
     pub stage: Stage,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
     /// It has claimed nothing yet, so no other run may count on it.
@@ -68,7 +104,10 @@ pub enum Stage {
     },
     Reviewing,
     /// A duplicate that is recorded when its originals have ended. It needs no worker.
-    Following,
+    Following {
+        key: Key,
+        originals: Vec<RunId>,
+    },
 }
 
 impl Job {
@@ -76,11 +115,14 @@ impl Job {
         matches!(self.stage, Stage::Pending { .. })
     }
 
-    pub fn status(&self) -> Status {
-        match self.stage {
-            Stage::Pending { .. } => Status::Pending,
-            Stage::Reviewing => Status::Reviewing,
-            Stage::Following => Status::Skipped,
+    pub fn originals(&self) -> &[RunId] {
+        match &self.stage {
+            Stage::Following { originals, .. } => originals,
+            Stage::Pending { .. } | Stage::Reviewing => &[],
         }
+    }
+
+    pub(super) fn to_live_run(&self) -> LiveRun {
+        LiveRun { run: self.run.clone(), originals: self.originals().to_vec() }
     }
 }

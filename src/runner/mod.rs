@@ -1,24 +1,44 @@
-//! The queue, claims, liveness and budgets: what is known of runs that have not ended.
+//! The queue, its worker and its log: all that concerns runs which have not ended.
 //!
 //! There is no daemon. All of it is files in the state folder, and a file lock is the proof of life.
 //!
-//! A hook leaves a `HookEvent`. That becomes an `Order` for each reviewer, and a `Job` in the `Queue` if
-//! there is work to do. The queue is changed only through a `QueueGuard`, which holds its lock. A worker
-//! holds a `Lease` on each of its jobs. A reviewer's `ReviewerState` outlasts its jobs.
+//! A hook leaves a `HookEvent`, which `intake` turns into a `JobRequest` for each reviewer. `plan`
+//! finds what a request needs, and `route` makes it a `Job` in the `Queue` if that is a review. A
+//! `worker` holds a `Lease` on each of its jobs, and every job leaves through `ending`. The queue is
+//! changed only through a `QueueGuard`, which holds its lock.
 
-mod book;
+mod activity;
 mod checkouts;
+mod control;
 mod detach;
+mod ending;
 mod files;
+mod fix_journal;
+mod hook_event;
+mod ids;
+mod intake;
 mod job;
-mod marker;
+pub mod log;
 mod monitor;
+mod plan;
 mod queue;
+mod relevance;
+mod review;
+mod reviewer_state;
+mod route;
+mod view;
+mod worker;
 
-pub use book::ReviewerState;
+pub use activity::activity;
 pub use checkouts::{Checkout, remove_checkouts};
-pub use detach::detach;
-pub use job::{Goal, Job, Order, Stage};
-pub use marker::HookEvent;
-pub use monitor::Monitor;
-pub use queue::{Lease, Liveness, Queue, QueueGuard};
+pub use control::{cancel, wait_for, wait_until_over};
+pub use detach::{detach, sync_in_background};
+pub use fix_journal::{FixJournal, FixProgress};
+pub use ids::{ended_run, resolve_finding, resolve_run};
+pub use intake::{await_hooks, catch_up, note_first_use, queue_head, submit};
+pub use job::{Goal, JobRequest};
+pub use plan::plan;
+pub use queue::Queue;
+pub use reviewer_state::ReviewerState;
+pub use view::RunViewer;
+pub use worker::{WORKER_COMMAND, work};

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use super::{Lease, Queue};
-use crate::model::{Budget, CancelReason, ReviewerName, RunId, Usage};
+use super::queue::{Lease, Queue};
+use crate::model::Spend;
+use crate::model::{Budget, CancelReason, RunId, Usage};
 use crate::reviewers::Watch;
-use crate::rules::runs::is_hung;
+use crate::rules::schedule::is_hung;
 
 /// How often readers are told of activity, and the run's relevance is checked.
 const TICK: Duration = Duration::from_secs(1);
@@ -17,7 +17,6 @@ pub struct Monitor<'a> {
     pub queue: &'a Queue,
     pub lease: &'a Lease,
     pub run: RunId,
-    pub reviewer: &'a ReviewerName,
     pub budget: Budget,
     /// How long the reviewer may give no sign of life.
     pub patience: Duration,
@@ -25,6 +24,9 @@ pub struct Monitor<'a> {
     pub clock: &'a (dyn Fn() -> Duration + Sync),
     /// Why nobody needs the run any more, if that is so.
     pub needless: &'a (dyn Fn() -> Option<CancelReason> + Sync),
+    /// Writes down the run's total, and returns the day's. `None` if it cannot.
+    pub note_spending: &'a (dyn Fn(Usage) -> Option<Spend> + Sync),
+    pub spend: Mutex<Option<Spend>>,
     pub seen: Mutex<Seen>,
 }
 
@@ -62,17 +64,16 @@ impl Watch for Monitor<'_> {
         if self.budget == Budget::default() && total == Usage::default() {
             return;
         }
-        let now = Timestamp::now();
-        let note = |book: &mut super::ReviewerState| book.note(self.run, total, now);
-        let book = self.queue.lock().and_then(|desk| desk.edit_book(self.reviewer, note));
+        let spend = (self.note_spending)(total);
+        *self.spend.lock() = spend;
         // Spending that cannot be written down cannot be capped.
         self.seen.lock().over_budget =
-            !book.is_ok_and(|book| book.spent_today(now).forbids_going_on(&self.budget).is_none());
+            spend.is_none_or(|it| it.forbids_going_on(&self.budget).is_some());
     }
 
     fn cost_left(&self) -> Option<u64> {
-        let spent = self.queue.book(self.reviewer).spent_today(Timestamp::now());
-        Some(self.budget.cost_micros?.saturating_sub(spent.cost_micros.known.unwrap_or(0)))
+        let spent = self.spend.lock().and_then(|it| it.cost_micros.known);
+        Some(self.budget.cost_micros?.saturating_sub(spent.unwrap_or(0)))
     }
 
     fn should_stop(&self) -> Option<CancelReason> {
@@ -111,7 +112,8 @@ mod tests {
             queue: &queue,
             lease: &lease,
             run,
-            reviewer: &"model".parse().unwrap(),
+            note_spending: &|total| Some(Spend::of(&[total])),
+            spend: Mutex::default(),
             budget: Budget { cost_micros: Some(100), ..Budget::default() },
             patience: Duration::from_secs(30 * MINUTE),
             clock: &|| Duration::from_secs(seconds.load(Relaxed)),
@@ -135,14 +137,14 @@ mod tests {
     }
 
     #[test]
-    fn spending_is_written_down_and_stops_the_run_at_the_cap() {
+    fn spending_stops_the_run_at_the_cap() {
         watch(&|| None, |monitor, _| {
             let cost = |micros| Usage { cost_micros: Some(micros), ..Usage::default() };
             monitor.spent(cost(99));
             assert_eq!(monitor.should_stop(), None);
             monitor.spent(cost(100));
             assert_eq!(monitor.should_stop(), Some(CancelReason::BudgetExhausted));
-            assert_eq!(monitor.queue.book(monitor.reviewer).usage(monitor.run), cost(100));
+            assert_eq!(monitor.cost_left(), Some(0));
         });
     }
 

@@ -11,10 +11,13 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::files::{self, Durability};
-use super::{Job, ReviewerState, Stage};
-use crate::model::{ReviewerName, RunId};
+use super::job::{Job, Stage};
+use super::log;
+use crate::history::LiveRun;
+use crate::model::RunId;
 use crate::repo::Repo;
 use crate::text::hinted;
+use crate::workspace::Workspace;
 
 const LOGS_KEPT: usize = 50;
 
@@ -63,6 +66,17 @@ impl Queue {
         files::read(&self.job_file(id, "json"))
     }
 
+    /// A job that cannot be read is lost, and its commit then shows as unreviewed.
+    pub(super) fn remove_damaged_jobs(&self, repo: &Repo) -> Result<()> {
+        for path in files::list(&self.dir.join("jobs")) {
+            if let Err(error) = files::try_read::<Job>(&path) {
+                log::note(repo, "read a queued review", &error);
+                files::remove(&path)?;
+            }
+        }
+        Ok(())
+    }
+
     /// A lock is seen across containers and sandboxes, where a process id means nothing.
     pub fn liveness(&self, id: RunId) -> Liveness {
         match File::open(self.job_file(id, "lock")).map(|file| file.try_lock_shared()) {
@@ -98,10 +112,6 @@ impl Queue {
         files::read(&self.job_file(id, "stop"))
     }
 
-    pub fn book(&self, reviewer: &ReviewerName) -> ReviewerState {
-        files::read(&self.book_file(reviewer)).unwrap_or_default()
-    }
-
     /// Where a reviewer's raw output is kept. It never enters the ledger.
     pub fn log_file(&self, id: RunId) -> PathBuf {
         self.dir.join("logs").join(format!("{id}.log"))
@@ -133,10 +143,6 @@ impl Queue {
 
     fn job_file(&self, id: RunId, extension: &str) -> PathBuf {
         self.dir.join("jobs").join(format!("{id}.{extension}"))
-    }
-
-    fn book_file(&self, reviewer: &ReviewerName) -> PathBuf {
-        self.dir.join("books").join(format!("{reviewer}.json"))
     }
 }
 
@@ -181,19 +187,38 @@ impl QueueGuard<'_> {
     pub fn ask_to_stop(&self, id: RunId, note: Option<&str>) -> Result<()> {
         files::write(&self.job_file(id, "stop"), &note, Durability::Cached)
     }
+}
 
-    /// Writes only if `edit` changes something.
-    pub fn edit_book(
-        &self,
-        reviewer: &ReviewerName,
-        edit: impl FnOnce(&mut ReviewerState),
-    ) -> Result<ReviewerState> {
-        let before = self.book(reviewer);
-        let mut book = before.clone();
-        edit(&mut book);
-        if book != before {
-            files::write(&self.book_file(reviewer), &book, Durability::Synced)?;
+/// The jobs of the queue at one moment, less those that the ledger already has.
+pub struct Unended {
+    pub queue: Queue,
+    pub jobs: Vec<Job>,
+    /// Those whose worker has died. They are lost, though no record says so yet.
+    pub lost: Vec<RunId>,
+}
+
+impl Unended {
+    pub fn read(ws: &Workspace) -> Result<Self> {
+        let queue = Queue::of(&ws.repo);
+        let queued = queue.jobs();
+        let lost = queued.iter().filter(|it| queue.is_abandoned(it)).map(|it| it.run.id).collect();
+        // A worker records its run before it lets go of the lock, so the ledger is read last.
+        if !queued.is_empty() {
+            ws.ledger()?.refresh()?;
         }
-        Ok(book)
+        let mut jobs = Vec::new();
+        for job in queued {
+            if ws.ledger()?.run(job.run.id)?.is_none() {
+                jobs.push(job);
+            }
+        }
+        Ok(Self { queue, jobs, lost })
+    }
+
+    /// The runs that another may adopt: those that have really started, and their duplicates.
+    pub fn live_runs(&self) -> Vec<LiveRun> {
+        let is_going = |id| !self.lost.contains(&id) && self.queue.stop_request(id).is_none();
+        let started = self.jobs.iter().filter(|job| !job.is_pending() && is_going(job.run.id));
+        started.map(Job::to_live_run).collect()
     }
 }

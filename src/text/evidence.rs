@@ -1,5 +1,6 @@
 //! Evidence in words.
 
+use crate::rules::decisions::Grounds;
 use std::fmt;
 
 use super::printable;
@@ -73,6 +74,16 @@ impl VerdictFlaw {
             Self::OnlyComment => "quotes only a comment",
             Self::Unchanged => "quotes code that did not change",
             Self::Unrelated => "quotes an unrelated change",
+        }
+    }
+}
+
+impl fmt::Display for Grounds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Disagreement => f.write_str("its decisions disagree"),
+            Self::SeverityRose { from } => write!(f, "it was decided as {from}, and is now worse"),
+            Self::CodeChanged => f.write_str("its code or evidence changed after the decision"),
         }
     }
 }

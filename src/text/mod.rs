@@ -3,14 +3,23 @@
 mod amounts;
 mod cautions;
 mod evidence;
+mod gate;
+mod runs;
 
 use std::borrow::Cow;
 
 use similar::{Algorithm, ChangeTag};
 
 pub use amounts::{dollars, elapsed};
+pub use gate::{judged_by_lines, not_required};
 
 use crate::model::CommitId;
+
+/// Why a run did not examine something.
+pub const NOT_COVERED: &str = "it changed, and the report does not cover it";
+pub const UNFINISHED: &str = "the run did not finish";
+/// Who is named for a suppression that no file of the repository holds.
+pub const REVIEWERS_SETTINGS: &str = "the reviewer's settings";
 
 /// An error, with the next step to take. Faces find it with `anyhow`'s `downcast_ref`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -10,7 +10,7 @@ use crate::cli::console::{Console, Exit};
 use crate::cli::threads::{gate_exit, write_gate, write_threads};
 use crate::formats::write;
 use crate::model::{RepoPath, ReviewerName, Severity};
-use crate::service::interchange::{self, CiReport, CiRequest, Job};
+use crate::service::interchange::{self, CiJob, CiReport, CiRequest};
 use crate::text::{counted, printable};
 use crate::workspace::Workspace;
 
@@ -44,9 +44,9 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
-        let job = Job::from_variables(|name| std::env::var(name).ok());
+        let job = CiJob::from_variables(|name| std::env::var(name).ok());
         let request = CiRequest {
-            job: Job { base: self.base.or(job.base), change: self.change.or(job.change) },
+            job: CiJob { base: self.base.or(job.base), change: self.change.or(job.change) },
             remote: self.remote,
             reviewers: self.reviewers,
             fail_on: self.fail_on,
@@ -55,7 +55,7 @@ impl Arguments {
         };
         let progress = |line: &str| drop(writeln!(io::stderr(), "{}", inert(&printable(line))));
         let report = interchange::ci(&Workspace::discover()?, &request, &progress)?;
-        for warning in &report.warnings {
+        for warning in &report.gate.warnings {
             console.warn(&inert(&printable(warning)));
         }
         if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY")

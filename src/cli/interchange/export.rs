@@ -35,9 +35,6 @@ pub struct Arguments {
     /// What to write on standard output
     #[arg(long, ignore_case = true)]
     format: Format,
-    /// What the change is measured against [default: the fork point from the default branch]
-    #[arg(long, value_name = "REV")]
-    base: Option<String>,
     #[command(flatten)]
     filters: Filters,
 }
@@ -47,10 +44,8 @@ impl Arguments {
         let ws = Workspace::discover()?;
         let filter = self.filters.into_filter(&ws)?;
         let (export, history) = match self.format {
-            Format::Html => {
-                interchange::export_with_history(&ws, &Filter { all: true, ..filter }, self.base)?
-            }
-            _ => (interchange::export(&ws, &filter, self.base)?, write::History::default()),
+            Format::Html => interchange::export_with_history(&ws, &Filter { all: true, ..filter })?,
+            _ => (interchange::export(&ws, &filter)?, write::History::default()),
         };
         for why in &export.unreviewed {
             console.warn(&format!("not reviewed: {why}"));

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::render::{exit_for, write_results};
 use crate::cli::{Console, Exit};
-use crate::service::runs::{self, RunView};
+use crate::model::RunView;
+use crate::service::runs;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]

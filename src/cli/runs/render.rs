@@ -7,8 +7,7 @@ use itertools::Itertools;
 
 use crate::cli::Exit;
 use crate::cli::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW};
-use crate::model::{CancelReason, Outcome, ReviewerKind, Status};
-use crate::service::runs::RunView;
+use crate::model::{CancelReason, Outcome, ReviewerKind, RunView, Status};
 use crate::text::printable;
 
 const GAPS_SHOWN: usize = 10;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::cli::console::DIM;
 use crate::cli::{Console, Exit};
-use crate::rules::runs::Amount;
+use crate::model::Amount;
 use crate::service::runs::{self, ReviewerStats};
 use crate::text::grouped;
 use crate::text::{dollars, elapsed};

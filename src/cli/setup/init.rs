@@ -66,7 +66,7 @@ impl Arguments {
         let spinner = console.progress("Reviewing HEAD");
         setup::first_run(&ws)?;
         drop(spinner);
-        threads::status(console)
+        threads::status(console, Default::default())
     }
 }
 

@@ -4,19 +4,33 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
-use super::rows::write_threads;
-use crate::cli::console::{Console, Exit, GREEN, RED, YELLOW};
-use crate::model::{RepoPath, Severity};
-use crate::rules::gate::GateVerdict;
-use crate::service::threads::{self, CheckRequest, Gate, Shortfall};
-use crate::text::{counted, printable};
+use super::rows::{place, write_threads};
+use crate::cli::console::{CYAN, Console, Exit, GREEN, RED, YELLOW};
+use crate::model::{Gate, GateVerdict, RepoPath, Severity, Shortfall, Waiver};
+use crate::service::threads::{self, CheckRequest, Selector};
+use crate::text::{counted, grouped, printable};
 use crate::workspace::Workspace;
+
+/// `--json` and `findings --all` have the rest.
+const FIXED_SHOWN: usize = 10;
+
+#[derive(clap::Args, Default)]
+pub struct Base {
+    /// What the change is measured against [default: where it left the default branch]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+}
+
+impl From<Base> for Selector {
+    fn from(Base { base }: Base) -> Self {
+        Self { base, ..Self::default() }
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// What the change is measured against [default: the fork point from the default branch]
-    #[arg(long, value_name = "REV")]
-    base: Option<String>,
+    #[command(flatten)]
+    base: Base,
     /// The least severity that blocks [default: the fail-on setting, or high]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
@@ -25,8 +39,11 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
         let ws = Workspace::discover()?;
-        let request =
-            CheckRequest { base: self.base, fail_on: self.fail_on, ..CheckRequest::default() };
+        let request = CheckRequest {
+            change: self.base.into(),
+            fail_on: self.fail_on,
+            ..CheckRequest::default()
+        };
         let gate = threads::check(&ws, &request)?;
         gate.warnings.iter().for_each(|warning| console.warn(warning));
         console.conclude(&gate, gate_exit(&gate), |out| write_gate(out, &ws.repo.prefix(), &gate))
@@ -43,6 +60,27 @@ pub fn gate_exit(gate: &Gate) -> Exit {
 
 pub fn write_gate(out: &mut dyn Write, here: &RepoPath, gate: &Gate) -> io::Result<()> {
     let threshold = format!("at {} or above", gate.fail_on);
+    if !gate.fixed.is_empty() {
+        writeln!(out, "{GREEN}Fixed:{GREEN:#} {}\n", counted(gate.fixed.len(), "thread"))?;
+        write_threads(out, here, gate.fixed.get(..FIXED_SHOWN).unwrap_or(&gate.fixed))?;
+        if let more @ 1.. = gate.fixed.len().saturating_sub(FIXED_SHOWN) {
+            writeln!(
+                out,
+                "  and {} more (git review findings --state resolved)",
+                grouped(more as u64)
+            )?;
+        }
+        writeln!(out)?;
+    }
+    if !gate.waivers.is_empty() {
+        writeln!(
+            out,
+            "{YELLOW}Waived:{YELLOW:#} {} that would block\n",
+            counted(gate.waivers.len(), "thread")
+        )?;
+        gate.waivers.iter().try_for_each(|waiver| write_waiver(out, here, waiver))?;
+        writeln!(out)?;
+    }
     if let [first, ..] = &gate.blockers[..] {
         writeln!(
             out,
@@ -59,6 +97,18 @@ pub fn write_gate(out: &mut dyn Write, here: &RepoPath, gate: &Gate) -> io::Resu
         )?;
     }
     gate.shortfalls.iter().try_for_each(|shortfall| write_shortfall(out, shortfall))
+}
+
+fn write_waiver(out: &mut dyn Write, here: &RepoPath, waiver: &Waiver) -> io::Result<()> {
+    let Waiver { thread, severity, kind, .. } = waiver;
+    let [title, by, reason] = [&waiver.title, &waiver.by, &waiver.reason].map(|it| printable(it));
+    writeln!(
+        out,
+        "  {CYAN}{}{CYAN:#}  {severity:<8} {}  {title}",
+        thread.short(),
+        place(here, waiver.path.as_ref(), waiver.line)
+    )?;
+    writeln!(out, "            {kind}, by {by}: {reason}")
 }
 
 pub fn write_shortfall(

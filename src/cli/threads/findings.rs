@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::check::write_shortfall;
+use super::check::{Base, write_shortfall};
 use super::rows::write_threads;
 use crate::cli::console::{Console, Exit};
 use crate::model::{ReviewerName, Severity, State};
@@ -41,6 +41,8 @@ pub struct Filters {
     /// Only those that wait for a person: agents' proposals and contested decisions
     #[arg(long)]
     needs_me: bool,
+    #[command(flatten)]
+    base: Base,
 }
 
 impl Filters {
@@ -54,7 +56,7 @@ impl Filters {
             severity: self.severity,
             inherited: (self.inherited || self.no_inherited).then_some(self.inherited),
             needs_person: self.needs_me,
-            ..Filter::default()
+            change: self.base.into(),
         })
     }
 }
@@ -68,11 +70,13 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
         let ws = Workspace::discover()?;
-        let listed = threads::findings(&ws, &self.filters.into_filter(&ws)?)?;
+        let filter = self.filters.into_filter(&ws)?;
+        let listed = threads::findings(&ws, &filter)?;
+        let request = CheckRequest { change: filter.change, ..CheckRequest::default() };
         // An empty list must not read as clean when nothing was reviewed.
         let explain = listed.is_empty() && !console.json;
-        let gate = explain.then(|| threads::check(&ws, &CheckRequest::default())).transpose()?;
-        for problem in ws.problems()? {
+        let gate = explain.then(|| threads::check(&ws, &request)).transpose()?;
+        for problem in ws.ledger()?.problems()? {
             console.warn(&format!("skipped record {}: {}", problem.record, problem.why));
         }
         console.page(&listed, |out| match gate {

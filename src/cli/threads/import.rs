@@ -10,7 +10,7 @@ use crate::cli::console::{Console, Exit};
 use crate::formats::REPORT_LIMIT;
 use crate::model::{ReviewerKind, ReviewerName};
 use crate::service::threads::{self, ImportRequest};
-use crate::text::hinted;
+use crate::text::{NOT_COVERED, hinted};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -55,7 +55,8 @@ impl Arguments {
         let progress = console.progress("Importing");
         let run = threads::import(&ws, request, report)?;
         drop(progress);
-        let did_its_part = run.outcome.is_some() && run.gaps.iter().all(threads::is_omission);
+        let did_its_part =
+            run.outcome.is_some() && run.gaps.iter().all(|gap| gap.why == NOT_COVERED);
         let exit = if run.reviewed || did_its_part { Exit::Done } else { Exit::NotReviewed };
         console.conclude(&run, exit, |out| {
             writeln!(out, "{run}")?;

@@ -23,7 +23,7 @@ use super::{Console, Exit};
 #[command(defer = true)]
 pub enum Command {
     /// Show what is open at HEAD, what is running and what is unreviewed (the default)
-    Status,
+    Status(check::Base),
     /// List the threads at HEAD
     Findings(findings::Arguments),
     /// Show a run, a finding or a thread, with its code, history and evidence
@@ -49,7 +49,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, console: &Console) -> Result<Exit> {
         match self {
-            Self::Status => status(console),
+            Self::Status(base) => status(console, base),
             Self::Findings(arguments) => arguments.run(console),
             Self::Show(arguments) => arguments.run(console),
             Self::Triage(filters) => findings::triage(filters, console),

@@ -7,16 +7,19 @@ use itertools::Itertools;
 
 use super::rows::{column_width, place};
 use crate::cli::console::{CYAN, Console, DIM, Exit, GREEN, RED, YELLOW};
+use crate::model::RelationKind::{
+    self, Carried, Continuing, New, Recurred, Resolved, Suppressed, Uncertain,
+};
 use crate::model::{ListedEntry, ListedSide, RepoPath};
 use crate::service::threads::{self, Reconciled};
 use crate::text::{at_commit, counted, grouped, printable};
 use crate::workspace::Workspace;
 
 /// The relations that get a row each, in this order. The other two are counted.
-const TOLD: [&str; 5] = ["new", "recurred", "resolved", "suppressed", "uncertain"];
+const TOLD: [RelationKind; 5] = [New, Recurred, Resolved, Suppressed, Uncertain];
 
 /// A thread that only stays in one of these states is stored without place or title, and is counted.
-const LASTING: [&str; 2] = ["suppressed", "uncertain"];
+const LASTING: [RelationKind; 2] = [Suppressed, Uncertain];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -62,13 +65,15 @@ fn write_judgment(out: &mut dyn Write, here: &RepoPath, judged: &Reconciled) -> 
     }
     let tally =
         |count: usize, what: &str| (count > 0).then(|| format!("{} {what}", grouped(count as u64)));
-    let count = |name| tally(judged.entries.iter().filter(|it| it.relation == name).count(), name);
+    let count = |kind: RelationKind| {
+        tally(judged.entries.iter().filter(|it| it.relation == kind).count(), kind.as_str())
+    };
     let still = LASTING.map(|name| {
         tally(unchanged.iter().filter(|it| it.relation == name).count(), &format!("still {name}"))
     });
     let joins = (judged.joins > 0).then(|| format!("{} stored", counted(judged.joins, "join")));
     let nothing = judged.entries.is_empty().then(|| "No findings, and no threads before it".into());
-    let counts = [nothing, count("continuing"), count("carried")].into_iter().chain(still);
+    let counts = [nothing, count(Continuing), count(Carried)].into_iter().chain(still);
     match counts.chain([joins]).flatten().join(", ") {
         none if none.is_empty() => Ok(()),
         rest => writeln!(out, "\n{rest}"),
@@ -94,7 +99,7 @@ pub fn write_entries(
         )?;
         let title = side(entry).map(|side| side.title.as_str()).unwrap_or_default();
         match entry.relation {
-            "new" => writeln!(out, "{}", printable(title))?,
+            New => writeln!(out, "{}", printable(title))?,
             _ => {
                 writeln!(out, "{}{DIM}: {}{DIM:#}", printable(title), printable(&entry.reasons()))?
             }
@@ -107,11 +112,11 @@ fn side(entry: &ListedEntry) -> Option<&ListedSide> {
     entry.after.as_ref().or(entry.before.as_ref())
 }
 
-pub fn relation_style(relation: &str) -> anstyle::Style {
+pub fn relation_style(relation: RelationKind) -> anstyle::Style {
     match relation {
-        "new" | "recurred" => RED,
-        "resolved" => GREEN,
-        "uncertain" => YELLOW,
+        New | Recurred => RED,
+        Resolved => GREEN,
+        Uncertain => YELLOW,
         _ => anstyle::Style::new(),
     }
 }

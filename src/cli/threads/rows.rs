@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use unicode_width::UnicodeWidthStr;
 
@@ -53,6 +54,13 @@ pub fn write_threads(
             for note in notes(thread) {
                 write!(out, " {BOLD}({note}){BOLD:#}")?;
             }
+            if !thread.rivals.is_empty() && thread.state.is_active() {
+                write!(
+                    out,
+                    " {BOLD}(may be the same as {}){BOLD:#}",
+                    thread.rivals.iter().map(|it| it.short()).join(" or ")
+                )?;
+            }
             writeln!(out, "  {DIM}{} {}{DIM:#}", thread.reviewer, thread.address().short())?;
         }
     }
@@ -63,5 +71,7 @@ pub fn notes(thread: &ListedThread) -> impl Iterator<Item = &'static str> {
     let state = (thread.state != State::Open).then_some(thread.state.as_str());
     let unanchored = (!thread.anchored).then_some("unanchored");
     let needs_person = thread.needs_person.then_some("needs you");
-    [state, unanchored, needs_person, thread.inherited.then_some("inherited")].into_iter().flatten()
+    [state, unanchored, needs_person, thread.is_backlog().then_some("backlog")]
+        .into_iter()
+        .flatten()
 }

@@ -4,18 +4,17 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
-use super::check::write_shortfall;
+use super::check::{Base, write_shortfall};
 use super::rows::write_threads;
 use crate::cli::console::{BOLD, Console, Exit, GREEN, RED, YELLOW};
-use crate::model::RepoPath;
-use crate::service::runs::ActivityState;
+use crate::model::{ActivityState, RepoPath};
 use crate::service::threads::{self, Overview};
 use crate::text::{counted, grouped, printable};
 use crate::workspace::Workspace;
 
-pub fn run(console: &Console) -> Result<Exit> {
+pub fn run(console: &Console, base: Base) -> Result<Exit> {
     let ws = Workspace::discover()?;
-    let overview = threads::status(&ws)?;
+    let overview = threads::status(&ws, base.into())?;
     overview.warnings.iter().for_each(|warning| console.warn(warning));
     console.print(&overview, |out| write_status(out, &ws.repo.prefix(), &overview))?;
     Ok(Exit::Done)
@@ -31,13 +30,8 @@ fn write_status(out: &mut dyn Write, here: &RepoPath, overview: &Overview) -> io
         writeln!(out, "  and {} more (git review findings)", grouped(more as u64))?;
     }
     writeln!(out)?;
-    for (label, count, command) in [
-        ("Open before this branch", overview.from_base, "findings"),
-        ("Inherited", overview.inherited, "findings --inherited"),
-    ] {
-        if count > 0 {
-            writeln!(out, "{label}: {} (git review {command})", grouped(count as u64))?;
-        }
+    if overview.backlog > 0 {
+        writeln!(out, "Backlog: {} (git review findings)", grouped(overview.backlog as u64))?;
     }
     let width = overview.reviewers.iter().map(|it| it.reviewer.as_str().len()).max().unwrap_or(0);
     for activity in &overview.reviewers {

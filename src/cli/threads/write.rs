@@ -88,10 +88,7 @@ fn write_decided(out: &mut dyn Write, decided: &Decided) -> io::Result<()> {
     let address = FindingRef { run, finding }.short();
     writeln!(out, "{address} {decision}: thread {} is {state}", thread.short())?;
     if decided.needs_person {
-        writeln!(
-            out,
-            "An agent cannot unblock a high or critical finding: it waits for a person."
-        )?;
+        writeln!(out, "An agent cannot unblock this finding: it waits for a person.")?;
     } else if let Some(later) =
         decided.seen_since.filter(|_| state.is_active() && decision != DecisionKind::Confirmed)
     {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Export;
-use crate::model::{ListedThread, State};
+use crate::model::{ListedThread, RepoPath, State, Waiver};
 use crate::text::{counted, grouped, printable};
 
 /// Lists at most `rows` threads, and counts the rest.
@@ -24,32 +24,66 @@ pub fn markdown(out: &mut dyn Write, export: &Export, rows: usize) -> io::Result
     for why in &export.unreviewed {
         writeln!(out, "\n> **Not reviewed:** {}", text(why))?;
     }
-    if export.threads.is_empty() {
-        return Ok(());
-    }
-    writeln!(out, "\n| Severity | Place | Finding | Reviewer | Thread |\n|---|---|---|---|---|")?;
     let blockers: FxHashSet<_> = export.blockers.iter().collect();
-    for thread in export.threads.iter().take(rows) {
-        row(out, thread, blockers.contains(&thread.thread))?;
-    }
-    if let Some(more) = export.threads.len().checked_sub(rows).filter(|more| *more > 0) {
-        writeln!(out, "\nAnd {}: `git review findings`", counted(more, "more thread"))?;
+    let columns = ["Severity", "Place", "Finding", "Reviewer", "Thread"];
+    table(out, "", &columns, &export.threads, rows, |out, it| {
+        row(out, it, blockers.contains(&it.thread))
+    })?;
+    let waived = ["Severity", "Place", "Finding", "Waiver", "By", "Reason", "Thread"];
+    table(out, "Waived", &waived, &export.waivers, rows, |out, it| {
+        let Waiver { severity, kind, thread, .. } = it;
+        let [title, by, reason] = [&it.title, &it.by, &it.reason].map(|it| text(it));
+        writeln!(
+            out,
+            "| {severity} | {} | {title} | {kind} | {by} | {reason} | `{}` |",
+            place(it.path.as_ref(), it.line),
+            thread.short()
+        )
+    })?;
+    table(out, "Fixed", &columns, &export.fixed, rows, |out, it| row(out, it, false))?;
+    if export.threads.is_empty() && export.waivers.is_empty() {
+        return Ok(());
     }
     writeln!(out, "\nFor the code, the history and how to decide: `git review show THREAD`")
 }
 
+fn table<T>(
+    out: &mut dyn Write,
+    title: &str,
+    columns: &[&str],
+    items: &[T],
+    rows: usize,
+    row: impl Fn(&mut dyn Write, &T) -> io::Result<()>,
+) -> io::Result<()> {
+    if items.is_empty() {
+        return Ok(());
+    }
+    if !title.is_empty() {
+        writeln!(out, "\n### {title}: {}", grouped(items.len() as u64))?;
+    }
+    writeln!(out, "\n| {} |\n{}|", columns.join(" | "), "|---".repeat(columns.len()))?;
+    items.iter().take(rows).try_for_each(|item| row(out, item))?;
+    match items.len().saturating_sub(rows) {
+        0 => Ok(()),
+        more => {
+            writeln!(out, "\nAnd {}: `git review findings --all`", counted(more, "more thread"))
+        }
+    }
+}
+
+fn place(path: Option<&RepoPath>, line: Option<u32>) -> String {
+    path.map(|path| text(path.as_str()))
+        .into_iter()
+        .chain(line.map(|line| line.to_string()))
+        .join(":")
+}
+
 fn row(out: &mut dyn Write, thread: &ListedThread, blocks: bool) -> io::Result<()> {
     let emphasis = if blocks { "**" } else { "" };
-    let path = thread.path.as_ref().map(|path| text(path.as_str())).unwrap_or_default();
-    let line = thread.line.map(|line| format!(":{line}")).unwrap_or_default();
-    write!(
-        out,
-        "| {emphasis}{}{emphasis} | {path}{line} | {}",
-        thread.severity,
-        text(&thread.title)
-    )?;
+    let place = place(thread.path.as_ref(), thread.line);
+    write!(out, "| {emphasis}{}{emphasis} | {place} | {}", thread.severity, text(&thread.title))?;
     let state = (thread.state != State::Open).then_some(thread.state.as_str());
-    for note in state.into_iter().chain(thread.inherited.then_some("inherited")) {
+    for note in state.into_iter().chain(thread.is_backlog().then_some("backlog")) {
         write!(out, " *({note})*")?;
     }
     let rule = thread.rule.as_ref().map(|rule| format!(" {}", text(rule))).unwrap_or_default();

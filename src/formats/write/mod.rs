@@ -15,7 +15,7 @@ use std::io::{self, Write};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use crate::model::{CommitId, ListedThread, Severity, ThreadId};
+use crate::model::{CommitId, Gate, ListedThread, Severity, ThreadId, Waiver};
 pub use annotations::{github, gitlab, rdjson};
 pub use html::{History, html};
 pub use markdown::markdown;
@@ -35,6 +35,10 @@ pub struct Export {
     pub unreviewed: Vec<String>,
     /// The threads that fail the gate.
     pub blockers: Vec<ThreadId>,
+    /// The threads that would, had somebody not set them aside.
+    pub waivers: Vec<Waiver>,
+    /// The threads that the change resolved.
+    pub fixed: Vec<ListedThread>,
     pub threads: Vec<ListedThread>,
     /// The threads that their reviewer's latest run was the first to report.
     #[serde(skip)]
@@ -42,6 +46,19 @@ pub struct Export {
 }
 
 impl Export {
+    pub fn of(gate: &Gate, change: Option<String>, threads: Vec<ListedThread>) -> Self {
+        Self {
+            commit: gate.commit,
+            change,
+            unreviewed: gate.shortfalls.iter().map(|it| it.message.clone()).collect(),
+            blockers: gate.blockers.iter().map(|thread| thread.thread).collect(),
+            waivers: gate.waivers.clone(),
+            fixed: gate.fixed.clone(),
+            threads,
+            new: FxHashSet::default(),
+        }
+    }
+
     /// For formats that cannot mark a finding as dismissed or resolved.
     fn active(&self) -> impl Iterator<Item = &ListedThread> {
         self.threads.iter().filter(|thread| thread.state.is_active())

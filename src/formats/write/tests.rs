@@ -27,6 +27,7 @@ fn thread(ordinal: u32, title: &str, state: State) -> ListedThread {
         scope: None,
         excerpt: None,
         anchored: true,
+        own: true,
         inherited: false,
         first_sighting: true,
         needs_person: false,
@@ -40,7 +41,16 @@ fn thread(ordinal: u32, title: &str, state: State) -> ListedThread {
 
 fn export(threads: Vec<ListedThread>) -> Export {
     let (unreviewed, blockers, new) = Default::default();
-    Export { commit: None, change: None, unreviewed, blockers, threads, new }
+    Export {
+        waivers: Vec::new(),
+        fixed: Vec::new(),
+        commit: None,
+        change: None,
+        unreviewed,
+        blockers,
+        threads,
+        new,
+    }
 }
 
 type Format = fn(&mut dyn Write, &Export) -> io::Result<()>;

@@ -15,6 +15,9 @@ use crate::model::{
     Span, Standing, Text, TextRecord, TextRef, Thread, ThreadId, is_default,
 };
 
+/// How the format spells a thread that has no setup.
+const NO_SETUP: ShortHash = ShortHash([0; 8]);
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ThreadChunk {
     files: Vec<FileThreads>,
@@ -173,7 +176,7 @@ impl FileThreads {
             standing: traits.standing.clone().map_or(Standing::Open, |standing| standing.0),
             inherited: traits.inherited,
             code_hash: *code_hash,
-            setup: traits.setup,
+            setup: Some(traits.setup).filter(|setup| *setup != NO_SETUP),
             returns: traits.returns,
             event: traits.event,
         })
@@ -192,7 +195,7 @@ fn row(thread: &Thread, table: &mut Table<Traits>, line: &mut u32) -> Result<Thr
         inherited: thread.inherited,
         returns: thread.returns,
         run: thread.first.run,
-        setup: thread.setup,
+        setup: thread.setup.unwrap_or(NO_SETUP),
         severity: thread.severity,
         standing: (thread.standing != Standing::Open).then(|| Sorted(thread.standing.clone())),
         text,

@@ -47,7 +47,7 @@ pub fn run(tables: Tables, repo: &Repo, objects: &mut Objects) -> Result<(IndexS
 #[derive(Default)]
 struct Facts {
     links: Vec<Link>,
-    reviewer: Option<(ReviewerName, Option<i64>)>,
+    reviewer: Option<ReviewerName>,
     takes: Vec<LatestPlace>,
     ends: Vec<LatestPlace>,
     purge: Option<Purge>,
@@ -154,10 +154,7 @@ impl<'a> Update<'a> {
         self.links.extend(facts.ends.iter().map(|ended| (ended.succeeded, n)));
         self.taken.extend(facts.takes.into_iter().map(|taken| (taken, n)));
         self.ended.extend(facts.ends);
-        if let Some((name, time)) = facts.reviewer {
-            let oldest = self.state.reviewers.entry(name).or_default();
-            *oldest = oldest.iter().copied().chain(time).min();
-        }
+        self.state.reviewers.extend(facts.reviewer);
         if let Some(purge) = facts.purge {
             self.state.purged.extend(purge);
         }
@@ -243,8 +240,7 @@ impl Facts {
                 let stored: JudgmentRecord = decode(id, bytes)?;
                 let (takes, ends) = LatestPlace::of(id, &stored);
                 let links = keys::of_judgment(&stored);
-                let reviewer =
-                    Some((stored.about.reviewer, Some(stored.about.lineage.commit_time)));
+                let reviewer = Some(stored.about.reviewer);
                 Self { links, reviewer, takes, ends, purge: None }
             }
             Some(Kind::Abridged) => {
@@ -274,7 +270,7 @@ impl Facts {
     }
 
     fn of_run(run: &Run) -> Self {
-        let reviewer = Some((run.reviewer.clone(), None));
+        let reviewer = Some(run.reviewer.clone());
         Self { links: keys::of_run(run), reviewer, ..Self::default() }
     }
 

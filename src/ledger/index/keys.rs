@@ -20,6 +20,9 @@ pub enum List<'a> {
     RunsByKey,
     RunsByTree(&'a ReviewerName),
     RunsByStart(Option<&'a ReviewerName>),
+    /// The judgments that a `link` or an `unlink` caused.
+    Corrections,
+    DecisionsByLine,
     DecisionsByThread,
     /// The threads that have more than one unsuperseded decision.
     Disputed,
@@ -31,7 +34,7 @@ pub enum List<'a> {
     JudgmentsByCommit,
     JudgmentsByCommitPatch,
     JudgmentsByFollowed,
-    JudgmentsByReplaced,
+    JudgmentsByLine,
     JudgmentsByTree,
     /// By id, the judgments of a change that none of that change rests on. Without a change, the
     /// judgments that none supersedes.
@@ -63,12 +66,14 @@ impl List<'_> {
             Self::JudgmentsByCommit => 10,
             Self::JudgmentsByCommitPatch => 11,
             Self::JudgmentsByFollowed => 12,
-            Self::JudgmentsByReplaced => 13,
             Self::JudgmentsByTree => 14,
             Self::Latest(None) => 15,
             Self::Successors(None) => 16,
             Self::Disputed => 17,
             Self::Resolutions => 18,
+            Self::Corrections => 13,
+            Self::JudgmentsByLine => 19,
+            Self::DecisionsByLine => 20,
             Self::Arrivals(kind) => 32 + kind as i64,
             Self::Commits(Some(remote)) => place(remote),
             Self::RunsByTree(reviewer) => named("tree", reviewer.as_str()),
@@ -107,7 +112,7 @@ pub fn of_run(run: &Run) -> Vec<Link> {
 }
 
 pub fn of_decision(decision: &Decision) -> Vec<Link> {
-    vec![List::DecisionsByThread.at(decision.thread)]
+    vec![List::DecisionsByThread.at(decision.thread), List::DecisionsByLine.at(decision.code_hash)]
 }
 
 pub fn of_judgment(filed: &JudgmentRecord) -> Vec<Link> {
@@ -124,9 +129,12 @@ pub fn of_judgment(filed: &JudgmentRecord) -> Vec<Link> {
         }
         Cause::Join => None,
     });
+    if let Cause::Correction(record) = judgment.cause {
+        links.push(List::Corrections.at(record));
+    }
     links.extend(filed.entry_pages.iter().map(|account| List::JudgmentsByAccount.at(account)));
     links.extend(judgment.follows.iter().map(|it| List::JudgmentsByFollowed.at(it)));
-    links.extend(lineage.replaces.iter().map(|it| List::JudgmentsByReplaced.at(it)));
+    links.extend(lineage.lines.iter().map(|it| List::JudgmentsByLine.at(it)));
     links.extend(lineage.change_patch.map(|key| List::JudgmentsByChangePatch.at(key)));
     links.extend(lineage.commit_patch.map(|key| List::JudgmentsByCommitPatch.at(key)));
     links

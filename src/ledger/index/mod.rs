@@ -7,7 +7,7 @@ pub mod keys;
 mod tables;
 mod unsent;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ use crate::repo::Repo;
 use crate::repo::storage::Objects;
 
 /// Named by its layout, so that two versions of the program do not undo each other's work.
-const FILE: &str = "index-1.sqlite";
+const FILE: &str = "index-2.sqlite";
 /// How long to wait for another process that is catching up.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -50,8 +50,7 @@ pub struct IndexState {
     /// How many runs and decisions there are.
     pub runs_and_decisions: u64,
     pub has_renames: bool,
-    /// Each with the time of the oldest commit that it has a judgment on.
-    pub reviewers: BTreeMap<ReviewerName, Option<i64>>,
+    pub reviewers: BTreeSet<ReviewerName>,
     pub problems: Vec<Problem>,
     /// All purges together.
     pub purged: Purge,

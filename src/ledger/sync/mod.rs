@@ -8,6 +8,7 @@ mod claims;
 mod condition;
 mod decisions;
 mod peer;
+pub mod remotes;
 mod selection;
 
 use std::fs::File;

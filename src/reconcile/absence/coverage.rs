@@ -3,11 +3,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Finding, RepoPath, Thread};
-use crate::reconcile::Review;
 use crate::reconcile::tracker::CodeTracker;
+use crate::reconcile::{Extent, Review};
 
 pub struct Coverage<'a> {
     tracker: &'a CodeTracker<'a>,
+    /// Whether we ran it on the whole tree.
+    pub is_whole: bool,
     declared: Option<FxHashSet<&'a str>>,
     gaps: FxHashSet<&'a str>,
     reported_on: FxHashSet<RepoPath>,
@@ -31,8 +33,13 @@ impl<'a> Coverage<'a> {
         let found: FxHashSet<_> = found.collect();
         let reported_on: FxHashSet<_> = found.iter().filter_map(|it| it.1.cloned()).collect();
         let is_unchanged = |path: &RepoPath| tracker.change(path).is_none();
+        let (declared, is_whole) = match review.extent {
+            Extent::Implied => (None, false),
+            Extent::Declared(paths) => (Some(paths), false),
+            Extent::Whole(paths) => (paths, true),
+        };
         // A run on the changed files alone is silent about the others for a better reason.
-        let is_of_whole_tree = review.covered.is_none() && reported_on.iter().any(is_unchanged);
+        let is_of_whole_tree = declared.is_none() && reported_on.iter().any(is_unchanged);
         let missing = missing.filter(|_| is_of_whole_tree);
         let silent = files_by_rule(missing.map(|it| (it.text.claim().rule.as_deref(), it.path())));
         let is_widespread = |(_, files): &(String, FxHashSet<RepoPath>)| {
@@ -41,7 +48,8 @@ impl<'a> Coverage<'a> {
         let gaps = review.gaps.iter().map(|gap| gap.path.as_ref().map_or("", RepoPath::as_str));
         Self {
             tracker,
-            declared: review.covered.map(|paths| paths.iter().map(RepoPath::as_str).collect()),
+            is_whole,
+            declared: declared.map(|paths| paths.iter().map(RepoPath::as_str).collect()),
             gaps: gaps.collect(),
             reported_on,
             firing: files_by_rule(found),
@@ -61,7 +69,9 @@ impl<'a> Coverage<'a> {
     pub fn covers(&self, path: Option<&RepoPath>) -> bool {
         let is_implied =
             |path| self.reported_on.contains(path) || self.tracker.change(path).is_some();
-        self.is_declared(path) || self.declared.is_none() && path.is_some_and(is_implied)
+        self.is_declared(path)
+            || self.is_whole && path.is_none()
+            || self.declared.is_none() && (self.is_whole || path.is_some_and(is_implied))
     }
 
     pub fn fires(&self, rule: Option<&str>) -> bool {

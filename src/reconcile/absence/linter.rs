@@ -3,9 +3,8 @@
 use super::coverage::Coverage;
 use super::settings::Settings;
 use super::{Fate, edits, silencer};
-use crate::model::{Evidence, RepoPath, ShortHash, Thread};
+use crate::model::{Evidence, RepoPath, Severity, ShortHash, Thread};
 use crate::reconcile::Review;
-use crate::reconcile::sighting::NO_SETUP;
 use crate::reconcile::trace::{CodeChange, Trace};
 use crate::reconcile::tracker::CodeTracker;
 
@@ -37,20 +36,26 @@ impl<'a> Linter<'a> {
             return Fate::Carried(Evidence::CoverageGap);
         }
         if !self.coverage.covers(path) && !is_removed {
-            return Fate::Carried(Evidence::NotCovered);
+            return match self.coverage.is_whole {
+                true => Fate::Silenced(Evidence::Filtered),
+                false => Fate::Carried(Evidence::NotCovered),
+            };
         }
         if let Some(line) = silencer::find(self.tracker, thread, trace) {
             return Fate::Silenced(Evidence::SuppressionComment { line });
         }
         if let Some(change) = self.changed_setup(thread, trace, path) {
-            return Fate::Uncertain(change);
+            return match edits::are_in_reach(self.tracker, thread, trace) {
+                true => in_doubt(thread, change),
+                false => Fate::Silenced(change),
+            };
         }
         if thread.text.claim().suppressed.is_some() && !edits::are_near(self.tracker, thread, trace)
         {
             return Fate::Silenced(Evidence::Filtered);
         }
         match self.unchecked_rule(thread, trace, path) {
-            Some(sign) => Fate::Uncertain(sign),
+            Some(sign) => in_doubt(thread, sign),
             None => Fate::Resolved(Evidence::NoLongerReported),
         }
     }
@@ -68,7 +73,7 @@ impl<'a> Linter<'a> {
         trace: &Trace,
         path: Option<&RepoPath>,
     ) -> Option<Evidence> {
-        if thread.setup != self.setup && thread.setup != NO_SETUP {
+        if thread.setup.is_some_and(|setup| setup != self.setup) {
             return Some(Evidence::SetupChanged);
         }
         // A rule that still fires in this file is on. It may be laxer, so the code must differ too.
@@ -78,7 +83,7 @@ impl<'a> Linter<'a> {
         }
         match self.settings.governing(path) {
             Some(file) => Some(Evidence::ConfigurationChanged { path: file.clone() }),
-            None => (thread.setup == NO_SETUP).then_some(Evidence::SetupChanged),
+            None => thread.setup.is_none().then_some(Evidence::SetupChanged),
         }
     }
 
@@ -104,7 +109,7 @@ impl<'a> Linter<'a> {
         if let Some(script) = script {
             return Some(Evidence::ConfigurationChanged { path: script.clone() });
         }
-        let may_be_fixed = if self.coverage.fell_silent_widely(rule) {
+        let may_be_fixed = if self.coverage.fell_silent_widely(rule) && !self.coverage.is_whole {
             is_edited
         } else {
             let is_vouched_for =
@@ -112,5 +117,14 @@ impl<'a> Linter<'a> {
             is_vouched_for || edits::are_in_reach(self.tracker, thread, trace)
         };
         (!may_be_fixed).then_some(Evidence::RuleVanished)
+    }
+}
+
+/// A fix or a setting ended it, and we cannot tell which. Only a serious one is worth a person's time.
+fn in_doubt(thread: &Thread, evidence: Evidence) -> Fate {
+    if thread.severity >= Severity::High {
+        Fate::Uncertain(evidence)
+    } else {
+        Fate::Silenced(evidence)
     }
 }

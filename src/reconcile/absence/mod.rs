@@ -11,17 +11,16 @@ use itertools::Itertools;
 pub use coverage::Coverage;
 pub use linter::Linter;
 
-use super::sighting::{self, NO_SETUP};
+use super::sighting;
 use super::trace::{CodeChange, Trace};
 use super::tracker::CodeTracker;
+use super::undoing::{FirstEdit, first_edit};
 use super::{entry, excerpt, resolution, verdict};
 use crate::model::{
-    Detail, Entry, Evidence, FindingId, Relation, ShortHash, Source, Standing, Thread, Verdict,
+    Detail, Entry, Evidence, Relation, ShortHash, Source, Standing, Thread, Verdict, VerdictFlaw,
     VerdictKind,
 };
-
-/// Lines that are less like their earlier form than this were written by a change, not touched by it.
-const MOSTLY_NEW: f32 = 0.5;
+use crate::rules::lineage::EditState;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Fate {
@@ -42,12 +41,19 @@ impl Absence<'_> {
     pub fn fate(&self, thread: &Thread, trace: &Trace, verdict: Option<&Verdict>) -> Fate {
         let is_deleted = self.is_deleted(thread, trace);
         let is_unchanged = trace.change.is_same_code();
-        let is_by_hand = matches!(thread.seen.finding, FindingId::Added(_));
+        let is_removed = matches!(
+            trace.change,
+            CodeChange::Replaced | CodeChange::MaybeMoved | CodeChange::Deleted
+        );
         match verdict.map(|verdict| (verdict, verdict.verdict)) {
             Some((verdict, VerdictKind::Fixed)) => {
                 match verdict::check(self.tracker, verdict, thread, trace) {
                     Ok(evidence) => Fate::Resolved(evidence),
                     Err(_) if is_deleted => Fate::Resolved(Evidence::CodeDeleted),
+                    // A fix by deletion leaves nothing to quote.
+                    Err(VerdictFlaw::NoQuote) if is_removed => {
+                        Fate::Resolved(Evidence::CodeDeleted)
+                    }
                     Err(flaw) => Fate::Uncertain(Evidence::VerdictRejected { flaw }),
                 }
             }
@@ -61,7 +67,7 @@ impl Absence<'_> {
             }
             Some(_) => Fate::Uncertain(Evidence::VerdictUnsure),
             None => match &self.linter {
-                Some(linter) if !is_by_hand => linter.fate(thread, trace),
+                Some(linter) if !thread.is_by_hand() => linter.fate(thread, trace),
                 _ if is_unchanged => Fate::Carried(Evidence::Silent),
                 _ if trace.place.is_some() => Fate::Uncertain(Evidence::CodeChanged),
                 _ => Fate::Uncertain(Evidence::CodeNotFound),
@@ -76,14 +82,16 @@ impl Absence<'_> {
                 // A linter has no more to say of code in another language, but a model may.
                 let code = excerpt::flagged(thread.text.claim(), place.span);
                 let has_moved = self.linter.is_none() && self.tracker.gained_elsewhere(place, code);
-                !has_moved && place.span.is_none_or(|it| !self.tracker.was_already_gone(place, it))
+                // An uncertain thread may have lost its code earlier, to a move that was not followed.
+                let is_doubtful = matches!(thread.standing, Standing::Uncertain { .. })
+                    && place.span.is_some_and(|span| self.tracker.was_already_gone(place, span));
+                !has_moved && !is_doubtful
             }
-            // What stands there now stood there before: the change that brought the code is undone.
             CodeChange::Edited | CodeChange::Replaced
-                if trace.likeness < MOSTLY_NEW && !thread.inherited =>
+                if self.linter.is_none() && !thread.inherited =>
             {
-                let before = self.tracker.code.blob_before(thread.first.run, &place.path);
-                before.is_some() && before == self.tracker.code.blob_at(&place.path)
+                first_edit(self.tracker, thread, trace)
+                    == Some(FirstEdit::OfItsLine(EditState::Undone))
             }
             _ => false,
         }
@@ -109,17 +117,16 @@ impl Absence<'_> {
             Fate::Uncertain(evidence) => (Relation::UncertainPrior { prior }, evidence),
             Fate::Silenced(evidence) => (Relation::Silenced { prior }, evidence),
         };
-        let plainly_uncertain = Standing::Uncertain { rivals: Vec::new() };
         let is_confirmed = evidence == Evidence::VerdictPresent && trace.place.is_some();
         thread.standing = match (relation, &was) {
             (Relation::Silenced { .. }, _) => Standing::Suppressed,
-            (Relation::UncertainPrior { .. }, Standing::Open) => plainly_uncertain,
-            _ if was == plainly_uncertain && is_confirmed => Standing::Open,
+            (Relation::UncertainPrior { .. }, Standing::Open) => Standing::UNCERTAIN,
+            _ if was == Standing::UNCERTAIN && is_confirmed => Standing::Open,
             _ => was.clone(),
         };
         let casts_doubt = |linter: &Linter| linter.casts_lasting_doubt(thread, &evidence);
-        if thread.setup == self.setup && self.linter.as_ref().is_some_and(casts_doubt) {
-            thread.setup = NO_SETUP;
+        if thread.setup == Some(self.setup) && self.linter.as_ref().is_some_and(casts_doubt) {
+            thread.setup = None;
         }
         let grounds = self.grounds(thread, trace, verdict);
         let is_plain = thread.standing == was

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Judgment;
+use super::Judging;
 use crate::model::{
     Detail, Evidence, Finding, FindingRef, Relation, ReviewerKind, Standing, ThreadId,
 };
@@ -13,7 +13,7 @@ use crate::reconcile::absence::Fate;
 use crate::reconcile::pairing::Doubt;
 use crate::reconcile::{entry, sighting};
 
-impl Judgment<'_> {
+impl Judging<'_> {
     /// Makes both sides of each doubt uncertain. The finding starts a thread of its own, so that it
     /// inherits no decision.
     pub(super) fn raise_doubts(&mut self, doubts: &[Doubt]) {
@@ -33,10 +33,10 @@ impl Judgment<'_> {
     }
 
     fn start_in_doubt(&mut self, finding: Finding, doubts: &[&Doubt]) {
-        let mut thread = sighting::start(finding, self.absence.setup);
+        let mut thread = sighting::start(finding, Some(self.absence.setup));
         let rival = |doubt: &Doubt| &self.threads[doubt.pair.prior];
         let rivals = doubts.iter().map(|doubt| rival(doubt).id()).sorted().collect();
-        thread.standing = Standing::Uncertain { rivals };
+        thread.standing = Standing::may_be(rivals);
         let candidates = doubts.iter().map(|it| entry::candidate(rival(it).seen, it.pair.score));
         let detail = Detail {
             before: doubts.first().and_then(|best| entry::view_of(rival(best))),
@@ -57,7 +57,10 @@ impl Judgment<'_> {
             let detail = Detail { candidates: candidates.collect(), ..entry::about(thread) };
             let known = thread.rivals().iter().copied();
             let rivals = doubts.iter().map(|(_, finding)| finding.thread_id()).chain(known);
-            thread.standing = Standing::Uncertain { rivals: rivals.sorted().collect() };
+            thread.standing = Standing::Uncertain {
+                rivals: rivals.sorted().collect(),
+                unreported: self.kind == ReviewerKind::Exhaustive,
+            };
             let relation = Relation::UncertainPrior { prior: thread.seen };
             let evidence = reason(doubts.iter().map(|(doubt, _)| *doubt));
             self.entries.push(entry::notable(thread, relation, evidence, detail));
@@ -66,8 +69,8 @@ impl Judgment<'_> {
         self.is_settled[at] = true;
     }
 
-    /// A thread that went missing in doubt is not resolved while a thread that it may be is live,
-    /// and is resolved once all of those are.
+    /// A linter stopped reporting thread A and began to report B, which may be the same defect. A is
+    /// not resolved while B is live, and is resolved together with B.
     pub(super) fn share_fates_with_rivals(&self, fates: &mut [(usize, Fate)]) {
         if fates.iter().all(|(at, _)| self.threads[*at].rivals().is_empty()) {
             return;
@@ -77,7 +80,7 @@ impl Judgment<'_> {
         for (at, fate) in fates.iter_mut() {
             let thread = &self.threads[*at];
             if *fate == Fate::Carried(Evidence::NotCovered)
-                && thread.setup == self.absence.setup
+                && thread.setup == Some(self.absence.setup)
                 && thread.rivals().iter().any(|rival| !live.contains(rival))
                 && self.is_left_behind(*at)
             {
@@ -150,7 +153,9 @@ impl Judgment<'_> {
             thread.standing = if rivals.is_empty() && is_there {
                 Standing::Open
             } else {
-                Standing::Uncertain { rivals }
+                let unreported = !rivals.is_empty()
+                    && matches!(thread.standing, Standing::Uncertain { unreported: true, .. });
+                Standing::Uncertain { rivals, unreported }
             };
         }
     }

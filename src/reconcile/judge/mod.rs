@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::absence::{Absence, Coverage, Linter};
 use super::pairing::{Directory, Doubt, Link, Pairing, Said};
-use super::sighting::{self, NO_SETUP, Sighting};
+use super::sighting::{self, Sighting};
 use super::trace::{CodeChange, Trace};
 use super::tracker::CodeTracker;
 use super::{Code, Review, entry, excerpt, resolution};
@@ -28,6 +28,7 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
     let said = Said {
         decided: decisions.keys().copied().collect(),
         called_fixed: called_fixed.map(|(&at, _)| prior[at].id()).collect(),
+        reviewed_lines: review.reviewed_lines.iter().copied().collect(),
     };
     let (traces, links, doubts) = pair(&tracker, &prior, &findings, review.kind, &said);
     let has_absences = review.kind == ReviewerKind::Exhaustive && links.len() < prior.len();
@@ -35,7 +36,7 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
         let missing = missing_with_same_code(&prior, &traces, &links);
         Linter::new(&tracker, &review, Coverage::new(&tracker, &review, &findings, missing))
     });
-    let mut judgment = Judgment {
+    let mut judgment = Judging {
         absence: Absence { tracker: &tracker, setup: review.setup, linter },
         kind: review.kind,
         verdicts,
@@ -52,7 +53,7 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
     judgment.settle_old_doubts(&is_reported, &doubts);
     judgment.start_threads();
 
-    let Judgment { mut entries, threads, .. } = judgment;
+    let Judging { mut entries, threads, .. } = judgment;
     if !decisions.is_empty() {
         note_decisions(&mut entries, &threads, &decisions);
     }
@@ -101,7 +102,7 @@ fn missing_with_same_code<'t>(
     let is_same = |trace: &Trace| trace.change <= CodeChange::Intact;
     let same = traces.iter().positions(move |it| it.as_ref().is_some_and(is_same));
     let missing = same.filter(move |at| !linked.contains(at)).map(|at| &threads[at]);
-    missing.filter(|thread| thread.standing == Standing::Open && thread.setup != NO_SETUP)
+    missing.filter(|thread| thread.standing == Standing::Open && thread.setup.is_some())
 }
 
 /// The resolved threads that a free finding may bring back. Only those are traced, since each has
@@ -164,7 +165,7 @@ fn verdicts_by_thread<'a>(
 }
 
 /// A judgment in the making. Threads and traces share their positions.
-struct Judgment<'a> {
+struct Judging<'a> {
     absence: Absence<'a>,
     kind: ReviewerKind,
     verdicts: FxHashMap<usize, &'a Verdict>,
@@ -177,7 +178,7 @@ struct Judgment<'a> {
     entries: Vec<Entry>,
 }
 
-impl Judgment<'_> {
+impl Judging<'_> {
     fn continue_threads(&mut self, links: Vec<Link>) {
         let Absence { tracker, setup, .. } = self.absence;
         for Link { pair, signal } in links {
@@ -227,7 +228,7 @@ impl Judgment<'_> {
 
     fn start_threads(&mut self) {
         for finding in std::mem::take(&mut self.findings).into_iter().flatten() {
-            let thread = sighting::start(finding, self.absence.setup);
+            let thread = sighting::start(finding, Some(self.absence.setup));
             let current = thread.seen;
             self.entries.push(if thread.standing == Standing::Suppressed {
                 let detail = Detail { after: entry::view_of(&thread), ..Detail::default() };

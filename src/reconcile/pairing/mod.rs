@@ -17,10 +17,12 @@ pub use by_text::{Signals, Trial, try_weights};
 pub use code_score::is_measure;
 pub use terms::Vocabulary;
 
+use super::excerpt::first_line_hash;
 use super::trace::Trace;
 use super::tracker::CodeTracker;
 use crate::model::{
-    Claim, Evidence, Finding, Place, ReviewerKind, SHORTEST_PREFIX, Span, Thread, ThreadId,
+    Claim, Evidence, Finding, Place, ReviewerKind, SHORTEST_PREFIX, ShortHash, Span, Thread,
+    ThreadId,
 };
 
 /// What has been said of the threads, besides findings.
@@ -28,6 +30,8 @@ use crate::model::{
 pub struct Said {
     pub decided: FxHashSet<ThreadId>,
     pub called_fixed: FxHashSet<ThreadId>,
+    /// The hashes of the lines that the reviewer was asked about.
+    pub reviewed_lines: FxHashSet<ShortHash>,
 }
 
 /// A thread that a finding may continue.
@@ -38,6 +42,8 @@ pub struct Prior<'a> {
     pub is_decided: bool,
     /// Whether the reviewer's verdict on it is `fixed`.
     pub is_called_fixed: bool,
+    /// Whether the reviewer was asked about its line again, as after a rebase.
+    pub is_reviewed_again: bool,
 }
 
 impl Prior<'_> {
@@ -116,6 +122,8 @@ impl<'a> Pairing<'a> {
             trace,
             is_decided: is_in(&said.decided, thread),
             is_called_fixed: is_in(&said.called_fixed, thread),
+            is_reviewed_again: !said.reviewed_lines.is_empty()
+                && first_line_hash(thread).is_some_and(|it| said.reviewed_lines.contains(&it)),
         }));
         self.prior_is_linked.resize(self.priors.len(), false);
         if !threads.is_empty() {

@@ -1,24 +1,40 @@
 //! Lines of history that meet, and corrections by hand.
 
 use super::*;
-use crate::reconcile::{Kinship, Line, join, link, unlink};
+use crate::model::Ancestry;
+use crate::reconcile::{Predecessor, join, link, unlink};
 
-pub fn line(project: &Project, kinship: Kinship, merged: &Project) -> Line {
-    let (depth, threads) = (project.runs.into(), project.threads.clone());
-    Line { kinship, depth, same_snapshot: project.files == merged.files, threads }
-}
-
-/// Joins lines into the files of `merged`.
-fn joined(sides: &[(&Project, Kinship)], mut merged: Project) -> Project {
-    sides.iter().for_each(|(side, _)| merged.blobs.extend(side.blobs.clone()));
-    merged.note_changes();
-    let lines = sides.iter().map(|(side, kinship)| line(side, *kinship, &merged)).collect();
-    let ruling = join(lines, &merged);
+/// Joins the sides' threads into the files of `merged`.
+pub fn joined(sides: &[(&Project, Ancestry)], mut merged: Project) -> Project {
+    for (side, _) in sides {
+        merged.blobs.extend(side.blobs.clone());
+        merged.changes.extend(side.changes.clone());
+    }
+    let since = |(side, _): &(&Project, _)| {
+        let mut code = Project { reviewed: side.files.clone(), ..merged.clone() };
+        code.note_changes();
+        code
+    };
+    let codes = sides.iter().map(since).collect_vec();
+    let predecessors = sides.iter().zip(&codes).map(|(&(side, ancestry), code)| Predecessor {
+        ancestry,
+        depth: side.runs.into(),
+        is_same_tree: side.files == merged.files,
+        is_news: true,
+        is_outdated: false,
+        lines: &[],
+        vouches_for: &|_| false,
+        code,
+        entered: None,
+    });
+    let threads = sides.iter().map(|(side, _)| side.threads.clone()).collect();
+    let ruling =
+        join(&predecessors.collect_vec(), threads, ReviewerKind::Sampled, &codes[0]).ruling;
     Project { threads: ruling.threads, entries: ruling.entries, ..merged }
 }
 
-fn certain<'a>(a: &'a Project, b: &'a Project) -> [(&'a Project, Kinship); 2] {
-    [(a, Kinship::Certain), (b, Kinship::Certain)]
+fn certain<'a>(a: &'a Project, b: &'a Project) -> [(&'a Project, Ancestry); 2] {
+    [(a, Ancestry::Ancestor), (b, Ancestry::Ancestor)]
 }
 
 #[test]
@@ -58,10 +74,8 @@ fn a_resolution_holds_at_a_merge_only_if_the_fix_is_in_it() {
 fn a_cherry_pick_brings_only_the_threads_whose_code_came_along() {
     let mut source = Project::with(&[("shop.py", SHOP), ("left.py", "eval(behind)\n")]);
     source.lint("eval");
-    let picked = joined(&[(&source, Kinship::Picked)], Project::with(&[("shop.py", SHOP)]));
+    let picked = joined(&[(&source, Ancestry::Copied)], Project::with(&[("shop.py", SHOP)]));
     assert_eq!(picked.places(), ["shop.py:6"]);
-    let doubted = joined(&[(&source, Kinship::Doubtful)], Project::with(&[("shop.py", SHOP)]));
-    assert!(doubted.standings().into_iter().sorted().eq(["open", "uncertain"]));
 }
 
 #[test]
@@ -89,7 +103,6 @@ fn of_two_ratings_of_the_same_code_the_higher_holds() {
     let mut severe = Project { name: "b", ..mild.clone() };
     let finding = Reported { severity: Severity::Critical, ..severe.remark("eval", INJECTION) };
     severe.sampled(vec![finding]);
-    let deeper = Line { depth: 9, ..line(&mild, Kinship::Certain, &mild) };
-    let ruling = join(vec![deeper, line(&severe, Kinship::Certain, &mild)], &mild);
-    assert_eq!(ruling.threads[0].severity, Severity::Critical);
+    let deeper = Project { runs: 9, ..mild.clone() };
+    assert_eq!(joined(&certain(&deeper, &severe), mild).threads[0].severity, Severity::Critical);
 }

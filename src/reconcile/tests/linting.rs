@@ -87,7 +87,7 @@ fn after_a_new_configuration_an_edit_resolves_under_a_later_version_too() {
     project.lint("eval");
     project.write("ruff.toml", "allowed-arguments = 1\n");
     project.linted(project.search("eval")[1..].to_vec());
-    assert_eq!(project.standings(), ["uncertain", "open"]);
+    assert_eq!(project.standings(), ["suppressed", "open"]);
     project.version = "2.0";
     project.edit("a.py", "eval(a)", "int(a)");
     project.lint("eval");

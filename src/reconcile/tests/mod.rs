@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Changed, Code, Review, anchor, judge};
+use super::{Changed, Code, Extent, Review, anchor, judge};
 use crate::model::{
     Actor, BlobId, Decision, DecisionKind, Entry, Evidence, Gap, Key, RecordId, RepoPath, Reported,
     ReviewerKind, Role, RunId, Severity, ShortHash, Span, Standing, Stored, Thread, Verdict,
@@ -30,8 +30,8 @@ struct Project {
     /// The files as they were last reviewed.
     reviewed: BTreeMap<RepoPath, BlobId>,
     changed: Vec<Changed>,
-    /// The files as they were before each run's change.
-    bases: BTreeMap<RunId, BTreeMap<RepoPath, BlobId>>,
+    /// What each run reviewed.
+    changes: BTreeMap<RunId, Vec<Changed>>,
     /// Tells apart the runs of two copies of a project.
     name: &'static str,
     runs: u32,
@@ -44,6 +44,7 @@ struct Project {
     verdicts: Vec<Verdict>,
     covered: Option<Vec<RepoPath>>,
     gaps: Vec<Gap>,
+    reviewed_lines: Vec<ShortHash>,
 }
 
 impl Code for Project {
@@ -59,8 +60,8 @@ impl Code for Project {
         &self.changed
     }
 
-    fn blob_before(&self, run: RunId, path: &RepoPath) -> Option<BlobId> {
-        self.bases.get(&run)?.get(path).copied()
+    fn first_change(&self, thread: &Thread) -> Option<Vec<Changed>> {
+        self.changes.get(&thread.first.run).cloned()
     }
 }
 
@@ -157,7 +158,7 @@ impl Project {
         self.note_changes();
         self.runs += 1;
         let run = RunId::of([self.name.as_bytes(), &self.runs.to_be_bytes()]);
-        self.bases.insert(run, self.reviewed.clone());
+        self.changes.insert(run, self.changed.clone());
         let (prior, verdicts) =
             (std::mem::take(&mut self.threads), std::mem::take(&mut self.verdicts));
         let (covered, gaps) = (self.covered.take(), std::mem::take(&mut self.gaps));
@@ -167,14 +168,15 @@ impl Project {
             setup: ShortHash::of([self.version]),
             findings: anchor(run, findings, self),
             verdicts: &verdicts,
-            covered: covered.as_deref(),
+            extent: covered.as_deref().map_or(Extent::Implied, Extent::Declared),
             gaps: &gaps,
             decisions: &self.decisions,
+            reviewed_lines: &self.reviewed_lines,
         };
         let ruling = judge(prior, review, self);
         (self.threads, self.entries, self.reviewed) =
             (ruling.threads, ruling.entries, self.files.clone());
-        self.entries.iter().map(|entry| entry.relation.name()).collect()
+        self.entries.iter().map(|entry| entry.relation.kind().as_str()).collect()
     }
 
     fn say(&mut self, thread: usize, verdict: VerdictKind, quote: &str) {

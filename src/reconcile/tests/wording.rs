@@ -129,3 +129,32 @@ fn two_words_in_common_link_bare_titles_only_if_one_has_no_others() {
         assert_eq!(project.sampled(vec![project.remark("eval", title)])[0], relation);
     }
 }
+
+const QUERIES: &str =
+    "def find(db, name, city):\n    db.execute('SELECT a FROM t WHERE k = ' + name)\n";
+
+#[test]
+fn a_like_defect_on_the_next_line_is_new() {
+    let mut project = Project::with(&[("a.py", QUERIES)]);
+    project.sampled(vec![project.remark("+ name", "SQL injection through `name`")]);
+    project
+        .write("a.py", &format!("{QUERIES}    db.execute('SELECT a FROM t WHERE k = ' + city)\n"));
+    let relations = project.sampled(vec![project.remark("+ city", "SQL injection through `city`")]);
+    assert_eq!(relations, ["new", "carried"]);
+}
+
+#[test]
+fn other_words_for_the_same_names_link_only_if_the_line_was_reviewed_again() {
+    for (is_reviewed_again, title, is_linked) in [
+        (true, "The query takes `name` unescaped", true),
+        (false, "The query takes `name` unescaped", false),
+        (true, "`db` is never closed", false),
+    ] {
+        let mut project = Project::with(&[("a.py", QUERIES)]);
+        project.sampled(vec![project.remark("+ name", "SQL injection through `name`")]);
+        let lines = crate::reconcile::line_hashes(&project.threads[0]);
+        project.reviewed_lines = lines.filter(|_| is_reviewed_again).collect();
+        let relations = project.sampled(vec![project.remark("+ name", title)]);
+        assert_eq!(relations == ["continuing"], is_linked, "{title}: {relations:?}");
+    }
+}

@@ -3,6 +3,7 @@
 mod renames;
 mod tracing;
 
+use super::undoing::Edit;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -15,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::align::{Alignment, Arrivals};
 use super::source::{DISTINCTIVE_LINE, Document, Language, quick_hash};
 use super::{Changed, Code, map_files};
-use crate::model::{BlobId, Place, RepoPath, Source};
+use crate::model::{BlobId, Place, RepoPath, RunId, Source};
 use crate::redact::redact;
 
 /// One version of one file.
@@ -38,9 +39,11 @@ pub struct CodeTracker<'a> {
     arrivals: Memo<&'static str, Arc<Arrivals>>,
     /// By language, the hashes of the lines that files in other languages gained.
     foreign_lines: Memo<&'static str, Arc<FxHashSet<u64>>>,
+    /// The edits that each run reviewed.
+    pub first_edits: Memo<RunId, Option<Arc<[Edit]>>>,
 }
 
-struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
+pub struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
 
 impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     fn new() -> Self {
@@ -48,7 +51,7 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     }
 
     /// The lock is not held during the work, which may use other threads.
-    fn get_or(&self, key: K, work: impl FnOnce() -> V) -> V {
+    pub fn get_or(&self, key: K, work: impl FnOnce() -> V) -> V {
         let known = self.0.lock().get(&key).cloned();
         known.unwrap_or_else(|| {
             let value = work();
@@ -71,6 +74,7 @@ impl<'a> CodeTracker<'a> {
             earlier: Memo::new(),
             arrivals: Memo::new(),
             foreign_lines: Memo::new(),
+            first_edits: Memo::new(),
         }
     }
 
@@ -143,6 +147,11 @@ impl<'a> CodeTracker<'a> {
     /// A file as it was before this change.
     fn previous_blob(&self, path: &RepoPath) -> Option<BlobId> {
         self.change(path).map_or_else(|| self.code.blob_at(path), |change| change.before)
+    }
+
+    /// Whether a place counts in an older version of its file than the one before this change.
+    pub fn is_behind(&self, place: &Place) -> bool {
+        self.blob_of(place) != self.previous_blob(&place.path)
     }
 
     /// The blob that a place's lines count in. A withheld place is always kept up to date, so

@@ -207,7 +207,7 @@ impl CodeTracker<'_> {
         let is_outdated = |place: &Place| match place.source {
             // Such a place has moved on with its file, and no longer fits the excerpt.
             Source::Withheld => trace.change == CodeChange::Lost,
-            _ => self.blob_of(place) != self.previous_blob(&place.path),
+            _ => self.is_behind(place),
         };
         !thread.rivals().is_empty()
             && !trace.change.is_same_code()

@@ -11,15 +11,16 @@ use serde::Serialize;
 
 use super::Fixer;
 use super::fixer::{Turn, take_turn};
-use super::journal::{Entries, Journal};
+use crate::history::change::Selector;
 use crate::model::{
-    CommitId, FixEnding, FixLoop, FixRound, ListedThread, Severity, Snapshot, Status, Stored, Usage,
+    CommitId, FixEnding, FixLoop, FixRound, Gate, GateVerdict, ListedThread, RelationKind, RunView,
+    Severity, Snapshot, Status, Stored, Usage,
 };
 use crate::reviewers;
-use crate::rules::gate::GateVerdict;
 use crate::rules::rounds::{Demand, Limits, Stage, stall_reason};
-use crate::service::runs::{self, RunRequest, RunView, Target};
-use crate::service::threads::{self, CheckRequest, Gate};
+use crate::runner::{FixJournal, FixProgress};
+use crate::service::runs::{self, RunRequest, Target};
+use crate::service::threads::{self, CheckRequest};
 use crate::text::{counted, hinted};
 use crate::workspace::Workspace;
 
@@ -56,7 +57,7 @@ struct Loop<'a> {
     ws: &'a Workspace,
     request: &'a FixRequest,
     progress: Progress<'a>,
-    journal: Journal,
+    journal: FixJournal,
     /// The user's branch, and the one that takes our commits.
     change: String,
     branch: String,
@@ -68,7 +69,7 @@ struct Loop<'a> {
 
 pub fn fix(ws: &Workspace, request: &FixRequest, progress: Progress) -> Result<FixOutcome> {
     let (start, change) = starting_point(ws)?;
-    let journal = Journal::open(&ws.repo, &change, request.reset)?;
+    let journal = FixJournal::open(&ws.repo, &change, request.reset)?;
     reviewers::end_processes(journal.id);
     // One branch for each start, so that nothing the user has yet to take is overwritten.
     let branch = format!("review-fix/{change}-{}", start.short());
@@ -126,11 +127,15 @@ impl Loop<'_> {
     /// Judged as the user's branch would be: on the default branch, that is not from a fork point.
     fn gate(&self) -> Result<Gate> {
         self.ws.ledger()?.refresh()?;
-        let (at, change) = (Some(self.head.commit), Some(self.change.clone()));
+        let change = self.head_as(&self.change);
         threads::check(
             self.ws,
-            &CheckRequest { at, change, base: None, fail_on: self.request.fail_on },
+            &CheckRequest { change, fail_on: self.request.fail_on, reviewers: Vec::new() },
         )
+    }
+
+    fn head_as(&self, branch: &str) -> Selector {
+        Selector { at: Some(self.head.commit), name: Some(branch.into()), base: None }
     }
 
     fn review(&mut self, start: CommitId) -> Result<ControlFlow<FixEnding, Vec<RunView>>> {
@@ -140,7 +145,7 @@ impl Loop<'_> {
         }
         // Under the user's branch name, findings in our commits would show on that branch.
         let branch = if self.head.commit == start { &self.change } else { &self.branch };
-        let target = Target::UpTo { commit: self.head.commit, branch: Some(branch.clone()) };
+        let target = Target::Unreviewed(self.head_as(branch));
         let request = RunRequest { target, ..RunRequest::default() };
         let mut views = runs::request(&self.with_allowances()?, &request)?;
         let earlier = self.spent_on_head().len();
@@ -174,7 +179,7 @@ impl Loop<'_> {
 
     /// The list that takes the cost of the present commit's reviews.
     fn spent_on_head(&mut self) -> &mut Vec<Usage> {
-        let Entries { other_reviews, rounds, .. } = &mut self.journal.entries;
+        let FixProgress { other_reviews, rounds, .. } = &mut self.journal.entries;
         let making = rounds.last_mut().filter(|round| round.made == Some(self.head));
         making.map_or(other_reviews, |round| &mut round.spent)
     }
@@ -200,8 +205,11 @@ impl Loop<'_> {
         }
         let count = |name| relations.iter().filter(|it| **it == name).count() as u32;
         self.journal.amend(|round| {
-            (round.new, round.resolved, round.recurred) =
-                (count("new"), count("resolved"), count("recurred"));
+            (round.new, round.resolved, round.recurred) = (
+                count(RelationKind::New),
+                count(RelationKind::Resolved),
+                count(RelationKind::Recurred),
+            );
             round.runs = views.iter().map(|view| view.run).collect();
         })
     }
@@ -222,7 +230,7 @@ impl Loop<'_> {
             self.cause = runs.iter().find(|run| !run.reviewed).map(RunView::to_string);
             return Ok(spent_out.or(Some(FixEnding::NotReviewed)));
         }
-        let Entries { rounds, stages, .. } = &mut self.journal.entries;
+        let FixProgress { rounds, stages, .. } = &mut self.journal.entries;
         stages.push(Stage {
             tree: self.head.tree,
             demands: fixable.iter().map(Demand::from).collect(),
@@ -272,7 +280,7 @@ impl Loop<'_> {
         let rounds = self.journal.entries.rounds.clone();
         let other_reviews = self.journal.entries.other_reviews.clone();
         if ending == FixEnding::GatePassed {
-            self.journal.entries = Entries::default();
+            self.journal.entries = FixProgress::default();
         }
         self.journal.save()?;
         let fixer = match &self.request.fixer {

@@ -4,14 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 
-use super::journal::Journal;
 use super::{FixRequest, Fixer};
+use crate::model::Spend;
 use crate::model::{
     CancelReason, FixEnding, FixRound, ListedThread, Program, Snapshot, TreeId, Usage,
 };
 use crate::reviewers::{self, End, Watch};
-use crate::rules::runs::Spend;
-use crate::runner::Checkout;
+use crate::runner::{Checkout, FixJournal};
 use crate::workspace::Workspace;
 
 pub enum Turn {
@@ -25,7 +24,7 @@ pub enum Turn {
 pub fn take_turn(
     ws: &Workspace,
     request: &FixRequest,
-    journal: &mut Journal,
+    journal: &mut FixJournal,
     head: &Snapshot,
     threads: &[ListedThread],
 ) -> Result<Turn> {

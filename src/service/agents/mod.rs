@@ -2,7 +2,6 @@
 
 mod fix;
 mod fixer;
-mod journal;
 mod news;
 
 use anyhow::Result;
@@ -12,7 +11,7 @@ pub use news::news;
 
 use crate::model::CommitId;
 pub use crate::reviewers::Fixer;
-use crate::service::runs;
+use crate::runner;
 use crate::workspace::Workspace;
 
 /// Does what the hook would have done for a commit made in a sandbox, once for each HEAD. Code
@@ -23,7 +22,7 @@ pub fn catch_up(ws: &Workspace, seen: &mut Option<CommitId>) -> Result<()> {
         return Ok(());
     }
     if head.is_some() && ws.repo.head_was_made_here()? {
-        runs::catch_up(ws)?;
+        runner::catch_up(ws)?;
     }
     *seen = head;
     Ok(())

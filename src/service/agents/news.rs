@@ -7,9 +7,9 @@ use itertools::Itertools;
 use serde_json::json;
 
 use crate::hooks::files;
-use crate::model::{CommitId, ListedThread, ShortHash};
+use crate::model::{ActivityState, CommitId, ListedThread, ReviewerActivity, ShortHash};
 use crate::reviewers;
-use crate::service::runs::{self, ActivityState, ReviewerActivity};
+use crate::service::runs;
 use crate::service::threads::{self, CheckRequest};
 use crate::text::counted;
 use crate::workspace::Workspace;

@@ -4,16 +4,14 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::checkout::Checkout;
-use super::export::{narrow, summarise};
-use super::forge::Job;
 use crate::config::{SHARED_FILE, Settings};
+use crate::forge::{CiJob, PullCheckout};
 use crate::formats::write::Export;
-use crate::model::{Gap, ListedThread, Reviewer, ReviewerKind, ReviewerName, Severity};
-use crate::rules::gate::GateVerdict;
-use crate::service::runs::{self, RunRequest, RunView, Target};
-use crate::service::sharing::{self, SyncRequest};
-use crate::service::threads::{self, CheckRequest, Gate, Shortfall};
+use crate::history::{self, change::Selector};
+use crate::model::{CommitId, Gap, Gate, ListedThread, Reviewer, ReviewerName, RunView, Severity};
+use crate::service::runs::{self, RunRequest, Target};
+use crate::service::sharing::{self, Publish, SyncRequest};
+use crate::service::threads::{self, CheckRequest};
 use crate::text::hinted;
 use crate::workspace::Workspace;
 
@@ -21,7 +19,7 @@ const GAPS_SHOWN: usize = 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct CiRequest {
-    pub job: Job,
+    pub job: CiJob,
     /// By default the base is on `origin`, and reviews go where `sync` sends them.
     pub remote: Option<String>,
     /// This job's share of the reviewers. Empty means all.
@@ -41,12 +39,11 @@ pub struct CiReport {
     pub threads: Vec<ListedThread>,
     pub runs: Vec<RunView>,
     pub published: bool,
-    pub warnings: Vec<String>,
 }
 
 impl CiReport {
     pub fn to_export(&self) -> Export {
-        summarise(&self.gate, self.change.clone(), self.threads.clone())
+        Export::of(&self.gate, self.change.clone(), self.threads.clone())
     }
 }
 
@@ -61,9 +58,16 @@ pub fn ci(ws: &Workspace, request: &CiRequest, progress: &dyn Fn(&str)) -> Resul
     progress(&format!("Fetching {named}"));
     let change = request.job.change.clone().or(ws.repo.branch()?);
     let remote = request.remote.as_deref().unwrap_or("origin");
-    let mut checkout = match Checkout::complete(&ws.repo, remote, named)? {
+    let mut checkout = match PullCheckout::complete(&ws.repo, remote, named)? {
         Ok(checkout) => checkout,
-        Err(shortfall) => return without_base(ws, request, change, shortfall),
+        Err(shortfall) => {
+            let gate = Gate {
+                shortfalls: vec![shortfall],
+                ..Gate::not_reviewed(ws.repo.head()?, request.fail_on.unwrap_or(Severity::High))
+            };
+            let (threads, runs) = Default::default();
+            return Ok(CiReport { gate, change, threads, runs, published: false });
+        }
     };
     let settings = settings(&checkout, request, named)?;
     let unfetched = checkout.unfetched.iter().map(|why| format!("could not fetch {named}: {why}"));
@@ -71,41 +75,24 @@ pub fn ci(ws: &Workspace, request: &CiRequest, progress: &dyn Fn(&str)) -> Resul
     checkout.ws = checkout.ws.with_settings(settings);
     let mut work = Work { checkout, request, change, progress, runs: Vec::new(), warnings };
 
-    work.sync(true);
+    work.sync(Publish::Nothing);
     let reviewed = work.review();
     // What was paid for is published even if a later step failed.
-    let published = request.publish && work.sync(false);
+    let published = request.publish && work.sync(Publish::Public);
     reviewed?;
-    let gate = work.gate(request.fail_on)?;
-    // At the lowest threshold, every thread that the change brought is a blocker.
-    let threads = work.gate(Some(Severity::Info))?.blockers;
+    let (change, reviewers) = (work.selector(work.checkout.head), request.reviewers.clone());
+    let (mut gate, threads) = threads::check_with_threads(
+        &work.checkout.ws,
+        &CheckRequest { change, fail_on: request.fail_on, reviewers },
+    )?;
     let Work { change, runs, warnings, .. } = work;
-    let warnings = warnings.into_iter().unique().collect();
-    Ok(CiReport { gate, change, threads, runs, published, warnings })
-}
-
-fn without_base(
-    ws: &Workspace,
-    request: &CiRequest,
-    change: Option<String>,
-    shortfall: Shortfall,
-) -> Result<CiReport> {
-    let gate = Gate {
-        verdict: GateVerdict::NotReviewed,
-        commit: ws.repo.head()?,
-        base: None,
-        fail_on: request.fail_on.unwrap_or(Severity::High),
-        blockers: Vec::new(),
-        shortfalls: vec![shortfall],
-        warnings: Vec::new(),
-    };
-    let (threads, runs, warnings) = Default::default();
-    Ok(CiReport { gate, change, threads, runs, published: false, warnings })
+    gate.warnings = warnings.into_iter().chain(gate.warnings).unique().collect();
+    Ok(CiReport { gate, change, threads, runs, published })
 }
 
 /// Always the base's, since a single-branch clone takes its one branch for the default.
-fn settings(checkout: &Checkout, request: &CiRequest, named: &str) -> Result<Settings> {
-    let Checkout { ws, base, .. } = checkout;
+fn settings(checkout: &PullCheckout, request: &CiRequest, named: &str) -> Result<Settings> {
+    let PullCheckout { ws, base, .. } = checkout;
     let mut settings = Settings::for_ci(&ws.repo, *base, named)?;
     if request.trust_base {
         settings.approve_all();
@@ -140,7 +127,7 @@ fn unexamined(run: &RunView, Gap { path, why }: &Gap) -> String {
 }
 
 struct Work<'a> {
-    checkout: Checkout,
+    checkout: PullCheckout,
     request: &'a CiRequest,
     change: Option<String>,
     progress: &'a dyn Fn(&str),
@@ -150,14 +137,17 @@ struct Work<'a> {
 
 impl Work<'_> {
     /// A fork may not push, and must still be gated, so a failure is only a warning.
-    fn sync(&mut self, fetch_only: bool) -> bool {
-        let Checkout { ws, head, tip, forks, .. } = &self.checkout;
-        let (doing, verb) =
-            if fetch_only { ("Fetching", "fetch") } else { ("Publishing", "publish") };
+    fn sync(&mut self, publish: Publish) -> bool {
+        let PullCheckout { ws, head, tip, forks, .. } = &self.checkout;
+        let (doing, verb) = if publish == Publish::Nothing {
+            ("Fetching", "fetch")
+        } else {
+            ("Publishing", "publish")
+        };
         (self.progress)(&format!("{doing} reviews"));
         let request = SyncRequest {
             remote: self.request.remote.clone(),
-            publish: if fetch_only { sharing::Publish::Nothing } else { sharing::Publish::Public },
+            publish,
             also: forks.iter().chain([tip, head]).copied().collect(),
         };
         let failure = sharing::sync(ws, &request, &|_| ()).err();
@@ -166,70 +156,42 @@ impl Work<'_> {
         failure.is_none()
     }
 
-    /// Reviews from the oldest commit up, so that each judgment rests on the one before.
-    ///
     /// The pull request's own tip is reviewed before a temporary merge of it. Its threads then
     /// reach whoever has that branch, and a model's review of the merge is a duplicate.
     fn review(&mut self) -> Result<()> {
-        let Checkout { base, head, tip, .. } = self.checkout;
-        for fork in self.checkout.forks.clone() {
-            // Without this, what a linter already said of the base would be laid at our door.
-            let is_exhaustive = |it: &Reviewer| it.kind == ReviewerKind::Exhaustive;
-            self.run(Target::TreeOf(fork), self.checkout.base_branch.clone(), is_exhaustive)?;
+        for at in [self.checkout.tip, self.checkout.head].into_iter().dedup() {
+            let ws = &self.checkout.ws;
+            let has_failed = |name: &ReviewerName| {
+                self.runs.iter().any(|run| run.reviewer == *name && !run.reviewed)
+            };
+            let worth_asking =
+                ws.settings()?.reviewers.iter().filter(|it| !(it.paid && has_failed(&it.name)));
+            let reviewers = worth_asking.map(|it| it.name.clone()).collect_vec();
+            if reviewers.is_empty() {
+                break;
+            }
+            let queued = runs::request(
+                ws,
+                &RunRequest {
+                    target: Target::Unreviewed(self.selector(at)),
+                    reviewers,
+                    ..RunRequest::default()
+                },
+            )?;
+            for run in runs::wait_for(ws, &queued.iter().map(|run| run.run).collect_vec(), None)? {
+                (self.progress)(&run.to_string());
+                self.warnings
+                    .extend(run.gaps.iter().take(GAPS_SHOWN).map(|gap| unexamined(&run, gap)));
+                self.runs.push(run);
+            }
         }
-        let of_tip = self.runs.len();
-        self.run(Target::Since { base, head: tip }, self.change.clone(), |_| true)?;
-        if tip != head {
-            let failed = self.runs[of_tip..].iter().filter(|run| !run.reviewed);
-            let failed = failed.map(|run| run.reviewer.clone()).collect_vec();
-            let is_worth_it = |it: &Reviewer| !(it.paid && failed.contains(&it.name));
-            self.run(Target::Since { base, head }, self.change_of_head(), is_worth_it)?;
-        }
-        threads::store_joins(&self.checkout.ws).map(drop)
+        history::store_joins(&self.checkout.ws).map(drop)
     }
 
     /// Temporary merges form a line of their own, as they hold code that the branch does not.
-    fn change_of_head(&self) -> Option<String> {
-        let suffix = if self.checkout.tip == self.checkout.head { "" } else { "/merge" };
-        self.change.as_ref().map(|change| format!("{change}{suffix}"))
-    }
-
-    fn run(
-        &mut self,
-        target: Target,
-        change: Option<String>,
-        wanted: impl Fn(&Reviewer) -> bool,
-    ) -> Result<()> {
-        let ws = &self.checkout.ws;
-        let settings = ws.settings()?;
-        let reviewers = settings
-            .reviewers
-            .iter()
-            .filter(|it| wanted(it))
-            .map(|it| it.name.clone())
-            .collect_vec();
-        if reviewers.is_empty() {
-            return Ok(());
-        }
-        let queued = runs::request(ws, &RunRequest { target, reviewers, change, force: false })?;
-        for run in runs::wait_for(ws, &queued.iter().map(|run| run.run).collect_vec(), None)? {
-            (self.progress)(&run.to_string());
-            self.warnings.extend(run.gaps.iter().take(GAPS_SHOWN).map(|gap| unexamined(&run, gap)));
-            self.runs.push(run);
-        }
-        Ok(())
-    }
-
-    fn gate(&self, fail_on: Option<Severity>) -> Result<Gate> {
-        let Checkout { ws, base, head, .. } = &self.checkout;
-        let base = Some(base.to_string());
-        let request =
-            CheckRequest { at: Some(*head), change: self.change_of_head(), base, fail_on };
-        let mut gate = threads::check(ws, &request)?;
-        // Another job's threads may be a push behind.
-        if !self.request.reviewers.is_empty() {
-            narrow(&mut gate, &self.request.reviewers);
-        }
-        Ok(gate)
+    fn selector(&self, at: CommitId) -> Selector {
+        let suffix = if at == self.checkout.tip { "" } else { "/merge" };
+        let name = self.change.as_ref().map(|change| format!("{change}{suffix}"));
+        Selector { at: Some(at), name, base: Some(self.checkout.base.to_string()) }
     }
 }

@@ -5,45 +5,36 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::formats::write::{Export, History};
-use crate::model::{CommitId, ListedThread, ReviewerName, ThreadId};
-use crate::rules::gate::verdict;
-use crate::service::threads::{self, CheckRequest, Filter, Gate};
+use crate::model::{CommitId, ListedThread, ThreadId};
+use crate::service::threads::{self, CheckRequest, Filter};
 use crate::workspace::Workspace;
 
 /// The page's charts go back this many runs.
 const CHARTED_RUNS: usize = 20_000;
 
-/// `base` is what the gate measures the change against.
-pub fn export(ws: &Workspace, filter: &Filter, base: Option<String>) -> Result<Export> {
-    assemble(ws, threads::findings(ws, filter)?, filter, base)
+pub fn export(ws: &Workspace, filter: &Filter) -> Result<Export> {
+    assemble(ws, threads::findings(ws, filter)?, filter)
 }
 
-pub fn export_with_history(
-    ws: &Workspace,
-    filter: &Filter,
-    base: Option<String>,
-) -> Result<(Export, History)> {
+pub fn export_with_history(ws: &Workspace, filter: &Filter) -> Result<(Export, History)> {
     let details = threads::details(ws, filter)?.into_iter();
     let (listed, threads) =
         details.map(|it| (it.listed, (it.history, it.superseded_decisions))).unzip();
     let mut runs = ws.ledger()?.runs(None, Some(CHARTED_RUNS))?;
     runs.retain(|run| filter.reviewer.as_ref().is_none_or(|only| *only == run.reviewer));
-    Ok((assemble(ws, listed, filter, base)?, History { threads, runs }))
+    Ok((assemble(ws, listed, filter)?, History { threads, runs }))
 }
 
-fn assemble(
-    ws: &Workspace,
-    threads: Vec<ListedThread>,
-    filter: &Filter,
-    base: Option<String>,
-) -> Result<Export> {
-    let mut gate = threads::check(ws, &CheckRequest { base, ..CheckRequest::default() })?;
-    if let Some(only) = &filter.reviewer {
-        narrow(&mut gate, std::slice::from_ref(only));
-    }
+fn assemble(ws: &Workspace, threads: Vec<ListedThread>, filter: &Filter) -> Result<Export> {
+    let request = CheckRequest {
+        change: filter.change.clone(),
+        fail_on: None,
+        reviewers: filter.reviewer.iter().cloned().collect(),
+    };
+    let gate = threads::check(ws, &request)?;
     let new = gate.commit.map(|commit| first_sightings(ws, commit, &threads)).transpose()?;
     let mut export =
-        Export { new: new.unwrap_or_default(), ..summarise(&gate, ws.repo.branch()?, threads) };
+        Export { new: new.unwrap_or_default(), ..Export::of(&gate, ws.repo.branch()?, threads) };
     let never_ran = |only| anyhow::Ok(ws.ledger()?.runs(Some(only), Some(1))?.is_empty());
     if let Some(only) = &filter.reviewer
         && export.unreviewed.is_empty()
@@ -53,24 +44,6 @@ fn assemble(
         export.unreviewed.push(format!("{only} has never run"));
     }
     Ok(export)
-}
-
-pub(super) fn summarise(gate: &Gate, change: Option<String>, threads: Vec<ListedThread>) -> Export {
-    Export {
-        commit: gate.commit,
-        change,
-        unreviewed: gate.shortfalls.iter().map(|it| it.message.clone()).collect(),
-        blockers: gate.blockers.iter().map(|thread| thread.thread).collect(),
-        threads,
-        new: FxHashSet::default(),
-    }
-}
-
-/// Leaves out what other reviewers found or failed to do.
-pub(super) fn narrow(gate: &mut Gate, to: &[ReviewerName]) {
-    gate.blockers.retain(|thread| to.contains(&thread.reviewer));
-    gate.shortfalls.retain(|it| it.reviewer.as_ref().is_none_or(|name| to.contains(name)));
-    gate.verdict = verdict(gate.blockers.len(), gate.shortfalls.len());
 }
 
 /// A thread that a later run has only carried is no longer new, though it was seen just once.

@@ -1,19 +1,15 @@
-//! `run`: from what the user names to an order for each reviewer.
+//! `run`: from what the user names to a request for each reviewer.
 
 use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::hooks::process_queue;
-use super::lines::{Ground, parent, place_of};
-use super::route::admit;
-use super::view::{RunView, views_of};
-use super::worker::start_worker;
 use crate::config;
-use crate::model::{CommitId, Reviewer, ReviewerName, Snapshot, Trigger};
-use crate::repo::Repo;
-use crate::runner::{Goal, Order, Queue};
-use crate::text::hinted;
+use crate::history::change::{self, Selector};
+use crate::history::commits::parent;
+use crate::model::{Change, Reviewer, ReviewerName, RunView, Trigger};
+use crate::runner::{self, Goal, JobRequest, RunViewer};
+use crate::text::{Hinted, hinted};
 use crate::workspace::Workspace;
 
 const BUILTIN: &str = "builtin";
@@ -29,56 +25,38 @@ pub struct RunRequest {
     pub force: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
-    /// The current branch's own commits that are not covered yet.
-    #[default]
-    Unreviewed,
-    /// The same for a branch that is not checked out.
-    UpTo {
-        commit: CommitId,
-        branch: Option<String>,
-    },
-    /// What is not covered yet of `base..head`.
-    Since {
-        base: CommitId,
-        head: CommitId,
-    },
+    /// A change's own commits that are not covered yet.
+    Unreviewed(Selector),
     /// One commit, or a range `A..B`.
     Revisions(String),
     Branch,
     Staged,
     Dirty,
     Tree,
-    /// The whole tree of a commit that need not be on the current branch.
-    TreeOf(CommitId),
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self::Unreviewed(Selector::default())
+    }
 }
 
 /// Queues the runs and starts a worker, without waiting for it. A duplicate has ended on return.
 pub fn request(ws: &Workspace, request: &RunRequest) -> Result<Vec<RunView>> {
     let asked = Timestamp::now();
     let reviewers = chosen_reviewers(ws, &request.reviewers)?;
-    let (goal, head, branch) = resolve(&ws.repo, &request.target)?;
-    let queue = Queue::of(&ws.repo);
-    process_queue(ws, &queue)?;
-    let desk = queue.lock()?;
-    let order = |reviewer| Order {
-        reviewer,
-        goal: goal.clone(),
-        head,
-        change: request.change.clone().or_else(|| branch.clone()),
-        force: request.force,
-        trigger: Trigger::Request,
-        asked,
-        dir: ws.repo.home_dir().into(),
+    let (goal, mut change) = resolve(ws, &request.target)?;
+    change.name = request.change.clone().or(change.name);
+    let job = |reviewer| {
+        anyhow::Ok(JobRequest {
+            force: request.force,
+            ..JobRequest::new(ws, reviewer, goal, change.clone(), Trigger::Request, asked)?
+        })
     };
-    let admitted = reviewers.into_iter().map(|reviewer| admit(ws, &desk, order(reviewer)));
-    let ids: Result<Vec<_>> = admitted.flatten_ok().collect();
-    drop(desk);
-    if queue.has_unattended_job() {
-        start_worker(&ws.repo)?;
-    }
-    views_of(ws, &ids?)
+    let ids = runner::submit(ws, reviewers.into_iter().map(job).try_collect()?)?;
+    RunViewer::new(ws)?.all_of(&ids)
 }
 
 fn chosen_reviewers(ws: &Workspace, names: &[ReviewerName]) -> Result<Vec<Reviewer>> {
@@ -95,53 +73,49 @@ fn chosen_reviewers(ws: &Workspace, names: &[ReviewerName]) -> Result<Vec<Review
     }
 }
 
-/// The goal, its head, and the branch that it belongs to.
-fn resolve(repo: &Repo, target: &Target) -> Result<(Goal, Snapshot, Option<String>)> {
-    let head =
-        || repo.head()?.ok_or_else(|| hinted("there is no commit to review yet", "git commit"));
-    let (goal, commit) = match target {
-        Target::Unreviewed => (Goal::Unreviewed { branch: repo.branch()? }, head()?),
-        Target::UpTo { commit, branch } => {
-            let goal = Goal::Unreviewed { branch: branch.clone() };
-            return Ok((goal, repo.snapshot(*commit)?, branch.clone()));
-        }
-        Target::Staged | Target::Dirty => {
-            let snapshot = if *target == Target::Staged {
-                repo.staged_snapshot()
-            } else {
-                repo.work_tree_snapshot()
-            }?;
-            return Ok((Goal::Range(snapshot.commit), snapshot, repo.branch()?));
-        }
-        Target::Revisions(text) => return revisions(repo, text),
-        Target::Since { base, head } => (Goal::Since(*base), *head),
-        Target::Branch => (Goal::Range(branch_base(repo, head()?)?), head()?),
-        Target::Tree => (Goal::Tree, head()?),
-        Target::TreeOf(commit) => return Ok((Goal::Tree, repo.snapshot(*commit)?, None)),
+fn resolve(ws: &Workspace, target: &Target) -> Result<(Goal, Change)> {
+    let find = |selector: &Selector| {
+        selector.find(ws)?.ok_or_else(|| hinted("there is no commit to review yet", "git commit"))
     };
-    Ok((goal, repo.snapshot(commit)?, place_of(repo, commit)?.1))
+    let uncommitted =
+        |head| change::holding(ws, head).map(|change| (Goal::Range(change.head.commit), change));
+    match target {
+        Target::Unreviewed(selector) => Ok((Goal::Unreviewed, find(selector)?)),
+        Target::Staged => uncommitted(ws.repo.staged_snapshot()?),
+        Target::Dirty => uncommitted(ws.repo.work_tree_snapshot()?),
+        Target::Revisions(text) => revisions(ws, text),
+        Target::Branch => whole_branch(ws, find(&Selector::default())?),
+        Target::Tree => Ok((Goal::Tree, find(&Selector::default())?)),
+    }
 }
 
-fn revisions(repo: &Repo, text: &str) -> Result<(Goal, Snapshot, Option<String>)> {
-    let resolve = |rev: &str| repo.resolve(if rev.is_empty() { "HEAD" } else { rev });
-    let (base, name) = match text.split_once("...").or_else(|| text.split_once("..")) {
-        Some((base, name)) => (Some(resolve(base)?), name),
-        None => (parent(repo, repo.resolve(text)?)?, text),
+fn revisions(ws: &Workspace, text: &str) -> Result<(Goal, Change)> {
+    let resolve = |rev: &str| ws.repo.resolve(if rev.is_empty() { "HEAD" } else { rev });
+    let range = text.split_once("...").or_else(|| text.split_once(".."));
+    let name = range.map_or(text, |(_, name)| name);
+    let at = resolve(name)?;
+    let change = match ws.repo.branch_tip(name)? == Some(at) {
+        true => change::on_branch(ws, ws.repo.snapshot(at)?, Some(name.into()))?,
+        false => change::holding(ws, ws.repo.snapshot(at)?)?,
     };
-    let head = resolve(name)?;
-    let branch = match repo.branch_tip(name)? {
-        Some(tip) if tip == head => Some(name.to_owned()),
-        _ => place_of(repo, head)?.1,
-    };
-    Ok((base.map_or(Goal::Tree, Goal::Range), repo.snapshot(head)?, branch))
+    match range.map(|(base, _)| resolve(base)).transpose()? {
+        Some(base) => Ok((Goal::Range(base), change::with_base(ws, change, &base.to_string())?)),
+        None => Ok((parent(&ws.repo, at)?.map_or(Goal::Tree, Goal::Range), change)),
+    }
 }
 
-/// The fork point, or on the default branch, its upstream.
-fn branch_base(repo: &Repo, head: CommitId) -> Result<CommitId> {
-    let branch = repo.branch()?;
-    let fork = Ground::of(repo, head, branch.as_deref())?.fork;
-    fork.or(repo.default_branch()?.and_then(|default| default.remote)).ok_or_else(|| {
-        let hint = "name a range, as in `git review run HEAD~3..HEAD`, or use --tree";
-        hinted("this branch does not fork from a default branch", hint)
-    })
+/// From the base, or on the default branch, from its upstream.
+fn whole_branch(ws: &Workspace, change: Change) -> Result<(Goal, Change)> {
+    let base = change
+        .base()
+        .map(|base| base.commit)
+        .or(ws.repo.default_branch()?.and_then(|default| default.remote));
+    match base {
+        Some(base) => Ok((Goal::Range(base), change)),
+        None if ws.repo.is_shallow() => Err(Hinted::too_shallow("the fork point").into()),
+        None => Err(hinted(
+            "this branch does not fork from a default branch",
+            "name a range, as in `git review run HEAD~3..HEAD`, or use --tree",
+        )),
+    }
 }

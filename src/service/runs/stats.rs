@@ -5,9 +5,9 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::model::{ListedThread, ReviewerName, Run, State, Status, Trigger};
-use crate::rules::runs::{Amount, Spend};
-use crate::service::threads::{self, Filter};
+use crate::history::change::Selector;
+use crate::history::{Closed, ThreadList, Tracked};
+use crate::model::{Amount, ReviewerName, Run, Spend, State, Status, Trigger};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -35,7 +35,9 @@ pub struct ReviewerStats {
 pub fn stats(ws: &Workspace) -> Result<Vec<ReviewerStats>> {
     let (names, settings) = (ws.names()?, ws.settings()?);
     let runs = ws.ledger()?.runs(None, None)?;
-    let threads = threads::findings(ws, &Filter { all: true, ..Filter::default() })?;
+    let threads = Selector::default()
+        .find(ws)?
+        .map_or(Ok(Vec::new()), |change| ThreadList::of(ws, &change)?.load(None, Closed::All))?;
     let threads = threads.iter().into_group_map_by(|thread| &thread.reviewer);
     let groups = runs.iter().into_group_map_by(|run| names.current(&run.reviewer));
     let row = |(name, runs): (&ReviewerName, Vec<&Run>)| {
@@ -46,16 +48,11 @@ pub fn stats(ws: &Workspace) -> Result<Vec<ReviewerStats>> {
 }
 
 impl ReviewerStats {
-    fn of(reviewer: &ReviewerName, free: bool, runs: &[&Run], threads: &[&ListedThread]) -> Self {
-        let is_call = |run: &Run| match run.ending.status() {
-            Status::Skipped => false,
-            Status::Lost => true,
-            _ => run.milliseconds > 0 || run.trigger == Trigger::Import,
-        };
-        let calls = runs.iter().filter(|run| is_call(run));
+    fn of(reviewer: &ReviewerName, free: bool, runs: &[&Run], threads: &[&Tracked]) -> Self {
+        let calls = runs.iter().filter(|run| run.was_called());
         let spend = Spend::of(&calls.map(|run| run.usage).collect::<Vec<_>>());
         let ended = |status| runs.iter().filter(move |run| run.ending.status() == status);
-        let in_state = |state| threads.iter().filter(|thread| thread.state == state).count();
+        let in_state = |state| threads.iter().filter(|thread| thread.weight.state == state).count();
         Self {
             reviewer: reviewer.clone(),
             free,

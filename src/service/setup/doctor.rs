@@ -9,22 +9,26 @@ use crate::hooks::{Binary, agents};
 use crate::ledger::Peer;
 use crate::repo::GitVersion;
 use crate::reviewers;
+use crate::runner::log;
 use crate::service::runs;
 use crate::service::sharing::{self, Flaw};
 use crate::text::{Hinted, counted};
 use crate::workspace::Workspace;
 
+const LOG_LINES: usize = 5;
+
 type Examination = fn(&Workspace) -> Result<Vec<Diagnosis>>;
 
 /// Repairs the ledger where it can, and changes nothing else. One failing part stops no other.
 pub fn doctor(ws: &Workspace) -> Vec<Diagnosis> {
-    let examinations: [(_, Examination); 6] = [
+    let examinations: [(_, Examination); 7] = [
         ("program", program),
         ("git", git),
         ("hooks", hooks),
         ("ledger", ledger),
         ("reviewers", settings),
         ("sync", sync),
+        ("background", background),
     ];
     let results = examinations.into_iter().flat_map(|(topic, examine)| {
         examine(ws).unwrap_or_else(|error| {
@@ -163,4 +167,13 @@ fn sync(ws: &Workspace) -> Result<Vec<Diagnosis>> {
         Diagnosis::fine("sync", format!("nothing waits to go to {remote}"))
     };
     Ok(vec![check])
+}
+
+fn background(ws: &Workspace) -> Result<Vec<Diagnosis>> {
+    let remedy = format!("once that is put right, delete {}", log::path(&ws.repo).display());
+    Ok(log::entries(&ws.repo)?
+        .into_iter()
+        .take(LOG_LINES)
+        .map(|it| Diagnosis::note("background", it, &remedy))
+        .collect())
 }

@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 
-use super::{GATE_KEY, GitHook, HOOKS_KEY, REMOTE_KEY, is_gated, pusher};
+use super::{GATE_KEY, GitHook, HOOKS_KEY, REMOTE_KEY, is_gated};
+use crate::hooks::pusher;
 use crate::model::CommitId;
+use crate::model::Gate;
+use crate::model::GateVerdict;
 use crate::repo::flag_from_git;
-use crate::rules::gate::GateVerdict;
-use crate::service::threads::{self, CheckRequest, Gate};
-use crate::service::{runs, sharing};
+use crate::service::runs;
+use crate::service::threads::{self, CheckRequest, Selector};
 use crate::text::hinted;
 use crate::workspace::Workspace;
 use crate::{hooks, reviewers, runner};
@@ -37,15 +39,18 @@ pub fn on_hook(ws: &Workspace, event: GitHook, arguments: &[String], input: &str
         return sync_after_push(ws);
     }
     if event == GitHook::PostRewrite {
-        threads::note_rewrites(ws, &input.lines().filter_map(rewritten).collect::<Vec<_>>())?;
+        crate::history::note_rewrites(
+            ws,
+            &input.lines().filter_map(rewritten).collect::<Vec<_>>(),
+        )?;
     }
     let ends_rebase = event == GitHook::PostRewrite && arguments.iter().any(|it| it == "rebase");
     if ws.repo.is_rebasing() && !ends_rebase {
         return Ok(());
     }
-    runs::queue_head(&ws.repo)?;
+    runner::queue_head(&ws.repo)?;
     if std::env::var("GIT_REFLOG_ACTION").is_ok_and(|action| action.starts_with("pull")) {
-        sharing::sync_in_background(ws)?;
+        runner::sync_in_background(ws)?;
     }
     hooks::let_lfs_in(&ws.repo)
 }
@@ -70,8 +75,9 @@ fn sync_after_push(ws: &Workspace) -> Result<()> {
 
 /// Runs detached, and syncs once the push has ended.
 pub fn after_push(ws: &Workspace, pusher: Option<u32>) -> Result<()> {
-    pusher.map_or(Ok(()), pusher::wait_for)?;
-    sharing::sync_in_background(ws)
+    let synced =
+        pusher.map_or(Ok(()), pusher::wait_for).and_then(|()| runner::sync_in_background(ws));
+    synced.inspect_err(|error| runner::log::note(&ws.repo, "sync after a push", error))
 }
 
 /// The verdicts on the pushed branches that do not pass, once reviews under way have ended.
@@ -95,9 +101,11 @@ fn pushed_branch(line: &str) -> Option<CheckRequest> {
     let mut fields = line.rsplitn(4, ' ').skip(1);
     let (to, commit, from) = (fields.next()?, fields.next()?, fields.next()?);
     let commit = commit.parse::<CommitId>().ok().filter(|commit| !commit.0.is_null())?;
-    (to.starts_with("refs/heads/") && !from.starts_with("refs/review")).then(|| CheckRequest {
+    let change = Selector {
         at: Some(commit),
-        change: from.strip_prefix("refs/heads/").map(str::to_owned),
-        ..CheckRequest::default()
-    })
+        name: from.strip_prefix("refs/heads/").map(str::to_owned),
+        base: None,
+    };
+    (to.starts_with("refs/heads/") && !from.starts_with("refs/review"))
+        .then(|| CheckRequest { change, ..CheckRequest::default() })
 }

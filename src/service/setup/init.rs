@@ -10,9 +10,9 @@ use super::{
 use crate::config::{self, NewReviewer, Settings};
 use crate::hooks::agents::AgentEdits;
 use crate::hooks::{self, Binary};
+use crate::ledger::remotes;
 use crate::model::{Budget, Program, Reviewer, ReviewerName};
 use crate::repo::Repo;
-use crate::service::{runs, sharing};
 use crate::text::hinted;
 use crate::workspace::Workspace;
 use crate::{reviewers, runner};
@@ -97,14 +97,14 @@ pub fn init(ws: &Workspace, request: &InitRequest) -> Result<Started> {
     hooks::set_config(repo, HOOKS_KEY, Some("true"))?;
     if let Some(remote) = &request.remote {
         hooks::set_config(repo, REMOTE_KEY, Some(remote))?;
-        sharing::remember_remote(repo, remote)?;
+        remotes::remember(repo, remote)?;
     }
     if let Some(gate) = request.gate {
         hooks::set_config(repo, GATE_KEY, Some(&gate.to_string()))?;
     }
     let ws = Workspace::at(ws.repo.home_dir())?;
     hooks::install(&ws.repo, &binary, &wanted_events(&ws.repo))?;
-    runs::note_first_use(&ws)?;
+    runner::note_first_use(&ws)?;
     describe(&Workspace::at(ws.repo.home_dir())?, &binary, &request.agents)
 }
 

@@ -5,7 +5,6 @@ mod first_look;
 mod hook;
 mod init;
 mod manual;
-mod pusher;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -22,9 +21,9 @@ pub use manual::{InstalledManual, Manual, install_manual};
 pub use crate::hooks::GitHook;
 pub use crate::hooks::agents::Assistant;
 use crate::hooks::{self, Binary, Trouble};
+use crate::ledger::remotes::REMOTE_KEY;
 use crate::model::words;
 use crate::repo::Repo;
-use crate::service::sharing::REMOTE_KEY;
 
 /// Keys of git's configuration. A hook acts only where `init` has set the first, since its script
 /// may also serve other repositories.

@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::verify::mend;
-use super::{SyncRequest, remote, sync};
+use super::{SyncRequest, sync};
+use crate::ledger::remotes;
 use crate::ledger::{Ledger, Problem, Purge};
 use crate::model::SHORTEST_PREFIX;
 use crate::text::{hinted, printable};
@@ -67,12 +68,12 @@ pub fn purge(
         dropped,
         done: request.confirmed,
         remote: None,
-        other_remotes: remote::visited(ws)?,
+        other_remotes: remotes::visited(ws.ledger()?)?,
         unsearched,
     };
     if request.confirmed {
         ledger.purge(&purge)?;
-        if remote::usual(&ws.repo).is_some() {
+        if remotes::usual(&ws.repo).is_some() {
             let synced = sync(ws, &SyncRequest::default(), progress);
             report.remote =
                 Some(synced.context("purged in this clone, but not yet on the remote")?.remote);

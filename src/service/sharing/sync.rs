@@ -7,14 +7,13 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::remote;
+use crate::history;
 use crate::hooks::files;
+use crate::ledger::remotes;
 use crate::ledger::{Counts, Exchange, Peer, Problem, Publish};
 use crate::model::CommitId;
 use crate::redact::redact;
 use crate::repo::storage::is_background;
-use crate::runner;
-use crate::service::threads;
 use crate::text::{Hinted, hinted};
 use crate::workspace::Workspace;
 
@@ -54,15 +53,15 @@ pub fn sync(ws: &Workspace, request: &SyncRequest, progress: &dyn Fn(&str)) -> R
 }
 
 fn exchange(ws: &Workspace, request: &SyncRequest, progress: &dyn Fn(&str)) -> Result<SyncReport> {
-    let name = request.remote.clone().map_or_else(|| remote::implied(&ws.repo), Ok)?;
+    let name = request.remote.clone().map_or_else(|| remotes::implied(&ws.repo), Ok)?;
     let peer = Peer::new(&ws.repo, &name)?;
     let ledger = ws.ledger()?;
     let mut exchange = ledger.exchange(&peer, progress)?;
     // A remote that cannot be reached is not thereby chosen.
     let fetched = exchange.fetch()?;
     match request.publish {
-        Publish::Nothing => remote::remember_source(&ws.repo, &name)?,
-        Publish::Public | Publish::Everything => remote::remember(&ws.repo, &name)?,
+        Publish::Nothing => remotes::remember_source(&ws.repo, &name)?,
+        Publish::Public | Publish::Everything => remotes::remember(&ws.repo, &name)?,
     }
     let mut report = SyncReport { remote: name, fetched, ..SyncReport::default() };
     let published = join_and_publish(ws, request, &mut exchange, &mut report);
@@ -80,7 +79,14 @@ fn join_and_publish(
     exchange: &mut Exchange,
     report: &mut SyncReport,
 ) -> Result<()> {
-    match threads::store_joins(ws) {
+    let carried = || {
+        if request.publish == Publish::Nothing {
+            Ok(0)
+        } else {
+            history::carry_to_pushed(ws, &report.remote)
+        }
+    };
+    match history::store_joins(ws).and_then(|joins| Ok(joins + carried()?)) {
         Ok(joins) => report.joins = joins,
         // A damaged line of review must not keep the others from being shared. The report names it.
         Err(_) if ws.ledger()?.has_met_damage() => {}
@@ -103,18 +109,10 @@ fn with_next_step(error: anyhow::Error) -> anyhow::Error {
     hinted(format!("{error:#}"), hint)
 }
 
-/// Starts a sync that nobody waits for, if `init --remote` has asked for those.
-pub fn sync_in_background(ws: &Workspace) -> Result<()> {
-    match ws.repo.config(remote::NAMED) {
-        Some(_) => runner::detach(ws.repo.home_dir(), ["sync"]),
-        None => Ok(()),
-    }
-}
-
 /// How many runs and decisions the next sync may publish. `None` if this clone has never synced,
 /// or if its remote cannot be used, which `doctor` reports.
 pub fn unsynced(ws: &Workspace) -> Result<Option<usize>> {
-    let peer = remote::usual(&ws.repo).and_then(|(name, _)| Peer::new(&ws.repo, &name).ok());
+    let peer = remotes::usual(&ws.repo).and_then(|(name, _)| Peer::new(&ws.repo, &name).ok());
     peer.map(|peer| Ok(ws.ledger()?.unsynced(&peer)?.try_into()?)).transpose()
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use super::remote;
+use crate::ledger::remotes;
 use crate::ledger::{Damage, Harm, Peer};
 use crate::workspace::Workspace;
 
@@ -66,7 +66,9 @@ pub(super) fn mend(ws: &Workspace, mut damage: Vec<Damage>) -> Result<Vec<Damage
 }
 
 fn refetch(ws: &Workspace) -> Result<()> {
-    let Some(name) = remote::usual(&ws.repo).map(|it| it.0).or(remote::visited(ws)?.pop()) else {
+    let Some(name) =
+        remotes::usual(&ws.repo).map(|it| it.0).or(remotes::visited(ws.ledger()?)?.pop())
+    else {
         return Ok(());
     };
     let peer = Peer::new(&ws.repo, &name)?;

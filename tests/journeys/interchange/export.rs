@@ -64,7 +64,11 @@ fn every_format_lists_the_open_threads_and_writes_nothing() {
     for format in ["sarif", "rdjson", "gitlab", "github", "markdown", "json", "html"] {
         let done =
             repo.review(&["export", "--format", format]).success().says("Kept").says("Added");
-        assert_eq!(done.stdout.contains("It is fine"), format == "html", "{done}");
+        assert_eq!(
+            done.stdout.contains("It is fine"),
+            ["markdown", "json", "html"].contains(&format),
+            "{done}"
+        );
         repo.json(&["export", "--format", format]);
     }
     assert_eq!(repo.ledger_refs(), before);

@@ -56,7 +56,7 @@ fn reordering_squashing_and_picking_are_free() {
 }
 
 #[test]
-fn a_commit_of_a_burst_counts_alone_only_if_the_reviewer_saw_its_lines() {
+fn commits_that_were_reviewed_together_are_covered_only_together() {
     let repo = Reviewed::on_branch();
     let hidden = repo.commit("Draft", &[("a.txt", "never seen\n")]);
     repo.commit("Rewrite", &[("a.txt", "seen\n")]);
@@ -67,10 +67,11 @@ fn a_commit_of_a_burst_counts_alone_only_if_the_reviewer_saw_its_lines() {
     repo.reviewed("c.txt", "c\n");
     repo.git(&["checkout", "-q", "-b", "picked", "main"]);
     repo.git(&["cherry-pick", &seen]);
-    assert_free(&repo);
+    repo.review(&["check"]).exits(3);
+    repo.run(&[]);
     repo.git(&["cherry-pick", &hidden]);
     repo.run(&[]);
-    assert_eq!(repo.calls(), ["a.txt b.txt", "c.txt", "a.txt"]);
+    assert_eq!(repo.calls(), ["a.txt b.txt", "c.txt", "b.txt", "a.txt"]);
 }
 
 #[test]

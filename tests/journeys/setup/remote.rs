@@ -25,6 +25,8 @@ fn reviews_follow_a_push_once_it_has_arrived() {
     repo.review(&["init", "--remote", "origin"]).success();
     repo.commit("Leave a conflict", &[("a.txt", CONFLICT)]);
     assert!(head_was_reviewed(&repo));
+    // The review of the base is public already.
+    repo.review(&["sync"]).success();
 
     let arrived = arrival(&origin, "hooks");
     assert_eq!(repo.try_git(&["push", "-q"]).success().stderr, "");

@@ -2,6 +2,7 @@
 //! change the program and never the fixture. fixtures-repos/version-1.sh shows what is in it.
 
 use git_review::ledger::{By, Kind, Ledger};
+use git_review::model::ShortHash;
 use git_review::model::{Entry, FindingRef, RecordId, Source, Text, Thread, View};
 use git_review::workspace::Workspace;
 use itertools::Itertools;
@@ -40,7 +41,14 @@ fn thread_line(ledger: &Ledger, it: &Thread) -> String {
     let history = ledger.history(&[it]).unwrap().remove(0);
     let history = history.iter().map(|(judgment, _)| judgment.id.short()).collect_vec();
     let identity = (it.id(), &it.aliases, it.first.short(), it.seen.short(), history);
-    let state = (it.severity, &it.standing, it.inherited, it.code_hash, it.setup, it.returns);
+    let state = (
+        it.severity,
+        &it.standing,
+        it.inherited,
+        it.code_hash,
+        it.setup.unwrap_or(ShortHash([0; 8])),
+        it.returns,
+    );
     let values = serde_json::to_string(&(identity, (it.path(), source, span), state)).unwrap();
     format!("  thread {values} {}", claim(ledger, &it.text))
 }
@@ -54,7 +62,7 @@ fn entry_line(ledger: &Ledger, it: &Entry) -> String {
         (it.before.as_ref().map(view), it.after.as_ref().map(view), remark, &it.decisions)
     });
     let values = serde_json::to_string(&(it.thread, sides, &it.evidence, detail)).unwrap();
-    format!("  {} {values}", it.relation.name())
+    format!("  {} {values}", it.relation.kind().as_str())
 }
 
 fn contents(ledger: &Ledger) -> String {
@@ -63,7 +71,7 @@ fn contents(ledger: &Ledger) -> String {
     for it in judgments.sorted_by_key(|it| (it.reviewer.clone(), it.depth, it.id)) {
         let threads = [ledger.live(it.id).unwrap(), ledger.closed(it.id, None).unwrap()].concat();
         let entries = ledger.entries(it.id).unwrap();
-        let relations = entries.iter().map(|entry| entry.relation.name()).sorted();
+        let relations = entries.iter().map(|entry| entry.relation.kind().as_str()).sorted();
         let relations =
             relations.dedup_with_count().map(|(n, name)| format!(", {n} {name}")).join("");
         contents +=

@@ -24,6 +24,7 @@ fn judgment(depth: u64, basis: &[RecordId]) -> Judgment {
         basis: basis.to_vec(),
         cause: Cause::Join,
         depth,
+        passed_over: Vec::new(),
         follows: Vec::new(),
         lineage: Lineage { change: Some("main".into()), ..Lineage::default() },
         reviewer: "lint".parse().unwrap(),
@@ -71,7 +72,7 @@ fn any_thread(random: &mut Rng, ordinal: u32, files: u16) -> Thread {
     };
     let evidence = Evidence::SeverityRose { from: Severity::Low, to: Severity::High };
     let standing = match random.u8(0..6) {
-        0 => Standing::Uncertain { rivals: vec![ThreadId::of(["rival"])] },
+        0 => Standing::may_be(vec![ThreadId::of(["rival"])]),
         1 => Standing::Suppressed,
         2 | 3 => Standing::Resolved(Box::new(Resolution {
             after: None,
@@ -90,7 +91,7 @@ fn any_thread(random: &mut Rng, ordinal: u32, files: u16) -> Thread {
         standing,
         inherited: random.bool(),
         code_hash: ShortHash::of([random.u64(..).to_be_bytes()]),
-        setup: ShortHash::of([[random.u8(0..2)]]),
+        setup: Some(ShortHash::of([[random.u8(0..2)]])),
         returns: random.u32(0..2),
         event: None,
     }
@@ -232,7 +233,7 @@ fn a_resolved_thread_is_found_by_its_id() {
     append(&ledger, &judgment(1, &[]), ruling.clone(), None);
     let mut found = 0;
     for (entry, thread) in ruling.entries.iter().zip(&ruling.threads) {
-        let resolves = entry.detail.is_some() && entry.relation.name() == "resolved";
+        let resolves = entry.detail.is_some() && entry.relation.kind().as_str() == "resolved";
         let expected = BTreeSet::from_iter(thread.path().filter(|_| resolves).cloned());
         assert_eq!(ledger.resolved_paths(&thread.id().short()).unwrap(), expected);
         found += expected.len();
@@ -340,7 +341,7 @@ fn reading_creates_nothing_and_a_dropped_writer_writes_nothing() {
     assert_eq!((ledger.judgment(id).unwrap(), repo.ledger_refs()), (None, String::new()));
 
     append(&ledger, &judgment(1, &[]), Ruling::default(), None);
-    let index = || std::fs::read(repo.dir.join(".git/review/index-1.sqlite")).unwrap();
+    let index = || std::fs::read(repo.dir.join(".git/review/index-2.sqlite")).unwrap();
     let before = (index(), repo.ledger_refs());
     append(&open(&repo), &judgment(1, &[]), Ruling::default(), None);
     assert!((index(), repo.ledger_refs()) == before);

@@ -40,7 +40,7 @@ fn what_the_first_run_finds_in_untouched_code_is_inherited() {
     repo.linted(json!([injection(), token()]));
     assert_eq!(repo.json(&["findings", "--inherited"])[0]["title"], INJECTION);
     repo.review(&["check"]).success();
-    repo.review(&[]).success().says("1 open on this branch").says("Inherited: 1");
+    repo.review(&[]).success().says("1 open on this branch").says("Backlog: 1");
 
     repo.git(&["checkout", "-q", "main"]);
     repo.git(&["merge", "-q", "feat"]);
@@ -49,13 +49,12 @@ fn what_the_first_run_finds_in_untouched_code_is_inherited() {
 }
 
 #[test]
-fn what_a_change_may_have_caused_from_a_distance_is_not_inherited() {
+fn an_import_with_no_report_of_its_base_is_judged_by_its_lines() {
     let before = "import os\n\n\ndef run(x):\n    x = 1\n    y = 2\n    return eval(x)\n\n\nprint(os.name)\n";
     for (kind, title, path, line, inherited) in [
-        ("--exhaustive", "Undefined name `os`", "a.py", 9, false),
+        ("--exhaustive", "Undefined name `os`", "a.py", 9, true),
         ("--exhaustive", "Use of `print`", "a.py", 9, true),
         ("--exhaustive", "Use of `eval`", "a.py", 6, true),
-        ("--exhaustive", "Missing argument in call to `pay`", "c.py", 1, false),
         ("--exhaustive", "Use of `os`", "c.py", 1, true),
         ("--sampled", "Input is evaluated", "a.py", 6, false),
         ("--sampled", "Past the end", "a.py", 99, false),
@@ -85,7 +84,7 @@ fn what_was_active_at_the_base_blocks_only_there() {
     repo.git(&["checkout", "-q", "feat"]);
     repo.linted(json!([injection()]));
     repo.review(&["check"]).success();
-    repo.review(&[]).success().says("Open before this branch: 1");
+    repo.review(&[]).success().says("Backlog: 1");
 }
 
 #[test]

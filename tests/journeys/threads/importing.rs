@@ -97,9 +97,11 @@ fn a_renamed_file_keeps_its_threads() {
 #[test]
 fn a_thread_that_only_stays_uncertain_is_counted() {
     let repo = shop();
-    repo.linted(json!([token()]));
+    let mut serious = token();
+    serious["severity"] = "high".into();
+    repo.linted(json!([serious]));
     let judge = |round: &str| {
-        let code = format!("{}# {round}\n", repo.read("src/pay.py"));
+        let code = format!("{}# {round}\n", repo.read("src/pay.py").replace("token)", "token, 1)"));
         repo.commit("Configure", &[("ruff.toml", round), ("src/pay.py", &code)]);
         repo.review(&["reconcile", &repo.linted(json!([]))]).success()
     };

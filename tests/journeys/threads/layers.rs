@@ -6,15 +6,21 @@ const ROWS: &[&[&str]] = &[
     &["cli", "mcp", "tui"],
     &["service"],
     &["runner"],
+    &["history", "forge"],
     &["workspace"],
     &["ledger", "reviewers", "hooks", "config"],
     &["repo", "formats"],
-    &["reconcile", "rules", "redact"],
     &["text"],
+    &["reconcile", "rules", "redact"],
     &["model"],
 ];
-const WITHIN_A_ROW: &[(&str, &str)] =
-    &[("cli", "mcp"), ("config", "reviewers"), ("cli", "tui"), ("reconcile", "redact")];
+const WITHIN_A_ROW: &[(&str, &str)] = &[
+    ("cli", "mcp"),
+    ("config", "reviewers"),
+    ("cli", "tui"),
+    ("reconcile", "redact"),
+    ("reconcile", "rules"),
+];
 const PURE: &[&str] = &["reconcile", "rules", "redact", "model"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {

@@ -1,5 +1,6 @@
 //! The series behind the page's charts. Clocks serve for display only.
 
+use crate::model::RelationKind;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -45,7 +46,10 @@ pub fn open<'a>(
             is_open = opens;
         };
         for event in events {
-            step(clock.time_of(event), !["resolved", "suppressed"].contains(&event.entry.relation));
+            step(
+                clock.time_of(event),
+                !matches!(event.entry.relation, RelationKind::Resolved | RelationKind::Suppressed),
+            );
         }
         let latest_review = match thread.state {
             State::Dismissed | State::Deferred => thread.decisions.last().map(|it| it.at),

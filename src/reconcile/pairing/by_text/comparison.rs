@@ -22,6 +22,7 @@ pub struct Comparison {
     pub finding: usize,
     pub distance: Distance,
     pub share_too_little: bool,
+    pub name_the_same: bool,
 
     /// What the texts alone give.
     pub of_texts: Signals,
@@ -85,7 +86,15 @@ impl Pairing<'_> {
     fn compare_texts(&self, prior: usize, finding: usize, was: &Prose, now: &Prose) -> Comparison {
         let (of_texts, share_too_little) = (was.compare(now), was.share_too_little(now));
         let distance = Distance::of(&self.priors[prior], Face::of_finding(&self.findings[finding]));
-        Comparison { prior, finding, distance, share_too_little, of_texts, signals: of_texts }
+        Comparison {
+            prior,
+            finding,
+            distance,
+            share_too_little,
+            name_the_same: was.names_the_same(now),
+            of_texts,
+            signals: of_texts,
+        }
     }
 
     /// `rerun` says from 0 to 1 how plainly the run rewords earlier findings.

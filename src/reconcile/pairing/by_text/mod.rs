@@ -112,6 +112,14 @@ impl Pairing<'_> {
         {
             return RULED_OUT;
         }
+        // Asked about the same line again, it rates it the same, and names the same things in it.
+        let is_same_remark = (was.path, was.line(), was.severity)
+            == (now.path, now.line(), now.severity)
+            && it.name_the_same
+            && for_rule >= 0.0;
+        if prior.is_reviewed_again && prior.trace.change.is_same_code() && is_same_remark {
+            return log_odds + 1.5 * NAMED;
+        }
         let is_too_weak = it.share_too_little || prior.is_decided && of_texts < LEAST_TO_INHERIT;
         let is_stock =
             it.distance > Distance::Near && now.span.is_some() && stock.contains(&key(now.words()));
@@ -139,11 +147,23 @@ impl Pairing<'_> {
             && was.claim.excerpt.is_some()
             && now.claim.excerpt.is_some()
             && match distance {
+                _ if !was.overlaps(now) && are_about_twin_lines(was, now) => true,
                 Distance::OtherFile => true,
                 Distance::OtherScope => is_repeat || names_own_scope(was) && names_own_scope(now),
                 _ => is_repeat && is_on_new_code() == Some(true),
             }
     }
+}
+
+/// Whether two lines look alike, and each finding names something that only its own line has.
+fn are_about_twin_lines(a: Face, b: Face) -> bool {
+    let [ours, theirs] = [a, b].map(|it| words(it.code()).collect::<FxHashSet<_>>());
+    let names_own = |face: Face, own: &FxHashSet<&str>, other: &FxHashSet<&str>| {
+        words(&face.claim.title).any(|it| own.contains(it) && !other.contains(it))
+    };
+    2 * ours.intersection(&theirs).count() >= ours.len().max(theirs.len())
+        && names_own(a, &ours, &theirs)
+        && names_own(b, &theirs, &ours)
 }
 
 fn names_own_scope(face: Face) -> bool {

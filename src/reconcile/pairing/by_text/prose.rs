@@ -23,6 +23,8 @@ pub struct Prose {
     words: Vec<[char; 4]>,
     phrases: Vec<(u32, u32)>,
     names: Vec<u32>,
+    /// All that it quotes from the code.
+    code: Vec<u32>,
 }
 
 impl Prose {
@@ -48,6 +50,7 @@ impl Prose {
                 terms: unit_vector(numbers(|_| true), worth),
                 words: set(numbers(|role| role == Role::Prose).map(|it| vocabulary.start_of(it))),
                 phrases: set(numbers(|role| role != Role::Name).tuple_windows()),
+                code: set(numbers(|role| role != Role::Prose)),
                 names: set(numbers(|role| role == Role::Name)),
             }
         };
@@ -80,6 +83,10 @@ impl Prose {
     pub fn share_too_little(&self, other: &Self) -> bool {
         let (a, b) = (self.terms.len(), other.terms.len());
         a.max(b) <= LONGEST_TITLE && self.products(other).count() < a.min(b).min(3)
+    }
+
+    pub fn names_the_same(&self, other: &Self) -> bool {
+        !self.code.is_empty() && self.code == other.code
     }
 
     fn products(&self, other: &Self) -> impl Iterator<Item = f32> {

@@ -1,0 +1,81 @@
+//! A secret that one finding has pointed at stays out of all that is written after it.
+
+use anyhow::Result;
+
+use crate::history::search::{Earlier, predecessors};
+use crate::history::thread_set::{SnapshotCode, rank};
+use crate::ledger::Ledger;
+use crate::model::{Change, Finding, RecordId, Reported, RunId, Severity, Source, Thread};
+use crate::reconcile::{self, Code};
+use crate::workspace::Workspace;
+
+/// Fewer threads than this are read sooner than a memo is written.
+const WORTH_A_MEMO: usize = 500;
+
+/// Earlier findings in files with secrets. The redactor learns the values again from where they point.
+pub struct KnownSecrets(Vec<Reported>);
+
+impl KnownSecrets {
+    pub fn among<'a>(
+        ws: &Workspace,
+        change: &Change,
+        earlier: impl IntoIterator<Item = &'a Earlier>,
+    ) -> Result<Self> {
+        let mut pointers = Vec::new();
+        for earlier in earlier {
+            let mut threads = beside_secrets(ws.ledger()?, earlier.judgment.id)?;
+            if threads.is_empty() {
+                continue;
+            }
+            for source in rank(ws, vec![earlier.clone()], change.head)? {
+                let code = SnapshotCode::of(ws, change, source.changed(ws, &threads, change)?);
+                ws.ledger()?.read_texts(threads.iter_mut().map(|thread| &mut thread.text))?;
+                reconcile::project(&mut threads, &code);
+                code.was_readable()?;
+            }
+            for thread in threads {
+                let claim = thread.text.claim();
+                pointers.push(Reported {
+                    rule: claim.rule.clone(),
+                    path: thread.path().cloned(),
+                    span: thread.place.as_ref().and_then(|place| place.span),
+                    ..Reported::new(claim.title.clone(), thread.severity)
+                });
+            }
+        }
+        Ok(Self(pointers))
+    }
+
+    /// Anchors a report with these secrets taken out of it.
+    pub fn anchor(self, run: RunId, mut reported: Vec<Reported>, code: &dyn Code) -> Vec<Finding> {
+        let count = reported.len();
+        reported.extend(self.0);
+        let mut findings = reconcile::anchor(run, reported, code);
+        findings.truncate(count);
+        findings
+    }
+}
+
+/// A judgment's live threads in files with secrets.
+fn beside_secrets(ledger: &Ledger, judgment: RecordId) -> Result<Vec<Thread>> {
+    let has_none = format!("no secrets {judgment}");
+    if ledger.memo(&has_none) == Some(true) {
+        return Ok(Vec::new());
+    }
+    let mut threads = ledger.live(judgment)?;
+    let is_many = threads.len() >= WORTH_A_MEMO;
+    threads.retain(|it| it.place.as_ref().is_some_and(|place| place.source == Source::Withheld));
+    if is_many && threads.is_empty() {
+        ledger.set_memo(&has_none, &true);
+    }
+    Ok(threads)
+}
+
+/// What somebody wrote about a change's code, without its secrets.
+pub fn redact(ws: &Workspace, change: &Change, run: RunId, text: &str) -> Result<String> {
+    let code = SnapshotCode::of(ws, change, []);
+    let remark = Reported { body: text.into(), ..Reported::new("Remark", Severity::Info) };
+    let secrets = KnownSecrets::among(ws, change, predecessors(ws, change)?.values().flatten())?;
+    let redacted = secrets.anchor(run, vec![remark], &code);
+    Ok(redacted.iter().map(|finding| finding.text.claim().body.as_str()).collect())
+}

@@ -1,0 +1,40 @@
+//! What the ledger says of a change, and the judgments that add to it.
+//!
+//! 1. `change` says where the change under review starts.
+//! 2. `search` finds the earlier judgments whose code leads to its head.
+//! 3. `thread_set` loads one reviewer's threads from those, and joins them if there are several.
+//! 4. `judging` relates a run's findings to that set, and appends the run with its judgment.
+//!
+//! A read takes the first three steps. `tracked` then weighs decisions, and `origins` tells the
+//! change's own threads from the backlog. `covering_runs` says which commits have been reviewed.
+
+pub mod address;
+pub mod change;
+pub mod commits;
+mod covering_runs;
+mod events;
+mod judging;
+pub mod keys;
+mod locate;
+mod origins;
+mod reachability;
+mod references;
+mod rewrites;
+mod search;
+mod thread_set;
+mod tracked;
+mod waivers;
+
+pub use covering_runs::{CoveringRuns, LiveRun, Standard, Whose, is_review};
+pub use events::{histories, listed_entries, with_views};
+pub use judging::{
+    KnownSecrets, Purpose, carry_to_pushed, join_change, record, record_locked, redact, store_joins,
+};
+pub use locate::{Addressed, Located, judgment_of, locate, thread_now, thread_set_of, threads_now};
+pub use reachability::Reachability;
+pub use references::References;
+pub use rewrites::note_rewrites;
+pub use search::{ByReviewer, Earlier, predecessors};
+pub use thread_set::{Access, Closed, ThreadSet};
+pub use tracked::{ThreadList, Tracked, list, read_texts};
+pub use waivers::{resolved_in_change, waivers};

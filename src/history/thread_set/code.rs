@@ -1,0 +1,150 @@
+//! Lets the matcher read a snapshot and the versions before it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use itertools::Itertools;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::history::judgment_of;
+use crate::model::{BlobId, Change, RepoPath, Run, RunId, Snapshot, Thread, TreeId, Trigger};
+use crate::reconcile::{Changed, Code};
+use crate::repo::{FileChange, FileEntry, Repo};
+use crate::workspace::Workspace;
+
+pub struct SnapshotCode<'a> {
+    ws: &'a Workspace,
+    tree: TreeId,
+    base: Option<TreeId>,
+    changed: Vec<Changed>,
+    texts: Mutex<FxHashMap<BlobId, Option<Arc<str>>>>,
+    failure: OnceLock<String>,
+}
+
+impl<'a> SnapshotCode<'a> {
+    /// A change's head. Where a path is among `changed` twice, the first counts.
+    pub fn of(
+        ws: &'a Workspace,
+        change: &Change,
+        changed: impl IntoIterator<Item = Changed>,
+    ) -> Self {
+        let mut by_path = BTreeMap::new();
+        for change in changed {
+            by_path.entry(change.path.clone()).or_insert(change);
+        }
+        Self::new(
+            ws,
+            change.head.tree,
+            change.base().map(|base| base.tree),
+            by_path.into_values().collect(),
+        )
+    }
+
+    /// The tree `to`, with what changed since `from`.
+    pub fn between(ws: &'a Workspace, from: TreeId, to: TreeId) -> Result<Self> {
+        let changed = changed_between(&ws.repo, Some(from), to)?;
+        ws.repo.fetch_missing(
+            &changed.iter().flat_map(|it| [it.before, it.after]).flatten().collect_vec(),
+        )?;
+        Ok(Self::new(ws, to, Some(from), changed))
+    }
+
+    fn new(ws: &'a Workspace, tree: TreeId, base: Option<TreeId>, changed: Vec<Changed>) -> Self {
+        Self { ws, tree, base, changed, texts: Mutex::default(), failure: OnceLock::new() }
+    }
+
+    /// In a partial clone, fetches today's version of each changed file.
+    pub fn fetch_changed(&self) -> Result<()> {
+        self.ws.repo.fetch_missing(&self.changed.iter().filter_map(|it| it.after).collect_vec())
+    }
+
+    pub fn run(&self, id: RunId) -> Option<Run> {
+        self.noting_failure(self.ws.ledger().and_then(|ledger| ledger.run(id)))
+    }
+
+    fn reviewed_by(&self, run: &Run) -> Result<Option<Vec<Changed>>> {
+        let (repo, head) = (&self.ws.repo, run.scope.head);
+        // An import's scope is its whole branch, of which the judgment before it had seen some.
+        let judgment = (run.trigger == Trigger::Import)
+            .then(|| judgment_of(self.ws, run.id))
+            .transpose()?
+            .flatten();
+        let before = judgment
+            .and_then(|it| it.basis.first().copied())
+            .map(|id| self.ws.ledger()?.judgment(id));
+        let seen =
+            before.transpose()?.flatten().map(|it| it.snapshot).filter(|it| it.tree != head.tree);
+        let Some(base) = seen.or(run.scope.base) else { return Ok(None) };
+        let is_here = can_compare(repo, base)? && can_compare(repo, head)?;
+        is_here.then(|| changed_between(repo, Some(base.tree), head.tree)).transpose()
+    }
+
+    /// To the matcher, a file that could not be read looks deleted. So whatever it concluded may be
+    /// used only after this has passed.
+    pub fn was_readable(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |failure| Err(anyhow::anyhow!("{failure}")))
+    }
+
+    fn noting_failure<T>(&self, read: Result<Option<T>>) -> Option<T> {
+        read.unwrap_or_else(|error| {
+            self.failure.get_or_init(|| format!("{error:#}"));
+            None
+        })
+    }
+}
+
+impl Code for SnapshotCode<'_> {
+    fn blob_at(&self, path: &RepoPath) -> Option<BlobId> {
+        self.noting_failure(self.ws.repo.blob_at(self.tree, path))
+    }
+
+    fn text(&self, blob: BlobId) -> Option<Arc<str>> {
+        if let Some(text) = self.texts.lock().get(&blob) {
+            return text.clone();
+        }
+        let bytes = self.noting_failure(self.ws.repo.text_blob(blob));
+        let text = bytes.map(|bytes| Arc::from(encoding_rs::UTF_8.decode(&bytes).0));
+        self.texts.lock().insert(blob, text.clone());
+        text
+    }
+
+    fn first_change(&self, thread: &Thread) -> Option<Vec<Changed>> {
+        let first =
+            self.run(thread.first.run).and_then(|run| self.noting_failure(self.reviewed_by(&run)));
+        // After a rebase, a duplicate has the same edits on commits that are still here.
+        first.or_else(|| {
+            let copy = self
+                .run(thread.seen.run)
+                .filter(|it| it.ending.originals().contains(&thread.first.run))?;
+            self.noting_failure(self.reviewed_by(&copy))
+        })
+    }
+
+    fn base_blob(&self, path: &RepoPath) -> Option<BlobId> {
+        self.noting_failure(self.ws.repo.blob_at(self.base?, path))
+    }
+
+    fn is_duplicate(&self, run: RunId) -> bool {
+        self.run(run).is_some_and(|run| !run.ending.originals().is_empty())
+    }
+
+    fn changed(&self) -> &[Changed] {
+        &self.changed
+    }
+}
+
+pub fn changed_between(repo: &Repo, from: Option<TreeId>, to: TreeId) -> Result<Vec<Changed>> {
+    let changed = |change: FileChange| {
+        let blob = |entry: FileEntry| entry.mode.is_file().then_some(entry.blob);
+        let (before, after) = (change.before.and_then(blob), change.after.and_then(blob));
+        (before != after).then_some(Changed { path: change.path, before, after })
+    };
+    Ok(repo.changes(from, to)?.into_iter().filter_map(changed).collect())
+}
+
+/// Whether this clone has a snapshot's tree, or can fetch it as a partial clone does.
+pub fn can_compare(repo: &Repo, snapshot: Snapshot) -> Result<bool> {
+    Ok(repo.has_tree(snapshot.tree) || !snapshot.dirty && repo.commit(snapshot.commit)?.is_some())
+}

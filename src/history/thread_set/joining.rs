@@ -1,0 +1,210 @@
+//! Loads the threads of each predecessor, and has the matcher unite them.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::{Access, Closed, Ranked, SnapshotCode, ThreadSet};
+use crate::model::{
+    Ancestry, Change, FindingRef, Relation, RepoPath, ReviewerKind, Ruling, Run, Standing, Thread,
+};
+use crate::reconcile::{self, Code, Extent, Joined, Predecessor, Review};
+
+impl<'a> ThreadSet<'a> {
+    pub(super) fn load_threads(&mut self, closed: Closed, access: Access) -> Result<()> {
+        let (ws, ledger) = (self.ws, self.ws.ledger()?);
+        let Some(first) = self.sources.first() else { return Ok(()) };
+        let kind = first.run.as_ref().map_or(ReviewerKind::Sampled, |run| run.reviewer_kind);
+        // A linter's list can be long, and an earlier state of the branch holds all that it rests on.
+        let holds_rest =
+            kind == ReviewerKind::Exhaustive && first.earlier.ancestry == Ancestry::Rewritten;
+        let is_needed =
+            |it: &&Ranked| it.is_news || !holds_rest || it.earlier.ancestry != Ancestry::Ancestor;
+        let sources = self.sources.iter().filter(is_needed).collect_vec();
+        let mut threads: Vec<_> =
+            sources.iter().map(|it| ledger.live(it.earlier.judgment.id)).try_collect()?;
+        let changed =
+            sources.iter().zip(&threads).map(|(it, threads)| it.changed(ws, threads, &self.change));
+        let changed: Vec<_> = changed.try_collect()?;
+        let code = SnapshotCode::of(ws, &self.change, changed.iter().flatten().cloned());
+        if threads.iter().any(|it| !it.is_empty()) {
+            code.fetch_changed()?;
+        }
+        let unloaded = self.load_closed(&sources, &mut threads, &code, closed, access)?;
+        if let [only] = sources[..]
+            && (only.earlier.ancestry == Ancestry::Ancestor
+                || holds_rest && access == Access::Write)
+        {
+            (self.threads, self.code, self.unloaded) = (threads.remove(0), code, unloaded);
+            return Ok(());
+        }
+
+        let before = threads.iter().map(|threads| outline(threads)).collect_vec();
+        let known = threads[0].iter().map(|thread| thread.first).collect();
+        let codes =
+            changed.into_iter().map(|it| SnapshotCode::of(ws, &self.change, it)).collect_vec();
+        let entered: Vec<_> = sources.iter().map(|it| self.code_on_entering(it)).try_collect()?;
+        let vouchers: Vec<_> = sources.iter().map(|it| self.voucher(it)).try_collect()?;
+        let predecessors = itertools::izip!(&sources, &codes, &entered, &vouchers).map(
+            |(source, code, entered, voucher)| {
+                let Ranked { earlier, is_news, is_outdated, .. } = source;
+                Predecessor {
+                    ancestry: match (earlier.ancestry, access) {
+                        (Ancestry::Rewritten, Access::Read) => Ancestry::Copied,
+                        (ancestry, _) => ancestry,
+                    },
+                    depth: earlier.judgment.depth,
+                    is_same_tree: earlier.judgment.snapshot.tree == self.change.head.tree,
+                    is_news: *is_news,
+                    is_outdated: *is_outdated,
+                    lines: &earlier.judgment.lineage.lines,
+                    vouches_for: voucher,
+                    code,
+                    entered: entered.as_ref().map(|it| it as &dyn Code),
+                }
+            },
+        );
+        let Joined { mut ruling, returned, borrowed, used } =
+            reconcile::join(&predecessors.collect_vec(), threads, kind, &code);
+        codes.iter().chain(entered.iter().flatten()).try_for_each(SnapshotCode::was_readable)?;
+        if let Some(run) =
+            self.run().filter(|it| it.scope.head == self.change.head && it.ending.is_complete())
+        {
+            judge_latecomers(&mut ruling, run, &known, &code);
+        }
+        let is_unused = |(at, it): &(usize, &&Ranked)| {
+            it.earlier.ancestry == Ancestry::SharesLine && !used.contains(at)
+        };
+        let passed_over = sources
+            .iter()
+            .enumerate()
+            .filter(is_unused)
+            .map(|(_, it)| it.earlier.judgment.id)
+            .collect();
+        drop(vouchers);
+        self.join = (!before.contains(&outline(&ruling.threads))).then_some(ruling.entries);
+        (self.threads, self.returned, self.borrowed) = (ruling.threads, returned, borrowed);
+        (self.code, self.unloaded, self.passed_over) = (code, unloaded, passed_over);
+        Ok(())
+    }
+
+    /// Adds resolved threads: the first predecessor's on the paths that matter, and those of the
+    /// others that it may lack. Returns where the rest are.
+    fn load_closed(
+        &self,
+        sources: &[&Ranked],
+        threads: &mut [Vec<Thread>],
+        code: &SnapshotCode,
+        closed: Closed,
+        access: Access,
+    ) -> Result<Option<(crate::model::RecordId, BTreeSet<RepoPath>)>> {
+        let ledger = self.ws.ledger()?;
+        let holder = sources.first().filter(|it| it.earlier.ancestry <= Ancestry::Rewritten);
+        let holder = holder.map(|it| it.earlier.judgment.id);
+        for (source, threads) in sources.iter().zip(&mut *threads).skip(holder.iter().len()) {
+            if !source.is_outdated {
+                threads.extend(ledger.closed_apart(source.earlier.judgment.id, holder)?);
+            }
+        }
+        let Some((holder, (own, others))) = holder.zip(threads.split_first_mut()) else {
+            return Ok(None);
+        };
+        let mut paths = match closed {
+            Closed::All => {
+                return ledger.closed(holder, None).map(|all| own.extend(all)).map(|()| None);
+            }
+            Closed::None
+                if access == Access::Read && others.is_empty() && code.changed().is_empty() =>
+            {
+                return Ok(None);
+            }
+            Closed::None => BTreeSet::new(),
+            Closed::Near(paths) => paths,
+        };
+        // The code of a resolved thread may be back, and another predecessor may have it still open.
+        paths.extend(code.changed().iter().map(|change| change.path.clone()));
+        let live: FxHashSet<_> =
+            own.iter().filter(|_| !others.is_empty()).map(|it| it.first).collect();
+        let foreign = others.iter().flatten().filter(|it| !live.contains(&it.first));
+        paths.extend(foreign.filter_map(Thread::path).dedup().cloned());
+        own.extend(ledger.closed(holder, Some(&paths))?);
+        Ok(Some((holder, paths)))
+    }
+
+    fn code_on_entering(&self, source: &Ranked) -> Result<Option<SnapshotCode<'a>>> {
+        let commit = source.earlier.entered.filter(|&it| {
+            source.earlier.ancestry >= Ancestry::Copied && it != self.change.head.commit
+        });
+        commit
+            .map(|it| {
+                Ok(SnapshotCode::of(self.ws, &Change::nameless(self.ws.repo.snapshot(it)?), []))
+            })
+            .transpose()
+    }
+
+    /// Tells which of a predecessor's threads are about a change that we have, where that change
+    /// cannot be read: all if we have its base, and else those of its own branch.
+    fn voucher<'s>(&'s self, source: &'s Ranked) -> Result<impl Fn(&Thread) -> bool + 's> {
+        let (lineage, head) = (&source.earlier.judgment.lineage, self.change.head.commit);
+        let has_base = source.earlier.ancestry <= Ancestry::Rewritten
+            || lineage.base.map_or(Ok(false), |base| self.ws.repo.is_ancestor(base, head))?;
+        Ok(move |thread: &Thread| {
+            let is_of_branch =
+                |run: Run| run.scope.change.is_some() && run.scope.change == lineage.change;
+            has_base
+                || source.run.as_ref().is_some_and(|run| run.id == thread.first.run)
+                || self.code.run(thread.first.run).is_some_and(is_of_branch)
+        })
+    }
+}
+
+/// As much of some threads as tells whether a join has changed anything.
+fn outline(threads: &[Thread]) -> BTreeSet<(FindingRef, usize, bool, bool)> {
+    let one = |it: &Thread| {
+        (it.first, it.aliases.len(), it.standing == Standing::Open, it.standing.is_active())
+    };
+    threads.iter().map(one).collect()
+}
+
+/// Threads may reach a snapshot after its own `run` was judged. Judges them as that run would have,
+/// had they come first: it did not report them. `known` are those in its own judgment.
+fn judge_latecomers(
+    ruling: &mut Ruling,
+    run: &Run,
+    known: &FxHashSet<FindingRef>,
+    code: &dyn Code,
+) {
+    let kind_of = |thread: &Thread| (thread.path().cloned(), thread.text.claim().rule.clone());
+    // Where a linter found something of the same kind, it may have found this under another id.
+    let found_anew =
+        ruling.threads.iter().filter(|it| it.first.run == run.id && it.aliases.is_empty());
+    let found_anew: BTreeSet<_> =
+        found_anew.filter(|_| run.reviewer_kind == ReviewerKind::Exhaustive).map(kind_of).collect();
+    let is_late = |it: &mut Thread| {
+        it.standing.is_active() && !known.contains(&it.first) && !found_anew.contains(&kind_of(it))
+    };
+    let late = ruling.threads.extract_if(.., is_late).collect_vec();
+    let review = Review {
+        kind: run.reviewer_kind,
+        tool: &run.tools(),
+        setup: run.setup_hash(),
+        findings: Vec::new(),
+        verdicts: &[],
+        extent: if run.coverage.declared {
+            Extent::Declared(&run.scope.paths)
+        } else {
+            Extent::Implied
+        },
+        gaps: &run.coverage.gaps,
+        decisions: &[],
+        reviewed_lines: &[],
+    };
+    let Ruling { mut entries, threads } = reconcile::judge(late, review, code);
+    entries.retain(|it| !matches!(it.relation, Relation::Carried { .. }));
+    let judged: BTreeSet<_> = entries.iter().map(|entry| entry.thread).collect();
+    ruling.entries.retain(|entry| !judged.contains(&entry.thread));
+    ruling.entries.extend(entries);
+    ruling.threads.extend(threads);
+}

@@ -1,0 +1,89 @@
+//! Tells whether the edits that a model's thread was first reported on have been taken back: by a
+//! revert, or because their commit was dropped.
+
+use std::ops::Range;
+
+use super::line_diff::{hunks, text_of};
+use super::source::lines_of;
+use super::trace::Trace;
+use super::tracker::CodeTracker;
+use super::{Changed, Code, excerpt};
+use crate::model::{ShortHash, Thread};
+use crate::rules::lineage::EditState;
+
+/// One hunk of a reviewed change.
+pub struct Edit {
+    added: Vec<ShortHash>,
+    removed: Vec<ShortHash>,
+    /// Whether its place in the file is again as it was before.
+    is_undone: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FirstEdit {
+    /// The edit that wrote the thread's own line.
+    OfItsLine(EditState),
+    /// The whole change, if the thread is on a line that it did not write, or on none.
+    Elsewhere(EditState),
+}
+
+/// `None` if this clone lacks the change.
+pub fn first_edit(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> Option<FirstEdit> {
+    let edits = tracker.first_edits.get_or(thread.first.run, || {
+        let files = tracker.code.first_change(thread)?;
+        Some(files.iter().flat_map(|file| edits_in(tracker.code, file)).collect())
+    })?;
+    let state = |is_undone| if is_undone { EditState::Undone } else { EditState::Present };
+    let line = excerpt::first_line_hash(thread);
+    let Some(edit) = edits.iter().find(|it| line.is_some_and(|line| it.added.contains(&line)))
+    else {
+        return Some(FirstEdit::Elsewhere(state(
+            !edits.is_empty() && edits.iter().all(|it| it.is_undone),
+        )));
+    };
+    let is_undone = match &trace.place {
+        _ if trace.change.is_same_code() => false,
+        None => edit.is_undone,
+        // What stands for it now may be the code that it replaced, or somebody else's.
+        Some(place) => {
+            let document = tracker.current(&place.path)?;
+            let now = excerpt::mark(document.line(lines_of(place.span?).start));
+            let base = tracker.code.base_blob(&place.path).and_then(|blob| tracker.code.text(blob));
+            let is_in_base =
+                || base.is_some_and(|it| it.lines().any(|line| excerpt::mark(line) == now));
+            edit.removed.contains(&now) || edit.is_undone && is_in_base()
+        }
+    };
+    Some(FirstEdit::OfItsLine(state(is_undone)))
+}
+
+fn edits_in(code: &dyn Code, file: &Changed) -> Vec<Edit> {
+    let now = code.blob_at(&file.path);
+    let [Some(before), Some(after), Some(today)] =
+        [file.before, file.after, now].map(|it| text_of(code, it))
+    else {
+        return vec![Edit {
+            added: Vec::new(),
+            removed: Vec::new(),
+            is_undone: now == file.before,
+        }];
+    };
+    let since = hunks(&before, &today);
+    let (old, new): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());
+    let marks = |lines: &[&str], range: &Range<u32>| {
+        lines
+            .iter()
+            .take(range.end as usize)
+            .skip(range.start as usize)
+            .map(|it| excerpt::mark(it))
+            .collect()
+    };
+    let edit = |hunk: gix::diff::blob::Hunk| Edit {
+        added: marks(&new, &hunk.after),
+        removed: marks(&old, &hunk.before),
+        is_undone: !since
+            .iter()
+            .any(|it| it.before.start <= hunk.before.end && hunk.before.start <= it.before.end),
+    };
+    hunks(&before, &after).into_iter().map(edit).collect()
+}

@@ -1,0 +1,64 @@
+//! The note that a hook leaves for the worker, so that git need not wait for any planning.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::files::{self, Durability};
+use crate::model::CommitId;
+use crate::repo::Repo;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HookEvent {
+    pub dir: OsString,
+    pub head: CommitId,
+    pub branch: Option<String>,
+    /// Git calls the last hook of a rebase just before the rebase ends.
+    pub rebasing: bool,
+    pub left: Timestamp,
+    process: u32,
+}
+
+impl HookEvent {
+    /// `None` before the first commit.
+    pub fn of(repo: &Repo) -> Result<Option<Self>> {
+        let Some(head) = repo.head()? else { return Ok(None) };
+        Ok(Some(Self {
+            dir: repo.home_dir().into(),
+            head,
+            branch: repo.branch()?,
+            rebasing: repo.is_rebasing(),
+            left: Timestamp::now(),
+            process: std::process::id(),
+        }))
+    }
+
+    /// Oldest first.
+    pub fn all(repo: &Repo) -> Vec<Self> {
+        files::list(&folder(repo)).iter().filter_map(|path| files::read(path)).collect()
+    }
+
+    /// An event that a crash loses costs nothing: the next review finds the commit in the graph.
+    pub fn leave(&self, repo: &Repo) -> Result<()> {
+        files::write(&self.path(&folder(repo)), self, Durability::Cached)
+    }
+
+    pub fn is_waiting(&self, repo: &Repo) -> bool {
+        self.path(&folder(repo)).exists()
+    }
+
+    pub fn remove(&self, repo: &Repo) -> Result<()> {
+        Ok(files::remove(&self.path(&folder(repo)))?)
+    }
+
+    fn path(&self, folder: &Path) -> PathBuf {
+        folder.join(format!("{:024}-{}.json", self.left.as_nanosecond(), self.process))
+    }
+}
+
+fn folder(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("markers")
+}

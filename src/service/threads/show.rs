@@ -1,0 +1,140 @@
+//! `show`: one run with its findings, or one thread with its history.
+
+use anyhow::Result;
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::findings::{Filter, matching};
+use crate::history::address::findings_of;
+use crate::history::change::{self, Selector};
+use crate::history::{Closed, ThreadList, Tracked, histories, list, read_texts, thread_now};
+use crate::model::{ListedThread, RunView, SHORTEST_PREFIX, Thread, ThreadDetail};
+use crate::runner::{RunViewer, resolve_finding, resolve_run};
+use crate::service::runs;
+use crate::text::hinted;
+use crate::workspace::Workspace;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Shown {
+    Run(Box<RunDetail>),
+    Thread(Box<ThreadDetail>),
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct RunDetail {
+    #[serde(flatten)]
+    pub run: RunView,
+    /// As the run reported them, with today's decisions.
+    pub findings: Vec<ListedThread>,
+}
+
+/// `id` is a run, `RUN/F3` or a thread. With none, the latest run.
+pub fn show(ws: &Workspace, id: Option<&str>) -> Result<Shown> {
+    let Some(id) = id.map(str::trim) else {
+        let latest = runs::list(ws, Some(1))?.pop();
+        return show_run(
+            ws,
+            latest.ok_or_else(|| hinted("there is no run yet", "git review run"))?,
+        );
+    };
+    if id.contains('/') {
+        return show_finding(ws, id);
+    }
+    let prefix = id.to_ascii_lowercase();
+    if prefix.len() < SHORTEST_PREFIX || !prefix.chars().all(|c| c.is_ascii_hexdigit()) {
+        let hint = "give at least 4 hex digits of a run or a thread, or RUN/F3";
+        return Err(hinted(format!("{id:?} is not an id"), hint));
+    }
+    let run = resolve_run(ws, &prefix);
+    let is_run = run.is_ok() || !ws.ledger()?.runs_starting(&prefix)?.is_empty();
+    let mut threads = at_head(ws, &prefix, Closed::None)?;
+    if threads.is_empty() && !is_run {
+        threads = elsewhere(ws, &prefix)?;
+    }
+    match (threads.len(), is_run) {
+        (0, true) => show_run(ws, RunViewer::new(ws)?.by_id(run?)?),
+        (1, false) => Ok(Shown::Thread(Box::new(detailed(ws, &mut threads)?.swap_remove(0)))),
+        (0, false) => {
+            Err(hinted(format!("no run or thread starts with {id}"), "git review findings --all"))
+        }
+        _ => {
+            let threads = threads.iter().take(5).map(|tracked| format!("thread {}", tracked.id));
+            let candidates = threads.chain(run.map(|run| format!("run {run}"))).join(", ");
+            Err(hinted(format!("{id} is ambiguous: {candidates}"), "give more of the id"))
+        }
+    }
+}
+
+/// The threads that `findings` would list, each with its history.
+pub fn details(ws: &Workspace, filter: &Filter) -> Result<Vec<ThreadDetail>> {
+    detailed(ws, &mut matching(ws, filter)?)
+}
+
+fn show_run(ws: &Workspace, run: RunView) -> Result<Shown> {
+    let mut tracked = match ws.ledger()?.run(run.run)? {
+        Some(ended) => ThreadList::of(ws, &change::of_scope(ws, &ended.scope)?)?
+            .track(&ended, findings_of(ws, ended.id)?)?,
+        None => Vec::new(),
+    };
+    read_texts(ws, &mut tracked)?;
+    Ok(Shown::Run(Box::new(RunDetail {
+        run,
+        findings: tracked.iter().map(Tracked::listed).collect(),
+    })))
+}
+
+/// The claim as it was made, with the state and the history that its thread has now.
+fn show_finding(ws: &Workspace, address: &str) -> Result<Shown> {
+    let finding = resolve_finding(ws, address)?;
+    let (change, now) = thread_now(ws, &finding)?;
+    let mut tracked = ThreadList::of(ws, &change)?.track(&finding.run, vec![now])?.swap_remove(0);
+    let history = histories(ws, &[&tracked.thread])?.swap_remove(0);
+    let Thread { seen, text, severity, place, .. } = finding.thread;
+    tracked.thread = Thread { seen, text, severity, place, ..tracked.thread };
+    let detail = ThreadDetail {
+        listed: tracked.listed(),
+        history,
+        superseded_decisions: tracked.superseded,
+    };
+    Ok(Shown::Thread(Box::new(detail)))
+}
+
+fn at_head(ws: &Workspace, prefix: &str, closed: Closed) -> Result<Vec<Tracked>> {
+    let Some(change) = Selector::default().find(ws)? else { return Ok(Vec::new()) };
+    let mut threads = ThreadList::of(ws, &change)?.load(None, closed)?;
+    threads.retain(|tracked| tracked.ids().any(|id| id.to_string().starts_with(prefix)));
+    Ok(threads)
+}
+
+/// Looks among HEAD's resolved threads, and then in the rest of the ledger.
+fn elsewhere(ws: &Workspace, prefix: &str) -> Result<Vec<Tracked>> {
+    let ledger = ws.ledger()?;
+    // A resolved thread may have followed its file's renaming, and is then among `All`.
+    for closed in [Closed::Near(ledger.resolved_paths(prefix)?), Closed::All] {
+        let found = at_head(ws, prefix, closed)?;
+        if !found.is_empty() {
+            return Ok(found);
+        }
+    }
+    let mut found = Vec::new();
+    for (_, thread) in ledger.locate(prefix)?.into_iter().unique_by(|(_, thread)| thread.first) {
+        if let Some(run) = ledger.run(thread.seen.run)? {
+            found.extend(
+                ThreadList::of(ws, &change::of_scope(ws, &run.scope)?)?
+                    .track(&run, vec![thread])?,
+            );
+        }
+    }
+    Ok(found)
+}
+
+fn detailed(ws: &Workspace, threads: &mut [Tracked]) -> Result<Vec<ThreadDetail>> {
+    let listed = list(ws, threads)?;
+    let histories = histories(ws, &threads.iter().map(|tracked| &tracked.thread).collect_vec())?;
+    let details = itertools::izip!(listed, histories, threads).map(|(listed, history, tracked)| {
+        ThreadDetail { listed, history, superseded_decisions: tracked.superseded.clone() }
+    });
+    Ok(details.collect())
+}
