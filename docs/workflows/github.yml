@@ -1,7 +1,11 @@
 # Save as .github/workflows/review.yml, and set the variable GIT_REVIEW_URL to git review's repository.
 name: Review
 
-on: pull_request
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [main]
 
 permissions:
   contents: write # Publishes refs/reviews/*. A fork's job gets a read-only token, and still gates.

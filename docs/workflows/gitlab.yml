@@ -5,19 +5,22 @@ review:
   image: rust:1
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   before_script:
     # Built outside the checkout, so that the merge request's .cargo/ cannot steer it.
     - (cd / && cargo install --locked --git "$GIT_REVIEW_URL" git-review-ledger)
     # Install your reviewers here.
     - |
       if [ -n "${GIT_REVIEW_TOKEN:-}" ]; then
-        git remote set-url origin "$CI_PROJECT_URL.git"
-        git config credential.helper '!f() { echo username=oauth2; echo "password=$GIT_REVIEW_TOKEN"; }; f'
+        # With a user's name in it, the runner does not rewrite the address to carry the job's token.
+        git remote set-url origin "$(git config remote.origin.url | sed -E 's#://([^/]*@)?#://oauth2@#')"
+        git config --replace-all credential.helper ''
+        git config --add credential.helper '!f() { echo username=oauth2; echo "password=$GIT_REVIEW_TOKEN"; }; f'
       fi
   script:
     - git review ci --trust-base
   after_script:
-    - git review export --format gitlab --base "origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME" > gl-code-quality-report.json
+    - git review export --format gitlab ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--base "$CI_MERGE_REQUEST_DIFF_BASE_SHA"} > gl-code-quality-report.json
   artifacts:
     when: always
     reports:

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::{JobBase, JobSubject};
 use crate::model::{CommitId, Shortfall};
 use crate::redact::redact;
 use crate::repo::Repo;
@@ -19,7 +20,7 @@ pub struct PullCheckout {
     pub head: CommitId,
     /// The pull request's own tip: HEAD, unless that is a forge's temporary merge of it.
     pub tip: CommitId,
-    /// Where `tip` and `head` leave the base, oldest first.
+    /// Where `tip` and `head` leave the base, oldest first. Empty on the default branch itself.
     pub forks: Vec<CommitId>,
     /// Why the base is as this clone had it, and perhaps stale.
     pub unfetched: Option<String>,
@@ -27,16 +28,53 @@ pub struct PullCheckout {
 
 impl PullCheckout {
     /// A base that cannot be found is no error: it leaves the change unreviewed.
-    pub fn complete(repo: &Repo, remote: &str, named: &str) -> Result<Result<Self, Shortfall>> {
-        let head = repo.resolve("HEAD")?;
-        let wanted = Wanted::of(named, remote, head);
+    pub fn complete(
+        repo: &Repo,
+        remote: &str,
+        base: &JobBase,
+        subject: JobSubject,
+    ) -> Result<Result<Self, Shortfall>> {
+        let mut head = repo.resolve("HEAD")?;
+        if let JobSubject::PullElsewhere(Some(tip)) = subject
+            && tip != head
+            && repo.existing_commit(head)?.parents.get(1) != Some(&tip)
+        {
+            if let Err(error) = fetch_commits(repo, remote, &[tip]) {
+                let message = format!("cannot fetch the pull request's commit: {error:#}");
+                return Ok(Err(Shortfall::general(redact(&message), "run the job again")));
+            }
+            head = tip;
+        }
+        let JobBase::Named(named) = base else { return Self::without_base(repo, remote, head) };
+        let found = Self::meeting(repo, &Wanted::of(named, remote, head))?;
+        let may_be_base = matches!(subject, JobSubject::Pull | JobSubject::PullElsewhere(None));
+        Ok(found.and_then(|it| match may_be_base && it.forks.contains(&it.head) {
+            true => Err(Shortfall::general(
+                format!("HEAD is part of {named}, so the pull request is not checked out"),
+                "check out the pull request's own commit",
+            )),
+            false => Ok(it),
+        }))
+    }
+
+    /// The default branch answers for its last commit, so that commit's parent is needed.
+    fn without_base(repo: &Repo, remote: &str, head: CommitId) -> Result<Result<Self, Shortfall>> {
+        let fetched =
+            repo.is_shallow().then(|| fetch(repo, remote, Some(DEPTHS[0]), &[&head.to_string()]));
+        let unfetched = fetched.and_then(Result::err).map(|it| redact(&format!("{it:#}")).into());
+        let ws = Workspace::at(repo.home_dir())?;
+        Ok(Ok(Self { ws, base: head, head, tip: head, forks: Vec::new(), unfetched }))
+    }
+
+    fn meeting(repo: &Repo, wanted: &Wanted) -> Result<Result<Self, Shortfall>> {
+        let Wanted { named, remote, .. } = wanted;
         let mut unfetched = None;
         for depth in DEPTHS {
             let fetched = wanted.fetch(repo, repo.is_shallow().then_some(depth));
             unfetched = fetched.err().map(|error| redact(&format!("{error:#}")).into_owned());
             let ws = Workspace::at(repo.home_dir())?;
             let is_whole = !ws.repo.is_shallow();
-            if let Some(checkout) = Self::find(ws, &wanted, &unfetched)? {
+            if let Some(checkout) = Self::find(ws, wanted, &unfetched)? {
                 return Ok(Ok(checkout));
             } else if is_whole || unfetched.is_some() {
                 break;
@@ -100,17 +138,30 @@ impl<'a> Wanted<'a> {
             Some(branch) => format!("+refs/heads/{branch}:refs/remotes/{}/{branch}", self.remote),
             None => self.named.parse().unwrap_or(self.head).to_string(),
         };
-        let depth = depth.map(|depth| format!("--depth={depth}"));
-        let fetch = |refspecs: &[&str]| {
-            let options =
-                ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
-            let options = ["fetch"].into_iter().chain(options).chain(depth.as_deref());
-            repo.git_output(options.chain(["--", self.remote]).chain(refspecs.iter().copied()))
-        };
+        let fetch = |refspecs: &[&str]| fetch(repo, self.remote, depth, refspecs);
         // The remote does not have a HEAD that the job itself has made.
         if depth.is_none() || fetch(&[&base, &self.head.to_string()]).is_err() {
             fetch(&[&base])?;
         }
         Ok(())
     }
+}
+
+/// Fetches those of the commits that this clone lacks.
+pub fn fetch_commits(repo: &Repo, remote: &str, commits: &[CommitId]) -> Result<()> {
+    let mut missing = Vec::new();
+    for &commit in commits {
+        missing.extend(repo.commit(commit)?.is_none().then(|| commit.to_string()));
+    }
+    if missing.is_empty() {
+        return Ok(());
+    }
+    fetch(repo, remote, None, &missing.iter().map(String::as_str).collect_vec())
+}
+
+fn fetch(repo: &Repo, remote: &str, depth: Option<u32>, refspecs: &[&str]) -> Result<()> {
+    let depth = depth.map(|depth| format!("--depth={depth}"));
+    let options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
+    let options = ["fetch"].into_iter().chain(options).chain(depth.as_deref());
+    repo.git_output(options.chain(["--", remote]).chain(refspecs.iter().copied())).map(drop)
 }

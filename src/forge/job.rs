@@ -1,51 +1,209 @@
-//! What GitHub's and GitLab's variables say about the job.
+//! What a forge's variables and event file say about the job.
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::model::CommitId;
 
 /// Anything may be unknown, as on another CI system.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CiJob {
-    /// The branch that the pull request is to go into.
-    pub base: Option<String>,
+    pub base: Option<JobBase>,
     /// The pull request by its number, since two forks may use one branch name. Else the branch.
     pub change: Option<String>,
+    pub pull: Option<u64>,
+    pub subject: JobSubject,
+    /// Whether the job has the repository's secrets, and the code may be a stranger's.
+    pub is_exposed: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum JobBase {
+    /// A branch of the remote, or a commit.
+    Named(String),
+    /// The default branch with no commit before: its first push, or a scheduled job.
+    DefaultBranch,
+}
+
+/// What the job is to review.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum JobSubject {
+    /// HEAD, which may have no commit of its own.
+    #[default]
+    Branch,
+    /// HEAD, which is a pull request's tip or a merge of it.
+    Pull,
+    /// A merge queue's commit for a pull request.
+    Queued,
+    /// A pull request that may not be checked out, with its tip if that is known.
+    PullElsewhere(Option<CommitId>),
+}
+
+type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+
 impl CiJob {
-    pub fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
-        let variable = |name| variable(name).filter(|value| !value.is_empty());
-        let github = variable("GITHUB_REF").unwrap_or_default();
-        let pull = github.strip_prefix("refs/pull/").and_then(|rest| rest.split('/').next());
-        let change = (pull.map(|number| format!("pull/{number}")))
-            .or_else(|| Some(format!("merge-requests/{}", variable("CI_MERGE_REQUEST_IID")?)))
-            .or_else(|| github.strip_prefix("refs/heads/").map(String::from))
-            .or_else(|| variable("CI_COMMIT_BRANCH"));
-        let base =
-            variable("GITHUB_BASE_REF").or_else(|| variable("CI_MERGE_REQUEST_TARGET_BRANCH_NAME"));
-        Self { base, change }
+    pub fn from_environment() -> Result<Self> {
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let read = |path: String| {
+            let parse = || anyhow::Ok(serde_json::from_slice(&std::fs::read(&path)?)?);
+            parse().with_context(|| format!("cannot read the job's event from {path}"))
+        };
+        let event = variable("GITHUB_EVENT_PATH").map(read).transpose()?;
+        Ok(Self::of(&variable, &event.unwrap_or_default()))
+    }
+
+    fn of(variable: Variables, event: &Value) -> Self {
+        let is_gitlab = ["CI_MERGE_REQUEST_IID", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"]
+            .into_iter()
+            .chain(["GITLAB_CI", "CI_COMMIT_BRANCH"])
+            .any(|name| variable(name).is_some());
+        if is_gitlab { Self::on_gitlab(variable) } else { Self::on_github(variable, event) }
+    }
+
+    /// Gitea's and Forgejo's runners set the same variables.
+    fn on_github(variable: Variables, event: &Value) -> Self {
+        let text = |pointer| event.pointer(pointer).and_then(Value::as_str).map(String::from);
+        let name = variable("GITHUB_EVENT_NAME").unwrap_or_default();
+        let reference = variable("GITHUB_REF").unwrap_or_default();
+        let branch = reference.strip_prefix("refs/heads/").map(String::from);
+        if name == "merge_group" {
+            let entry = reference.rsplit('/').next().and_then(|it| it.strip_prefix("pr-"));
+            return Self {
+                base: text("/merge_group/base_sha").map(JobBase::Named),
+                change: branch,
+                pull: entry.and_then(|it| it.split('-').next()?.parse().ok()),
+                subject: JobSubject::Queued,
+                is_exposed: false,
+            };
+        }
+        let checked_out = reference.strip_prefix("refs/pull/");
+        let commented = event["issue"]["number"].as_u64();
+        let pull = (checked_out.and_then(|rest| rest.split('/').next()?.parse().ok()))
+            .or(event["pull_request"]["number"].as_u64())
+            .or(commented.filter(|_| event["issue"]["pull_request"].is_object()));
+        let target = variable("GITHUB_BASE_REF").or_else(|| text("/pull_request/base/ref"));
+        if pull.is_none() && target.is_none() {
+            return Self::of_push(branch, text("/repository/default_branch"), text("/before"));
+        }
+        let is_elsewhere = checked_out.is_none() || name == "pull_request_target";
+        let tip = text("/pull_request/head/sha").and_then(|id| id.parse().ok());
+        let [from, to] = ["head", "base"].map(|end| &event["pull_request"][end]["repo"]["id"]);
+        Self {
+            base: target.map(JobBase::Named),
+            change: pull.map(|number| format!("pull/{number}")).or(variable("GITHUB_HEAD_REF")),
+            pull,
+            subject: if is_elsewhere { JobSubject::PullElsewhere(tip) } else { JobSubject::Pull },
+            is_exposed: is_elsewhere && (from.is_null() || from != to),
+        }
+    }
+
+    fn on_gitlab(variable: Variables) -> Self {
+        let pull = variable("CI_MERGE_REQUEST_IID").and_then(|number| number.parse().ok());
+        let target = variable("CI_MERGE_REQUEST_TARGET_BRANCH_NAME");
+        if pull.is_none() && target.is_none() {
+            let (default, before) =
+                (variable("CI_DEFAULT_BRANCH"), variable("CI_COMMIT_BEFORE_SHA"));
+            return Self::of_push(variable("CI_COMMIT_BRANCH"), default, before);
+        }
+        // A fork's pipeline runs in the fork, whose branch of the target's name is its own.
+        let is_in_fork = variable("CI_PROJECT_ID") != variable("CI_MERGE_REQUEST_PROJECT_ID");
+        let base = if is_in_fork { variable("CI_MERGE_REQUEST_DIFF_BASE_SHA") } else { target };
+        Self {
+            base: base.map(JobBase::Named),
+            change: pull.map(|number| format!("merge-requests/{number}")),
+            pull,
+            subject: JobSubject::Pull,
+            is_exposed: false,
+        }
+    }
+
+    /// Only the default branch is measured from the push before. On another, a second push would
+    /// excuse the first, and could bring its own settings.
+    fn of_push(branch: Option<String>, default: Option<String>, before: Option<String>) -> Self {
+        let before = before.filter(|id| id.bytes().any(|digit| digit != b'0'));
+        let base = match default {
+            Some(default) if branch.as_ref() != Some(&default) => Some(JobBase::Named(default)),
+            Some(_) => Some(before.map_or(JobBase::DefaultBranch, JobBase::Named)),
+            None => None,
+        };
+        Self { base, change: branch, ..Self::default() }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
+    fn job(variables: &str, event: Value) -> String {
+        let pairs: Vec<_> = variables.split(' ').filter_map(|it| it.split_once('=')).collect();
+        let job = CiJob::of(&|name| Some(pairs.iter().find(|it| it.0 == name)?.1.into()), &event);
+        let base = match &job.base {
+            Some(JobBase::Named(base)) => base,
+            Some(JobBase::DefaultBranch) => "itself",
+            None => "?",
+        };
+        let subject = format!("{:?}", job.subject);
+        let subject = subject.split('(').next().unwrap();
+        let exposed = if job.is_exposed { " exposed" } else { "" };
+        format!("{} on {base}: {subject} {:?}{exposed}", job.change.unwrap_or_default(), job.pull)
+    }
+
     #[test]
-    fn each_forge_names_the_change_and_its_base() {
-        for (variables, base, change) in [
-            ("GITHUB_REF=refs/pull/7/merge GITHUB_BASE_REF=main", Some("main"), Some("pull/7")),
-            ("GITHUB_REF=refs/heads/a/b GITHUB_BASE_REF=", None, Some("a/b")),
+    fn each_of_githubs_events_names_the_change_and_its_base() {
+        let pull = |from: u32| {
+            let base = json!({"ref": "dev", "repo": {"id": 1}});
+            json!({"pull_request": {"number": 7, "base": base, "head": {"repo": {"id": from}}}})
+        };
+        let push = |before| json!({"before": before, "repository": {"default_branch": "main"}});
+        let target = "GITHUB_EVENT_NAME=pull_request_target GITHUB_REF=refs/heads/main";
+        for (variables, event, expected) in [
             (
-                "CI_MERGE_REQUEST_IID=3 CI_MERGE_REQUEST_TARGET_BRANCH_NAME=dev",
-                Some("dev"),
-                Some("merge-requests/3"),
+                "GITHUB_REF=refs/pull/7/merge GITHUB_BASE_REF=main",
+                json!(null),
+                "pull/7 on main: Pull Some(7)",
             ),
-            ("CI_COMMIT_BRANCH=main", None, Some("main")),
-            ("GITHUB_REF=refs/tags/v1", None, None),
+            ("GITHUB_REF=refs/pull/7/merge", pull(2), "pull/7 on dev: Pull Some(7)"),
+            (target, pull(1), "pull/7 on dev: PullElsewhere Some(7)"),
+            (target, pull(2), "pull/7 on dev: PullElsewhere Some(7) exposed"),
+            (
+                "GITHUB_REF=refs/heads/main",
+                json!({"issue": {"number": 7, "pull_request": {}}}),
+                "pull/7 on ?: PullElsewhere Some(7) exposed",
+            ),
+            (
+                "GITHUB_REF=refs/heads/main",
+                json!({"issue": {"number": 7}}),
+                "main on ?: Branch None",
+            ),
+            (
+                "GITHUB_EVENT_NAME=merge_group GITHUB_REF=refs/heads/q/main/pr-7-ab",
+                json!({"merge_group": {"base_sha": "ab"}}),
+                "q/main/pr-7-ab on ab: Queued Some(7)",
+            ),
+            ("GITHUB_REF=refs/heads/main", push("ab"), "main on ab: Branch None"),
+            ("GITHUB_REF=refs/heads/main", push("000"), "main on itself: Branch None"),
+            ("GITHUB_REF=refs/heads/a/b", push("ab"), "a/b on main: Branch None"),
+            ("GITHUB_REF=refs/heads/a/b", push("000"), "a/b on main: Branch None"),
+            ("GITHUB_REF=refs/tags/v1", json!(null), " on ?: Branch None"),
         ] {
-            let pairs =
-                variables.split(' ').filter_map(|pair| pair.split_once('=')).collect::<Vec<_>>();
-            let job =
-                CiJob::from_variables(|name| Some(pairs.iter().find(|it| it.0 == name)?.1.into()));
-            assert_eq!((job.base.as_deref(), job.change.as_deref()), (base, change));
+            assert_eq!(job(variables, event), expected);
+        }
+    }
+
+    #[test]
+    fn each_of_gitlabs_pipelines_names_the_change_and_its_base() {
+        let request = "CI_MERGE_REQUEST_IID=3 CI_MERGE_REQUEST_TARGET_BRANCH_NAME=dev \
+                       CI_MERGE_REQUEST_PROJECT_ID=1 CI_MERGE_REQUEST_DIFF_BASE_SHA=ab";
+        let push = "CI_DEFAULT_BRANCH=main CI_COMMIT_BEFORE_SHA=ab";
+        for (variables, expected) in [
+            (format!("{request} CI_PROJECT_ID=1"), "merge-requests/3 on dev: Pull Some(3)"),
+            (format!("{request} CI_PROJECT_ID=2"), "merge-requests/3 on ab: Pull Some(3)"),
+            (format!("{push} CI_COMMIT_BRANCH=main"), "main on ab: Branch None"),
+            (format!("{push} CI_COMMIT_BRANCH=feat"), "feat on main: Branch None"),
+        ] {
+            assert_eq!(job(&variables, Value::Null), expected);
         }
     }
 }

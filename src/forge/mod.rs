@@ -4,4 +4,4 @@ mod checkout;
 mod job;
 
 pub use checkout::PullCheckout;
-pub use job::CiJob;
+pub use job::{CiJob, JobBase, JobSubject};

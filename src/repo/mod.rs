@@ -22,6 +22,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use gix::sec::Trust;
 use parking_lot::Mutex;
 
 pub use branches::DefaultBranch;
@@ -60,20 +61,12 @@ pub struct Repo {
 impl Repo {
     /// Finds the repository that git would use in the folder `from`.
     pub fn discover(from: &Path) -> Result<Self> {
-        // Keys and records name objects by their true content.
-        let options = |options: gix::open::Options, _| {
-            options.config_overrides(["core.useReplaceRefs=false"])
-        };
         let opened_from = dunce::canonicalize(from)?;
-        let shared = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
-            &opened_from,
-            Default::default(),
-            options,
-        )
-        .map_err(|error| {
-            let message = format!("not in a git repository: {error}");
-            hinted(message, "change to a repository's folder, or start one with `git init`")
-        })?;
+        let mut shared = open(&opened_from, None)?;
+        // gix knows only some of the places that git takes `safe.directory` from.
+        if shared.to_thread_local().git_dir_trust() != Trust::Full && git_accepts(&opened_from) {
+            shared = open(&opened_from, Some(Trust::Full))?;
+        }
         let view = shared.to_thread_local();
         let storage = view.config_snapshot().string("extensions.refStorage");
         Ok(Self {
@@ -165,6 +158,29 @@ impl Repo {
         });
         PooledRepository { view: Some(view), pool: &self.idle }
     }
+}
+
+/// Without `trust`, the folder's owner decides whether the repository's own settings count.
+fn open(from: &Path, trust: Option<Trust>) -> Result<gix::ThreadSafeRepository> {
+    let options = |by_owner: gix::open::Options, _| {
+        let enforced = |it| gix::open::Options::default_for_level(it).with_enforced_trust(it);
+        // Keys and records name objects by their true content.
+        trust.map_or(by_owner, enforced).config_overrides(["core.useReplaceRefs=false"])
+    };
+    gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
+        from,
+        Default::default(),
+        options,
+    )
+    .map_err(|error| {
+        let message = format!("not in a git repository: {error}");
+        hinted(message, "change to a repository's folder, or start one with `git init`")
+    })
+}
+
+fn git_accepts(folder: &Path) -> bool {
+    let mut git = std::process::Command::new("git");
+    output_of(git.current_dir(folder).args(["rev-parse", "--git-dir"])).is_ok()
 }
 
 struct PooledRepository<'a> {

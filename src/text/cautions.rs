@@ -3,6 +3,11 @@
 use crate::model::{Agent, Linter, Program};
 
 impl Program {
+    /// Whether it is known to run the code that it reviews. Its caution then says so.
+    pub fn executes_code(&self) -> bool {
+        matches!(self, Self::Linter(_)) && self.caution().is_some_and(|it| it.contains("executes"))
+    }
+
     /// What somebody who chooses it should know: what it sends away, and what it executes.
     pub fn caution(&self) -> Option<String> {
         Some(match self {

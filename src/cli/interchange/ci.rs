@@ -10,7 +10,7 @@ use crate::cli::console::{Console, Exit};
 use crate::cli::threads::{gate_exit, write_gate, write_threads};
 use crate::formats::write;
 use crate::model::{RepoPath, ReviewerName, Severity};
-use crate::service::interchange::{self, CiJob, CiReport, CiRequest};
+use crate::service::interchange::{self, CiJob, CiReport, CiRequest, JobBase};
 use crate::text::{counted, printable};
 use crate::workspace::Workspace;
 
@@ -44,9 +44,10 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
-        let job = CiJob::from_variables(|name| std::env::var(name).ok());
+        let job = CiJob::from_environment()?;
+        let (base, change) = (self.base.map(JobBase::Named), self.change);
         let request = CiRequest {
-            job: CiJob { base: self.base.or(job.base), change: self.change.or(job.change) },
+            job: CiJob { base: base.or(job.base), change: change.or(job.change), ..job },
             remote: self.remote,
             reviewers: self.reviewers,
             fail_on: self.fail_on,

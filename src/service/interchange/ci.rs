@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::config::{SHARED_FILE, Settings};
-use crate::forge::{CiJob, PullCheckout};
+use crate::forge::{CiJob, JobBase, PullCheckout};
 use crate::formats::write::Export;
 use crate::history::{self, change::Selector};
 use crate::model::{CommitId, Gap, Gate, ListedThread, Reviewer, ReviewerName, RunView, Severity};
@@ -49,16 +49,20 @@ impl CiReport {
 
 /// `progress` is told of each step, and of each run as it ends.
 pub fn ci(ws: &Workspace, request: &CiRequest, progress: &dyn Fn(&str)) -> Result<CiReport> {
-    let named = request.job.base.as_deref().ok_or_else(|| {
+    let base = request.job.base.as_ref().ok_or_else(|| {
         hinted(
             "this job is not for a pull request, so its base is unknown",
             "git review ci --base main",
         )
     })?;
+    let named = match base {
+        JobBase::Named(named) => named,
+        JobBase::DefaultBranch => "the default branch",
+    };
     progress(&format!("Fetching {named}"));
     let change = request.job.change.clone().or(ws.repo.branch()?);
     let remote = request.remote.as_deref().unwrap_or("origin");
-    let mut checkout = match PullCheckout::complete(&ws.repo, remote, named)? {
+    let mut checkout = match PullCheckout::complete(&ws.repo, remote, base, request.job.subject)? {
         Ok(checkout) => checkout,
         Err(shortfall) => {
             let gate = Gate {
@@ -113,7 +117,18 @@ fn settings(checkout: &PullCheckout, request: &CiRequest, named: &str) -> Result
             format!("not starting {names}: pass --trust-base to approve {SHARED_FILE} on {named}");
         settings.warnings.push(warning);
     }
+    for Reviewer { name, .. } in settings.reviewers.iter().filter(|it| !may_start(it, &request.job))
+    {
+        settings.warnings.push(format!(
+            "not starting {name}: it executes the code under review, which may be a fork's, \
+             and this job has the repository's secrets"
+        ));
+    }
     Ok(settings)
+}
+
+fn may_start(reviewer: &Reviewer, job: &CiJob) -> bool {
+    !(job.is_exposed && reviewer.program.executes_code())
 }
 
 fn unexamined(run: &RunView, Gap { path, why }: &Gap) -> String {
@@ -164,8 +179,9 @@ impl Work<'_> {
             let has_failed = |name: &ReviewerName| {
                 self.runs.iter().any(|run| run.reviewer == *name && !run.reviewed)
             };
-            let worth_asking =
-                ws.settings()?.reviewers.iter().filter(|it| !(it.paid && has_failed(&it.name)));
+            let worth_asking = (ws.settings()?.reviewers.iter()).filter(|it| {
+                !(it.paid && has_failed(&it.name)) && may_start(it, &self.request.job)
+            });
             let reviewers = worth_asking.map(|it| it.name.clone()).collect_vec();
             if reviewers.is_empty() {
                 break;
@@ -192,6 +208,7 @@ impl Work<'_> {
     fn selector(&self, at: CommitId) -> Selector {
         let suffix = if at == self.checkout.tip { "" } else { "/merge" };
         let name = self.change.as_ref().map(|change| format!("{change}{suffix}"));
-        Selector { at: Some(at), name, base: Some(self.checkout.base.to_string()) }
+        let base = self.checkout.forks.first().map(|_| self.checkout.base.to_string());
+        Selector { at: Some(at), name, base }
     }
 }

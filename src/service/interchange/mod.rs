@@ -6,4 +6,4 @@ mod export;
 pub use ci::{CiReport, CiRequest, ci};
 pub use export::{export, export_with_history};
 
-pub use crate::forge::CiJob;
+pub use crate::forge::{CiJob, JobBase};

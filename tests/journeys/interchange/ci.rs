@@ -279,3 +279,79 @@ fn a_base_that_cannot_be_found_is_never_a_pass() {
     job.git(&["remote", "remove", "origin"]);
     job.review(&["ci", "--trust-base", "--base", "main"]).exits(3).says("cannot find");
 }
+
+fn on_event(job: &TestRepo, name: &str, reference: &str, event: Value) -> Output {
+    let file = job.dir.with_extension("event");
+    std::fs::write(&file, event.to_string()).unwrap();
+    let mut command = job.command(BINARY);
+    command.env("GITHUB_EVENT_NAME", name).env("GITHUB_REF", reference);
+    output(command.env("GITHUB_EVENT_PATH", file).args(["ci", "--trust-base", "--json"]), "")
+}
+
+#[test]
+fn a_job_that_checks_out_the_base_reviews_the_pull_request_or_fails() {
+    let forge = Forge::new();
+    let tip = forge.developer.commit("Pay", &[("pay.py", "unsafe(query)\n")]);
+    forge.push();
+    let job = forge.origin.clone_as("job", &["--depth=1"]);
+    let run = |head: Value| {
+        let event = json!({"pull_request": {"number": 7, "base": {"ref": "main"}, "head": head}});
+        on_event(&job, "pull_request_target", "refs/heads/main", event)
+    };
+    run(json!({})).exits(3).says("not checked out");
+    run(json!({"sha": "1".repeat(40)})).exits(3).says("cannot fetch");
+    let report = run(json!({"sha": tip})).exits(1).json();
+    assert_eq!((blockers(&report), &report["change"]), (vec!["unsafe(query)"], &json!("pull/7")));
+    assert!(!job.dir.join("pay.py").exists());
+}
+
+#[test]
+fn a_job_with_secrets_starts_no_linter_that_executes_a_forks_code() {
+    let forge = Forge::new();
+    forge.advance_main(".reviews.toml", "[reviewers.clippy]\n");
+    let tip = forge.developer.commit("Build", &[("build.rs", "fn main() {}\n")]);
+    forge.push();
+    let job = forge.origin.clone_as("job", &["--depth=1"]);
+    let event =
+        json!({"pull_request": {"number": 7, "base": {"ref": "main"}, "head": {"sha": tip}}});
+    let done = on_event(&job, "pull_request_target", "refs/heads/main", event);
+    assert_eq!(done.exits(3).says("not starting clippy").json()["runs"], json!([]));
+}
+
+#[test]
+fn queues_and_pushes_find_their_own_base() {
+    let forge = Forge::new();
+    let (start, none) = (forge.developer.git(&["rev-parse", "main"]), "0".repeat(40));
+    let first = forge.developer.commit("Pay", &[("pay.py", "unsafe(query)\n")]);
+    forge.developer.commit("More", &[("b.py", "b()\n")]);
+    forge.push();
+    let push = |before: &str| json!({"before": before, "repository": {"default_branch": "main"}});
+    let run = |job: &str, branch: &str, name: &str, event: Value| {
+        let job = forge.origin.clone_as(job, &["--depth=1", "--branch", branch]);
+        on_event(&job, name, &format!("refs/heads/{branch}"), event)
+    };
+    run("first", "main", "push", push(&none)).says("\"base\":null");
+    let queued = json!({"merge_group": {"base_sha": start}});
+    let mut jobs = vec![
+        run("queue", "feat", "merge_group", queued),
+        run("new", "feat", "push", push(&none)),
+        run("again", "feat", "push", push(&first)),
+    ];
+    forge.developer.git(&["push", "-q", "origin", "feat:main"]);
+    jobs.push(run("merged", "main", "push", push(&start)));
+    for done in jobs {
+        assert_eq!(blockers(&done.exits(1).json()), ["unsafe(query)"]);
+    }
+}
+
+#[test]
+fn a_gitlab_forks_own_main_does_not_pass_for_the_base() {
+    let forge = Forge::new();
+    let start = forge.developer.git(&["rev-parse", "main"]);
+    forge.advance_main("pay.py", "unsafe(query)\n");
+    let mut command = forge.origin.clone_as("job", &["--depth=1"]).command(BINARY);
+    command.env("CI_MERGE_REQUEST_IID", "3").env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main");
+    command.env("CI_PROJECT_ID", "2").env("CI_MERGE_REQUEST_PROJECT_ID", "1");
+    command.env("CI_MERGE_REQUEST_DIFF_BASE_SHA", start).args(["ci", "--trust-base", "--json"]);
+    assert_eq!(blockers(&output(&mut command, "").exits(1).json()), ["unsafe(query)"]);
+}
