@@ -29,6 +29,8 @@ pub struct Tracked {
     pub origin: Origin,
     pub decisions: Vec<Stored<Decision>>,
     pub superseded: Vec<Stored<Decision>>,
+    /// The code in which its lines count, if it was read for a change.
+    pub tree: Option<crate::model::TreeId>,
 }
 
 /// Reads the threads of one change, under one threshold.
@@ -112,6 +114,7 @@ impl<'a> ThreadList<'a> {
         run: Option<&Run>,
         closed: &Closed,
     ) -> Result<Vec<Tracked>> {
+        tracked.iter_mut().for_each(|it| it.tree = Some(self.change.head.tree));
         self.origins.iter().try_for_each(|origins| origins.assign(&mut tracked, run, closed))?;
         Ok(tracked)
     }
@@ -168,7 +171,9 @@ pub fn list(ws: &Workspace, threads: &mut [Tracked]) -> Result<Vec<ListedThread>
         also: also.remove(&it.id).unwrap_or_default(),
         ..it.listed()
     };
-    Ok(threads.iter().map(listed).collect())
+    let mut listed = threads.iter().map(listed).collect_vec();
+    super::add_edits(ws, threads, &mut listed)?;
+    Ok(listed)
 }
 
 impl Tracked {
@@ -195,7 +200,16 @@ impl Tracked {
                 weigh(&thread, &decisions, &superseded, threshold),
                 origin_without_base(thread.inherited),
             );
-            Self { reviewer: reviewer.clone(), id, thread, weight, origin, decisions, superseded }
+            Self {
+                reviewer: reviewer.clone(),
+                id,
+                thread,
+                weight,
+                origin,
+                decisions,
+                superseded,
+                tree: None,
+            }
         };
         Ok(own_ids.into_iter().zip(threads).map(track).collect())
     }
@@ -247,6 +261,7 @@ impl Tracked {
             body: claim.body.clone(),
             scope: claim.scope.clone(),
             excerpt: claim.excerpt.clone(),
+            edits: Vec::new(),
             anchored: thread.place.as_ref().is_some_and(|place| place.source != Source::Missing),
             own: self.is_own(),
             inherited: self.is_inherited(),

@@ -21,6 +21,9 @@ words! {
 pub struct Claim {
     #[serde(skip_serializing_if = "is_default")]
     pub body: String,
+    /// The fix that the reviewer offers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub edits: Vec<super::SuggestedEdit>,
     #[serde(skip_serializing_if = "is_default")]
     pub excerpt: Option<Excerpt>,
     /// A hash of the tool's own fingerprints for this finding.

@@ -30,6 +30,9 @@ pub struct ListedThread {
     /// The enclosing function or type.
     pub scope: Option<String>,
     pub excerpt: Option<Excerpt>,
+    /// The fix that its reviewer offers, in its own file. Empty if that code has changed since.
+    #[serde(skip_serializing_if = "is_default")]
+    pub edits: Vec<super::PlacedEdit>,
     /// Whether its file was there when it was reported.
     pub anchored: bool,
     /// Whether the change under review brought it. All others are the backlog.

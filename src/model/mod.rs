@@ -14,6 +14,7 @@ mod path;
 mod report;
 mod reviewer;
 mod run;
+mod suggestion;
 mod text;
 mod thread;
 
@@ -31,6 +32,7 @@ pub use path::*;
 pub use report::*;
 pub use reviewer::*;
 pub use run::*;
+pub use suggestion::*;
 pub use text::*;
 pub use thread::*;
 

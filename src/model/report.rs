@@ -53,6 +53,7 @@ pub struct Reported {
     pub fingerprint: Option<ShortHash>,
     pub same_as: Option<String>,
     pub suppressed: Option<String>,
+    pub edits: Vec<super::Replacement>,
 }
 
 impl Reported {
@@ -68,6 +69,7 @@ impl Reported {
             fingerprint: None,
             same_as: None,
             suppressed: None,
+            edits: Vec::new(),
         }
     }
 }

@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::source::{Document, lines_of};
-use super::{Code, excerpt, map_files};
+use super::{Code, excerpt, map_files, suggestion};
 use crate::model::{
     BlobId, Claim, Finding, FindingId, FindingRef, Place, RepoPath, Reported, RunId, Source, Span,
+    SuggestedEdit,
 };
-use crate::redact::Redactor;
+use crate::redact::{MASK, Redactor};
 
 const TITLE_BYTES: usize = 400;
 const BODY_BYTES: usize = 16_000;
@@ -108,6 +109,7 @@ impl<'a> Site<'a> {
             shown.is_some_and(|(document, span)| span.line as usize > document.line_count() + 1);
         let source = if is_past_the_end { Source::Missing } else { self.source };
         let claim = Claim {
+            edits: span.and_then(|span| self.edits(&reported, span)).unwrap_or_default(),
             title: self.stored(reported.title, TITLE_BYTES),
             body: self.stored(reported.body, BODY_BYTES),
             rule: reported.rule.map(|rule| self.stored(rule, TITLE_BYTES)),
@@ -124,6 +126,20 @@ impl<'a> Site<'a> {
             place: reported.path.map(|path| Place { path, source, span }),
             same_as: reported.same_as,
         }
+    }
+
+    /// An edit with a secret in its lines is not kept: with the mask in its place, it would do harm.
+    fn edits(&self, reported: &Reported, span: Span) -> Option<Vec<SuggestedEdit>> {
+        let document = self.document.filter(|_| !reported.edits.is_empty())?;
+        let edits = suggestion::whole_lines(document, span.line, &reported.edits)?;
+        let is_safe = |SuggestedEdit { new, offset, old }: &SuggestedEdit| {
+            let first = span.line.saturating_add_signed(*offset).saturating_sub(1) as usize;
+            let lines = first..first + old.lines().count();
+            self.redacted.as_ref().is_none_or(|it| it.lines(lines.clone()) == document.lines(lines))
+                && new.matches(MASK).count() <= old.matches(MASK).count()
+                && self.redactor.redact(new) == **new
+        };
+        edits.iter().all(is_safe).then_some(edits)
     }
 
     /// Where the quotation is, if that is not where the finding says.

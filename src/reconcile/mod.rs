@@ -24,6 +24,7 @@ mod pairing;
 mod resolution;
 mod sighting;
 mod source;
+mod suggestion;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -44,6 +45,7 @@ pub use judge::judge;
 pub use line_diff::{added_lines, changed_lines};
 pub use pairing::{Signals, Trial, try_weights};
 pub use sighting::start_thread;
+pub use suggestion::{EditableText, NotApplicable, overlap};
 pub use written::WrittenLines;
 
 use crate::model::{

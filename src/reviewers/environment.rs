@@ -115,7 +115,11 @@ impl Secrets {
         }
         let findings = report.findings.iter_mut().flat_map(|it| {
             let optional = [&mut it.rule, &mut it.quote, &mut it.suppressed, &mut it.same_as];
-            [&mut it.title, &mut it.body].into_iter().chain(optional.into_iter().flatten())
+            let edits = it.edits.iter_mut().map(|edit| &mut edit.text);
+            [&mut it.title, &mut it.body]
+                .into_iter()
+                .chain(optional.into_iter().flatten())
+                .chain(edits)
         });
         let verdicts =
             report.verdicts.iter_mut().flat_map(|it| it.quote.iter_mut().chain([&mut it.reason]));

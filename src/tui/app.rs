@@ -31,6 +31,7 @@ impl fmt::Display for Change {
 pub enum Action {
     Write(Change, String),
     Edit(Box<ListedThread>),
+    Apply(FindingRef),
     Reload,
     Quit,
 }
@@ -129,6 +130,7 @@ impl App {
         let decide = |decision| Change::Decide(address, decision);
         match key {
             'e' => return Some(Action::Edit(Box::new(thread.clone()))),
+            's' => return Some(Action::Apply(address)),
             'y' => {
                 let proposal = thread.proposal()?;
                 return Some(Action::Write(decide(proposal.decision), proposal.reason.clone()));

@@ -45,6 +45,9 @@ fn attend(terminal: &mut DefaultTerminal, mut app: App, filter: &Filter) -> Resu
             Action::Quit => return Ok(written),
             Action::Reload => Ok(String::new()),
             Action::Edit(thread) => edit(terminal, &ws, &thread).map(|()| String::new()),
+            Action::Apply(address) => threads::apply(&ws, &[address.to_string()])
+                .map(|_| format!("{} applied in the work tree", address.short()))
+                .inspect(|line| written.push(line.clone())),
             Action::Write(change, reason) => {
                 write(&ws, change, reason).inspect(|line| written.push(line.clone()))
             }

@@ -68,6 +68,17 @@ fn code(thread: &ListedThread) -> Vec<Line<'static>> {
     }
     lines.push(Line::default());
     lines.extend(thread.body.lines().map(|line| text(line).into()));
+    if !thread.edits.is_empty() {
+        lines.extend([Line::default(), keys(&[("s", "applies the suggested edit:")])]);
+    }
+    for (sign, code) in thread.edits.iter().flat_map(|edit| edit.signed_lines()) {
+        let line = text(&format!("{sign} {code}"));
+        lines.push(Line::from(match sign {
+            '-' => line.red(),
+            '+' => line.green(),
+            _ => line.dim(),
+        }));
+    }
     lines
 }
 

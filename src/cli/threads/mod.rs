@@ -1,5 +1,6 @@
 //! The commands that read and write threads.
 
+mod apply;
 mod check;
 mod findings;
 mod import;
@@ -32,6 +33,8 @@ pub enum Command {
     Triage(Filters),
     /// Record a decision on one or more findings
     Decide(write::Decide),
+    /// Make the edits that findings suggest, in the work tree
+    Apply(apply::Arguments),
     /// Add a finding to a run by hand
     Add(write::Add),
     /// Say that two findings are one defect
@@ -54,6 +57,7 @@ impl Command {
             Self::Show(arguments) => arguments.run(console),
             Self::Triage(filters) => findings::triage(filters, console),
             Self::Decide(arguments) => arguments.run(console),
+            Self::Apply(arguments) => arguments.run(console),
             Self::Add(arguments) => arguments.run(console),
             Self::Link(arguments) => arguments.run(console),
             Self::Unlink(arguments) => arguments.run(console),

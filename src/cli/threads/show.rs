@@ -108,6 +108,10 @@ fn write_claim(out: &mut dyn Write, here: &RepoPath, thread: &ListedThread) -> i
     if !thread.body.is_empty() && thread.body != thread.title {
         writeln!(out, "{}", printable_lines(thread.body.trim_end()))?;
     }
+    if !thread.edits.is_empty() {
+        writeln!(out, "\nSuggested edit: git review apply {}", thread.address().short())?;
+        super::apply::write_edits(out, &thread.edits)?;
+    }
     Ok(())
 }
 

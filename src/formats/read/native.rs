@@ -7,7 +7,9 @@ use super::Result;
 use super::collector::{Collector, clipped};
 use super::values::{self, BoundedList, Item, Number, Str};
 use super::{not_a_review, unreadable};
-use crate::model::{Reported, ReviewerKind, Severity, Usage, Verdict, VerdictKind, micros};
+use crate::model::{
+    Replaced, Replacement, Reported, ReviewerKind, Severity, Usage, Verdict, VerdictKind, micros,
+};
 
 #[derive(Deserialize)]
 pub struct NativeReport<'a> {
@@ -38,6 +40,19 @@ struct NativeFinding<'a> {
     same_as: Option<String>,
     #[serde(default, deserialize_with = "suppression")]
     suppressed: Option<String>,
+    edits: Option<Vec<NativeEdit>>,
+}
+
+#[derive(Deserialize)]
+struct NativeEdit {
+    old: Option<String>,
+    new: Option<String>,
+}
+
+impl NativeEdit {
+    fn replacement(self) -> Option<Replacement> {
+        Some(Replacement { of: Replaced::Code(self.old?), text: self.new? })
+    }
 }
 
 #[derive(Deserialize)]
@@ -123,6 +138,7 @@ pub fn collect(document: NativeReport, collector: &mut Collector) -> Result<()> 
 
 fn reported(finding: NativeFinding, collector: &mut Collector) -> Reported {
     let unknown = Number::default();
+    let edits = finding.edits.into_iter().flatten().map(NativeEdit::replacement);
     Reported {
         title: finding.title.unwrap_or_default(),
         body: finding.body.unwrap_or_default(),
@@ -134,6 +150,7 @@ fn reported(finding: NativeFinding, collector: &mut Collector) -> Reported {
         fingerprint: None,
         same_as: finding.same_as,
         suppressed: finding.suppressed,
+        edits: edits.collect::<Option<_>>().unwrap_or_default(),
     }
 }
 

@@ -26,6 +26,19 @@ fn finding_properties() -> Value {
         "end_line": number("Its last line."),
         "quote": text("The code that is meant, copied exactly."),
         "same_as": text("The id of a thread in the request that this repeats."),
+        "edits": {
+            "type": "array",
+            "description": "The fix, if it is small and within this file.",
+            "items": {
+                "type": "object",
+                "properties": {
+                    "old": {"type": "string", "description": "Code, copied exactly."},
+                    "new": {"type": "string", "description": "What takes its place."},
+                },
+                "required": ["old", "new"],
+                "additionalProperties": false,
+            },
+        },
     })
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Each, Export, NO_FILE, NOT_REVIEWED, level, message_of, present, rule_of};
-use crate::model::{ListedThread, RepoPath, Severity};
+use crate::model::{ListedThread, PlacedEdit, RepoPath, Severity};
 use crate::text::{printable, printable_lines};
 
 fn file_of(thread: &ListedThread) -> &str {
@@ -40,13 +40,24 @@ fn diagnostic(thread: &ListedThread) -> Value {
         let end = thread.end_line.filter(|_| has_end).map(|it| position(it, thread.end_column));
         present(json!({"start": position(line, thread.column), "end": end}))
     });
-    json!({
+    let suggestions = thread.edits.iter().map(suggestion);
+    present(json!({
+        "suggestions": (!thread.edits.is_empty()).then(|| suggestions.collect::<Vec<_>>()),
         "message": message_of(thread),
         "location": present(json!({"path": file_of(thread), "range": range})),
         "severity": level(thread.severity, ["ERROR", "WARNING", "INFO"]),
         "source": {"name": thread.reviewer},
         "code": {"value": rule_of(thread)},
-    })
+    }))
+}
+
+fn suggestion(PlacedEdit { line, end_line, old, new }: &PlacedEdit) -> Value {
+    // Without columns, an empty text deletes the lines. With them, it leaves a blank one.
+    let width = old.lines().last().map(str::len).filter(|_| !new.is_empty());
+    let start = present(json!({"line": line, "column": width.map(|_| 1)}));
+    let end = present(json!({"line": end_line, "column": width.map(|it| it + 1)}));
+    let text = new.strip_suffix('\n').filter(|_| old.ends_with('\n')).unwrap_or(new);
+    json!({"range": {"start": start, "end": end}, "text": text})
 }
 
 pub fn gitlab(out: &mut dyn Write, export: &Export) -> io::Result<()> {

@@ -85,7 +85,7 @@ fn baseline_state(thread: &ListedThread, export: &Export) -> &'static str {
 fn result(thread: &ListedThread, rule_index: usize, baseline_state: &str) -> Value {
     // A thread's id is only half as long as a GUID.
     let guid = uuid::Builder::from_sha1_bytes(RunId::of([thread.thread]).0).into_uuid();
-    json!({
+    present(json!({
         "ruleId": rule_of(thread),
         "ruleIndex": rule_index,
         "level": level(thread.severity, ["error", "warning", "note"]),
@@ -103,7 +103,22 @@ fn result(thread: &ListedThread, rule_index: usize, baseline_state: &str) -> Val
             "severity": thread.severity,
             "state": thread.state,
         },
-    })
+        "fixes": (!thread.edits.is_empty()).then(|| [fix(thread)]),
+    }))
+}
+
+fn fix(thread: &ListedThread) -> Value {
+    let replacements = thread.edits.iter().map(|edit| {
+        let region = match edit.old.ends_with('\n') {
+            true => json!({"startLine": edit.line, "startColumn": 1, "endLine": edit.end_line + 1, "endColumn": 1}),
+            false => json!({"startLine": edit.line, "endLine": edit.end_line}),
+        };
+        json!({"deletedRegion": region, "insertedContent": {"text": edit.new}})
+    });
+    json!({"artifactChanges": [{
+        "artifactLocation": location(thread)["artifactLocation"],
+        "replacements": replacements.collect_vec(),
+    }]})
 }
 
 fn location(thread: &ListedThread) -> Value {

@@ -121,9 +121,12 @@ impl Abridgement {
 }
 
 fn holds(claim: &Claim, needle: &str) -> bool {
-    let Claim { body, excerpt, fingerprint: _, quote, rule, scope, suppressed, title } = claim;
+    let Claim { body, edits, excerpt, fingerprint: _, quote, rule, scope, suppressed, title } =
+        claim;
     let optional = [quote, rule, scope, suppressed].into_iter().flatten();
-    let mut words = optional.chain([body, title]).chain(excerpt.iter().map(|it| &it.lines));
+    let edited = edits.iter().flat_map(|edit| [&edit.old, &edit.new]);
+    let mut words =
+        optional.chain([body, title]).chain(edited).chain(excerpt.iter().map(|it| &it.lines));
     words.any(|words| words.contains(needle))
 }
 

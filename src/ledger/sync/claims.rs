@@ -21,7 +21,7 @@ const SUCCESSORS_SEARCHED: usize = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Extent {
     /// The thread is uncertain and was not seen again, so its code may have been discarded. A claim
-    /// about a commit goes without its excerpt and quotation. One about uncommitted work stays.
+    /// about a commit goes without its excerpt, quotation and edits. One about uncommitted work stays.
     Words,
     Whole,
 }
@@ -164,8 +164,14 @@ impl Claims {
                     Extent::Whole => Some(claim),
                     Extent::Words if whole.snapshot.dirty => None,
                     Extent::Words => Some(
-                        Claim { excerpt: None, quote: None, scope: None, ..Claim::clone(&claim) }
-                            .into(),
+                        Claim {
+                            edits: Vec::new(),
+                            excerpt: None,
+                            quote: None,
+                            scope: None,
+                            ..Claim::clone(&claim)
+                        }
+                        .into(),
                     ),
                 });
             }

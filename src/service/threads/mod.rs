@@ -1,6 +1,7 @@
 //! The use cases that read threads, and those that add to what is known of them.
 
 mod add;
+mod apply;
 mod attribution;
 mod check;
 mod decide;
@@ -15,6 +16,7 @@ mod show;
 mod status;
 
 pub use add::{Addition, add};
+pub use apply::{Applied, apply};
 pub use attribution::Attribution;
 pub use check::{CheckRequest, check, check_with_threads};
 pub use decide::{DecideRequest, Decided, decide};

@@ -8,7 +8,9 @@ use serde::Serialize;
 use super::findings::{Filter, matching};
 use crate::history::address::findings_of;
 use crate::history::change::{self, Selector};
-use crate::history::{Closed, ThreadList, Tracked, histories, list, read_texts, thread_now};
+use crate::history::{
+    Closed, ThreadList, Tracked, add_edits, histories, list, read_texts, thread_now,
+};
 use crate::model::{ListedThread, RunView, SHORTEST_PREFIX, Thread, ThreadDetail};
 use crate::runner::{RunViewer, resolve_finding, resolve_run};
 use crate::service::runs;
@@ -79,10 +81,9 @@ fn show_run(ws: &Workspace, run: RunView) -> Result<Shown> {
         None => Vec::new(),
     };
     read_texts(ws, &mut tracked)?;
-    Ok(Shown::Run(Box::new(RunDetail {
-        run,
-        findings: tracked.iter().map(Tracked::listed).collect(),
-    })))
+    let mut findings = tracked.iter().map(Tracked::listed).collect_vec();
+    add_edits(ws, &tracked, &mut findings)?;
+    Ok(Shown::Run(Box::new(RunDetail { run, findings })))
 }
 
 /// The claim as it was made, with the state and the history that its thread has now.
@@ -93,11 +94,10 @@ fn show_finding(ws: &Workspace, address: &str) -> Result<Shown> {
     let history = histories(ws, &[&tracked.thread])?.swap_remove(0);
     let Thread { seen, text, severity, place, .. } = finding.thread;
     tracked.thread = Thread { seen, text, severity, place, ..tracked.thread };
-    let detail = ThreadDetail {
-        listed: tracked.listed(),
-        history,
-        superseded_decisions: tracked.superseded,
-    };
+    tracked.tree = Some(finding.run.scope.head.tree);
+    let mut listed = tracked.listed();
+    add_edits(ws, std::slice::from_ref(&tracked), std::slice::from_mut(&mut listed))?;
+    let detail = ThreadDetail { listed, history, superseded_decisions: tracked.superseded };
     Ok(Shown::Thread(Box::new(detail)))
 }
 

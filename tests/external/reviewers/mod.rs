@@ -28,7 +28,7 @@ fn answer(findings: &[&str]) -> Value {
     let finding = |title| {
         json!({
             "title": title, "body": "", "severity": "high", "path": "pay.py", "line": 1, "end_line": null,
-             "quote": "charge(card)", "same_as": null,
+             "quote": "charge(card)", "same_as": null, "edits": [],
         })
     };
     json!({"findings": findings.iter().map(finding).collect::<Vec<_>>(), "verdicts": [], "complete": true})

@@ -51,8 +51,18 @@ fn any_text(random: &mut Rng) -> Text {
     let excerpt = random.bool().then(|| Excerpt { lead: 1, lines: "a\nb".into(), redacted: false });
     let (quote, rule, scope, suppressed) = (some(random), some(random), some(random), some(random));
     let fingerprint = random.bool().then(|| ShortHash::of(["print"]));
-    Claim { body: "Body".into(), excerpt, fingerprint, quote, rule, scope, suppressed, title }
-        .into()
+    Claim {
+        body: "Body".into(),
+        edits: Vec::new(),
+        excerpt,
+        fingerprint,
+        quote,
+        rule,
+        scope,
+        suppressed,
+        title,
+    }
+    .into()
 }
 
 fn any_thread(random: &mut Rng, ordinal: u32, files: u16) -> Thread {

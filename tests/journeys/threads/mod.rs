@@ -7,6 +7,7 @@ mod gate;
 mod importing;
 mod layers;
 mod lineage;
+mod suggestions;
 mod views;
 
 use serde_json::{Value, json};

@@ -95,6 +95,7 @@ fn finding(result: SarifResult, lookup: &Lookup, collector: &mut Collector) -> R
         fingerprint: fingerprint(result.fingerprints).or(fingerprint(result.partial_fingerprints)),
         same_as: None,
         suppressed: result.suppressions.iter().find_map(accepted),
+        edits: Vec::new(),
     }
 }
 
