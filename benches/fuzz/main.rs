@@ -71,7 +71,7 @@ fn record(bytes: &[u8]) -> bool {
 
 fn report(bytes: &[u8]) -> bool {
     let exists = |path: &RepoPath| path.as_str().starts_with("src/");
-    let root = Root { dir: Path::new("/shop"), prefix: "".into(), exists: &exists };
+    let root = Root::new(Path::new("/shop"), &exists);
     let Ok(report) = formats::read(bytes, &root) else { return false };
     for finding in &report.findings {
         assert!(!finding.title.trim().is_empty() && !finding.title.contains('\n'));

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
@@ -10,7 +10,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 use super::file::{SettingsFile, read_text};
 use super::shared::Shared;
 use super::{Approval, Layers, Settings, clone_file};
-use crate::model::{Program, ReviewerName, script_position};
+use crate::model::{Program, RepoPath, ReviewerName, script_position};
 use crate::repo::Repo;
 use crate::text::hinted;
 
@@ -20,6 +20,8 @@ pub struct NewReviewer {
     pub command: Vec<String>,
     pub endpoint: Option<String>,
     pub ready_made: Option<String>,
+    /// From the current folder.
+    pub dir: Option<String>,
     pub key_env: Option<String>,
     pub model: Option<String>,
     pub env: Vec<String>,
@@ -32,6 +34,8 @@ const PROGRAM_KEYS: &[&str] = &[
     "use",
     "command",
     "endpoint",
+    "linter",
+    "dir",
     "key-env",
     "model",
     "args",
@@ -44,7 +48,8 @@ const PROGRAM_KEYS: &[&str] = &[
 
 /// Adds a reviewer, or changes one and keeps its budget and exclusions.
 pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> Result<Settings> {
-    locate_script(repo, &mut new.command)?;
+    let dir = new.dir.as_deref().map(|dir| locate_folder(repo, dir)).transpose()?;
+    locate_script(repo, &mut new.command, dir.as_ref())?;
     if new.command.is_empty()
         && new.endpoint.is_none()
         && Program::ready_made(name.as_str()).is_some()
@@ -58,6 +63,7 @@ pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> R
         ("endpoint", new.endpoint.map(value)),
     ];
     let options = [
+        ("dir", dir.map(|dir| value(if dir.as_str().is_empty() { "." } else { dir.as_str() }))),
         ("key-env", new.key_env.map(value)),
         ("model", new.model.map(value)),
         ("env", list(new.env)),
@@ -84,9 +90,23 @@ pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> R
     })
 }
 
+fn locate_folder(repo: &Repo, written: &str) -> Result<RepoPath> {
+    let from_the_top = || repo.work_dir().map(|top| top.join(written));
+    let found = Some(written.into()).filter(|it: &PathBuf| it.is_dir()).or_else(from_the_top);
+    let found = found.and_then(|it| dunce::canonicalize(it).ok()).filter(|it| it.is_dir());
+    let inside = found
+        .as_ref()
+        .zip(repo.work_dir())
+        .and_then(|(it, top)| it.strip_prefix(top).ok()?.to_str());
+    let missing = || {
+        hinted(format!("{written} is not a folder of this repository"), "name one, as in --dir web")
+    };
+    Ok(inside.ok_or_else(missing)?.replace(std::path::MAIN_SEPARATOR, "/").as_str().into())
+}
+
 /// A command starts in a checkout. So a script that the default branch has is named from the top,
 /// and any other by its full path.
-fn locate_script(repo: &Repo, command: &mut [String]) -> Result<()> {
+fn locate_script(repo: &Repo, command: &mut [String], dir: Option<&RepoPath>) -> Result<()> {
     let Some(word) = script_position(command).and_then(|at| command.get_mut(at)) else {
         return Ok(());
     };
@@ -94,7 +114,9 @@ fn locate_script(repo: &Repo, command: &mut [String]) -> Result<()> {
     let Some(full) = found else { return Ok(()) };
     let inside = repo.work_dir().and_then(|top| full.strip_prefix(top).ok()?.to_str());
     *word = match (inside, Shared::find(repo)?) {
-        (Some(path), Some(shared)) if shared.blob(&path.into())?.is_some() => format!("./{path}"),
+        (Some(path), Some(shared)) if shared.blob(&path.into())?.is_some() => {
+            format!("./{}", RepoPath::from(path).relative_to(dir.unwrap_or(&"".into())))
+        }
         // Not the canonical path: a virtual environment's programs are links that must stay so.
         _ => std::path::absolute(&word)?.to_string_lossy().into_owned(),
     };

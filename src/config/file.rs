@@ -32,6 +32,9 @@ pub(super) struct ReviewerTable {
     pub ready_made: Option<String>,
     pub command: Option<Vec<String>>,
     pub endpoint: Option<String>,
+    /// The keys of an entry in the table of linters.
+    pub linter: Option<toml::Table>,
+    pub dir: Option<String>,
     pub key_env: Option<String>,
     pub model: Option<String>,
     pub args: Option<Vec<String>>,
@@ -76,7 +79,11 @@ impl TryFrom<String> for WrittenSeverity {
 
 impl ReviewerTable {
     pub fn names_program(&self) -> bool {
-        self.ready_made.is_some() || self.command.is_some() || self.endpoint.is_some()
+        let defines_linter = self.linter.as_ref().is_some_and(|it| it.contains_key("command"));
+        defines_linter
+            || self.ready_made.is_some()
+            || self.command.is_some()
+            || self.endpoint.is_some()
     }
 
     /// The keys that can start nothing, send nothing and spend nothing.
@@ -106,6 +113,8 @@ impl ReviewerTable {
             ready_made: self.ready_made.or(below.ready_made),
             command: self.command.or(below.command),
             endpoint: self.endpoint.or(below.endpoint),
+            linter: self.linter.or(below.linter),
+            dir: self.dir.or(below.dir),
             key_env: self.key_env.or(below.key_env),
             model: self.model.or(below.model),
             args: self.args.or(below.args),
@@ -170,14 +179,18 @@ fn explain(error: &toml::de::Error, text: &str, label: &str) -> anyhow::Error {
     let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
     let number = before.matches('\n').count() + 1;
     let line: String = text.lines().nth(number - 1).unwrap_or_default().chars().take(120).collect();
-    let message = error.message();
-    // Serde names the unknown key first, and then the known ones.
-    let mut words = message.split('`').skip(1).step_by(2);
-    let (problem, hint) = match words.next().filter(|_| message.starts_with("unknown field")) {
-        Some(key) => (format!("unknown key `{key}`"), suggestion(key, words)),
-        None => (message.to_owned(), format!("correct this line: {}", line.trim())),
-    };
+    let (problem, hint) = unknown_key(error.message()).unwrap_or_else(|| {
+        (error.message().to_owned(), format!("correct this line: {}", line.trim()))
+    });
     hinted(format!("{label}, line {number}: {problem}"), hint)
+}
+
+/// The problem and the hint, if serde's message is about an unknown key.
+pub(super) fn unknown_key(message: &str) -> Option<(String, String)> {
+    // It names the unknown key first, and then the known ones.
+    let mut words = message.split('`').skip(1).step_by(2);
+    let key = words.next().filter(|_| message.starts_with("unknown field"))?;
+    Some((format!("unknown key `{key}`"), suggestion(key, words)))
 }
 
 /// The known word that is nearest to a mistyped one, or else all of them.

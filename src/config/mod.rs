@@ -117,13 +117,9 @@ fn user_file() -> Option<PathBuf> {
 
 /// The files that a reviewer is said to take from the default branch.
 fn own_files(reviewer: &Reviewer) -> impl Iterator<Item = RepoPath> {
-    let settings = match reviewer.program {
-        Program::Linter(linter) => linter.settings_files(),
-        _ => &[],
-    };
     let listed = reviewer.trusted_files.iter().filter(|(_, is_trusted)| *is_trusted);
     let listed = listed.map(|(path, _)| path.clone());
-    settings.iter().copied().map(RepoPath::from).chain(reviewer.program.script()).chain(listed)
+    reviewer.script().into_iter().chain(listed)
 }
 
 /// The three settings files, and the default branch that one of them is from.
@@ -170,7 +166,8 @@ impl<'a> Layers<'a> {
         if let Some(shared) = &self.shared {
             let common = self.guideline_files().chain([SHARED_FILE]).map(RepoPath::from);
             let paths = common.chain(settings.all().flat_map(own_files)).unique().collect_vec();
-            settings.warnings.extend(shared.ignored_changes(&paths)?);
+            let ignored = shared.ignored_settings(settings.all())?;
+            settings.warnings.extend(shared.ignored_changes(&paths)?.into_iter().chain(ignored));
         }
         Ok(settings)
     }
@@ -235,7 +232,9 @@ impl<'a> Layers<'a> {
     }
 
     fn approval(&self, reviewer: &Reviewer, entry: &ReviewerTable) -> Result<Approval> {
-        let mut variables = entry.env.iter().flatten().chain(&entry.key_env);
+        let of_linter =
+            if let Program::Linter(linter) = &reviewer.program { &linter.env[..] } else { &[] };
+        let mut variables = entry.env.iter().flatten().chain(&entry.key_env).chain(of_linter);
         if let Some(token) = variables.find(|name| is_forge_token(name)) {
             let message = format!("{SHARED_FILE} may not hand {token} to a reviewer");
             return Err(hinted(

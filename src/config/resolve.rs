@@ -2,11 +2,12 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::file::{BudgetTable, ReviewerTable, suggestion};
+use super::file::{BudgetTable, ReviewerTable, suggestion, unknown_key};
 use super::shared::Shared;
+use crate::formats::compile_line_pattern;
 use crate::model::{
-    Budget, DEFAULT_RETRIES, Program, RepoPath, Reviewer, ReviewerKind, ReviewerName, micros,
-    script_position,
+    Budget, DEFAULT_RETRIES, Linter, Program, RepoPath, Reviewer, ReviewerKind, ReviewerName,
+    micros, script_position,
 };
 use crate::reviewers;
 use crate::text::hinted;
@@ -48,6 +49,7 @@ pub(super) fn reviewer(
     let mut reviewer = Reviewer {
         name: name.clone(),
         kind,
+        dir: entry.dir.as_deref().map(folder).transpose()?.flatten(),
         args: entry.args.unwrap_or_default(),
         version: entry.version.unwrap_or_default(),
         model: entry.model,
@@ -88,6 +90,45 @@ fn from_the_top(pattern: &str) -> String {
     }
 }
 
+/// `None` for the top.
+fn folder(written: &str) -> Result<Option<RepoPath>> {
+    if written.split('/').any(|part| part == "..") || written.starts_with('/') {
+        return Err(hinted(format!("`dir` cannot be {written:?}"), "name a folder from the top"));
+    }
+    Ok(RepoPath::joined("", written))
+}
+
+/// A linter of the user's own, or a ready-made one with some keys replaced.
+fn own_linter(name: &str, keys: &toml::Table) -> Result<Program> {
+    let linter = Linter::with_keys(name, keys.clone()).map_err(|error| {
+        let usual =
+            || (error.message().to_owned(), "the manual's page on linters lists the keys".into());
+        let (problem, hint) = unknown_key(error.message()).unwrap_or_else(usual);
+        hinted(format!("in `linter`: {problem}"), hint)
+    })?;
+    ensure!(
+        !linter.command.is_empty(),
+        "`linter` needs a `command`, or `use` for a ready-made one"
+    );
+    ensure!(!linter.files.is_empty(), "`linter` needs `files`, such as [\"*.py\"]");
+    for words in [&linter.command, &linter.version] {
+        ensure!(
+            !is_in_repository(words),
+            "a linter starts a program that is installed; for a script of the repository, use `command`"
+        );
+    }
+    if let Some(pattern) = linter.lines.iter().find(|it| compile_line_pattern(it).is_none()) {
+        let hint = "use %f once, and any of %l, %c, %e, %k, %t, %r, %m and %s";
+        return Err(hinted(format!("`linter.lines` cannot hold {pattern:?}"), hint));
+    }
+    linter.env.iter().try_for_each(|name| check_variable(name))?;
+    Ok(Program::Linter(linter.into()))
+}
+
+fn is_in_repository(words: &[String]) -> bool {
+    script_position(words).is_some_and(|at| std::path::Path::new(&words[at]).is_relative())
+}
+
 fn trusted_file(written: &str) -> Result<(RepoPath, bool)> {
     let released = written.strip_prefix('!');
     let path = RepoPath::joined("", released.unwrap_or(written).trim_start_matches('/'));
@@ -102,6 +143,9 @@ fn program(name: &ReviewerName, entry: &ReviewerTable) -> Result<Program> {
     match (&entry.ready_made, &entry.command, &entry.endpoint) {
         (ready_made, None, None) => {
             let wanted = ready_made.as_deref().unwrap_or(name.as_str());
+            if let Some(keys) = &entry.linter {
+                return own_linter(wanted, keys);
+            }
             Program::ready_made(wanted).ok_or_else(|| {
                 let nearest = suggestion(wanted, Program::ready_made_names());
                 let own =
@@ -115,7 +159,7 @@ fn program(name: &ReviewerName, entry: &ReviewerTable) -> Result<Program> {
         (None, Some(words), None) => {
             ensure!(words.first().is_some_and(|it| !it.is_empty()), "`command` names no program");
             let words = words.iter().chain(entry.args.iter().flatten()).cloned().collect();
-            Ok(Program::Command { words, exit_codes: entry.exit_codes.clone().unwrap_or(vec![1]) })
+            Ok(Program::Command { words, exit_codes: entry.exit_codes.clone() })
         }
         (None, None, Some(url)) => {
             check_url(url)?;
@@ -135,12 +179,18 @@ fn check_keys(entry: &ReviewerTable, program: &Program) -> Result<()> {
     ensure!(is_model || entry.model.is_none(), "`model` is only for an agent or an endpoint");
     ensure!(is_endpoint || entry.key_env.is_none(), "`key-env` is only for an endpoint; use `env`");
     ensure!(is_command || entry.exit_codes.is_none(), "`exit-codes` is only for a command");
-    ensure!(is_command || entry.version.is_none(), "`version` is only for a command");
-    let is_in_repository = |words: &Vec<String>| {
-        script_position(words).is_some_and(|at| std::path::Path::new(&words[at]).is_relative())
-    };
+    let is_linter = matches!(program, Program::Linter(_));
     ensure!(
-        !entry.version.as_ref().is_some_and(is_in_repository),
+        is_linter || entry.linter.is_none(),
+        "give either `linter`, or `command` or `endpoint`"
+    );
+    ensure!(
+        is_command || is_linter || entry.dir.is_none(),
+        "`dir` is only for a command or a linter"
+    );
+    ensure!(is_command || entry.version.is_none(), "`version` is only for a command");
+    ensure!(
+        !entry.version.as_deref().is_some_and(is_in_repository),
         "`version` starts outside the repository: name a program on PATH, or give a full path"
     );
     ensure!(
@@ -148,7 +198,7 @@ fn check_keys(entry: &ReviewerTable, program: &Program) -> Result<()> {
         "`args` is only for a program that is started"
     );
     ensure!(
-        is_command || matches!(program, Program::Linter(_)) || entry.trusted_files.is_none(),
+        is_command || is_linter || entry.trusted_files.is_none(),
         "`trusted-files` is only for a command or a linter"
     );
     entry.env.iter().flatten().chain(&entry.key_env).try_for_each(|name| check_variable(name))

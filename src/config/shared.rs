@@ -6,8 +6,9 @@ use gix::attrs::parse::Kind;
 
 use super::SHARED_FILE;
 use super::file::{SettingsFile, decode};
-use crate::model::{BlobId, CommitId, RepoPath, Snapshot};
+use crate::model::{BlobId, CommitId, Program, RepoPath, Reviewer, Snapshot};
 use crate::repo::Repo;
+use crate::reviewers;
 
 pub(super) struct Shared<'a> {
     pub repo: &'a Repo,
@@ -85,6 +86,31 @@ impl<'a> Shared<'a> {
             } else if trusted.is_none() && here.is_none() && self.is_on_disk(path) {
                 warnings.push(format!("{path} is ignored until it is committed on {branch}"));
             }
+        }
+        Ok(warnings)
+    }
+
+    /// Says which settings of these linters HEAD's branch has changed in vain, in any folder.
+    pub fn ignored_settings<'r>(
+        &self,
+        all: impl Iterator<Item = &'r Reviewer>,
+    ) -> Result<Vec<String>> {
+        let linters: Vec<_> = all.filter(|it| matches!(it.program, Program::Linter(_))).collect();
+        let Some(head) = self.repo.head()?.filter(|_| !linters.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let fork =
+            self.repo.merge_base(head, self.snapshot.commit)?.unwrap_or(self.snapshot.commit);
+        let changes = self
+            .repo
+            .changes(Some(self.repo.snapshot(fork)?.tree), self.repo.snapshot(head)?.tree)?;
+        let mut warnings = Vec::new();
+        for linter in linters {
+            let (name, branch) = (&linter.name, &self.branch);
+            let paths = reviewers::ignored_settings(self.repo, linter, &changes)?;
+            warnings.extend(paths.iter().map(|path| {
+                format!("this branch changes {path}, but {name} gets the version on {branch} until it is merged")
+            }));
         }
         Ok(warnings)
     }

@@ -3,4 +3,7 @@
 mod read;
 pub mod write;
 
-pub use read::{REPORT_LIMIT, ReadError, Root, answer_schema, read, read_answer, report_schema};
+pub use read::{
+    REPORT_LIMIT, ReadError, ReviewedFiles, Root, answer_schema, compile_line_pattern, read,
+    read_answer, report_schema,
+};

@@ -1,5 +1,7 @@
 //! What a reviewer said, in one form for every format. Not yet anchored or redacted.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +18,10 @@ pub struct Report {
     pub covered: Option<Vec<RepoPath>>,
     /// What it says it could not examine. Any gap makes the run partial.
     pub gaps: Vec<Gap>,
+    /// The rules that it says it ran.
+    pub rules: Option<BTreeSet<String>>,
+    /// The commits that it says it is about, as it spells them.
+    pub commits: Vec<String>,
     pub usage: Usage,
 }
 
@@ -28,7 +34,21 @@ impl Report {
             verdicts: Vec::new(),
             covered: None,
             gaps: Vec::new(),
+            rules: None,
+            commits: Vec::new(),
             usage: Usage::default(),
+        }
+    }
+
+    /// Takes in what the same tool said of other files.
+    pub fn append(&mut self, mut other: Self) {
+        self.findings.append(&mut other.findings);
+        self.gaps.append(&mut other.gaps);
+        if let Some(covered) = other.covered {
+            self.covered.get_or_insert_default().extend(covered);
+        }
+        if let Some(rules) = other.rules {
+            self.rules.get_or_insert_default().extend(rules);
         }
     }
 }

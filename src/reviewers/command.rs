@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::process::{Output, last_lines};
+use super::output::{self, Silence};
+use super::project::{self, InstalledLinks};
 use super::{ReviewJob, binary, environment, trusted};
-use crate::formats;
-use crate::model::{CommitId, Gap, ListedThread, RepoPath, Report, ReviewerKind, RunId};
+use crate::formats::{self, Root};
+use crate::model::{CommitId, Gap, Linter, ListedThread, RepoPath, ReviewerKind, RunId};
 
 const DIFF_LIMIT: usize = 64 << 20;
 const CONTEXT_LINES: u32 = 3;
@@ -26,9 +27,24 @@ struct Input<'a> {
     decided: &'a [ListedThread],
 }
 
-pub(super) fn review(job: &mut ReviewJob, words: &[String], exit_codes: &[i32]) -> Result<()> {
+pub(super) fn review(
+    job: &mut ReviewJob,
+    words: &[String],
+    exit_codes: Option<&[i32]>,
+) -> Result<()> {
+    let (repo, reviewer) = (job.repo, job.reviewer);
     job.check_out()?;
-    let restored = trusted::restore(job, |_| false, Vec::new())?;
+    let restored = trusted::restore(
+        job,
+        &trusted::loaded_by_command(repo, reviewer)?,
+        |_| Ok(false),
+        |_| true,
+    )?;
+    let is_exhaustive = reviewer.kind == ReviewerKind::Exhaustive;
+    if is_exhaustive {
+        project::remove_outward_links(job.request.checkout, &restored.files)?;
+    }
+    let _links = InstalledLinks::make(repo, job.request.checkout, &restored.files)?;
     let (diff, gaps) = diff(job)?;
     let request = job.request;
     let input = serde_json::to_vec(&Input {
@@ -41,10 +57,28 @@ pub(super) fn review(job: &mut ReviewJob, words: &[String], exit_codes: &[i32]) 
         open: request.open,
         decided: request.decided,
     })?;
-    let command = prepare(words, request.checkout, &job.reviewer.env)?;
+    let mut command = prepare(words, &request.checkout.join(reviewer.folder()), &reviewer.env)?;
+    environment::prefer(
+        &mut command,
+        &project::program_folders(repo, &reviewer.folder().into(), &[]),
+    );
+    let turn = is_exhaustive.then(|| job.wait_for_turn(words)).transpose()?;
     let output = job.supervisor.run(command, &input)?;
-    let report = job.with_root(|root| formats::read(&output.stdout, root));
-    let verdict = accept(&output, &report, exit_codes);
+    drop(turn);
+    let started = Linter::started_by(words);
+    let linter = started.or_else(|| Linter::called(reviewer.name.as_str()));
+    let report = job.with_root(|root| {
+        let root = Root { prefix: root.prefix.clone(), linter: linter.cloned(), ..*root };
+        match (reviewer.kind, started) {
+            (ReviewerKind::Sampled, _) => formats::read(&output.stdout, &root),
+            (_, Some(_)) => output::read(&output, &root, Silence::Clean),
+            (_, None) => output::read(&output, &root, Silence::CleanIfComplete),
+        }
+    });
+    let verdict = output::accept(&output, &report, |code| match exit_codes {
+        Some(codes) => codes.contains(&code),
+        None => code == 1 || linter.is_some_and(|it| it.finds_with(code)),
+    });
     if let Ok(mut report) = report {
         report.gaps.extend(gaps.into_iter().chain(restored.gaps));
         job.supervisor.spend(report.usage);
@@ -56,31 +90,11 @@ pub(super) fn review(job: &mut ReviewJob, words: &[String], exit_codes: &[i32]) 
 pub(super) fn prepare(words: &[String], checkout: &Path, env: &[String]) -> Result<Command> {
     let (program, arguments) = words.split_first().context("the command is empty")?;
     let program = if program.contains('/') { checkout.join(program) } else { program.into() };
+    anyhow::ensure!(checkout.is_dir(), "the reviewed commit lacks the folder that it runs in");
+    let checkout = &checkout.components().collect::<std::path::PathBuf>();
     let mut command = environment::command(program, checkout, env.iter().map(String::as_str));
     command.args(arguments);
     Ok(command)
-}
-
-/// Neither the exit code nor the output alone makes a review: they have to agree.
-fn accept(
-    output: &Output,
-    report: &Result<Report, formats::ReadError>,
-    exit_codes: &[i32],
-) -> Result<()> {
-    match (output.code()?, report) {
-        (0, Ok(_)) => Ok(()),
-        (0, Err(error)) => match last_lines(&output.stderr) {
-            Some(words) => bail!("{error:#}; on stderr: {words}"),
-            None => bail!("{error:#}"),
-        },
-        (code, Ok(report))
-            if exit_codes.contains(&code)
-                && !(report.findings.is_empty() && report.gaps.is_empty()) =>
-        {
-            Ok(())
-        }
-        _ => Err(output.failure()),
-    }
 }
 
 /// The diff of the wanted files, and what a reviewer that reads only the diff would miss.

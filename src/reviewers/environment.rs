@@ -1,7 +1,7 @@
 //! The variables that a reviewer gets, and keeping their values out of what it says.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::model::{RepoPath, Report, names_a_secret};
@@ -56,19 +56,32 @@ pub(super) fn command<'a>(
     let mut command = Command::new(program);
     command.current_dir(folder).env_clear();
     command.envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_wanted)));
-    command.env("PATH", search_path()).env("PWD", folder).env("NO_COLOR", "1");
+    command.env("PATH", search_path(&[])).env("PWD", folder).env("NO_COLOR", "1");
     command
 }
 
-pub(super) fn find(program: &str) -> Option<std::path::PathBuf> {
-    which::which_in(program, Some(search_path()), "/").ok()
+/// Puts the project's own folders of programs first, as activating its environment would.
+pub(super) fn prefer(command: &mut Command, folders: &[PathBuf]) {
+    command.env("PATH", search_path(folders));
+    let mut environments = folders.iter().filter_map(|it| it.parent());
+    command
+        .envs(environments.find(|it| it.join("pyvenv.cfg").exists()).map(|it| ("VIRTUAL_ENV", it)));
+}
+
+pub(super) fn find(program: &str) -> Option<PathBuf> {
+    find_in(&[], program)
+}
+
+/// Looks in these folders, and then in those of `PATH`.
+pub(super) fn find_in(folders: &[PathBuf], program: &str) -> Option<PathBuf> {
+    which::which_in(program, Some(search_path(folders)), "/").ok()
 }
 
 /// `PATH` without its relative folders, through which the reviewed code could supply a program.
-fn search_path() -> std::ffi::OsString {
+fn search_path(first: &[PathBuf]) -> std::ffi::OsString {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    std::env::join_paths(folders).unwrap_or_default()
+    std::env::join_paths(first.iter().cloned().chain(folders)).unwrap_or_default()
 }
 
 /// The values of our own variables that must not reach the ledger, whatever they look like.

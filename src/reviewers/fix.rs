@@ -6,9 +6,11 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::agents::{self, Access, Session};
-use super::environment::Secrets;
+use super::environment::{self, Secrets};
+use super::linters::files_of;
 use super::models::prompt;
 use super::process::Supervisor;
+use super::project::{self, InstalledLinks};
 use super::{Attempt, End, Watch, command, ending, failure};
 use crate::model::{
     Agent, Budget, DEFAULT_RETRIES, ListedThread, Reviewer, RunId, Snapshot, Usage, micros,
@@ -42,10 +44,13 @@ pub fn fix(repo: &Repo, fixer: &Fixer, request: &FixerInput, watch: &dyn Watch) 
     let (end, usage) = match Supervisor::new(request.id, request.log, request.allowance, watch) {
         Err(error) => (failure(&error, &secrets), Usage::default()),
         Ok(supervisor) => {
-            let done = match fixer {
-                Fixer::Agent(agent) => by_agent(repo, *agent, request, &supervisor),
-                Fixer::Command(words) => by_command(words, request, &supervisor),
-            };
+            let done = files_of(repo, request.head.tree).and_then(|files| {
+                let _links = InstalledLinks::make(repo, request.checkout, &files)?;
+                match fixer {
+                    Fixer::Agent(agent) => by_agent(repo, *agent, request, &supervisor),
+                    Fixer::Command(words) => by_command(repo, words, request, &supervisor),
+                }
+            });
             let end = done.err().map_or(End::Finished, |it| ending(&it, &supervisor, &secrets));
             (end, supervisor.usage())
         }
@@ -85,9 +90,15 @@ fn by_agent(
     answer.map(drop)
 }
 
-fn by_command(words: &[String], request: &FixerInput, supervisor: &Supervisor) -> Result<()> {
+fn by_command(
+    repo: &Repo,
+    words: &[String],
+    request: &FixerInput,
+    supervisor: &Supervisor,
+) -> Result<()> {
     let input = json!({"head": request.head.commit, "open": request.threads});
-    let command = command::prepare(words, request.checkout, request.env())?;
+    let mut command = command::prepare(words, request.checkout, request.env())?;
+    environment::prefer(&mut command, &project::program_folders(repo, &"".into(), &[]));
     let output = supervisor.run(command, input.to_string().as_bytes())?;
     let printed: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     let usage = &printed["usage"];

@@ -1,38 +1,44 @@
 //! Which reviewers this machine can start. Nothing here starts one.
 
-use std::path::Path;
-
 use anyhow::Result;
 
-use super::{environment, linters};
-use crate::model::{Agent, Linter, Program, Reviewer, ReviewerName};
+use super::{environment, linters, setup};
+use crate::model::{Agent, Linter, Program, RepoPath, Reviewer, ReviewerName};
 use crate::repo::Repo;
 use crate::text::Hinted;
 
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Detected {
     pub name: ReviewerName,
-    pub paid: bool,
-    /// What it sends away or executes, if anything.
-    pub caution: Option<String>,
+    /// The folders that have its settings. The top is the empty path.
+    pub configured: Vec<RepoPath>,
+    pub is_installed: bool,
 }
 
-/// The installed linters that fit the code at HEAD, and then the installed agents.
+/// The linters that the project at HEAD has settings for, the installed ones that fit its code and
+/// need none, and then the installed agents.
 pub fn detect(repo: &Repo) -> Result<Vec<Detected>> {
-    let mut found: Vec<_> =
-        Linter::ALL.iter().copied().filter(|it| linters::find(repo, *it).is_some()).collect();
-    if !found.is_empty() {
-        let tree = repo.head()?.map(|head| repo.snapshot(head)).transpose()?.map(|it| it.tree);
-        let files = tree.map(|tree| repo.changes(None, tree)).transpose()?.unwrap_or_default();
-        found.retain(|linter| files.iter().any(|file| linters::is_sign_of(*linter, &file.path)));
+    let tree = repo.head()?.map(|head| repo.snapshot(head)).transpose()?.map(|it| it.tree);
+    let files = tree.map(|tree| linters::files_of(repo, tree)).transpose()?.unwrap_or_default();
+    let mut found = Vec::new();
+    for linter in Linter::ready_made_names().filter_map(Linter::ready_made) {
+        let Some(used) = linters::used_by_project(repo, linter, &files)? else { continue };
+        if used.is_installed || !used.configured.is_empty() {
+            found.push(Detected {
+                name: linter.name.parse()?,
+                configured: used.configured,
+                is_installed: used.is_installed,
+            });
+        }
     }
-    let linters = found.into_iter().map(|it| (it.as_str(), Program::Linter(it), false));
-    let agents = Agent::ALL.iter().filter(|it| environment::find(it.as_str()).is_some());
-    let agents = agents.map(|it| (it.as_str(), Program::Agent(*it), true));
-    let detected = linters.chain(agents).map(|(name, program, paid)| {
-        Ok(Detected { name: name.parse()?, paid, caution: program.caution() })
-    });
-    detected.collect()
+    for agent in Agent::ALL.iter().filter(|it| environment::find(it.as_str()).is_some()) {
+        found.push(Detected {
+            name: agent.as_str().parse()?,
+            configured: Vec::new(),
+            is_installed: true,
+        });
+    }
+    Ok(found)
 }
 
 /// Why a reviewer could not start, and what to do about it.
@@ -44,15 +50,17 @@ pub fn diagnose(repo: &Repo, reviewer: &Reviewer) -> Option<Hinted> {
     let absent = |program: &str| environment::find(program).is_none().then(|| missing(program));
     match &reviewer.program {
         Program::Builtin => None,
-        Program::Linter(linter) => {
-            linters::find(repo, *linter).is_none().then(|| missing(linter.as_str()))
-        }
+        Program::Linter(linter) => match linters::is_installed(repo, reviewer, linter) {
+            Ok(is_installed) => (!is_installed).then(|| missing(&linter.name)),
+            Err(error) => {
+                Some(Hinted { message: format!("{error:#}"), hint: "git review doctor".into() })
+            }
+        },
         Program::Agent(agent) => absent(agent.as_str()),
         Program::Command { words, .. } => {
-            // A relative path is looked for in the checkout.
-            let is_in_checkout =
-                |word: &&String| word.contains('/') && Path::new(word).is_relative();
-            absent(words.first().filter(|word| !is_in_checkout(word))?)
+            let absent = |words: &[String]| setup::outside_files(repo, reviewer, words).is_none();
+            let script = crate::model::script_position(words).filter(|_| !absent(&words[..1]));
+            absent(words).then(|| missing(&words[script.unwrap_or(0)]))
         }
         Program::Endpoint { key_env, .. } => {
             let name = key_env.as_ref().filter(|name| std::env::var_os(name).is_none())?;

@@ -5,9 +5,11 @@
 //! that may mean several files gives all of them, also those that do not exist, since a branch
 //! could add one that takes a library's place.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::bytes::Regex;
 
 use crate::model::{Program, RepoPath, Reviewer, is_interpreter};
 
@@ -19,6 +21,7 @@ const USUAL_SETTINGS: &str =
     ".* .*rc *.ini .*.ini *.toml .*.toml .*.yml .*.yaml *.config.js *.config.mjs *.config.cjs";
 const SETTINGS_OPTIONS: &[&str] = &["--config", "--config-file", "--configfile", "--rcfile"];
 const SETTINGS_ENDINGS: &[&str] = &[".toml", ".yml", ".yaml", ".json", ".ini", ".cfg", ".js"];
+const INCLUDING_KEYS: &str = "extend extends inherit_from jsPlugins plugins require";
 /// Programs that take their commands from a file.
 const TASK_RUNNERS: &[(&str, &str)] = &[
     ("make", "GNUmakefile makefile Makefile"),
@@ -38,23 +41,26 @@ enum Load {
 }
 
 /// The files and folders that a reviewer's command, arguments and `trusted-files` name, and all
-/// that these and its `settings` name in turn. `read` gives a file as the default branch has it.
+/// that these and its `settings` name in turn. `packages` are the folders of the workspace's own
+/// packages, by name. `read` gives a file as the default branch has it.
 pub(super) fn of_reviewer(
     reviewer: &Reviewer,
     settings: Vec<RepoPath>,
+    packages: &BTreeMap<String, RepoPath>,
     read: impl Fn(&RepoPath) -> Result<Option<Vec<u8>>>,
 ) -> Result<BTreeSet<RepoPath>> {
     let mut roots = match &reviewer.program {
-        Program::Command { words, .. } => of_words(words, ""),
-        _ => settings_files(&reviewer.args, "").collect(),
+        Program::Command { words, .. } => of_words(words, reviewer.folder()),
+        _ => settings_files(&reviewer.args, reviewer.folder()).collect(),
     };
     let listed = reviewer.trusted_files.iter().map(|(path, _)| path.clone());
     roots.extend(settings.into_iter().chain(listed).map(Load::File));
-    follow(roots, |path| reviewer.trusts(path) != Some(false), read)
+    follow(roots, packages, |path| reviewer.trusts(path) != Some(false), read)
 }
 
 fn follow(
     mut waiting: Vec<Load>,
+    packages: &BTreeMap<String, RepoPath>,
     counts: impl Fn(&RepoPath) -> bool,
     read: impl Fn(&RepoPath) -> Result<Option<Vec<u8>>>,
 ) -> Result<BTreeSet<RepoPath>> {
@@ -73,6 +79,10 @@ fn follow(
             Load::File(_) => {}
         }
         waiting.extend(of_file(path, &text));
+        let is_settings = !path.as_str().ends_with(".py") && !matches!(load, Load::Makefile(..));
+        for name in included_names(&text).filter(|_| is_settings) {
+            waiting.extend(of_included(name, path.folder(), packages));
+        }
     }
     Ok(found)
 }
@@ -83,7 +93,6 @@ fn of_file(path: &RepoPath, text: &str) -> Vec<Load> {
     match path.file_name().rsplit_once('.').map_or("", |(_, extension)| extension) {
         "py" => of_python(text, folder),
         "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => of_javascript(text, folder),
-        "toml" => of_toml(text, folder),
         _ if shebang.contains("python") => of_python(text, folder),
         _ if shebang.contains("node") => of_javascript(text, folder),
         "" | "sh" | "bash" | "zsh" | "mk" => of_shell(text, folder),
@@ -242,12 +251,44 @@ fn of_javascript(text: &str, folder: &str) -> Vec<Load> {
     files.filter_map(|file| RepoPath::joined(folder, &file)).map(Load::File).collect()
 }
 
-/// `extend = "../ruff.toml"`
-fn of_toml(text: &str, folder: &str) -> Vec<Load> {
-    let keys = text.lines().filter_map(|line| line.split_once('='));
-    let values = keys.filter(|(key, _)| key.trim() == "extend").map(|(_, value)| value);
-    let names = values.filter_map(|value| value.split(['"', '\'']).nth(1));
-    names.filter_map(|name| RepoPath::joined(folder, name)).map(Load::File).collect()
+/// What settings name after a key such as `extends`, in JSON, YAML, TOML, INI or JavaScript, and
+/// the packages that JavaScript imports.
+fn included_names(text: &str) -> impl Iterator<Item = &str> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)(from\s+['"]|(?:require|import)\s*\(?['"])?([\w@./-]+)(["']?\s*(=|:[\s\["'{]))?"#).expect("it is valid")
+    });
+    let mut is_included = false;
+    WORD.captures_iter(text.as_bytes()).filter_map(move |found| {
+        let word = text.get(found.get(2)?.range())?;
+        if found.get(3).is_some() {
+            is_included = INCLUDING_KEYS.split(' ').any(|key| key == word);
+            return None;
+        }
+        (is_included || found.get(1).is_some() && !word.starts_with('.')).then_some(word)
+    })
+}
+
+fn of_included(name: &str, folder: &str, packages: &BTreeMap<String, RepoPath>) -> Vec<Load> {
+    // ESLint lets `custom` stand for `eslint-config-custom`, and `@team` for `@team/eslint-config`.
+    let names = ["eslint-config", "eslint-plugin"].map(|kind| match name.split_once('/') {
+        Some((scope, rest)) if name.starts_with('@') => format!("{scope}/{kind}-{rest}"),
+        _ if name.starts_with('@') => format!("{name}/{kind}"),
+        _ => format!("{kind}-{name}"),
+    });
+    let is_named = |package: &str| {
+        let mut names = names.iter().map(String::as_str).chain([name]);
+        names.any(|it| RepoPath::from(it).is_within(&package.into()))
+    };
+    let packages = packages.iter().filter(|it| is_named(it.0)).map(|it| it.1.clone());
+    let has_extension =
+        name.rsplit('/').next().is_some_and(|it| it.trim_matches('.').contains('.'));
+    let endings: &[&str] = match name {
+        _ if has_extension => &[""],
+        _ if name.starts_with("./") || name.starts_with("../") => &[".json", ".js", ".rb"],
+        _ => &[],
+    };
+    let files = endings.iter().filter_map(|end| RepoPath::joined(folder, &format!("{name}{end}")));
+    packages.chain(files).map(Load::File).collect()
 }
 
 #[cfg(test)]
@@ -280,8 +321,13 @@ mod tests {
     }
 
     fn loaded(command: &str) -> BTreeSet<RepoPath> {
-        follow(of_words(&shlex::split(command).unwrap(), ""), |_| true, |path| Ok(text(path)))
-            .unwrap()
+        follow(
+            of_words(&shlex::split(command).unwrap(), ""),
+            &BTreeMap::new(),
+            |_| true,
+            |path| Ok(text(path)),
+        )
+        .unwrap()
     }
 
     #[test]
@@ -322,7 +368,12 @@ mod tests {
         ] {
             let makefile = format!("{rules}{more}").into_bytes();
             let read = |it: &RepoPath| Ok((it.as_str() == "Makefile").then(|| makefile.clone()));
-            let found = follow(of_words(&shlex::split(command).unwrap(), ""), |_| true, read);
+            let found = follow(
+                of_words(&shlex::split(command).unwrap(), ""),
+                &BTreeMap::new(),
+                |_| true,
+                read,
+            );
             let is_script =
                 |it: &RepoPath| format!("any.sh {all}").split(' ').any(|name| name == it.as_str());
             let scripts = found.unwrap().into_iter().filter(is_script);

@@ -3,6 +3,7 @@
 mod agents;
 mod binary;
 pub mod builtin;
+mod cache;
 mod command;
 mod environment;
 mod fix;
@@ -10,11 +11,14 @@ mod installed;
 mod linters;
 mod loads;
 mod models;
+mod output;
 mod process;
+mod project;
 mod setup;
 mod tree;
 mod trusted;
 
+use std::fs::{self, File, TryLockError};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -25,13 +29,15 @@ use rustc_hash::FxHashSet;
 pub use environment::RUN_VARIABLE;
 pub use fix::{Fixer, FixerInput, fix};
 pub use installed::{Detected, detect, diagnose};
+pub use linters::ignored_settings;
 pub use setup::setup;
 pub use tree::end_processes;
 pub use trusted::code;
 
-use crate::formats::Root;
+use crate::formats::{ReviewedFiles, Root};
 use crate::model::{
-    CancelReason, ListedThread, Program, RepoPath, Report, Reviewer, RunId, Scope, Tool, Usage,
+    CancelReason, ListedThread, Program, RepoPath, Report, Reviewer, RunId, Scope, ShortHash, Tool,
+    TreeId, Usage,
 };
 use crate::redact::redact;
 use crate::repo::{CheckedOut, FileChange, Repo};
@@ -121,7 +127,9 @@ pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn W
         (report.tool, report.usage) = (job.tool.take().or(report.tool), usage);
         report.gaps.extend(job.checked_out.get().and_then(CheckedOut::gap));
         apply_settings(reviewer, &mut report);
-        job.with_root(|root| job.secrets.remove_from_report(&mut report, root.exists));
+        job.with_root(|root| {
+            job.secrets.remove_from_report(&mut report, &|path| root.files.has(path))
+        });
         report
     });
     job.excluded.sort();
@@ -149,8 +157,10 @@ impl ReviewJob<'_> {
         match &self.reviewer.program {
             _ if self.changes.is_empty() => Ok(()),
             Program::Builtin => self.run_builtin(),
-            Program::Command { words, exit_codes } => command::review(self, words, exit_codes),
-            Program::Linter(linter) => linters::review(self, *linter),
+            Program::Command { words, exit_codes } => {
+                command::review(self, words, exit_codes.as_deref())
+            }
+            Program::Linter(linter) => linters::review(self, linter),
             Program::Agent(agent) => agents::review(self, *agent),
             Program::Endpoint { url, key_env } => {
                 models::endpoint::review(self, url, key_env.as_deref())
@@ -176,9 +186,12 @@ impl ReviewJob<'_> {
         let gaps: FxHashSet<_> = report.gaps.iter().filter_map(|gap| gap.path.as_ref()).collect();
         let covered = report.covered.get_or_insert_default();
         covered.retain(|path| !gaps.contains(path));
-        let known: FxHashSet<_> = covered.iter().chain(gaps).collect();
+        let known: FxHashSet<_> = covered.iter().chain(gaps).map(RepoPath::as_str).collect();
+        let is_known = |path: &RepoPath| {
+            [""].into_iter().chain(path.folders_and_self()).any(|it| known.contains(it))
+        };
         let passed_over =
-            self.changes.iter().filter(|it| it.after.is_some() && !known.contains(&it.path));
+            self.changes.iter().filter(|it| it.after.is_some() && !is_known(&it.path));
         self.excluded.extend(passed_over.map(|change| change.path.clone()));
         if self.request.scope.base.is_none() {
             // For a whole tree, that would be every file in another language.
@@ -200,14 +213,48 @@ impl ReviewJob<'_> {
 
     /// Lends what a reader of reports needs to find the files that they name.
     fn with_root<T>(&self, read: impl FnOnce(&Root) -> T) -> T {
-        let tree = self.request.scope.head.tree;
-        let exists = |path: &RepoPath| self.repo.blob_at(tree, path).is_ok_and(|it| it.is_some());
+        let files = TreeFiles { repo: self.repo, tree: self.request.scope.head.tree };
         let dir = dunce::canonicalize(self.request.checkout);
-        read(&Root {
-            dir: dir.as_deref().unwrap_or(self.request.checkout),
-            prefix: "".into(),
-            exists: &exists,
-        })
+        let root = Root::new(dir.as_deref().unwrap_or(self.request.checkout), &files);
+        read(&Root { prefix: self.reviewer.folder().into(), ..root })
+    }
+
+    /// Waits until no other run of this clone has this command going, since some linters refuse to
+    /// run twice at once. The turn lasts until the file is dropped.
+    fn wait_for_turn(&self, words: &[String]) -> Result<File> {
+        let folder = self.repo.state_dir().join("turns");
+        fs::create_dir_all(&folder)?;
+        let turn = File::create(folder.join(ShortHash::of(words).to_string()))?;
+        loop {
+            match turn.try_lock() {
+                Ok(()) => return Ok(turn),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::WouldBlock) => self.supervisor.check_stop()?,
+            }
+            self.supervisor.watch.active();
+            std::thread::sleep(process::POLL);
+        }
+    }
+}
+
+/// A tree's files, for a reader of reports. One that cannot be read fails the run when its findings
+/// are anchored.
+pub struct TreeFiles<'a> {
+    pub repo: &'a Repo,
+    pub tree: TreeId,
+}
+
+impl ReviewedFiles for TreeFiles<'_> {
+    fn has(&self, path: &RepoPath) -> bool {
+        self.repo.blob_at(self.tree, path).is_ok_and(|it| it.is_some())
+    }
+
+    fn read(&self, path: &RepoPath) -> Option<Vec<u8>> {
+        trusted::read(self.repo, self.tree, path).ok()?
+    }
+
+    fn all(&self) -> Vec<RepoPath> {
+        self.repo.changes(None, self.tree).into_iter().flatten().map(|it| it.path).collect()
     }
 }
 
@@ -229,7 +276,11 @@ fn ending(error: &anyhow::Error, supervisor: &Supervisor, secrets: &Secrets) -> 
 }
 
 fn failure(error: &anyhow::Error, secrets: &Secrets) -> End {
+    End::Failed(cause(error, secrets))
+}
+
+fn cause(error: &anyhow::Error, secrets: &Secrets) -> String {
     let mut cause = format!("{error:#}");
     secrets.remove_from(&mut cause);
-    End::Failed(printable(&redact(&cause)).chars().take(CAUSE_CHARACTERS).collect())
+    printable(&redact(&cause)).chars().take(CAUSE_CHARACTERS).collect()
 }

@@ -22,7 +22,9 @@ const CPU_POLL: Duration = Duration::from_secs(1);
 /// How long output may trail the program's exit, from a filter that it left running.
 const TRAILING_OUTPUT: Duration = Duration::from_millis(500);
 const STDOUT_LIMIT: usize = 256 << 20;
-const STDERR_KEPT: usize = 64 << 10;
+const STDERR_LIMIT: usize = 64 << 20;
+/// How much of the end of some output is searched for the cause of a failure.
+const LAST_BYTES: usize = 64 << 10;
 const LOG_LIMIT: u64 = 1 << 20;
 const CAUSE_LINES: usize = 3;
 
@@ -42,8 +44,9 @@ pub(super) struct Output {
     /// `Err` if it was stopped.
     pub status: Result<ExitStatus, CancelReason>,
     pub stdout: Vec<u8>,
-    /// Only its end.
     pub stderr: Vec<u8>,
+    /// Whether only its end was kept.
+    pub stderr_is_cut: bool,
 }
 
 /// Sees each whole line as it comes. An error ends the program.
@@ -139,15 +142,28 @@ impl<'a> Supervisor<'a> {
         let tree = ProcessTree::new(self.run, Some(child.id()));
         let (stdout, stderr) = (Vec::new(), Vec::new());
         let listener = listener.map(|listener| listener as Listener);
-        let mut running =
-            Running { supervisor: self, listener, child, tree, chunks, stdout, stderr };
+        let mut running = Running {
+            supervisor: self,
+            listener,
+            child,
+            tree,
+            chunks,
+            stdout,
+            stderr,
+            stderr_is_cut: false,
+        };
         let status = running.follow();
         if !matches!(status, Ok(Ok(_))) {
             running.tree.end();
         }
         // Also after a normal exit, for what it left in the background.
         let _ = running.child.kill();
-        Ok(Output { status: status?, stdout: running.stdout, stderr: running.stderr })
+        Ok(Output {
+            status: status?,
+            stdout: running.stdout,
+            stderr: running.stderr,
+            stderr_is_cut: running.stderr_is_cut,
+        })
     }
 }
 
@@ -186,6 +202,7 @@ struct Running<'a> {
     chunks: Receiver<Chunk>,
     stdout: Vec<u8>,
     stderr: Vec<u8>,
+    stderr_is_cut: bool,
 }
 
 impl Running<'_> {
@@ -248,7 +265,10 @@ impl Running<'_> {
             let mut lines = kept[start..old + end].split(|&byte| byte == b'\n');
             lines.try_for_each(|line| listener(stream, line))?;
         }
-        self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_KEPT));
+        if self.stderr.len() > STDERR_LIMIT {
+            self.stderr.drain(..STDERR_LIMIT - LAST_BYTES);
+            self.stderr_is_cut = true;
+        }
         ensure!(
             self.stdout.len() <= STDOUT_LIMIT,
             "it printed more than {} MiB",
@@ -288,7 +308,7 @@ impl Output {
 
 /// Redacted first, while a secret of several lines can still be told.
 pub(super) fn last_lines(bytes: &[u8]) -> Option<String> {
-    let text = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(STDERR_KEPT)..]);
+    let text = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(LAST_BYTES)..]);
     let text = crate::redact::redact(&text);
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
     let mut lines: Vec<_> = lines.rev().take(CAUSE_LINES).collect();

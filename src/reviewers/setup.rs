@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::process::Supervisor;
-use super::{Watch, builtin, command, environment, linters};
+use super::{Watch, builtin, cache, command, environment, linters, project};
 use crate::model::{
-    Budget, CancelReason, Program, Reviewer, ReviewerKind, RunId, ShortHash, Usage, script_position,
+    Budget, CancelReason, Program, RepoPath, Reviewer, ReviewerKind, RunId, ShortHash, Usage,
+    script_position,
 };
 use crate::repo::Repo;
 
@@ -26,54 +27,82 @@ pub fn setup(repo: &Repo, reviewer: &Reviewer) -> Result<Option<ShortHash>> {
     }
     match &reviewer.program {
         Program::Builtin => Ok(Some(ShortHash::of(["builtin", builtin::VERSION]))),
-        Program::Linter(linter) => linters::setup(repo, reviewer, *linter),
+        Program::Linter(linter) => linters::setup(repo, reviewer, linter),
         Program::Command { words, .. } => of_command(repo, reviewer, words),
         Program::Agent(_) | Program::Endpoint { .. } => Ok(None),
     }
 }
 
 fn of_command(repo: &Repo, reviewer: &Reviewer, words: &[String]) -> Result<Option<ShortHash>> {
-    let Some(files) = outside_files(words) else { return Ok(None) };
-    let program = if reviewer.version.is_empty() {
-        files.iter().map(|file| content(repo, file)).collect::<Result<_>>()?
+    let Some(files) = outside_files(repo, reviewer, words) else { return Ok(None) };
+    let mut parts: Vec<_> = reviewer.code.iter().map(ToString::to_string).collect();
+    if let Some((_, arguments)) = reviewer.version.split_first() {
+        let Some(asked) = outside_files(repo, reviewer, &reviewer.version) else { return Ok(None) };
+        let program = asked.iter().take(1).map(|it| it.to_string_lossy().into_owned());
+        let words: Vec<_> = program.chain(arguments.iter().cloned()).collect();
+        parts.push(version(repo, reviewer, &words, &reviewer.env, &[files, asked].concat())?);
     } else {
-        let Some(asked) = outside_files(&reviewer.version) else { return Ok(None) };
-        let variables: Vec<_> = reviewer.env.iter().map(String::as_str).collect();
-        vec![version(repo, reviewer, &reviewer.version, &variables, &[files, asked].concat())?]
-    };
-    let code = reviewer.code.iter().map(AsRef::as_ref);
-    Ok(Some(ShortHash::of(program.iter().map(AsRef::<[u8]>::as_ref).chain(code))))
+        for file in files {
+            parts.push(content(repo, &file)?);
+        }
+    }
+    Ok(Some(ShortHash::of(parts)))
 }
 
-/// The program and the script of a command, unless the repository holds them. `None` if one is
-/// missing.
-fn outside_files(words: &[String]) -> Option<Vec<PathBuf>> {
-    let program = words.first().filter(|word| !word.contains('/') || Path::new(word).is_absolute());
-    let script = script_position(words).filter(|at| *at > 0).map(|at| PathBuf::from(&words[at]));
-    let script = script.filter(|path| path.is_absolute());
-    let program = program.map(|name| environment::find(name));
-    program.into_iter().chain(script.map(|path| path.is_file().then_some(path))).collect()
+/// The program and the script of a command, unless a commit holds them. `None` if one is missing.
+pub(super) fn outside_files(
+    repo: &Repo,
+    reviewer: &Reviewer,
+    words: &[String],
+) -> Option<Vec<PathBuf>> {
+    let (mut files, folder) = (Vec::new(), reviewer.folder());
+    for at in [0].into_iter().chain(script_position(words).filter(|at| *at > 0)) {
+        match words.get(at)? {
+            word if Path::new(word).is_absolute() => {
+                files.push(Some(word.into()).filter(|it: &PathBuf| it.is_file())?)
+            }
+            word if at == 0 && !word.contains('/') => {
+                files.push(environment::find_in(
+                    &project::program_folders(repo, &folder.into(), &[]),
+                    word,
+                )?);
+            }
+            word => {
+                let is_package = |it: &RepoPath| {
+                    it.as_str().contains("venv/") || it.as_str().contains("node_modules/")
+                };
+                files.extend(
+                    RepoPath::joined(folder, word)
+                        .filter(is_package)
+                        .and_then(|it| project::installed(repo, &it)),
+                );
+            }
+        }
+    }
+    Some(files)
 }
 
-/// A hash of what `words` print, which are asked again once one of `files` changes. A program that
-/// does not answer is known by the content of the first file, so that it passes for no other.
+/// What `words` print. They are asked again once one of `files` changes. A program that does not
+/// answer is known by the content of the first file, so that it passes for no other.
 pub(super) fn version(
     repo: &Repo,
     reviewer: &Reviewer,
     words: &[String],
-    variables: &[&str],
+    variables: &[String],
     files: &[PathBuf],
-) -> Result<ShortHash> {
+) -> Result<String> {
     let mut pins = Vec::new();
     for (tree, name) in
         reviewer.trusted_tree.iter().flat_map(|it| VERSION_PINS.iter().map(move |name| (it, name)))
     {
         pins.extend(repo.entry_at(*tree, &(*name).into())?.map(|file| (*name, file)));
     }
-    let stamps: Vec<_> = files.iter().map(|file| stamp(file)).collect();
+    // A version manager's shim stays the same file, but an installation touches its folder.
+    let folders = files.iter().filter_map(|it| it.parent()).filter(|it| it.ends_with("shims"));
+    let stamps: Vec<_> = files.iter().map(PathBuf::as_path).chain(folders).map(stamp).collect();
     let values: Vec<_> = variables.iter().map(std::env::var_os).collect();
     let state = format!("{stamps:?} {pins:?} {values:?}");
-    cached(repo, &format!("version {words:?}"), &state, || {
+    cache::get_or(repo, &format!("version {words:?}"), &state, || {
         // Not in the work tree, where the code under review could choose what starts.
         let folder = tempfile::tempdir()?;
         for (name, file) in pins {
@@ -81,16 +110,15 @@ pub(super) fn version(
             repo.put_file(folder.path(), &name.into(), Some(file))?;
         }
         match (ask(words, variables, folder.path()), files.first()) {
-            (Ok(answer), _) => Ok(ShortHash::of([answer])),
+            (Ok(answer), _) => Ok(answer),
             (Err(_), Some(program)) => content(repo, program),
             (Err(error), None) => Err(error.context(format!("no version of {}", reviewer.name))),
         }
     })
 }
 
-fn ask(words: &[String], variables: &[&str], folder: &Path) -> Result<String> {
-    let variables: Vec<_> = variables.iter().map(ToString::to_string).collect();
-    let mut command = command::prepare(words, folder, &variables)?;
+fn ask(words: &[String], variables: &[String], folder: &Path) -> Result<String> {
+    let mut command = command::prepare(words, folder, variables)?;
     command.env("RUSTUP_AUTO_INSTALL", "0");
     let deadline = Deadline(Instant::now() + PATIENCE);
     let id = RunId::of([folder.as_os_str().as_encoded_bytes()]);
@@ -113,11 +141,34 @@ impl Watch for Deadline {
     }
 }
 
-fn content(repo: &Repo, file: &Path) -> Result<ShortHash> {
-    cached(repo, &format!("content {}", file.display()), &stamp(file), || {
+fn content(repo: &Repo, file: &Path) -> Result<String> {
+    cache::get_or(repo, &format!("content {}", file.display()), &stamp(file), || {
         let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-        Ok(ShortHash::of([bytes]))
+        Ok(ShortHash::of([package_release(file).unwrap_or(bytes)]).to_string())
     })
+}
+
+/// A package's launcher stays the same from one release to the next, and differs between machines.
+/// What its package manager recorded does neither.
+fn package_release(program: &Path) -> Option<Vec<u8>> {
+    let real = dunce::canonicalize(program).ok()?;
+    if real.iter().any(|part| part == "node_modules") {
+        let name = program.file_name()?.to_str()?;
+        // pnpm's launchers are scripts beside the packages, and not links into them.
+        let package =
+            real.parent()?.with_file_name(if name == "tsc" { "typescript" } else { name });
+        let folders = [package.as_path()]
+            .into_iter()
+            .filter(|_| real.parent().is_some_and(|it| it.ends_with(".bin")));
+        let inside = real.ancestors().take_while(|it| !it.ends_with("node_modules"));
+        return folders.chain(inside).find_map(|it| fs::read(it.join("package.json")).ok());
+    }
+    let name = format!("{}-", real.file_name()?.to_str()?.replace('-', "_"));
+    let entries = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
+    let packages = entries(real.parent()?.with_file_name("lib"))
+        .flat_map(|it| entries(it.path().join("site-packages")));
+    let mut names = packages.filter_map(|it| it.file_name().into_string().ok());
+    names.find(|it| it.starts_with(&name) && it.ends_with(".dist-info")).map(String::into_bytes)
 }
 
 /// Changes when the file is written or replaced, even by an installer that sets old times.
@@ -131,27 +182,6 @@ fn stamp(file: &Path) -> String {
     #[cfg(not(unix))]
     let changed = ();
     format!("{} {} {:?} {changed:?}", file.display(), found.len(), found.modified().ok())
-}
-
-/// The hash that was last computed for `subject`, if `state` is still the same. The cache only
-/// saves time, so one that cannot be read or written is passed over.
-pub(super) fn cached(
-    repo: &Repo,
-    subject: &str,
-    state: &str,
-    compute: impl FnOnce() -> Result<ShortHash>,
-) -> Result<ShortHash> {
-    let folder = repo.state_dir().join("setups");
-    let (file, state) = (folder.join(ShortHash::of([subject]).to_string()), ShortHash::of([state]));
-    let kept = fs::read_to_string(&file).unwrap_or_default();
-    if let Some(hash) = kept.strip_prefix(&format!("{state} ")).and_then(|it| it.parse().ok()) {
-        return Ok(hash);
-    }
-    let hash = compute()?;
-    // Reading commands do not make the state folder, and a torn line does not parse.
-    let _ = fs::create_dir(&folder);
-    let _ = fs::write(file, format!("{state} {hash}"));
-    Ok(hash)
 }
 
 #[cfg(unix)]

@@ -4,62 +4,89 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
+use super::linters::files_of;
+use super::project::Files;
 use super::{ReviewJob, loads};
 use crate::model::{Gap, Key, Program, RepoPath, Reviewer, TreeId};
-use crate::repo::Repo;
+use crate::repo::{FileChange, FileMode, Repo};
 
 const UNDECIDED: &str = "the reviewer may load it, and got the default branch's copy; \
     list it in `trusted-files`, with a leading ! if it is code to review";
 
-/// What was put in a checkout.
-#[derive(Default)]
+/// A checkout, once it has those copies.
 pub(super) struct Restored {
-    /// All that the reviewer loads, whether it differed or not.
-    loaded: BTreeSet<RepoPath>,
+    pub files: Files,
     /// The changed files that were only inferred to be part of the reviewer. They may as well be
     /// code that it examines, and then it has not seen the change.
     pub gaps: Vec<Gap>,
 }
 
-impl Restored {
-    /// Whether the reviewer loads this file, or a folder that holds it.
-    pub fn holds(&self, path: &RepoPath) -> bool {
-        path.folders_and_self().any(|it| self.loaded.contains(&it.into()))
-    }
-}
-
-/// Restores what the reviewer loads, and each file for which `is_settings` holds. `settings` names
-/// those of them that may load others.
+/// Restores the files and folders that the reviewer has `loaded`, and each differing file for which
+/// `is_settings` holds. `may_be_code` tells the files that the reviewer might examine.
 pub(super) fn restore(
     job: &ReviewJob,
-    is_settings: impl Fn(&RepoPath) -> bool,
-    settings: Vec<RepoPath>,
+    loaded: &BTreeSet<RepoPath>,
+    is_settings: impl Fn(&FileChange) -> Result<bool>,
+    may_be_code: impl Fn(&RepoPath) -> bool,
 ) -> Result<Restored> {
     let (repo, reviewer, scope) = (job.repo, job.reviewer, job.request.scope);
     require_script(repo, reviewer, scope.head.tree)?;
-    let Some(trusted) = reviewer.trusted_tree else { return Ok(Restored::default()) };
-    let loaded = loads::of_reviewer(reviewer, settings, |path| read(repo, trusted, path))?;
-    let mut restored = Restored { loaded, gaps: Vec::new() };
-    if restored.loaded.is_empty() {
-        return Ok(restored);
+    let mut files = files_of(repo, scope.head.tree)?;
+    let is_loaded = |path: &RepoPath| {
+        path.folders_and_self().any(|it| loaded.contains(&it.into()))
+            && reviewer.trusts(path) != Some(false)
+    };
+    let (mut differing, mut inferred) = (Vec::new(), Vec::new());
+    for file in
+        repo.changes(Some(scope.head.tree), reviewer.trusted_tree.unwrap_or(scope.head.tree))?
+    {
+        if !is_settings(&file)? {
+            if !is_loaded(&file.path) {
+                continue;
+            }
+            inferred.push(file.path.clone());
+        }
+        files.remove(&file.path);
+        files.extend(file.after.map(|entry| (file.path.clone(), entry)));
+        differing.push(file);
     }
-    let is_loaded = |path: &RepoPath| restored.holds(path) && reviewer.trusts(path) != Some(false);
-    let mut differing = repo.changes(Some(scope.head.tree), trusted)?;
-    differing.retain(|file| is_settings(&file.path) || is_loaded(&file.path));
     repo.put_changes(job.request.checkout, &differing)?;
 
     let changed: BTreeSet<_> = job.request.changes.iter().map(|it| &it.path).collect();
     // The scope of a whole tree includes the files that it lacks.
     let is_in_scope = |path: &RepoPath| scope.base.is_none() || changed.contains(path);
-    let undecided = differing.iter().map(|file| &file.path).filter(|path| {
+    let undecided = inferred.into_iter().filter(|path| {
         is_in_scope(path)
             && reviewer.wants(path)
-            && !is_settings(path)
+            && may_be_code(path)
             && reviewer.trusts(path).is_none()
     });
-    let gaps = undecided.map(|path| Gap { path: Some(path.clone()), why: UNDECIDED.into() });
-    restored.gaps = gaps.collect();
-    Ok(restored)
+    let gaps = undecided.map(|path| Gap { path: Some(path), why: UNDECIDED.into() }).collect();
+    Ok(Restored { files, gaps })
+}
+
+pub(super) fn loaded_by_command(repo: &Repo, reviewer: &Reviewer) -> Result<BTreeSet<RepoPath>> {
+    let Some(tree) = reviewer.trusted_tree else { return Ok(BTreeSet::new()) };
+    let loaded =
+        loads::of_reviewer(reviewer, Vec::new(), &BTreeMap::new(), |path| read(repo, tree, path))?;
+    whole_submodules(repo, tree, loaded)
+}
+
+/// Puts its submodule in the place of each file that lies in one.
+pub(super) fn whole_submodules(
+    repo: &Repo,
+    tree: TreeId,
+    paths: BTreeSet<RepoPath>,
+) -> Result<BTreeSet<RepoPath>> {
+    let whole = |path: RepoPath| {
+        for part in path.folders_and_self().map(RepoPath::from) {
+            if repo.entry_at(tree, &part)?.is_some_and(|it| it.mode == FileMode::Submodule) {
+                return Ok(part);
+            }
+        }
+        Ok(path)
+    };
+    paths.into_iter().map(whole).collect()
 }
 
 /// A hash of the default branch's files that a command loads, if it loads any.
@@ -68,7 +95,7 @@ pub fn code(repo: &Repo, reviewer: &Reviewer) -> Result<Option<Key>> {
         return Ok(None);
     };
     let mut ids = BTreeMap::new();
-    for path in loads::of_reviewer(reviewer, Vec::new(), |path| read(repo, tree, path))? {
+    for path in loaded_by_command(repo, reviewer)? {
         let Some(id) = repo.id_at(tree, &path)? else { continue };
         if reviewer.trusts(&path).is_some() || repo.entry_at(tree, &path)?.is_some() {
             ids.insert(path, id);
@@ -85,7 +112,7 @@ pub fn code(repo: &Repo, reviewer: &Reviewer) -> Result<Option<Key>> {
 }
 
 fn require_script(repo: &Repo, reviewer: &Reviewer, head: TreeId) -> Result<()> {
-    let Some(script) = reviewer.program.script() else { return Ok(()) };
+    let Some(script) = reviewer.script() else { return Ok(()) };
     let trusted = reviewer.trusted_tree.map(|tree| repo.entry_at(tree, &script)).transpose()?;
     ensure!(
         trusted.flatten().is_some() || repo.entry_at(head, &script)?.is_none(),

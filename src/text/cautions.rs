@@ -1,6 +1,6 @@
 //! What to know before choosing a reviewer.
 
-use crate::model::{Agent, Linter, Program};
+use crate::model::{Agent, Program};
 
 impl Program {
     /// Whether it is known to run the code that it reviews. Its caution then says so.
@@ -12,16 +12,7 @@ impl Program {
     pub fn caution(&self) -> Option<String> {
         Some(match self {
             Self::Builtin | Self::Command { .. } => return None,
-            Self::Linter(Linter::Ruff | Linter::Shellcheck) => return None,
-            Self::Linter(Linter::Clippy) => {
-                "executes the reviewed code's build scripts and macros".into()
-            }
-            Self::Linter(Linter::Eslint) => {
-                "executes the project's ESLint configuration and plugins".into()
-            }
-            Self::Linter(Linter::Semgrep) => {
-                "downloads rules from semgrep.dev unless the project has its own".into()
-            }
+            Self::Linter(linter) => return linter.caution.clone(),
             Self::Agent(Agent::Claude) => "sends code to Anthropic".into(),
             Self::Agent(Agent::Codex) => "sends code to OpenAI".into(),
             Self::Agent(Agent::Gemini) => "sends code to Google".into(),

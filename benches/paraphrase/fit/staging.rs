@@ -46,8 +46,8 @@ impl Filler {
     }
 
     fn import(&self, run: &str, remarks: &[Remark]) -> Result<Vec<Finding>> {
-        let root =
-            Root { dir: Path::new("/"), prefix: "".into(), exists: &|it| self.0.contains_key(it) };
+        let exists = |it: &RepoPath| self.0.contains_key(it);
+        let root = Root::new(Path::new("/"), &exists);
         let report = formats::read(json!({"findings": remarks}).to_string().as_bytes(), &root)?;
         Ok(reconcile::anchor(RunId::of([run]), report.findings, self))
     }

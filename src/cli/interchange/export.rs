@@ -11,6 +11,8 @@ use crate::service::interchange;
 use crate::service::threads::Filter;
 use crate::workspace::Workspace;
 
+const GITHUB_RESULTS: usize = 25_000;
+
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
     /// SARIF 2.1.0, as for GitHub's code scanning
@@ -49,6 +51,9 @@ impl Arguments {
         };
         for why in &export.unreviewed {
             console.warn(&format!("not reviewed: {why}"));
+        }
+        if matches!(self.format, Format::Sarif) && export.threads.len() > GITHUB_RESULTS {
+            console.warn("GitHub refuses a log with more than 25,000 results: narrow it with --severity or --no-inherited");
         }
         let write = |out: &mut dyn Write| write_as(out, self.format, &export, &history);
         if console.json && matches!(self.format, Format::Github | Format::Markdown | Format::Html) {

@@ -47,8 +47,11 @@ pub enum ReviewersAction {
 
 #[derive(clap::Args)]
 pub struct AddReviewer {
-    /// Any name, or one of builtin, ruff, clippy, eslint, semgrep, shellcheck, claude, codex, gemini, opencode
+    /// Any name, or a ready-made reviewer's: builtin, claude, codex, gemini, opencode, or a linter such as ruff, mypy, eslint, tsc or clippy
     name: ReviewerName,
+    /// Run the linter or the command in this folder
+    #[arg(long, value_name = "FOLDER", conflicts_with = "endpoint")]
+    dir: Option<String>,
     /// The command always gives the same findings for the same code, as a linter does
     #[arg(long)]
     exhaustive: bool,
@@ -125,12 +128,23 @@ fn list(ws: &Workspace, console: &Console) -> Result<()> {
 
 impl AddReviewer {
     fn run(self, ws: &Workspace, console: &Console) -> Result<()> {
-        let Self { name, exhaustive, optional, ready_made, endpoint, key_env, model, env, command } =
-            self;
+        let Self {
+            name,
+            dir,
+            exhaustive,
+            optional,
+            ready_made,
+            endpoint,
+            key_env,
+            model,
+            env,
+            command,
+        } = self;
         let new = NewReviewer {
             command,
             endpoint,
             ready_made,
+            dir,
             key_env,
             model,
             env,
@@ -159,7 +173,8 @@ fn write_reviewer(out: &mut dyn Write, reviewer: &ReviewerView) -> io::Result<()
     let model = reviewer.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
     let program = Some(&reviewer.program).filter(|program| *program != name.as_str());
     let program = program.map(|program| format!("  {program}")).unwrap_or_default();
-    writeln!(out, "{BOLD}{name}{BOLD:#}{}", printable(&(program + &model)))?;
+    let dir = reviewer.dir.as_ref().map(|dir| format!("  in {dir}")).unwrap_or_default();
+    writeln!(out, "{BOLD}{name}{BOLD:#}{}", printable(&(program + &model + &dir)))?;
     let optional = if reviewer.optional { ", optional" } else { "" };
     let limits = budget.describe().map(|it| format!(", at most {it} a day")).unwrap_or_default();
     writeln!(out, "  {DIM}{kind}{optional}{limits}; from {}{DIM:#}", printable(&reviewer.source))?;

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::doctor::write_checks;
@@ -16,10 +17,11 @@ use crate::text::{counted, grouped, printable};
 use crate::workspace::Workspace;
 
 const SHOWN_FINDINGS: usize = 5;
+const SHOWN_FOLDERS: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Set up a ready-made reviewer: builtin, ruff, clippy, eslint, semgrep, shellcheck, claude, codex, gemini or opencode
+    /// Set up a ready-made reviewer: builtin, claude, codex, gemini, opencode, or a linter such as ruff, mypy, eslint, tsc or clippy
     #[arg(long = "reviewer", value_name = "NAME")]
     reviewers: Vec<ReviewerName>,
     /// Sync reviews with this remote in the background
@@ -93,14 +95,16 @@ fn choose(offers: &[ReviewerTerms]) -> Result<Vec<ReviewerName>> {
 
 fn terms(terms: &ReviewerTerms) -> String {
     let caution = printable(terms.caution.as_deref().unwrap_or("runs here and sends nothing"));
-    match terms.daily_cap.describe() {
-        Some(cap) => format!("{caution}; at most {cap} a day"),
-        None => caution.into_owned(),
-    }
+    let cap = terms.daily_cap.describe().map(|cap| format!("at most {cap} a day"));
+    let more = if terms.folders.len() > SHOWN_FOLDERS { " and more" } else { "" };
+    let folders =
+        terms.folders.iter().take(SHOWN_FOLDERS).map(|it| printable(it.as_str())).join(", ");
+    let folders = (!["", "."].contains(&&*folders)).then(|| format!("set up in {folders}{more}"));
+    [folders, Some(caution.into_owned()), cap].into_iter().flatten().join("; ")
 }
 
 fn write_report(out: &mut dyn Write, here: &RepoPath, report: &InitOutput) -> io::Result<()> {
-    let Started { reviewers, found, remote, gate, agents, checks } = &report.started;
+    let Started { reviewers, found, not_installed, remote, gate, agents, checks } = &report.started;
     let works = checks.iter().all(|check| check.level != Health::Problem);
     let when = if works { "From now on" } else { "Once the problems below are mended" };
     writeln!(out, "{when}, commits are reviewed in the background by:")?;
@@ -108,8 +112,17 @@ fn write_report(out: &mut dyn Write, here: &RepoPath, report: &InitOutput) -> io
         .iter()
         .try_for_each(|it| writeln!(out, "  {BOLD}{:<10}{BOLD:#} {}", it.name, terms(it)))?;
     if let [first, ..] = &found[..] {
-        writeln!(out, "Also installed (git review init --reviewer {}):", first.name)?;
+        let free = found.iter().filter(|it| !it.paid || it.name == first.name);
+        let options = free.map(|it| format!("--reviewer {}", it.name)).join(" ");
+        writeln!(out, "Also installed (git review init {options}):")?;
         found.iter().try_for_each(|it| writeln!(out, "  {:<10} {}", it.name, terms(it)))?;
+    }
+    if !not_installed.is_empty() {
+        writeln!(
+            out,
+            "Set up in this project, but not installed: {}.",
+            not_installed.iter().join(", ")
+        )?;
     }
     match remote.as_deref().map(printable) {
         Some(remote) => writeln!(

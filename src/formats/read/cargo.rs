@@ -118,7 +118,7 @@ impl<'a> Build<'a> {
             rule: diagnostic.code.map(|code| code.code.0.into()),
             ..Reported::new(diagnostic.message.0, severity)
         };
-        collector.add("cargo", finding)
+        collector.add(finding)
     }
 }
 

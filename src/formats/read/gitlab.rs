@@ -46,23 +46,26 @@ pub fn collect(issues: BoundedList<Issue>, collector: &mut Collector) -> Result<
         let on = |line: Option<Number>| (line.unwrap_or_default(), Number::default());
         let positions = location.positions.and_then(|it| values::span_between(it.begin, it.end));
         let lines = location.lines.and_then(|it| values::span(on(it.begin), on(it.end)));
+        let severity = collector
+            .severity(issue.check_name.as_deref(), severity(&issue.severity.unwrap_or_default()));
         let finding = Reported {
             body: issue.content.and_then(|content| content.body).unwrap_or_default(),
             path: location.path.and_then(|path| collector.paths.note(&path)),
             span: positions.or(lines),
             rule: issue.check_name,
             fingerprint: issue.fingerprint.map(|fingerprint| ShortHash::of([&*fingerprint])),
-            ..Reported::new(issue.description, severity(&issue.severity.unwrap_or_default()))
+            ..Reported::new(issue.description, severity)
         };
-        collector.add("", finding)?;
+        collector.add(finding)?;
     }
     Ok(())
 }
 
 /// GitLab's five steps are ours, and its `critical` is only the fourth.
-fn severity(word: &str) -> Severity {
-    match word.eq_ignore_ascii_case("critical") {
-        true => Severity::High,
-        false => values::severity(word).unwrap_or(Severity::Medium),
+fn severity(word: &str) -> Option<Severity> {
+    if word.eq_ignore_ascii_case("critical") {
+        Some(Severity::High)
+    } else {
+        values::severity(word)
     }
 }

@@ -7,11 +7,17 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde_json::error::Category;
+use serde_json::value::RawValue;
 
 use super::Result;
 use super::collector::Collector;
 use super::values::Str;
-use super::{cargo, gitlab, native, not_a_review, rdjson, sarif, shellcheck, unreadable};
+use super::{
+    Prose, cargo, gitlab, native, not_a_review, rdjson, sarif, shaped, shellcheck, unreadable,
+};
+
+/// A tool's own JSON is held whole in memory, at several times its size.
+const SHAPED_LIMIT: usize = 256 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum JsonFormat {
@@ -23,11 +29,13 @@ enum JsonFormat {
     Cargo,
     GitLab,
     ErrorEvent,
+    /// One tool's own, by the table of linters.
+    Shaped,
     Unknown,
 }
 
 /// Returns the text around the reports, or `None` if there is no report in JSON.
-pub fn read<'a>(text: &'a str, collector: &mut Collector) -> Result<Option<Vec<&'a str>>> {
+pub fn read<'a>(text: &'a str, collector: &mut Collector) -> Result<Option<Prose<'a>>> {
     let starts_with_json = opens_document(text.trim_start());
     let mut reader =
         Reader { text, starts_with_json, at: 0, found: None, build: cargo::Build::default() };
@@ -45,9 +53,7 @@ pub fn read<'a>(text: &'a str, collector: &mut Collector) -> Result<Option<Vec<&
             Err(unreadable("this JSON is not a report in any format that can be read"))
         }
         None => Ok(None),
-        Some(_) => {
-            Ok(Some(prose.into_iter().chain(without_fences(&text[prose_start..])).collect()))
-        }
+        Some(_) => Ok(Some(Prose { before: prose, after: without_fences(&text[prose_start..]) })),
     }
 }
 
@@ -96,9 +102,17 @@ impl<'a> Reader<'a> {
             Some(items) if !items.starts_with('{') && self.starts_with_json => JsonFormat::GitLab,
             Some(items) if Clues::of(items).has("description") => JsonFormat::GitLab,
             Some(_) => JsonFormat::Unknown,
-            None => recognise(self.rest(), self.found),
+            None => recognise(self.rest()),
+        };
+        let format = match format {
+            JsonFormat::Unknown if self.read_shaped(collector)? => JsonFormat::Shaped,
+            JsonFormat::Unknown if is_rdjson_line(self.rest(), self.found) => {
+                JsonFormat::RdjsonLine
+            }
+            format => format,
         };
         match format {
+            JsonFormat::Shaped => {}
             JsonFormat::Sarif => sarif::collect(self.parse("SARIF log")?, collector)?,
             JsonFormat::Native => native::collect(self.parse("report")?, collector)?,
             JsonFormat::Rdjson => rdjson::collect(self.parse("rdjson report")?, collector)?,
@@ -112,7 +126,7 @@ impl<'a> Reader<'a> {
                 self.build.collect(event, collector)?;
             }
             JsonFormat::ErrorEvent => {
-                let event: &serde_json::value::RawValue = self.parse("error event")?;
+                let event: &RawValue = self.parse("error event")?;
                 collector.fail(&format!("it reported an error: {event}"));
             }
             JsonFormat::Unknown if self.starts_with_json || self.found.is_some() => {
@@ -128,6 +142,28 @@ impl<'a> Reader<'a> {
         }
         self.found = Some(format);
         Ok(true)
+    }
+
+    /// Reads the document if the table has its shape. Returns whether it has.
+    fn read_shaped(&mut self, collector: &mut Collector) -> Result<bool> {
+        let start = self.at;
+        let whole = self.next_value::<&RawValue>().ok().filter(|it| it.get().len() <= SHAPED_LIMIT);
+        let items = whole.map(|it| serde_json::from_str(it.get()).unwrap_or(vec![it]));
+        for (index, item) in items.iter().flatten().enumerate() {
+            let object = serde_json::from_str(item.get()).unwrap_or_default();
+            match shaped::writer_of(&object, collector.root.linter.as_ref()) {
+                Some(linter) => shaped::collect(&object, &linter, collector)?,
+                None if index > 0 => {
+                    return Err(unreadable(&format!("item {} is not like the first", index + 1)));
+                }
+                None => break,
+            }
+            if index + 1 == items.as_ref().map_or(0, Vec::len) {
+                return Ok(true);
+            }
+        }
+        self.at = start;
+        Ok(false)
     }
 
     fn next_value<T: Deserialize<'a>>(&mut self) -> serde_json::Result<T> {
@@ -162,24 +198,30 @@ fn opens_document(text: &str) -> bool {
 
 /// Goes by the object's keys, and stops at the first that tells, so that a large report is
 /// parsed only once.
-fn recognise(text: &str, previous: Option<JsonFormat>) -> JsonFormat {
+fn recognise(text: &str) -> JsonFormat {
     let clues = Clues::of(text);
     let has = |key| clues.has(key);
     match clues.certain {
         Some(format) => format,
         None if has("reason") && (has("package_id") || has("success")) => JsonFormat::Cargo,
-        None if has("location") => JsonFormat::RdjsonLine,
+        None if has("location") && !has("filename") => JsonFormat::RdjsonLine,
         None if has("error") => JsonFormat::ErrorEvent,
-        None if has("message") && previous == Some(JsonFormat::RdjsonLine) => {
-            JsonFormat::RdjsonLine
-        }
+        None if has("source") && !clues.has_others && !has("message") => JsonFormat::Rdjson,
         None if has("sarif") => JsonFormat::Sarif,
         None => JsonFormat::Unknown,
     }
 }
 
+/// A diagnostic need not have a location.
+fn is_rdjson_line(text: &str, previous: Option<JsonFormat>) -> bool {
+    let clues = Clues::of(text);
+    let is_graded = !clues.has_others && (clues.has("severity") || clues.has("source"));
+    clues.has("message") && (is_graded || previous == Some(JsonFormat::RdjsonLine))
+}
+
 #[derive(Default)]
 struct Clues {
+    has_others: bool,
     certain: Option<JsonFormat>,
     keys: Vec<&'static str>,
 }
@@ -197,18 +239,11 @@ impl Clues {
     }
 
     fn note(&mut self, key: &str) {
-        let telling = [
-            "reason",
-            "package_id",
-            "success",
-            "message",
-            "location",
-            "description",
-            "error",
-            "sarif",
-        ];
-        let new = telling.into_iter().find(|known| *known == key && !self.keys.contains(known));
-        self.keys.extend(new);
+        let telling = "reason package_id success message location filename description error sarif severity source";
+        let known = telling.split(' ').find(|known| *known == key);
+        self.has_others |=
+            known.is_none() && !["code", "suggestions", "original_output"].contains(&key);
+        self.keys.extend(known.filter(|known| !self.keys.contains(known)));
     }
 }
 
@@ -231,7 +266,7 @@ impl<'de> Visitor<'de> for &mut Clues {
             if self.certain.is_some() {
                 break;
             }
-            let value = entries.next_value::<&serde_json::value::RawValue>()?.get();
+            let value = entries.next_value::<&RawValue>()?.get();
             match (&*key, value) {
                 (_, "null") | ("error", "false") => {}
                 ("type" | "status", "\"error\"") | ("is_error", "true") => self.note("error"),

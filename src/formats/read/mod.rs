@@ -5,13 +5,15 @@ mod checkstyle;
 mod collector;
 mod gitlab;
 mod json;
-mod linters;
+mod knowledge;
+mod lines;
 mod native;
+mod notebook;
 mod paths;
-mod plain;
 mod rdjson;
 mod sarif;
 mod schema;
+mod shaped;
 mod shellcheck;
 #[cfg(test)]
 mod tests;
@@ -21,7 +23,9 @@ use crate::model::{Report, ReviewerKind};
 use crate::redact::redact;
 use crate::text::Hinted;
 use collector::Collector;
-pub use paths::Root;
+use lines::TextKind;
+pub use lines::patterns::compile as compile_line_pattern;
+pub use paths::{ReviewedFiles, Root};
 pub use schema::{answer_schema, report_schema};
 
 /// The largest report, in bytes.
@@ -34,6 +38,11 @@ const FORMATS_HINT: &str = "give SARIF 2.1.0, rdjson, cargo's or ShellCheck's JS
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReadError {
+    #[error("the output is empty")]
+    Blank,
+    /// The output is text that holds no report, and starts with this line.
+    #[error("the output holds no report: {0}")]
+    NoReport(String),
     /// The output shows that no review took place, for this cause.
     #[error("{0}")]
     NotAReview(String),
@@ -64,37 +73,64 @@ pub fn read(bytes: &[u8], root: &Root) -> Result<Report> {
     if bytes.len() > REPORT_LIMIT {
         return Err(past_limit("1 GiB"));
     }
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let (text, ..) =
+        checkstyle::declared_encoding(bytes).unwrap_or(encoding_rs::UTF_8).decode(bytes);
     let text = after_thinking(&text);
-    let mut collector = Collector::default();
-    if text.trim_start().starts_with('<') && checkstyle::read(text, &mut collector)? {
-        return collector.finish(root);
-    }
-    match json::read(text, &mut collector)? {
-        Some(prose) => finish_beside(prose, collector, root),
-        None if plain::read(text, root, &mut collector)? => collector.finish(root),
-        None => Err(no_report(text)),
+    let mut collector = Collector::new(root);
+    let beside_xml = checkstyle::read(text, &mut collector)?;
+    let rest = beside_xml.as_deref().unwrap_or(text);
+    match json::read(rest, &mut collector)? {
+        Some(prose) => finish_beside(&prose, collector),
+        None if beside_xml.is_some() => {
+            finish_beside(&Prose { before: Vec::new(), after: Some(rest) }, collector)
+        }
+        None => match lines::read(text, &mut collector)? {
+            TextKind::Report => collector.finish(),
+            TextKind::Blank => Err(ReadError::Blank),
+            TextKind::Prose => {
+                Err(no_report(lines::first_remark(text, &collector).unwrap_or(text)))
+            }
+        },
     }
 }
 
 /// Reads a model's answer to our prompt, which has to hold the native report.
 pub fn read_answer(text: &str, root: &Root) -> Result<Report> {
     let text = after_thinking(text);
-    let mut collector = Collector::default();
+    let mut collector = Collector::new(root);
     let prose = json::read(text, &mut collector)?;
     let prose = prose.filter(|_| collector.kind == ReviewerKind::Sampled);
-    finish_beside(prose.ok_or_else(|| no_report(text))?, collector, root)
+    finish_beside(&prose.ok_or_else(|| no_report(text))?, collector)
 }
 
-/// A refusal may come in any words and any language, so an empty report has to rule it out.
-fn finish_beside(prose: Vec<&str>, collector: Collector, root: &Root) -> Result<Report> {
-    let needs_to_vouch = collector.kind == ReviewerKind::Sampled && !collector.claims_complete;
-    let report = collector.finish(root)?;
-    match prose.first() {
-        Some(words) if needs_to_vouch && report.findings.is_empty() => Err(not_a_review(&format!(
+/// The text around the reports of some output.
+struct Prose<'a> {
+    before: Vec<&'a str>,
+    /// What follows the last report.
+    after: Option<&'a str>,
+}
+
+/// Such text may be a refusal in any language, a crash, or findings in another format.
+fn finish_beside(prose: &Prose, mut collector: Collector) -> Result<Report> {
+    let mut pieces = prose.before.iter().copied().chain(prose.after);
+    if collector.kind == ReviewerKind::Exhaustive {
+        let last_words = prose.after.filter(|_| collector.is_empty());
+        let last_words = last_words.and_then(|text| lines::first_remark(text, &collector));
+        if let Some(line) =
+            last_words.or_else(|| pieces.find_map(|it| lines::doubt(it, &collector)))
+        {
+            collector
+                .gap(None, &format!("this stands beside the report, and was not read: {line}"));
+        }
+        return collector.finish();
+    }
+    let claims_complete = collector.claims_complete;
+    let report = collector.finish()?;
+    match pieces.next().filter(|_| report.findings.is_empty() && !claims_complete) {
+        Some(words) => Err(not_a_review(&format!(
             "the output holds no report with \"complete\": true, only an empty one and: {words}"
         ))),
-        _ => Ok(report),
+        None => Ok(report),
     }
 }
 
@@ -110,8 +146,8 @@ fn no_report(text: &str) -> ReadError {
     let start = text.trim();
     let start = &start[..start.floor_char_boundary(4096)];
     match start.lines().next() {
-        None => not_a_review("the output is empty"),
+        None => ReadError::Blank,
         Some(_) if start.contains('\0') => unreadable("this is a binary file, not a report"),
-        Some(line) => not_a_review(&format!("the output holds no report: {line}")),
+        Some(line) => ReadError::NoReport(collector::clipped(&redact(line), 400).into()),
     }
 }

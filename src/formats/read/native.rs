@@ -111,7 +111,7 @@ pub fn collect(document: NativeReport, collector: &mut Collector) -> Result<()> 
         if finding.title.trim().is_empty() && finding.body.trim().is_empty() {
             return Err(unreadable(&format!("finding {} has no title and no body", index + 1)));
         }
-        collector.add("", finding)?;
+        collector.add(finding)?;
     }
     for said in document.verdicts.0 {
         let verdict = verdict(said, collector);

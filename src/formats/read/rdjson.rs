@@ -13,6 +13,8 @@ pub struct RdjsonReport<'a> {
     #[serde(borrow)]
     source: Option<RdjsonSource<'a>>,
     severity: Option<&'a RawValue>,
+    /// Protocol buffers leave an empty list out.
+    #[serde(default)]
     diagnostics: BoundedList<RdjsonDiagnostic<'a>>,
 }
 
@@ -55,34 +57,34 @@ impl Item for RdjsonDiagnostic<'_> {}
 pub fn collect(document: RdjsonReport, collector: &mut Collector) -> Result<()> {
     let tool = document.source.and_then(|source| source.name);
     collector.begin(tool.as_deref(), None, None);
-    // Ruff states one severity for all, which says no more than its "error" in SARIF does.
-    let is_ruff = tool.as_deref() == Some("ruff");
-    let default = if is_ruff { Some(Severity::High) } else { document.severity.and_then(severity) };
-    let tool = tool.unwrap_or_default();
-    document.diagnostics.0.into_iter().try_for_each(|it| add(it, &tool, default, collector))
+    collector.knowledge.turn_to(tool.as_deref().unwrap_or_default());
+    let default = document.severity.and_then(severity);
+    document.diagnostics.0.into_iter().try_for_each(|it| add(it, default, collector))
 }
 
 pub fn collect_line(mut diagnostic: RdjsonDiagnostic, collector: &mut Collector) -> Result<()> {
     let tool = diagnostic.source.take().and_then(|source| source.name);
     collector.begin(tool.as_deref(), None, None);
-    add(diagnostic, &tool.unwrap_or_default(), None, collector)
+    collector.knowledge.turn_to(tool.as_deref().unwrap_or_default());
+    add(diagnostic, None, collector)
 }
 
 fn add(
     diagnostic: RdjsonDiagnostic,
-    tool: &str,
     default: Option<Severity>,
     collector: &mut Collector,
 ) -> Result<()> {
-    let severity = diagnostic.severity.and_then(severity).or(default).unwrap_or(Severity::Medium);
+    let rule = diagnostic.code.and_then(|code| code.value);
+    let stated = diagnostic.severity.and_then(severity).or(default);
+    let severity = collector.severity(rule.as_deref(), stated);
     let location = diagnostic.location.unwrap_or_default();
     let finding = Reported {
         path: location.path.and_then(|path| collector.paths.note(&path)),
         span: location.range.and_then(|range| values::span_between(range.start, range.end)),
-        rule: diagnostic.code.and_then(|code| code.value),
+        rule,
         ..Reported::new(diagnostic.message, severity)
     };
-    collector.add(tool, finding)
+    collector.add(finding)
 }
 
 /// Protocol buffers write an enum as its name or as its number.

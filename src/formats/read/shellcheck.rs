@@ -34,6 +34,7 @@ impl Item for Comment<'_> {}
 
 pub fn collect(document: ShellCheckReport, collector: &mut Collector) -> Result<()> {
     collector.begin(Some("shellcheck"), None, None);
+    collector.knowledge.turn_to("shellcheck");
     for comment in document.comments.0 {
         // Its scale is error, warning, info, style, and `info` holds the quoting bugs.
         let severity = match &*comment.level {
@@ -47,7 +48,7 @@ pub fn collect(document: ShellCheckReport, collector: &mut Collector) -> Result<
             rule: comment.code.0.map(|code| format!("SC{code}")),
             ..Reported::new(comment.message, severity)
         };
-        collector.add("shellcheck", finding)?;
+        collector.add(finding)?;
     }
     Ok(())
 }

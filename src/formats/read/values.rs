@@ -121,12 +121,26 @@ pub fn severity(word: &str) -> Option<Severity> {
     let words: [(Severity, &[&str]); 5] = [
         (Severity::High, &["high", "error", "fatal", "fatal error", "p1"]),
         (Severity::Medium, &["medium", "warning", "warn", "moderate", "major", "p2"]),
-        (Severity::Low, &["low", "note", "minor", "p3"]),
-        (Severity::Info, &["info", "none", "style", "hint", "help", "nit", "notice", "ignore"]),
+        (Severity::Low, &["low", "note", "minor", "p3", "convention", "refactor", "suggestion"]),
+        (
+            Severity::Info,
+            &["info", "none", "style", "hint", "help", "nit", "notice", "ignore", "information"],
+        ),
         (Severity::Critical, &["critical", "blocker", "p0"]),
     ];
     let is_word = |known: &&str| known.eq_ignore_ascii_case(word.trim());
     words.into_iter().find(|(_, known)| known.iter().any(is_word)).map(|(severity, _)| severity)
+}
+
+/// A level as one letter or sign.
+pub fn abbreviated_severity(sign: &str) -> Option<Severity> {
+    match sign {
+        "E" | "F" | "e" | "✖" | "×" | "x" => Some(Severity::High),
+        "W" | "w" | "⚠" | "‼" | "!" => Some(Severity::Medium),
+        "C" | "R" | "N" => Some(Severity::Low),
+        "I" | "ℹ" => Some(Severity::Info),
+        _ => None,
+    }
 }
 
 /// What an item of a `List` counts for against the limit.

@@ -69,7 +69,7 @@ fn written(format: Format, export: &Export) -> String {
 }
 
 fn read_back(text: &str) -> Result<Report, ReadError> {
-    read(text.as_bytes(), &Root { dir: Path::new("/repo"), prefix: "".into(), exists: &|_| false })
+    read(text.as_bytes(), &Root::new(Path::new("/repo"), &|_: &crate::model::RepoPath| false))
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! A configured source of findings, with every default filled in.
 
+mod linter;
 mod program;
+mod sections;
+mod table;
 
 use std::collections::BTreeMap;
 
@@ -10,7 +13,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub use linter::*;
 pub use program::*;
+pub use sections::*;
 
 use super::{Key, RepoPath, ReviewerKind, ReviewerName, Severity, TreeId, Usage};
 
@@ -23,6 +28,9 @@ pub struct Reviewer {
     pub name: ReviewerName,
     pub kind: ReviewerKind,
     pub program: Program,
+    /// The folder that a linter or a command runs in, unless that is the top.
+    #[serde(default)]
+    pub dir: Option<RepoPath>,
     /// More arguments for a ready-made program.
     pub args: Vec<String>,
     /// A command that prints the version of a user's command, or no words.
@@ -83,11 +91,15 @@ impl Reviewer {
     pub fn policy_as(&self, name: &ReviewerName) -> Key {
         let program = match &self.program {
             Program::Builtin => json!(["builtin", env!("CARGO_PKG_VERSION")]),
+            Program::Linter(linter) if Linter::ready_made(&linter.name) == Some(linter) => {
+                json!(linter.name)
+            }
             Program::Linter(linter) => json!(linter),
             Program::Command { words, .. } => json!([words, self.code]),
             Program::Agent(agent) => json!([agent, PROMPT_VERSION]),
             Program::Endpoint { url, .. } => json!([url, PROMPT_VERSION]),
         };
+        let program = self.dir.iter().fold(program, |program, dir| json!([program, dir]));
         let Self { kind, args, trusted_files, model, guidelines, exclude, severity, .. } = self;
         let parts =
             json!([name, kind, program, args, trusted_files, model, guidelines, exclude, severity]);
@@ -96,11 +108,9 @@ impl Reviewer {
 
     /// Whether a change to this file gives it something to review.
     pub fn wants(&self, path: &RepoPath) -> bool {
-        match (self.exclusion(path), &self.program) {
-            (Some(true), _) => false,
-            (_, Program::Linter(linter)) => linter.reads(path) || linter.is_configured_by(path),
-            (Some(false), _) => true,
-            (None, _) => self.kind == ReviewerKind::Exhaustive || !is_machine_written(path),
+        match self.exclusion(path) {
+            Some(is_excluded) => !is_excluded,
+            None => self.kind == ReviewerKind::Exhaustive || !is_machine_written(path),
         }
     }
 
@@ -129,8 +139,19 @@ impl Reviewer {
     /// Whether a file is part of the reviewer, or is code to review, if the settings say either.
     pub fn trusts(&self, path: &RepoPath) -> Option<bool> {
         let listed = self.trusted_files.iter().rfind(|(place, _)| path.is_within(place));
-        let is_script = self.program.script().as_ref() == Some(path);
+        let is_script = self.script().as_ref() == Some(path);
         is_script.then_some(true).or(listed.map(|(_, is_trusted)| *is_trusted))
+    }
+
+    /// The file of the repository that a command starts, if it starts one.
+    pub fn script(&self) -> Option<RepoPath> {
+        let Program::Command { words, .. } = &self.program else { return None };
+        RepoPath::joined(self.folder(), words.get(script_position(words)?)?)
+    }
+
+    /// Where it runs. Empty for the top.
+    pub fn folder(&self) -> &str {
+        self.dir.as_ref().map_or("", RepoPath::as_str)
     }
 
     /// The variables that the settings hand to it by name.

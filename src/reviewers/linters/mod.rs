@@ -1,263 +1,247 @@
-//! Ready-made linters. Each examines the whole tree, under the default branch's settings for it.
+//! Running any linter of the table: on the whole tree, under the default branch's settings for it.
 
+mod call;
 mod clippy;
-mod eslint;
-mod ruff;
-mod semgrep;
-mod shellcheck;
+mod installed;
+mod settings;
+mod silenced;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use etcetera::BaseStrategy;
-use serde::de::DeserializeOwned;
+use anyhow::Result;
+use itertools::Itertools;
 
-use super::process::Output;
-use super::setup::{cached, version};
-use super::{ReviewJob, environment, loads, trusted};
+pub(super) use installed::{InstalledLinter, is_installed, setup, used_by_project};
+pub(super) use settings::files_of;
+
+use super::project::{self, Files, InstalledLinks};
+use super::{ReviewJob, trusted};
 use crate::model::{
-    Gap, Linter, RepoPath, Report, Reported, Reviewer, Severity, ShortHash, Span, Tool, TreeId,
+    Gap, Linter, Program, RepoPath, Report, Reviewer, ReviewerKind, ShortHash, Tool,
 };
-use crate::repo::{FileChange, Repo};
+use crate::repo::{FileChange, FileMode, Repo};
+use call::LinterCall;
+use settings::{LinterSettings, is_among};
 
-/// One run of a linter.
-struct Lint<'a> {
-    job: &'a ReviewJob<'a>,
-    program: PathBuf,
-    /// The checkout, as programs that resolve links name it.
-    top: PathBuf,
-    /// Every file of the snapshot.
-    files: Vec<FileChange>,
-}
+/// A folder's call, with the files that it will check if those are known.
+type PlannedCall<'a> = (LinterCall<'a>, Option<Vec<RepoPath>>);
 
-/// What a linter's run gives: its version, and its report.
-type Linted = (String, Report);
-
-pub(super) fn review(job: &mut ReviewJob, linter: Linter) -> Result<()> {
-    let program = find(job.repo, linter).with_context(|| format!("{linter} is not installed"))?;
+pub(super) fn review(job: &mut ReviewJob, linter: &Arc<Linter>) -> Result<()> {
+    let (repo, reviewer) = (job.repo, job.reviewer);
+    let tree = reviewer.trusted_tree.unwrap_or(job.request.scope.head.tree);
+    let settings = LinterSettings::of(repo, reviewer, linter, tree)?;
     job.check_out()?;
-    let files = job.repo.changes(None, job.request.scope.head.tree)?;
-    let lint = Lint { job, program, top: dunce::canonicalize(job.request.checkout)?, files };
-    let (settings, gaps) = lint.restore_settings(linter)?;
-    let (version, mut report) = match linter {
-        Linter::Ruff => ruff::run(&lint),
-        Linter::Clippy => clippy::run(&lint),
-        Linter::Eslint => eslint::run(&lint),
-        Linter::Semgrep => semgrep::run(&lint),
-        Linter::Shellcheck => shellcheck::run(&lint),
-    }?;
+    let restored = restore_settings(job, linter, &settings)?;
+    let (top, files) = (dunce::canonicalize(job.request.checkout)?, &restored.files);
+    project::remove_outward_links(&top, files)?;
+    let links = InstalledLinks::make(repo, &top, files)?;
+    let folders = settings::folders(reviewer, linter, &settings.configured, files);
+
+    let mut calls = Vec::new();
+    let mut report = in_each(job, &folders, |folder| {
+        let installed = InstalledLinter::require(repo, linter, folder, &settings.configured)?;
+        let call = LinterCall { job, linter, installed, top: &top, folder, files };
+        let planned = call.planned_files()?;
+        calls.push((call, planned));
+        Ok(Report::empty(ReviewerKind::Exhaustive))
+    })?;
+    if report.gaps.is_empty() && calls.iter().all(|it| is_untouched(it, &settings)) {
+        return Ok(());
+    }
+    let _alone = job.wait_for_turn(&linter.command)?;
+    let run = |calls: &[&PlannedCall]| {
+        let folders = calls.iter().map(|(call, _)| call.folder.clone()).collect_vec();
+        let mut calls = calls.iter();
+        let mut whole = in_each(job, &folders, |_| {
+            let Some((call, planned)) = calls.next() else {
+                return Ok(Report::empty(ReviewerKind::Exhaustive));
+            };
+            let mut report = call.report(planned.as_deref())?;
+            keep_own(&mut report, call, &settings.folders, &links);
+            Ok(report)
+        })?;
+        // Two calls may report the same thing, as for a header that both include.
+        whole.findings = whole.findings.into_iter().unique().collect();
+        whole.gaps = whole.gaps.into_iter().unique_by(|it| it.path.clone()).collect();
+        whole.covered = whole.covered.map(|it| it.into_iter().unique().collect());
+        anyhow::Ok(whole)
+    };
+    report.append(run(&calls.iter().collect_vec())?);
+    add_silenced(job, &mut report, &calls, run)?;
+
+    let versions: Vec<_> =
+        calls.iter().map(|it| it.0.installed.version(repo, reviewer, linter)).try_collect()?;
+    let version = versions.iter().filter_map(|it| it.split(' ').next()).unique().join(", ");
+    let mark = settings_mark(repo, linter, &settings, files, &report)?;
+    drop(calls);
     // A finding that goes when the settings change was not fixed, so they count as the version.
-    let version = Some(format!("{version}, settings {}", settings.short()));
-    job.tool = Some(Tool { name: linter.to_string(), version });
-    report.gaps.extend(gaps);
+    let version = Some(format!("{version}, settings {}", mark.short()));
+    job.tool = Some(Tool { name: linter.name.clone(), version });
+    report.gaps.extend(restored.gaps);
     job.conclude(report);
     Ok(())
 }
 
-pub(super) fn setup(repo: &Repo, reviewer: &Reviewer, linter: Linter) -> Result<Option<ShortHash>> {
-    let Some(program) = find(repo, linter) else { return Ok(None) };
-    let mut words = vec![program.to_string_lossy().into_owned(), "--version".into()];
-    let (mut variables, mut files) = (Vec::new(), vec![program]);
-    if linter == Linter::Clippy {
-        words.insert(1, "clippy".into());
-        variables.extend(clippy::VARIABLES);
-        files.extend(clippy::rustup_files());
+/// One report of all folders. A failure in some of them is a gap there.
+fn in_each<'f>(
+    job: &ReviewJob,
+    folders: &'f [RepoPath],
+    mut work: impl FnMut(&'f RepoPath) -> Result<Report>,
+) -> Result<Report> {
+    let (mut whole, mut failures) = (Report::empty(ReviewerKind::Exhaustive), 0);
+    for folder in folders {
+        match work(folder) {
+            Ok(report) => whole.append(report),
+            Err(error)
+                if failures + 1 == folders.len() || job.supervisor.stopped.get().is_some() =>
+            {
+                return Err(error);
+            }
+            Err(error) => {
+                failures += 1;
+                let path = Some(folder.clone()).filter(|it| !it.as_str().is_empty());
+                whole.gaps.push(Gap { path, why: super::cause(&error, &job.secrets) });
+            }
+        }
     }
-    let version = version(repo, reviewer, &words, &variables, &files)?;
-    let shared = reviewer.trusted_tree.map(|tree| {
-        let (subject, state) = (reviewer.name.as_str(), format!("{tree} {}", reviewer.policy()));
-        cached(repo, subject, &state, || shared_settings(repo, reviewer, linter, tree))
-    });
-    let own = own_settings(repo, reviewer, linter)?;
-    Ok(Some(ShortHash::of([Some(version), shared.transpose()?, Some(own)].iter().flatten())))
+    Ok(whole)
 }
 
-/// A hash of the settings that the linter gets from the default branch.
-fn shared_settings(
+/// Whether the change leaves alone all that the linter would read.
+fn is_untouched((call, planned): &PlannedCall, settings: &LinterSettings) -> bool {
+    let linter = call.linter;
+    let reads_no_others = linter.alone || !linter.interpreters.is_empty();
+    let Some(planned) = planned.as_ref().filter(|_| reads_no_others) else { return false };
+    let planned: BTreeSet<_> = planned.iter().collect();
+    call.job.request.scope.base.is_some()
+        && call.job.changes.iter().all(|FileChange { path, after, .. }| {
+            after.is_some()
+                && !planned.contains(path)
+                && !linter.usually_checks(path)
+                && !is_among(linter.all_settings(), path)
+                && !settings.loaded.iter().any(|it| path.is_within(it))
+        })
+}
+
+fn restore_settings(
+    job: &ReviewJob,
+    linter: &Linter,
+    settings: &LinterSettings,
+) -> Result<trusted::Restored> {
+    let (repo, trusted) = (job.repo, job.reviewer.trusted_tree);
+    // A project that the default branch lacks would not be checked at all without its settings.
+    let is_of_new_project = |change: &FileChange| -> Result<bool> {
+        let markers = linter.projects.iter().filter(|it| linter.settings.contains(it));
+        for marker in markers.filter_map(|name| RepoPath::joined(change.path.folder(), name)) {
+            if trusted.map(|tree| repo.entry_at(tree, &marker)).transpose()?.flatten().is_none() {
+                return Ok(change.after.is_none());
+            }
+        }
+        Ok(false)
+    };
+    let is_settings = |change: &FileChange| {
+        // A committed package could stand in for a plugin.
+        let is_package = change.path.as_str().split('/').any(|it| it == "node_modules")
+            || settings.packages.iter().any(|it| change.path.is_within(it));
+        Ok(is_package
+            || settings::is_reconfigured_by(repo, linter, change)? && !is_of_new_project(change)?)
+    };
+    trusted::restore(job, &settings.loaded, is_settings, |path| linter.usually_checks(path))
+}
+
+/// Leaves out what it says of other people's code, and of a project inside this one, which gets a
+/// run of its own. What it says of a link is about the file that the link leads to.
+fn keep_own(report: &mut Report, call: &LinterCall, projects: &[RepoPath], links: &InstalledLinks) {
+    let inner =
+        projects.iter().filter(|it| *it != call.folder && it.is_within(call.folder)).collect_vec();
+    let is_own = |path: &mut Option<RepoPath>| {
+        let Some(path) = path else { return true };
+        if call.files.get(path).is_some_and(|it| it.mode == FileMode::Link) {
+            *path = link_target(call.top, path).unwrap_or(path.clone());
+        }
+        let is_package = |part: &str| {
+            ["node_modules", "site-packages"].contains(&part) || part.ends_with(".submodules")
+        };
+        let is_foreign = links.hold(path)
+            || !call.files.contains_key(path) && path.as_str().split('/').any(is_package);
+        !is_foreign && !inner.iter().any(|it| path.is_within(it))
+    };
+    report.findings.retain_mut(|it| is_own(&mut it.path));
+    report.gaps.retain_mut(|it| is_own(&mut it.path));
+    report.covered.iter_mut().for_each(|paths| paths.retain(|it| !links.hold(it)));
+}
+
+fn link_target(top: &Path, link: &RepoPath) -> Option<RepoPath> {
+    let target = dunce::canonicalize(top.join(link.as_str())).ok()?;
+    Some(target.strip_prefix(top).ok()?.to_str()?.into())
+}
+
+fn add_silenced(
+    job: &ReviewJob,
+    report: &mut Report,
+    calls: &[PlannedCall],
+    run: impl Fn(&[&PlannedCall]) -> Result<Report>,
+) -> Result<()> {
+    let Some((first, _)) = calls.first().filter(|_| report.gaps.iter().all(|it| it.path.is_some()))
+    else {
+        return Ok(());
+    };
+    let covered = report.covered.iter().flatten();
+    let covered = covered.filter(|path| first.files.get(path).is_some_and(|it| it.mode.is_file()));
+    let files = covered.chain(calls.iter().flat_map(|(call, _)| call.usual_files()));
+    let rewritten = silenced::disable_comments(first.linter, first.top, files)?;
+    let again =
+        calls.iter().filter(|(call, _)| rewritten.iter().any(|it| it.is_within(call.folder)));
+    match run(&again.collect_vec()) {
+        Ok(second) => silenced::add(report, second, &rewritten),
+        Err(error) if job.supervisor.stopped.get().is_some() => return Err(error),
+        Err(error) => {
+            let error = error.context("it is not known what comments silence");
+            report.gaps.push(Gap { path: None, why: super::cause(&error, &job.secrets) });
+        }
+    }
+    Ok(())
+}
+
+/// A hash of all settings that were in force, those of the reviewed code too.
+fn settings_mark(
+    repo: &Repo,
+    linter: &Linter,
+    settings: &LinterSettings,
+    files: &Files,
+    report: &Report,
+) -> Result<ShortHash> {
+    let mut parts = vec![settings.hash.to_string(), settings.of_the_user(linter)?.to_string()];
+    for (path, entry) in files {
+        parts.extend(settings::text_of(repo, linter.code_settings.iter(), path, Some(*entry))?);
+    }
+    // The rules of a registry change by themselves.
+    let rules = report.rules.iter().flatten().filter(|_| linter.json.is_some());
+    Ok(ShortHash::of(parts.iter().chain(rules)))
+}
+
+/// Those of these changes that a linter does not see, since it gets the default branch's settings.
+pub fn ignored_settings(
     repo: &Repo,
     reviewer: &Reviewer,
-    linter: Linter,
-    tree: TreeId,
-) -> Result<ShortHash> {
-    let files = repo.changes(None, tree)?.into_iter().map(|file| file.path);
-    let settings = files.filter(|path| linter.is_configured_by(path)).collect();
-    let mut parts = Vec::new();
-    for path in loads::of_reviewer(reviewer, settings, |path| trusted::read(repo, tree, path))? {
-        parts.extend(match trusted::read(repo, tree, &path)? {
-            Some(bytes) => settings_in(linter, &path, &bytes),
-            None => repo.id_at(tree, &path)?.map(|folder| format!("{path}\n{folder}")),
-        });
-    }
-    Ok(ShortHash::of(parts))
-}
-
-/// A hash of the user's settings, on which a linter falls back if the project has none at its top.
-fn own_settings(repo: &Repo, reviewer: &Reviewer, linter: Linter) -> Result<ShortHash> {
-    let names = linter.settings_files().iter().chain(&["pyproject.toml"]);
-    let names = names.map(|name| RepoPath::from(*name)).filter(|it| linter.is_configured_by(it));
-    let home = etcetera::choose_base_strategy()?;
-    let folders =
-        [home.home_dir().into(), home.config_dir(), home.config_dir().join(linter.as_str())];
-    let mut parts = Vec::new();
-    for name in names {
-        let own = folders.iter().filter_map(|it| std::fs::read(it.join(name.as_str())).ok());
-        parts.extend(own.filter_map(|bytes| settings_in(linter, &name, &bytes)));
-        let shared = reviewer.trusted_tree.map(|tree| trusted::read(repo, tree, &name));
-        if shared.transpose()?.flatten().is_some_and(|it| settings_in(linter, &name, &it).is_some())
-        {
-            parts.clear();
-            break;
+    changes: &[FileChange],
+) -> Result<Vec<RepoPath>> {
+    let (Program::Linter(linter), Some(tree), [_, ..]) =
+        (&reviewer.program, reviewer.trusted_tree, changes)
+    else {
+        return Ok(Vec::new());
+    };
+    let loaded = LinterSettings::of(repo, reviewer, linter, tree)?.loaded;
+    let mut ignored = Vec::new();
+    for change in changes {
+        let is_loaded = loaded.iter().any(|it| change.path.is_within(it))
+            && reviewer.trusts(&change.path).is_none();
+        let is_same = repo.entry_at(tree, &change.path)? == change.after;
+        if !is_same && (is_loaded || settings::is_reconfigured_by(repo, linter, change)?) {
+            ignored.push(change.path.clone());
         }
     }
-    Ok(ShortHash::of(parts))
-}
-
-/// The part of a file that configures the linter, so that a new dependency is no change.
-fn settings_in(linter: Linter, path: &RepoPath, bytes: &[u8]) -> Option<String> {
-    let tables: &[&str] = match (linter, path.file_name()) {
-        (Linter::Ruff, "pyproject.toml") => &["tool.ruff", "project.requires-python"],
-        (Linter::Clippy, "Cargo.toml") => &["lints", "workspace.lints"],
-        _ => &[],
-    };
-    let text = String::from_utf8_lossy(bytes);
-    if tables.is_empty() {
-        return Some(format!("{path}\n{text}"));
-    }
-    let whole = toml::Value::Table(text.parse().ok()?);
-    let found = tables
-        .iter()
-        .filter_map(|table| table.split('.').try_fold(&whole, |value, key| value.get(key)));
-    found.map(|value| format!("{path}\n{value}")).reduce(|a, b| a + &b)
-}
-
-/// The project's own installed copy, or else the one on `PATH`.
-pub(super) fn find(repo: &Repo, linter: Linter) -> Option<PathBuf> {
-    let folder = match linter {
-        Linter::Clippy => return environment::find("cargo-clippy").and(environment::find("cargo")),
-        Linter::Eslint => "node_modules/.bin",
-        Linter::Ruff | Linter::Semgrep | Linter::Shellcheck => ".venv/bin",
-    };
-    let own = installed(repo, &format!("{folder}/{linter}"));
-    own.or_else(|| environment::find(linter.as_str()))
-}
-
-/// Something that was installed in this work tree, or else in the main one.
-fn installed(repo: &Repo, path: &str) -> Option<PathBuf> {
-    let within = |repo: &Repo| {
-        let found = repo.work_dir()?.join(path);
-        (found.exists() && is_committed(repo, path).is_ok_and(|it| !it)).then_some(found)
-    };
-    let is_linked = repo.git_dir() != repo.common_dir();
-    within(repo).or_else(|| {
-        let main = is_linked.then(|| repo.work_trees().ok()?.into_iter().next())??;
-        main.join(path).exists().then(|| within(&Repo::discover(&main).ok()?))?
-    })
-}
-
-/// A committed program, or a committed link on the way to it, is code under review.
-fn is_committed(repo: &Repo, path: &str) -> Result<bool> {
-    let Some(head) = repo.head()? else { return Ok(false) };
-    let tree = repo.snapshot(head)?.tree;
-    for end in path.match_indices('/').map(|(slash, _)| slash).chain([path.len()]) {
-        if repo.entry_at(tree, &path[..end].into())?.is_some() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-/// Whether a file shows that a project could use this linter.
-pub(super) fn is_sign_of(linter: Linter, path: &RepoPath) -> bool {
-    match linter {
-        Linter::Eslint | Linter::Semgrep => linter.is_configured_by(path),
-        Linter::Clippy => path.file_name() == "Cargo.toml",
-        Linter::Ruff | Linter::Shellcheck => linter.reads(path) && path.file_name().contains('.'),
-    }
-}
-
-impl Lint<'_> {
-    /// Puts the default branch's settings for the linter in the checkout. Returns their mark, and
-    /// the changed files that this kept from the linter.
-    fn restore_settings(&self, linter: Linter) -> Result<(ShortHash, Vec<Gap>)> {
-        let (repo, head) = (self.job.repo, self.job.request.scope.head.tree);
-        let differing = repo.changes(Some(head), self.job.reviewer.trusted_tree.unwrap_or(head))?;
-        let mut paths: BTreeSet<_> =
-            self.paths().chain(differing.iter().map(|it| &it.path)).collect();
-        let settings = paths.iter().copied().filter(|it| linter.is_configured_by(it)).cloned();
-        // A committed package could stand in for one of ESLint's plugins.
-        let is_package = |path: &RepoPath| {
-            linter == Linter::Eslint && path.as_str().split('/').any(|it| it == "node_modules")
-        };
-        let is_settings = |path: &RepoPath| linter.is_configured_by(path) || is_package(path);
-        let restored = trusted::restore(self.job, is_settings, settings.collect())?;
-        paths.retain(|path| {
-            linter.is_configured_by(path)
-                || restored.holds(path)
-                || linter == Linter::Clippy && path.file_name() == "Cargo.toml"
-        });
-        let settings = paths.into_iter().filter_map(|path| {
-            settings_in(linter, path, &std::fs::read(self.top.join(path.as_str())).ok()?)
-        });
-        let mark = ShortHash::of(settings);
-        Ok((mark, restored.gaps))
-    }
-
-    fn paths(&self) -> impl Iterator<Item = &RepoPath> {
-        self.files.iter().map(|file| &file.path)
-    }
-
-    fn command(&self, variables: &[&str]) -> Command {
-        let own = self.job.reviewer.env.iter().map(String::as_str);
-        environment::command(&self.program, &self.top, variables.iter().copied().chain(own))
-    }
-
-    /// The arguments that the settings add.
-    fn args(&self) -> &[String] {
-        &self.job.reviewer.args
-    }
-
-    /// Runs the linter, which must exit with one of `codes`.
-    fn run(&self, command: Command, codes: &[i32]) -> Result<Output> {
-        let output = self.job.supervisor.run(command, &[])?;
-        if codes.contains(&output.code()?) { Ok(output) } else { Err(output.failure()) }
-    }
-
-    fn json<T: DeserializeOwned>(&self, command: Command, codes: &[i32]) -> Result<T> {
-        let output = self.run(command, codes)?;
-        serde_json::from_slice(&output.stdout)
-            .map_err(|error| output.failure().context(format!("no report ({error})")))
-    }
-
-    /// The first number that the command prints when it is asked for its version.
-    fn version(&self, mut command: Command) -> Result<String> {
-        command.arg("--version");
-        let text = String::from_utf8_lossy(&self.run(command, &[0])?.stdout).into_owned();
-        let mut words = text.split_whitespace().map(|word| word.trim_start_matches('v'));
-        let number = words.find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-        Ok(number.context("it does not tell its version")?.to_owned())
-    }
-
-    /// A path that a linter printed, from the top.
-    fn relative(&self, printed: &str) -> RepoPath {
-        let path = Path::new(printed);
-        let inside = path.strip_prefix(&self.top).or(path.strip_prefix(".")).unwrap_or(path);
-        inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").as_str().into()
-    }
-}
-
-fn finding(
-    path: &RepoPath,
-    span: Option<Span>,
-    rule: Option<String>,
-    severity: Severity,
-    message: &str,
-) -> Reported {
-    let (title, body) = message.trim().split_once('\n').unwrap_or((message.trim(), ""));
-    let title =
-        Some(title).filter(|it| !it.is_empty()).or(rule.as_deref()).unwrap_or("(no message)");
-    let (body, path) = (body.trim().to_owned(), Some(path.clone()));
-    let finding = Reported::new(title, severity);
-    Reported { body, path, span, rule, ..finding }
+    Ok(ignored)
 }

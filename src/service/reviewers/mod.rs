@@ -7,7 +7,7 @@ pub use crate::config::{Approval, NewReviewer};
 
 use super::threads::{self, Attribution, Filter};
 use crate::config;
-use crate::model::{Budget, Program, Reviewer, ReviewerKind, ReviewerName};
+use crate::model::{Budget, Program, RepoPath, Reviewer, ReviewerKind, ReviewerName};
 use crate::reviewers;
 use crate::text::hinted;
 use crate::workspace::Workspace;
@@ -18,6 +18,8 @@ pub struct ReviewerView {
     pub kind: ReviewerKind,
     /// Its command, its address, or the name of a ready-made one.
     pub program: String,
+    /// The folder that it runs in, if one is set.
+    pub dir: Option<RepoPath>,
     pub model: Option<String>,
     pub trusted: bool,
     pub optional: bool,
@@ -130,7 +132,7 @@ fn active_threads(ws: &Workspace, name: &ReviewerName) -> Result<usize> {
 fn view(ws: &Workspace, reviewer: &Reviewer) -> ReviewerView {
     let program = match &reviewer.program {
         Program::Builtin => "builtin".into(),
-        Program::Linter(linter) => linter.to_string(),
+        Program::Linter(linter) => linter.name.clone(),
         Program::Agent(agent) => agent.to_string(),
         Program::Endpoint { url, .. } => url.clone(),
         Program::Command { words, .. } => {
@@ -142,6 +144,7 @@ fn view(ws: &Workspace, reviewer: &Reviewer) -> ReviewerView {
         name: reviewer.name.clone(),
         kind: reviewer.kind,
         program,
+        dir: reviewer.dir.clone(),
         model: reviewer.model.clone(),
         trusted: reviewer.approved,
         optional: reviewer.optional,

@@ -11,8 +11,9 @@ use crate::config::{self, NewReviewer, Settings};
 use crate::hooks::agents::AgentEdits;
 use crate::hooks::{self, Binary};
 use crate::ledger::remotes;
-use crate::model::{Budget, Program, Reviewer, ReviewerName};
+use crate::model::{Budget, Linter, Program, RepoPath, Reviewer, ReviewerName};
 use crate::repo::Repo;
+use crate::reviewers::Detected;
 use crate::text::hinted;
 use crate::workspace::Workspace;
 use crate::{reviewers, runner};
@@ -31,6 +32,8 @@ pub struct Started {
     pub reviewers: Vec<ReviewerTerms>,
     /// Installed, and not chosen.
     pub found: Vec<ReviewerTerms>,
+    /// The linters that the project has settings for, and that are not installed.
+    pub not_installed: Vec<ReviewerName>,
     pub remote: Option<String>,
     pub gate: bool,
     pub agents: Vec<AgentSetUp>,
@@ -46,6 +49,8 @@ pub struct ReviewerTerms {
     /// What it sends away or executes.
     pub caution: Option<String>,
     pub daily_cap: Budget,
+    /// Where the project has its settings, for one that is offered. The top is `.`.
+    pub folders: Vec<RepoPath>,
 }
 
 #[derive(Debug, Serialize)]
@@ -67,19 +72,40 @@ impl From<&Reviewer> for ReviewerTerms {
             paid: reviewer.paid,
             caution,
             daily_cap: reviewer.budget,
+            folders: Vec::new(),
         }
     }
 }
 
 /// The linters and agents that are installed and not set up.
 pub fn offers(ws: &Workspace) -> Result<Vec<ReviewerTerms>> {
+    terms_of(ws, &unchosen(ws)?)
+}
+
+fn unchosen(ws: &Workspace) -> Result<Vec<Detected>> {
     let settings = ws.settings()?;
+    let starts = |known: &Reviewer, name: &ReviewerName| match &known.program {
+        Program::Linter(linter) => linter.name == name.as_str(),
+        Program::Command { words, .. } => {
+            Linter::started_by(words).is_some_and(|it| it.name == name.as_str())
+        }
+        _ => false,
+    };
     let mut found = reviewers::detect(&ws.repo)?;
-    found.retain(|it| settings.all().all(|known| known.name != it.name));
     found
-        .iter()
-        .map(|it| Ok(ReviewerTerms::from(&config::ready_made(&ws.repo, it.name.as_str())?)))
-        .collect()
+        .retain(|it| !settings.all().any(|known| known.name == it.name || starts(known, &it.name)));
+    Ok(found)
+}
+
+fn terms_of(ws: &Workspace, found: &[Detected]) -> Result<Vec<ReviewerTerms>> {
+    let terms = |it: &Detected| {
+        let terms = ReviewerTerms::from(&config::ready_made(&ws.repo, it.name.as_str())?);
+        let shown = |folder: &RepoPath| {
+            if folder.as_str().is_empty() { ".".into() } else { folder.clone() }
+        };
+        Ok(ReviewerTerms { folders: it.configured.iter().map(shown).collect(), ..terms })
+    };
+    found.iter().filter(|it| it.is_installed).map(terms).collect()
 }
 
 /// Starts no review. Whatever can be refused is refused before the first write.
@@ -139,9 +165,11 @@ fn describe(ws: &Workspace, binary: &Binary, agents: &[Assistant]) -> Result<Sta
         files: agent.files().collect(),
         approval: agent.approval(),
     };
+    let found = unchosen(ws)?;
     Ok(Started {
         reviewers: settings.reviewers.iter().map(ReviewerTerms::from).collect(),
-        found: offers(ws)?,
+        found: terms_of(ws, &found)?,
+        not_installed: found.into_iter().filter(|it| !it.is_installed).map(|it| it.name).collect(),
         remote: ws.repo.config(REMOTE_KEY),
         gate: is_gated(&ws.repo),
         agents: agents.iter().unique().map(set_up).collect(),

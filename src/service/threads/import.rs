@@ -6,9 +6,10 @@ use itertools::Itertools;
 use crate::formats::{self, ReadError, Root};
 use crate::history::{Purpose, change, keys, record_locked};
 use crate::model::{
-    Change, Ending, Key, Outcome, RepoPath, Report, ReviewerKind, ReviewerName, Run, RunView,
-    Scope, Tool, Trigger,
+    Change, CommitId, Ending, Key, Linter, Outcome, RepoPath, Report, ReviewerKind, ReviewerName,
+    Run, RunView, Scope, Tool, Trigger,
 };
+use crate::reviewers::TreeFiles;
 use crate::runner::RunViewer;
 use crate::text::hinted;
 use crate::workspace::Workspace;
@@ -27,23 +28,26 @@ pub struct ImportRequest {
 
 /// A log which says that its tool did not analyse becomes a failed run.
 pub fn import(ws: &Workspace, request: ImportRequest, bytes: Vec<u8>) -> Result<RunView> {
-    let commit = match &request.commit {
+    let mut commit = match &request.commit {
         Some(rev) => ws.repo.resolve(rev)?,
         None => ws
             .repo
             .head()?
             .ok_or_else(|| hinted("there is no commit to import a report for", "commit first"))?,
     };
+    let mut outcome = read(ws, &request, commit, &bytes)?;
+    let named = outcome.as_ref().ok().filter(|_| request.commit.is_none());
+    if let Some(other) = named.map(|it| other_commit(ws, it, commit)).transpose()?.flatten() {
+        (commit, outcome) = (other, read(ws, &request, other, &bytes)?);
+    }
     let mut change = change::holding(ws, ws.repo.snapshot(commit)?)?;
     change.name = request.change.or(change.name);
     let scope = scope_of(ws, &change)?;
     let content = Key::of([&bytes]);
-    let exists = |path: &RepoPath| matches!(ws.repo.blob_at(scope.head.tree, path), Ok(Some(_)));
-    let root = Root { dir: ws.repo.home_dir(), prefix: ws.repo.prefix(), exists: &exists };
-    let (mut report, ending) = match formats::read(&bytes, &root) {
+    let (mut report, ending) = match outcome {
         Ok(report) => (Some(report), Ending::Completed { outcome: Outcome::Clean }),
-        Err(ReadError::NotAReview(cause)) => (None, Ending::Failed { cause }),
         Err(ReadError::Unreadable(error)) => return Err(error.into()),
+        Err(error) => (None, Ending::Failed { cause: error.to_string() }),
     };
     drop(bytes);
     if let Some(report) = report.as_mut().filter(|_| !request.covered.is_empty()) {
@@ -76,6 +80,38 @@ fn scope_of(ws: &Workspace, change: &Change) -> Result<Scope> {
         .map(|&it| ws.repo.snapshot(it));
     let base = change.base().filter(|base| *base != change.head).or(parent.transpose()?);
     Ok(Scope { base, change: change.name.clone(), head: change.head, paths: Vec::new() })
+}
+
+fn read(
+    ws: &Workspace,
+    request: &ImportRequest,
+    commit: CommitId,
+    bytes: &[u8],
+) -> Result<Result<Report, ReadError>> {
+    let root = Root {
+        dir: ws.repo.home_dir(),
+        prefix: ws.repo.prefix(),
+        scanned: &request.covered,
+        files: &TreeFiles { repo: &ws.repo, tree: ws.repo.snapshot(commit)?.tree },
+        linter: request.reviewer.as_ref().and_then(|it| Linter::called(it.as_str())).cloned(),
+    };
+    Ok(formats::read(bytes, &root))
+}
+
+/// The commit that a report says it is about, unless that is `head`.
+fn other_commit(ws: &Workspace, report: &Report, head: CommitId) -> Result<Option<CommitId>> {
+    let is_id = |it: &&String| it.len() >= 7 && it.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let named = report.commits.iter().filter(is_id).map(|it| it.to_lowercase()).collect_vec();
+    let Some(first) =
+        named.first().filter(|_| !named.iter().any(|it| head.to_string().starts_with(it)))
+    else {
+        return Ok(None);
+    };
+    named.iter().find_map(|it| ws.repo.resolve(it).ok()).map(Some).ok_or_else(|| {
+        let message =
+            format!("the report is about commit {first:.12}, which this clone does not have");
+        hinted(message, "fetch it, or say which commit has the same code: --commit HEAD")
+    })
 }
 
 /// The same report for the same snapshot is stored as a duplicate of the first.

@@ -80,8 +80,11 @@ fn i8_switching_a_rule_off_resolves_nothing() {
 
 #[test]
 fn a_linter_has_nothing_to_say_of_other_languages_and_fails_on_bad_settings() {
+    let repo = set_up("ruff", &[("ruff.toml", "extend-include = ['bin/*']\n")]);
+    assert_eq!(lint(&repo, &[("notes.txt", "Hello\n")])["outcome"], "nothing-to-review");
+    assert_eq!(lint(&repo, &[("bin/deploy", "print(card)\n")])["outcome"], "findings");
+
     let repo = set_up("ruff", &[("ruff.toml", "no-such-key = 1\n")]);
-    assert_eq!(lint(&repo, &[("notes.md", "Hello\n")])["outcome"], "nothing-to-review");
     assert_failed(&lint(&repo, &[("a.py", "x = 1\n")]), "no-such-key");
 }
 

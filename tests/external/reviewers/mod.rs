@@ -5,6 +5,7 @@ mod endpoint;
 pub mod harness;
 mod linters;
 pub mod mock;
+mod table;
 
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
 //! Setting reviewers up, and what counts as their review.
 
 mod commands;
+mod linters;
 mod names;
 mod settings;
 mod trust;

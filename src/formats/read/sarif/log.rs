@@ -27,6 +27,28 @@ pub struct SarifRun<'a> {
     pub original_uri_base_ids: Option<BTreeMap<Str<'a>, ArtifactLocation<'a>>>,
     pub external_property_file_references: Option<ExternalFiles>,
     pub properties: Option<RunProperties<'a>>,
+    pub automation_details: Option<AutomationDetails<'a>>,
+    pub version_control_provenance: BoundedList<Provenance<'a>>,
+}
+
+#[derive(Deserialize)]
+pub struct AutomationDetails<'a> {
+    /// A category, a slash, and the id of this one run.
+    #[serde(borrow)]
+    pub id: Option<Str<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Provenance<'a> {
+    #[serde(borrow)]
+    pub revision_id: Option<Str<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ScannedCommit {
+    pub commit_sha: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -219,6 +241,7 @@ pub struct Invocation<'a> {
     #[serde(borrow)]
     pub tool_execution_notifications: BoundedList<Notification<'a>>,
     pub tool_configuration_notifications: BoundedList<Notification<'a>>,
+    pub working_directory: Option<ArtifactLocation<'a>>,
     pub rule_configuration_overrides: BoundedList<Override<'a>>,
 }
 
@@ -247,6 +270,7 @@ impl Item for SarifRun<'_> {
 }
 
 impl Item for Artifact<'_> {}
+impl Item for Provenance<'_> {}
 impl Item for Component<'_> {}
 impl Item for Invocation<'_> {}
 impl Item for Notification<'_> {}

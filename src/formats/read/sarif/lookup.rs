@@ -46,7 +46,11 @@ impl<'r, 'a> Lookup<'r, 'a> {
         let indexed = || component?.rules.get(reference.index.index()?);
         let named =
             |id: &str| self.rules.get(id).or_else(|| self.rules.get(id.rsplit_once('/')?.0));
-        reference.id.as_deref().and_then(named).copied().or_else(indexed)
+        // Rules may share an id, so the index decides, unless it leads to a rule of another id.
+        let id = reference.id.as_deref();
+        let agrees =
+            |rule: &&SarifRule| rule.id.as_deref().zip(id).is_none_or(|(its, id)| its == id);
+        indexed().filter(agrees).or_else(|| id.and_then(named).copied()).or_else(indexed)
     }
 
     pub fn notification(&self, reference: &Reference) -> Option<&'r SarifRule<'a>> {

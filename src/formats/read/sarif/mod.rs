@@ -18,7 +18,7 @@ use log::{
     BaselineState, Invocation, Reference, ResultKind, SarifLevel, SarifLocation, SarifLog,
     SarifResult, SarifRun,
 };
-use log::{Scored, Suppression};
+use log::{ScannedCommit, Scored, Suppression};
 use lookup::Lookup;
 
 pub fn collect(log: SarifLog, collector: &mut Collector) -> Result<()> {
@@ -36,24 +36,53 @@ fn collect_run(mut run: SarifRun, collector: &mut Collector) -> Result<()> {
     let lookup = Lookup::new(&run);
     let driver = &run.tool.driver;
     let tool = driver.name.as_deref().unwrap_or("the tool");
+    collector.knowledge.turn_to(tool);
+    let commits = run.version_control_provenance.iter().filter_map(|it| it.revision_id.as_deref());
+    collector.commits.extend(commits.map(String::from));
     run.invocations.iter().for_each(|it| collect_trouble(it, tool, &lookup, collector));
     if run.external_property_file_references.as_ref().is_some_and(|it| it.results.is_some()) {
         collector.fail(&format!("{tool} keeps results in other files, which were not read"));
     } else if results.is_none() {
         collector.fail(&format!("{tool} gave no list of results, so it did not analyse"));
     }
-    let mut reported_on = FxHashSet::default();
+    let (mut reported_on, mut fired) = (FxHashSet::default(), FxHashSet::default());
     for result in results.unwrap_or_default().0.into_iter().filter(is_problem) {
         let finding = finding(result, &lookup, collector);
         if !run.artifacts.is_empty() {
             reported_on.extend(finding.path.clone());
         }
-        collector.add(tool, finding)?;
+        fired.extend(finding.rule.as_ref().filter(|rule| !fired.contains(*rule)).cloned());
+        collector.add(finding)?;
     }
-    let covered = covered(&lookup, &reported_on, collector);
+    // Many tools list only the rules that have results, and that says nothing of the others.
+    let components = run.tool.extensions.iter().chain([driver]);
+    let listed = components.flat_map(|it| &*it.rules).filter_map(|rule| rule.id.as_deref());
+    collector.has_unlisted_rules |= listed.clone().all(|rule| fired.contains(rule));
+    collector.rules.extend(listed.map(String::from).chain(fired));
+
+    let category =
+        run.automation_details.as_ref().and_then(|it| Some(it.id.as_ref()?.rsplit_once('/')?.0));
+    let module = category.and_then(|category| module(category, collector));
     let version = driver.semantic_version.as_deref().or(driver.version.as_deref());
-    collector.begin(driver.name.as_deref(), version, covered);
+    // Logs of two categories are of two setups. Some tools put the time there.
+    let category = category
+        .filter(|_| module.is_none())
+        .map(|it| it.replace(|c: char| c.is_ascii_digit(), ""));
+    let version =
+        version.map(String::from).into_iter().chain(category).reduce(|a, b| format!("{a} {b}"));
+    let covered = covered(&lookup, &reported_on, collector).or(module.map(|it| vec![it]));
+    collector.begin(driver.name.as_deref(), version.as_deref(), covered);
     Ok(())
+}
+
+/// The folder that a category such as `detekt/app` or `:app:core` ends with.
+fn module(category: &str, collector: &mut Collector) -> Option<RepoPath> {
+    let (category, files) = (category.replace(':', "/"), collector.root.files.all());
+    let starts = [0].into_iter().chain(category.match_indices('/').map(|(slash, _)| slash + 1));
+    let mut endings = starts.filter_map(|start| RepoPath::joined("", &category[start..]));
+    let folder =
+        endings.find(|folder| files.iter().any(|it| it != folder && it.is_within(folder)))?;
+    collector.paths.note(&collector.root.dir.join(folder.as_str()).to_string_lossy())
 }
 
 fn is_problem(result: &SarifResult) -> bool {
@@ -81,15 +110,20 @@ fn finding(result: SarifResult, lookup: &Lookup, collector: &mut Collector) -> R
     let scored = scored(result.properties.as_ref()).or_else(|| scored(rule?.properties.as_ref()));
     let path = path(result.location.as_ref(), lookup, collector);
     let region = result.location.and_then(|it| it.physical_location?.region).unwrap_or_default();
+    let severity = scored.unwrap_or_else(|| collector.severity(id, level.map(severity)));
+    // A scan of history gives the line in the commit that it names. Only the snippet can place it.
+    let commit = |it: &RawValue| serde_json::from_str::<ScannedCommit>(it.get()).ok()?.commit_sha;
+    let is_historic = result.partial_fingerprints.and_then(commit).is_some_and(|it| !it.is_empty());
     Reported {
         title: lookup.text(&result.message, rule),
         body: String::new(),
-        severity: scored.unwrap_or(severity(level)),
+        severity,
         path,
         span: values::span(
             (region.start_line, region.start_column),
             (region.end_line, region.end_column),
-        ),
+        )
+        .filter(|_| !is_historic),
         rule: id.map(String::from),
         quote: region.snippet.and_then(|snippet| Some(snippet.text?.trim_end().into())),
         fingerprint: fingerprint(result.fingerprints).or(fingerprint(result.partial_fingerprints)),
@@ -105,15 +139,19 @@ fn path(
     collector: &mut Collector,
 ) -> Option<RepoPath> {
     let artifact = location?.physical_location.as_ref()?.artifact_location.as_ref()?;
-    collector.paths.note(&lookup.uri(artifact)?)
+    let directory = lookup.run.invocations.first().and_then(|it| it.working_directory.as_ref());
+    match directory.and_then(|it| it.uri.as_deref()).filter(|_| artifact.uri_base_id.is_none()) {
+        Some(directory) => collector.paths.note_from(directory, &lookup.uri(artifact)?),
+        None => collector.paths.note(&lookup.uri(artifact)?),
+    }
 }
 
-fn severity(level: Option<SarifLevel>) -> Severity {
+fn severity(level: SarifLevel) -> Severity {
     match level {
-        Some(SarifLevel::Error) => Severity::High,
-        Some(SarifLevel::Warning) | None => Severity::Medium,
-        Some(SarifLevel::Note) => Severity::Low,
-        Some(SarifLevel::None) => Severity::Info,
+        SarifLevel::Error => Severity::High,
+        SarifLevel::Warning => Severity::Medium,
+        SarifLevel::Note => Severity::Low,
+        SarifLevel::None => Severity::Info,
     }
 }
 
@@ -189,9 +227,14 @@ fn says_it_gave_up(warning: &str) -> bool {
         "timeout",
         "timed out",
         "out of memory",
+        "unparsable",
+        "unparseable",
+        "truncated",
+        "limit exceeded",
     ];
     let warning = warning.to_ascii_lowercase();
-    phrases.iter().any(|phrase| warning.contains(phrase))
+    let starts_word = |at: usize| !warning[..at].ends_with(char::is_alphabetic);
+    phrases.iter().any(|phrase| warning.match_indices(phrase).any(|(at, _)| starts_word(at)))
 }
 
 /// Many tools list only the files that have results, and that says nothing of the others.
@@ -214,6 +257,8 @@ fn covered(
     let listed = run.artifacts.iter().filter(|it| !has_targets || has_role(it));
     let files: Vec<_> =
         listed.filter_map(|it| collector.paths.note(&lookup.uri(it.location.as_ref()?)?)).collect();
-    let lists_clean_files = files.iter().any(|file| !reported_on.contains(file));
+    let name = |file: &RepoPath| file.as_str().rsplit('\0').next().map(String::from);
+    let reported_on: FxHashSet<_> = reported_on.iter().map(name).collect();
+    let lists_clean_files = files.iter().any(|file| !reported_on.contains(&name(file)));
     (has_targets || lists_clean_files || is_tool("eslint") && !files.is_empty()).then_some(files)
 }

@@ -1,7 +1,9 @@
 //! What every format has in common: recognition, encodings, failure and limits.
 
+mod lines;
 mod paths;
 mod sarif;
+mod tools;
 
 use std::path::Path;
 
@@ -10,8 +12,20 @@ use serde_json::json;
 use super::*;
 use crate::model::{RepoPath, Severity};
 
-const FILES: &[&str] =
-    &["src/pay.py", "src/api.py", "src/lib.rs", "api.py", "a b.py", "50%25.py", "Makefile"];
+const FILES: &[&str] = &[
+    "src/pay.py",
+    "src/api.py",
+    "src/lib.rs",
+    "api.py",
+    "a b.py",
+    "50%25.py",
+    "Makefile",
+    "n.ipynb",
+    "p.go",
+    "main.tf",
+    "infra/main.tf",
+    "core/java/org/Cart.java",
+];
 
 macro_rules! samples {
     ($($name:literal),+) => {
@@ -32,10 +46,29 @@ const SAMPLES: [(&str, &str); 9] = samples!(
 );
 
 fn root(prefix: &str) -> Root<'static> {
-    Root {
-        dir: Path::new("/home/ann/shop"),
-        prefix: prefix.into(),
-        exists: &|path: &RepoPath| FILES.contains(&path.as_str()),
+    Root { prefix: prefix.into(), ..Root::new(Path::new("/home/ann/shop"), &Shop) }
+}
+
+struct Shop;
+
+impl ReviewedFiles for Shop {
+    fn has(&self, path: &RepoPath) -> bool {
+        FILES.contains(&path.as_str())
+    }
+
+    fn read(&self, path: &RepoPath) -> Option<Vec<u8>> {
+        let cell = |kind, source| json!({"cell_type": kind, "source": source});
+        let cells = [
+            cell("code", json!(["x = 1\n"])),
+            cell("markdown", json!(["# Title"])),
+            cell("code", json!(["%%bash\n", "ls"])),
+            cell("code", json!(["y = 2\n", "print(nope)"])),
+        ];
+        (path.as_str() == "n.ipynb").then(|| format!("{:#}", json!({"cells": cells})).into())
+    }
+
+    fn all(&self) -> Vec<RepoPath> {
+        FILES.iter().map(|it| RepoPath::from(*it)).collect()
     }
 }
 
@@ -53,8 +86,10 @@ fn summary(report: &Report) -> Vec<String> {
 
 #[track_caller]
 fn failure(text: &str) -> String {
-    let Err(ReadError::NotAReview(cause)) = parse(text) else { panic!("no failure: {text}") };
-    cause
+    match parse(text) {
+        Ok(_) | Err(ReadError::Unreadable(_)) => panic!("no failure: {text}"),
+        Err(error) => error.to_string(),
+    }
 }
 
 #[track_caller]
@@ -117,9 +152,9 @@ fn c5_only_the_findings_decide() {
         assert_eq!(read_answer(&text, &root("")).unwrap().findings.len(), 1);
     }
     failure("I looked at it all.\nsrc/pay.py:2: seems fine\nSo I answer {\"findings\": []}.");
-    assert!(matches!(read_answer("src/pay.py:2: a bug", &root("")), Err(ReadError::NotAReview(_))));
+    assert!(matches!(read_answer("src/pay.py:2: a bug", &root("")), Err(ReadError::NoReport(_))));
     failure("<think>\n{\"findings\": []}\n</think>\nThere is a serious bug.");
-    assert!(matches!(read_answer("[]", &root("")), Err(ReadError::NotAReview(_))));
+    assert!(matches!(read_answer("[]", &root("")), Err(ReadError::NoReport(_))));
 }
 
 #[test]

@@ -146,6 +146,7 @@ fn several_runs_keep_their_order_and_one_without_results_is_a_gap() {
     let report =
         parse(log(json!([one("b", "First"), run("c", json!(null)), one("a", "Second")]))).unwrap();
     assert_eq!(summary(&report), ["medium -:0 First", "medium -:0 Second"]);
-    assert_eq!(report.tool.unwrap().version.unwrap(), "+ c + a");
+    let tool = report.tool.unwrap();
+    assert_eq!((&*tool.name, &*tool.version.unwrap()), ("a", "+ b + c"));
     assert_eq!(report.gaps.len(), 1);
 }
