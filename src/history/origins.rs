@@ -90,7 +90,12 @@ impl<'a> Origins<'a> {
 
         for (at, tracked) in threads.iter_mut().enumerate() {
             let is_gap = |run: &Run| {
-                run.coverage.gaps.iter().any(|gap| gap.path.as_ref() == tracked.thread.path())
+                run.coverage.gaps.iter().any(|gap| {
+                    gap.path
+                        .as_ref()
+                        .zip(tracked.thread.path())
+                        .is_some_and(|(gap, path)| path.is_within(gap))
+                })
             };
             let was_unreadable = measured.as_ref().is_some_and(is_gap);
             let at_base = match versions[at] {

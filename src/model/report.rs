@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{RepoPath, ReviewerKind, Severity, ShortHash, Span, Usage, is_default, words};
+use super::{
+    OutputCaps, RepoPath, ReviewerKind, Severity, ShortHash, Span, Usage, is_default, words,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
@@ -18,11 +20,18 @@ pub struct Report {
     pub covered: Option<Vec<RepoPath>>,
     /// What it says it could not examine. Any gap makes the run partial.
     pub gaps: Vec<Gap>,
-    /// The rules that it says it ran.
-    pub rules: Option<BTreeSet<String>>,
+    pub limits: ReportLimits,
     /// The commits that it says it is about, as it spells them.
     pub commits: Vec<String>,
     pub usage: Usage,
+}
+
+/// Why a finding may be missing from a file that was examined.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ReportLimits {
+    /// The rules that it says it ran.
+    pub rules: Option<BTreeSet<String>>,
+    pub caps: Option<OutputCaps>,
 }
 
 impl Report {
@@ -34,7 +43,7 @@ impl Report {
             verdicts: Vec::new(),
             covered: None,
             gaps: Vec::new(),
-            rules: None,
+            limits: ReportLimits::default(),
             commits: Vec::new(),
             usage: Usage::default(),
         }
@@ -47,8 +56,8 @@ impl Report {
         if let Some(covered) = other.covered {
             self.covered.get_or_insert_default().extend(covered);
         }
-        if let Some(rules) = other.rules {
-            self.rules.get_or_insert_default().extend(rules);
+        if let Some(rules) = other.limits.rules {
+            self.limits.rules.get_or_insert_default().extend(rules);
         }
     }
 }

@@ -49,8 +49,8 @@ pub use suggestion::{EditableText, NotApplicable, overlap};
 pub use written::WrittenLines;
 
 use crate::model::{
-    BlobId, Decision, Finding, Gap, RepoPath, ReviewerKind, RunId, ShortHash, Stored, Thread,
-    Verdict,
+    BlobId, Decision, Finding, Gap, RepoPath, ReportLimits, ReviewerKind, RunId, ShortHash, Stored,
+    Thread, Verdict,
 };
 
 /// The version of these rules, which each judgment stores.
@@ -95,6 +95,7 @@ pub struct Review<'a> {
     pub verdicts: &'a [Verdict],
     pub extent: Extent<'a>,
     pub gaps: &'a [Gap],
+    pub limits: &'a ReportLimits,
     /// The decisions on the prior threads that nothing supersedes.
     pub decisions: &'a [Stored<Decision>],
     /// The hashes of the lines in the diff that a model was given.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::model::{Outcome, RepoPath, ReviewerKind};
+use crate::model::{Gap, Outcome, RepoPath, ReviewerKind};
 
 /// `claimed` is how the reviewer ended, and `findings` counts those that nothing suppresses.
 pub fn outcome(claimed: Outcome, gaps: usize, findings: usize) -> Outcome {
@@ -13,6 +13,19 @@ pub fn outcome(claimed: Outcome, gaps: usize, findings: usize) -> Outcome {
         (0, 0) if claimed == Outcome::NothingToReview => claimed,
         (0, 0) => Outcome::Clean,
     }
+}
+
+/// How many of the gaps `now` were there `then`, in a file or a folder that has not changed since.
+/// They hold up no change, since no review could do better.
+pub fn old_gaps<'a>(
+    now: &[Gap],
+    then: impl Iterator<Item = &'a Gap>,
+    changed: impl Iterator<Item = &'a RepoPath>,
+) -> usize {
+    let then: BTreeSet<_> = then.filter_map(|gap| gap.path.as_ref()).collect();
+    let touched: BTreeSet<_> = changed.flat_map(RepoPath::folders_and_self).collect();
+    let paths = now.iter().filter_map(|gap| gap.path.as_ref());
+    paths.filter(|path| then.contains(path) && !touched.contains(path.as_str())).count()
 }
 
 /// The `changed` files that a report leaves out, though it lists the files that it `covered`.
@@ -51,6 +64,18 @@ mod tests {
             (NothingToReview, 0, 0, NothingToReview),
         ] {
             assert_eq!(outcome(claimed, gaps, findings), expected);
+        }
+    }
+
+    #[test]
+    fn a_gap_is_old_if_it_has_a_place_that_was_a_gap_and_has_not_changed() {
+        let gap = |path: Option<&str>| Gap { path: path.map(RepoPath::from), why: String::new() };
+        let then = [None, Some("old.py"), Some("web"), Some("api")].map(gap);
+        let changed = ["a.py", "web/a.ts"].map(RepoPath::from);
+        for (now, expected) in
+            [(None, 0), (Some("old.py"), 1), (Some("api"), 1), (Some("web"), 0), (Some("b.py"), 0)]
+        {
+            assert_eq!(old_gaps(&[gap(now)], then.iter(), changed.iter()), expected, "{now:?}");
         }
     }
 

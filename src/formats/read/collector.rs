@@ -11,7 +11,8 @@ use super::notebook::NotebookLines;
 use super::paths::{Paths, Root, without_release};
 use super::{FINDING_LIMIT, REPORT_LIMIT, Result, lines, not_a_review, past_limit};
 use crate::model::{
-    Gap, Linter, RepoPath, Report, Reported, ReviewerKind, Severity, Tool, Usage, Verdict, is_like,
+    Gap, Linter, OutputCaps, RepoPath, Report, ReportLimits, Reported, ReviewerKind, Severity,
+    Tool, Usage, Verdict,
 };
 use crate::text::grouped;
 
@@ -37,6 +38,7 @@ pub struct Collector<'r> {
     pub rules: BTreeSet<String>,
     pub has_unlisted_rules: bool,
     tools: Vec<Tool>,
+    caps: Option<OutputCaps>,
     findings: Vec<Reported>,
     /// The findings whose lines count a notebook's code, each with its cell if it names one.
     in_notebooks: Vec<(usize, Option<u32>)>,
@@ -63,6 +65,7 @@ impl<'r> Collector<'r> {
             usage: Usage::default(),
             claims_complete: false,
             tools: Vec::new(),
+            caps: None,
             findings: Vec::new(),
             text_bytes: 0,
             covered: Some(Vec::new()),
@@ -91,6 +94,7 @@ impl<'r> Collector<'r> {
             name: clipped(name, 100).into(),
             version: version.map(|version| clipped(version, 100).into()),
         });
+        self.caps = self.caps.or_else(|| self.knowledge.linters().find_map(|it| it.caps));
         if self.tools.len() < 32 {
             self.tools.extend(tool.filter(|tool| !self.tools.contains(tool)));
         }
@@ -202,7 +206,10 @@ impl<'r> Collector<'r> {
             verdicts: self.verdicts,
             covered: self.covered.map(resolve_all),
             gaps: self.gaps.into_iter().unique_by(|gap| gap.path.clone()).collect(),
-            rules: Some(self.rules).filter(|it| !it.is_empty() && !self.has_unlisted_rules),
+            limits: ReportLimits {
+                rules: Some(self.rules).filter(|it| !it.is_empty() && !self.has_unlisted_rules),
+                caps: self.caps,
+            },
             commits: self.commits,
             usage: self.usage,
         })
@@ -222,8 +229,7 @@ fn place_in_notebooks(findings: &mut [Reported], which: &[(usize, Option<u32>)],
 /// A finding on a package is about the whole manifest or image, whichever line it is put on and
 /// whichever release was scanned.
 fn drop_passing_details(finding: &mut Reported, root: &Root) {
-    let is_advisory = |rule: &str| Linter::any().advisories.iter().any(|it| is_like(it, rule));
-    let is_advisory = finding.rule.as_deref().is_some_and(is_advisory);
+    let is_advisory = finding.rule.as_deref().is_some_and(Linter::is_advisory);
     if is_advisory {
         finding.span.take_if(|span| span.line == 1);
     }

@@ -19,12 +19,13 @@ pub use inherited::Purpose;
 pub use joins::{carry_to_pushed, join_change, store_joins};
 pub use known_secrets::{KnownSecrets, redact};
 
+use super::covering_runs::runs_at_tree;
 use super::search::predecessors;
 use super::thread_set::{Access, Closed, SnapshotCode, ThreadSet, can_compare, changed_between};
 use crate::ledger::Writer;
 use crate::model::{
-    Cause, Change, Ending, Finding, Gap, Relation, RepoPath, Report, ReviewerKind, Ruling, Run,
-    Thread, Trigger, Verdict,
+    Cause, Change, Ending, Finding, Gap, Relation, RepoPath, Report, ReportLimits, ReviewerKind,
+    Ruling, Run, Thread, Trigger, Verdict,
 };
 use crate::reconcile::{self, Code, Extent, Review};
 use crate::rules::decisions::split_superseded;
@@ -44,6 +45,7 @@ struct Submission {
     verdicts: Vec<Verdict>,
     covered: Option<Vec<RepoPath>>,
     gaps: Vec<Gap>,
+    limits: ReportLimits,
 }
 
 impl Submission {
@@ -134,7 +136,8 @@ fn prepare<'a>(
         Some(reported) => (omissions(run, &reported, &prior), reported),
         None => (Vec::new(), reuse::submission(run, originals, &prior)),
     };
-    summarise(run, &submission, omitted, &prior);
+    let old_gaps = old_gaps(ws, change, run, &submission.gaps)?;
+    summarise(run, &submission, omitted, old_gaps, &prior);
     Ok((submission, prior))
 }
 
@@ -173,6 +176,7 @@ fn judge(
             covered.map_or(Extent::Implied, Extent::Declared)
         },
         gaps: &submission.gaps,
+        limits: &submission.limits,
         decisions: &decisions,
         reviewed_lines: &reviewed_lines,
     };
@@ -244,6 +248,20 @@ fn omissions(run: &Run, submission: &Submission, prior: &ThreadSet) -> Vec<Gap> 
     omitted.map(|path| Gap { path: Some(path.clone()), why: NOT_COVERED.into() }).collect()
 }
 
+/// How many of a linter's gaps it also had before the change, in what the change leaves alone.
+fn old_gaps(ws: &Workspace, change: &Change, run: &Run, gaps: &[Gap]) -> Result<usize> {
+    let before = change.base().filter(|base| *base != change.head).or(run.scope.base);
+    let Some(before) =
+        before.filter(|_| run.reviewer_kind == ReviewerKind::Exhaustive && !gaps.is_empty())
+    else {
+        return Ok(0);
+    };
+    let earlier = runs_at_tree(ws, &ws.names()?.all_of(&run.reviewer), before.tree)?;
+    let then = earlier.iter().filter(|it| it.has_setup_of(run)).flat_map(|it| &it.coverage.gaps);
+    let changes = ws.repo.changes(Some(before.tree), run.scope.head.tree)?;
+    Ok(outcome::old_gaps(gaps, then, changes.iter().map(|it| &it.path)))
+}
+
 /// Ties a report's findings to the code, and takes the secrets out of all that will be stored.
 fn anchor(
     ws: &Workspace,
@@ -253,7 +271,7 @@ fn anchor(
     known: KnownSecrets,
 ) -> Result<Submission> {
     run.coverage.whole &= run.ending.outcome().is_some();
-    let Report { tool, findings, verdicts, covered, mut gaps, .. } = report;
+    let Report { tool, findings, verdicts, covered, mut gaps, limits, .. } = report;
     run.tool = tool.or(run.tool.take());
     if !matches!(run.ending, Ending::Completed { .. } | Ending::Skipped { .. }) {
         gaps.push(Gap { path: None, why: UNFINISHED.into() });
@@ -275,11 +293,17 @@ fn anchor(
     ws.repo.fetch_missing(&paths.filter_map(|path| code.blob_at(path)).collect_vec())?;
     let findings = known.anchor(run.id, findings, &code);
     code.was_readable()?;
-    Ok(Submission { findings, verdicts, covered, gaps })
+    Ok(Submission { findings, verdicts, covered, gaps, limits })
 }
 
 /// Fills in the run's count of findings, coverage and outcome.
-fn summarise(run: &mut Run, submission: &Submission, omitted: Vec<Gap>, prior: &ThreadSet) {
+fn summarise(
+    run: &mut Run,
+    submission: &Submission,
+    omitted: Vec<Gap>,
+    old_gaps: usize,
+    prior: &ThreadSet,
+) {
     let Submission { findings, covered, gaps, .. } = submission;
     let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
     run.findings = count(findings.len());
@@ -288,7 +312,8 @@ fn summarise(run: &mut Run, submission: &Submission, omitted: Vec<Gap>, prior: &
     let implied = || submission.paths().chain(changed).collect::<BTreeSet<_>>().len();
     run.coverage.files = count(covered.as_ref().map_or_else(implied, Vec::len));
     run.coverage.declared = covered.is_some();
+    let new_gaps = gaps.len() + omitted.len() - old_gaps;
     run.coverage.gaps = gaps.iter().cloned().chain(omitted).take(STORED_GAPS).collect();
     let unsuppressed = findings.iter().filter(|it| it.text.claim().suppressed.is_none()).count();
-    *outcome = outcome::outcome(*outcome, run.coverage.gaps.len(), unsuppressed);
+    *outcome = outcome::outcome(*outcome, new_gaps, unsuppressed);
 }

@@ -96,7 +96,7 @@ pub(super) fn submission(run: &mut Run, originals: &[Original], prior: &ThreadSe
         .then(|| covered.unique().cloned().collect()),
         gaps: originals.iter().flat_map(|original| original.run.coverage.gaps.clone()).collect(),
         findings,
-        verdicts: Vec::new(),
+        ..Submission::default()
     }
 }
 

@@ -200,6 +200,7 @@ fn judge_latecomers(
         gaps: &run.coverage.gaps,
         decisions: &[],
         reviewed_lines: &[],
+        limits: &Default::default(),
     };
     let Ruling { mut entries, threads } = reconcile::judge(late, review, code);
     entries.retain(|it| !matches!(it.relation, Relation::Carried { .. }));

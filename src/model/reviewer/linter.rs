@@ -135,7 +135,7 @@ pub struct WordChoice {
     pub again_with: Vec<String>,
 }
 
-/// How many findings it prints at most, unless it is told otherwise.
+/// How many findings it prints at most, unless it is told otherwise, as its `command` must.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct OutputCaps {

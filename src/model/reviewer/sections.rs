@@ -25,26 +25,37 @@ pub fn settings_text<'p>(
     };
     let part = |section: &str| match &whole {
         Some(whole) => Some(section.split('.').try_fold(whole, |it, key| it.get(key))?.to_string()),
+        None if path.as_str().ends_with(".cfg") || path.as_str().ends_with(".ini") => {
+            ini_sections(section, text)
+        }
         None => Some(lines_about(&[section], text).join("\n")).filter(|it| !it.is_empty()),
     };
     sections.into_iter().flatten().filter_map(part).reduce(|a, b| format!("{a}\n{b}"))
 }
 
-/// The lines that have one of the words, or lie in a section or a block that does. In a file that
-/// has sections, such as `setup.cfg`, only those count.
+/// `[mypy]` and `[mypy-shop.*]` for `mypy`.
+fn ini_sections(name: &str, text: &str) -> Option<String> {
+    let mut is_inside = false;
+    let inside = text.lines().filter(|line| {
+        if is_header(line) {
+            is_inside = line.split_once('[').is_some_and(|(_, header)| header.starts_with(name));
+        }
+        is_inside && !line.trim().is_empty()
+    });
+    Some(inside.collect_vec().join("\n")).filter(|it| !it.is_empty())
+}
+
+/// The lines of a manifest that have one of the words, or lie in a section or a block that does.
 pub fn lines_about<'t>(words: &[&str], text: &'t str) -> Vec<&'t str> {
-    let has_sections = text.lines().any(is_header);
     let (mut in_section, mut block_indent, mut lines) = (false, None, Vec::new());
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
         let (indent, trimmed) = (line.len() - line.trim_start().len(), line.trim());
         let mentions = words.iter().any(|word| line.to_ascii_lowercase().contains(word));
         // An indented `[...]` may be a value, so it ends no section.
         if is_header(trimmed) && (mentions || indent == 0) {
-            in_section = mentions && !trimmed.starts_with("[testenv");
+            in_section = mentions;
         }
-        let opens_block = mentions && !has_sections;
-        block_indent =
-            block_indent.filter(|&outer| indent > outer).or(opens_block.then_some(indent));
+        block_indent = block_indent.filter(|&outer| indent > outer).or(mentions.then_some(indent));
         if in_section || block_indent.is_some() {
             lines.push(trimmed.trim_end_matches(','));
         }

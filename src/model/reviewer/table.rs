@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use super::Linter;
+use super::{Linter, is_like};
 
 /// Words that start a tool, and are not its name.
 const LAUNCHERS: &str =
@@ -66,6 +66,11 @@ impl Linter {
         TableEntry::named("any").expect("the table has it").linter()
     }
 
+    /// Whether a rule, such as a CVE, is about a package and not about a line.
+    pub fn is_advisory(rule: &str) -> bool {
+        Self::any().advisories.iter().any(|pattern| is_like(pattern, rule))
+    }
+
     /// The tool that a report or a reviewer calls `Semgrep OSS`, `mypy-strict` or `golangci`.
     pub fn called(name: &str) -> Option<&'static Arc<Self>> {
         let name = name.to_ascii_lowercase().replace([' ', '_', '.'], "-") + "-";
@@ -97,7 +102,7 @@ impl Linter {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{folder_of_match, is_like};
+    use crate::model::folder_of_match;
 
     #[test]
     fn every_entry_parses_as_it_would_in_the_whole_file() {

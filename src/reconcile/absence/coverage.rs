@@ -1,8 +1,11 @@
 //! Which files and rules an exhaustive run is known to have checked.
 
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Finding, RepoPath, Thread};
+use crate::model::{Claim, Finding, Linter, RepoPath, Thread};
 use crate::reconcile::tracker::CodeTracker;
 use crate::reconcile::{Extent, Review};
 
@@ -17,6 +20,9 @@ pub struct Coverage<'a> {
     firing: FxHashMap<String, FxHashSet<RepoPath>>,
     /// The rules that no longer fire on the same code in several files, an unchanged one among them.
     fallen_silent: FxHashSet<String>,
+    ran: Option<&'a BTreeSet<String>>,
+    /// The rules and the titles of which the tool printed as many findings as it ever does.
+    at_cap: FxHashSet<String>,
 }
 
 impl<'a> Coverage<'a> {
@@ -46,7 +52,17 @@ impl<'a> Coverage<'a> {
             files.len() > 1 && files.iter().any(is_unchanged)
         };
         let gaps = review.gaps.iter().map(|gap| gap.path.as_ref().map_or("", RepoPath::as_str));
+        let at_cap = review.limits.caps.into_iter().flat_map(|caps| {
+            let claims = findings.iter().map(|it| it.text.claim());
+            let titles = claims.clone().map(|it| &it.title).counts().into_iter();
+            let rules = claims.filter_map(|it| it.rule.as_ref()).counts().into_iter();
+            titles
+                .filter(move |it| it.1 == caps.same_title)
+                .chain(rules.filter(move |it| it.1 == caps.same_rule))
+        });
         Self {
+            ran: review.limits.rules.as_ref(),
+            at_cap: at_cap.map(|(text, _)| text.clone()).collect(),
             tracker,
             is_whole,
             declared: declared.map(|paths| paths.iter().map(RepoPath::as_str).collect()),
@@ -72,6 +88,27 @@ impl<'a> Coverage<'a> {
         self.is_declared(path)
             || self.is_whole && path.is_none()
             || self.declared.is_none() && (self.is_whole || path.is_some_and(is_implied))
+    }
+
+    /// An image or an installed package is no file of ours, so a report that declares nothing covers it.
+    pub fn covers_package(&self, thread: &Thread) -> bool {
+        let is_advisory = thread.text.claim().rule.as_deref().is_some_and(Linter::is_advisory);
+        let is_of_another =
+            self.reported_on.iter().any(|it| self.tracker.code.blob_at(it).is_none());
+        let is_no_file = thread.path().is_none() || thread.names_missing_file();
+        is_advisory && is_no_file && self.declared.is_none() && !is_of_another
+    }
+
+    pub fn may_be_past_cap(&self, claim: &Claim) -> bool {
+        claim.rule.iter().chain([&claim.title]).any(|it| self.at_cap.contains(it))
+    }
+
+    /// Whether the report lists the rules that ran, and this is not among them.
+    pub fn lacks_rule(&self, rule: Option<&str>) -> bool {
+        let lacks = |(ran, rule): (&BTreeSet<String>, &str)| {
+            !RepoPath::from(rule).folders_and_self().any(|it| ran.contains(it))
+        };
+        self.ran.zip(rule).is_some_and(lacks)
     }
 
     pub fn fires(&self, rule: Option<&str>) -> bool {

@@ -9,14 +9,14 @@ use crate::reconcile::trace::{CodeChange, Trace};
 use crate::reconcile::tracker::CodeTracker;
 
 /// One run of an exhaustive reviewer.
-pub struct Linter<'a> {
+pub struct LinterRun<'a> {
     tracker: &'a CodeTracker<'a>,
     setup: ShortHash,
     coverage: Coverage<'a>,
     settings: Settings<'a>,
 }
 
-impl<'a> Linter<'a> {
+impl<'a> LinterRun<'a> {
     pub fn new(tracker: &'a CodeTracker<'a>, review: &Review<'a>, coverage: Coverage<'a>) -> Self {
         Self {
             tracker,
@@ -35,7 +35,12 @@ impl<'a> Linter<'a> {
         if self.coverage.has_gap(path) {
             return Fate::Carried(Evidence::CoverageGap);
         }
-        if !self.coverage.covers(path) && !is_removed {
+        let claim = thread.text.claim();
+        if trace.change.is_same_code() && self.coverage.may_be_past_cap(claim) {
+            return Fate::Carried(Evidence::NotCovered);
+        }
+        let is_rescanned = self.coverage.covers_package(thread) && thread.setup == Some(self.setup);
+        if !self.coverage.covers(path) && !is_removed && !is_rescanned {
             return match self.coverage.is_whole {
                 true => Fate::Silenced(Evidence::Filtered),
                 false => Fate::Carried(Evidence::NotCovered),
@@ -44,7 +49,9 @@ impl<'a> Linter<'a> {
         if let Some(line) = silencer::find(self.tracker, thread, trace) {
             return Fate::Silenced(Evidence::SuppressionComment { line });
         }
-        if let Some(change) = self.changed_setup(thread, trace, path) {
+        let lost_rule =
+            self.coverage.lacks_rule(claim.rule.as_deref()).then_some(Evidence::RuleVanished);
+        if let Some(change) = self.changed_setup(thread, trace, path).or(lost_rule) {
             return match edits::are_in_reach(self.tracker, thread, trace) {
                 true => in_doubt(thread, change),
                 false => Fate::Silenced(change),

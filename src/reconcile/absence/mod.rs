@@ -9,7 +9,7 @@ mod silencer;
 use itertools::Itertools;
 
 pub use coverage::Coverage;
-pub use linter::Linter;
+pub use linter::LinterRun;
 
 use super::sighting;
 use super::trace::{CodeChange, Trace};
@@ -34,7 +34,7 @@ pub struct Absence<'a> {
     pub tracker: &'a CodeTracker<'a>,
     pub setup: ShortHash,
     /// `None` for a sampled reviewer, whose silence proves nothing.
-    pub linter: Option<Linter<'a>>,
+    pub linter: Option<LinterRun<'a>>,
 }
 
 impl Absence<'_> {
@@ -124,7 +124,7 @@ impl Absence<'_> {
             _ if was == Standing::UNCERTAIN && is_confirmed => Standing::Open,
             _ => was.clone(),
         };
-        let casts_doubt = |linter: &Linter| linter.casts_lasting_doubt(thread, &evidence);
+        let casts_doubt = |linter: &LinterRun| linter.casts_lasting_doubt(thread, &evidence);
         if thread.setup == Some(self.setup) && self.linter.as_ref().is_some_and(casts_doubt) {
             thread.setup = None;
         }

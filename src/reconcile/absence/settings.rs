@@ -2,20 +2,23 @@
 
 use std::sync::OnceLock;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::RepoPath;
-use crate::reconcile::source::{LINTER_WORDS, Language, rule_name};
+use crate::model::{Linter, RepoPath, folder_of_match, lines_about, settings_text};
+use crate::reconcile::source::{Language, rule_name};
 use crate::reconcile::{Changed, Code};
 
 /// Folders in which a configuration file governs more than the folder itself.
 const SETTINGS_FOLDERS: &[&str] = &["config", "configs", "conf", "etc", "tools", "ci", "build"];
+/// Words that mark the parts of a manifest which may concern a linter that is not in the table.
+const LINTER_WORDS: &[&str] = &["lint", "codestyle", "docstyle", "analy", "\"xo\"", "\"standard\""];
 
 pub struct Settings<'a> {
     code: &'a dyn Code,
-    /// The table's words for this linter. Empty if it is not listed: any linter's files then count.
-    own_words: Vec<&'static str>,
-    /// The configurations that changed, each with the language that it is for.
+    /// The linters behind the run. Empty if the table has none of them: any linter's files then count.
+    own: Vec<&'static Linter>,
+    /// The configurations that changed, each with a language that it is for.
     changed: Vec<(&'a RepoPath, &'static Language)>,
     /// The words on the changed lines of build scripts, each with a script that has it.
     script_words: OnceLock<FxHashMap<String, &'a RepoPath>>,
@@ -23,13 +26,12 @@ pub struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     pub fn new(code: &'a dyn Code, tool: &str) -> Self {
-        let tool = tool.to_lowercase();
-        let linters = Language::all().flat_map(|language| language.linters);
-        let own = linters.filter(|words| tool.contains(words[0]));
-        let own_words = own.flat_map(|words| words.iter().copied()).collect();
-        let unread = Self { code, own_words, changed: Vec::new(), script_words: OnceLock::new() };
-        let configured = |it: &'a Changed| Some((&it.path, unread.configured_language(it)?));
-        Self { changed: code.changed().iter().filter_map(configured).collect(), ..unread }
+        let own = tool.split("+ ").filter_map(Linter::called).map(AsRef::as_ref).collect();
+        let unread = Self { code, own, changed: Vec::new(), script_words: OnceLock::new() };
+        let configured = |it: &'a Changed| {
+            unread.configured_languages(it).into_iter().map(|language| (&it.path, language))
+        };
+        Self { changed: code.changed().iter().flat_map(configured).collect(), ..unread }
     }
 
     /// A changed configuration file that governs this path.
@@ -52,7 +54,7 @@ impl<'a> Settings<'a> {
     }
 
     pub fn script_naming_linter(&self) -> Option<&'a RepoPath> {
-        self.own_words.iter().find_map(|word| self.script_naming(word))
+        self.own.iter().find_map(|linter| self.script_naming(&linter.name))
     }
 
     fn script_naming(&self, word: &str) -> Option<&'a RepoPath> {
@@ -63,7 +65,7 @@ impl<'a> Settings<'a> {
         let mut words = FxHashMap::default();
         for change in self.code.changed().iter().filter(|it| Language::of(&it.path, "").runs_tools)
         {
-            let texts = self.texts(change);
+            let texts = self.texts(change).map(|it| it.to_ascii_lowercase());
             let [before, after] = texts.each_ref().map(|it| it.lines().collect::<FxHashSet<_>>());
             let commands =
                 before.symmetric_difference(&after).filter_map(|it| it.split('#').next());
@@ -75,57 +77,65 @@ impl<'a> Settings<'a> {
         words
     }
 
-    /// The language for which this change configures the linter anew, if it does.
-    fn configured_language(&self, change: &Changed) -> Option<&'static Language> {
-        let name = change.path.file_name().trim_start_matches('.').to_ascii_lowercase();
-        if let Some(language) = Language::all().find(|it| it.manifests.contains(&name.as_str())) {
-            let words = if self.own_words.is_empty() { LINTER_WORDS } else { &self.own_words };
-            let [before, after] = self.texts(change);
-            return (lines_about(words, &before) != lines_about(words, &after)).then_some(language);
-        }
-        let is_code = !Language::of(&change.path, "").definitions.is_empty();
+    /// The languages for which this change configures the linter anew.
+    fn configured_languages(&self, change: &Changed) -> Vec<&'static Language> {
+        let path = &change.path;
+        let name = path.file_name().trim_start_matches('.').to_ascii_lowercase();
+        let is_code = !Language::of(path, "").definitions.is_empty();
         // Source code configures a linter only under a name such as `eslint.config.js`.
-        let is_plain_code = is_code && !name.contains("config") && !name.contains("rc.");
+        let is_plain_code = is_code
+            && !["config", "rc.", "baseline", "gradle", "credo"].iter().any(|it| name.contains(it));
         // A workflow such as `lint.yml` counts as a build script.
-        if is_plain_code || name.ends_with(".md") || change.path.as_str().contains("/workflows/") {
-            return None;
+        if is_plain_code || name.ends_with(".md") || path.as_str().contains("/workflows/") {
+            return Vec::new();
         }
-        let is_named_by = |words: &[&str]| words.iter().any(|word| name.starts_with(word));
-        match Language::all().find(|it| it.linters.iter().any(|words| is_named_by(words))) {
-            Some(language) => {
-                (self.own_words.is_empty() || is_named_by(&self.own_words)).then_some(language)
-            }
-            None => name.contains("lint").then(Language::any),
+        let texts = OnceLock::new();
+        let texts = || texts.get_or_init(|| self.texts(change)).each_ref();
+        let is_shared =
+            |pattern: &String| pattern.contains('#') && folder_of_match(pattern, path).is_some();
+        let sharing = Linter::all().find(|it| it.all_settings().any(is_shared));
+        let is_manifest = sharing.is_some() || name == "pre-commit-config.yaml";
+        let changes_lines = |words: &[&str]| {
+            is_manifest && !texts().map(|it| lines_about(words, it)).iter().all_equal()
+        };
+        let is_configured = |linter: &&Linter| {
+            // Files such as `.gitignore` say nothing of a tool that we do not know.
+            let patterns = linter
+                .all_settings()
+                .filter(|it| !self.own.is_empty() || !linter.also_reads.contains(it));
+            let is_its_file = patterns.clone().any(|it| folder_of_match(it, path).is_some());
+            let word = linter.name.trim_end_matches("-lint");
+            let rest = name
+                .strip_prefix(word)
+                .map(|it| it.trim_start_matches("ignore").trim_start_matches("rc"));
+            is_its_file && !texts().map(|it| settings_text(patterns.clone(), path, it)).iter().all_equal()
+                || rest.is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+                // Shorter names are parts of ordinary words.
+                || word.len() > 3 && changes_lines(&[word])
+        };
+        if !self.own.is_empty() {
+            return self
+                .own
+                .iter()
+                .copied()
+                .filter(is_configured)
+                .flat_map(Language::of_linter)
+                .collect();
+        }
+        let known = Linter::all()
+            .map(AsRef::as_ref)
+            .filter(is_configured)
+            .flat_map(Language::of_linter)
+            .collect_vec();
+        match known.is_empty() && (name.contains("lint") || changes_lines(LINTER_WORDS)) {
+            true => Language::of_linter(sharing.unwrap_or(Linter::any())),
+            false => known,
         }
     }
 
-    /// A file before and after, in lower case.
+    /// A file before and after.
     fn texts(&self, change: &Changed) -> [String; 2] {
-        let text = |blob| Some(self.code.text(blob)?.to_ascii_lowercase());
+        let text = |blob| Some(self.code.text(blob)?.to_string());
         [change.before, change.after].map(|blob| blob.and_then(text).unwrap_or_default())
     }
-}
-
-/// The lines of a manifest that have one of the words, or lie in a section or block that does.
-fn lines_about<'t>(words: &[&str], text: &'t str) -> Vec<&'t str> {
-    let (mut in_section, mut block_indent, mut lines) = (false, None, Vec::new());
-    for line in text.lines().filter(|line| !line.trim().is_empty()) {
-        let (indent, trimmed) = (line.len() - line.trim_start().len(), line.trim());
-        let mentions = words.iter().any(|word| line.contains(word));
-        // An indented `[...]` may be a value, so it ends no section.
-        if is_header(trimmed) && (mentions || indent == 0) {
-            in_section = mentions;
-        }
-        block_indent = block_indent.filter(|&outer| indent > outer).or(mentions.then_some(indent));
-        if in_section || block_indent.is_some() {
-            lines.push(trimmed.trim_end_matches(','));
-        }
-    }
-    lines
-}
-
-/// `[section]` in TOML or INI, perhaps after a byte order mark or before a comment.
-fn is_header(line: &str) -> bool {
-    let code = line.trim_start_matches('\u{feff}').split(['#', ';']).next().unwrap_or_default();
-    code.starts_with('[') && code.trim_end().ends_with(']')
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::absence::{Absence, Coverage, Linter};
+use super::absence::{Absence, Coverage, LinterRun};
 use super::pairing::{Directory, Doubt, Link, Pairing, Said};
 use super::sighting::{self, Sighting};
 use super::trace::{CodeChange, Trace};
@@ -34,7 +34,7 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
     let has_absences = review.kind == ReviewerKind::Exhaustive && links.len() < prior.len();
     let linter = has_absences.then(|| {
         let missing = missing_with_same_code(&prior, &traces, &links);
-        Linter::new(&tracker, &review, Coverage::new(&tracker, &review, &findings, missing))
+        LinterRun::new(&tracker, &review, Coverage::new(&tracker, &review, &findings, missing))
     });
     let mut judgment = Judging {
         absence: Absence { tracker: &tracker, setup: review.setup, linter },

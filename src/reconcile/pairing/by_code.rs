@@ -16,6 +16,13 @@ impl Pairing<'_> {
         self.link_by_start();
         self.link_by_fingerprint();
         self.link_wanderers();
+        // A scan of history reports an old commit's finding, whatever has become of its line.
+        self.link_by(
+            |prior| !prior.is_closed(),
+            Several::InOrder,
+            Some(Evidence::SameClaim),
+            |it| names_a_commit(&it.claim.title).then(|| key((it.path, it.words()))),
+        );
         let is_placed_unread = |prior: &Prior| is_unread(prior) && prior.is_placed();
         self.link_by(is_placed_unread, Several::LeaveAll, None, |it| {
             Some(key((it.path, it.span?, it.severity)))
@@ -182,6 +189,11 @@ fn lookup_keys(sketch: &Sketch) -> impl Iterator<Item = Key> {
     let whole =
         [key((rule, face.path)), key((rule, sketch.template)), key((face.words(), &sketch.lines))];
     whole.into_iter().chain(sketch.longest_names.iter().map(move |name| key((rule, name))))
+}
+
+fn names_a_commit(title: &str) -> bool {
+    let id = title.split_once("commit ").map_or("", |(_, rest)| rest);
+    id.bytes().take_while(u8::is_ascii_hexdigit).count() >= 40
 }
 
 fn without_numbers(text: &str) -> String {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Pair, Pairing, Prior};
-use crate::model::{Claim, Evidence, Finding, Place, RepoPath, Severity, Span};
+use crate::model::{Claim, Evidence, Finding, Linter, Place, RepoPath, Severity, Span};
 use crate::reconcile::excerpt;
 use crate::reconcile::source::quick_hash;
 use crate::reconcile::trace::CodeChange;
@@ -44,6 +44,22 @@ impl<'a> Face<'a> {
 
     pub fn words(self) -> (Option<&'a str>, &'a str, &'a str) {
         (self.claim.rule.as_deref(), &self.claim.title, &self.claim.body)
+    }
+
+    /// Whether the two are one advisory about two packages.
+    pub fn names_another_package(self, other: Self) -> bool {
+        self.claim.title != other.claim.title
+            && self.claim.rule.as_deref().is_some_and(Linter::is_advisory)
+            && !self.names().eq(other.names())
+    }
+
+    /// The words of its title, less versions and the name of what was scanned.
+    fn names(self) -> impl Iterator<Item = &'a str> {
+        let words = self.claim.title.split_whitespace();
+        let words =
+            words.filter(move |word| self.path.is_none_or(|it| !word.contains(it.as_str())));
+        let parts = words.flat_map(|word| word.split(['@', '=', '\'', '"', '`', '(', ')', ',']));
+        parts.filter(|part| !part.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()))
     }
 
     /// 0 if it has none.
@@ -172,8 +188,10 @@ impl Pairing<'_> {
     }
 
     fn link_alike(&mut self, prior: usize, finding: usize, signal: &Option<Evidence>) {
-        let score = self.priors[prior].trace.likeness;
-        self.link(Pair { prior, finding, score }, signal.clone());
+        let (was, score) = (Face::of_prior(&self.priors[prior]), self.priors[prior].trace.likeness);
+        if !was.names_another_package(Face::of_finding(&self.findings[finding])) {
+            self.link(Pair { prior, finding, score }, signal.clone());
+        }
     }
 
     /// With too few findings, those threads are continued that are live and pass on no decision.

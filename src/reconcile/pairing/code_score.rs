@@ -24,6 +24,9 @@ pub fn unread_score(was: Face, now: Face) -> f32 {
 }
 
 pub fn score(prior: &Prior, was: &Sketch, now: &Sketch) -> f32 {
+    if was.face.names_another_package(now.face) {
+        return 0.0;
+    }
     let pair = Comparison::of(prior, was, now);
     let Some(span) = was.face.span else {
         let is_about_one_file = pair.in_file && now.face.span.is_none();

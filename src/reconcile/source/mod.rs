@@ -13,7 +13,7 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-pub use languages::{LINTER_WORDS, Language};
+pub use languages::Language;
 pub use quotation::squeezed;
 pub use regions::Context;
 pub use scopes::Scopes;

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::languages::Reach;
-use super::{Context, Document, Language, is_word_byte, regions};
+use super::{Context, Document, is_word_byte, regions};
+use crate::model::Reach;
 
 /// How far the block after a marker is followed.
 const LONGEST_BLOCK: usize = 2000;
@@ -62,9 +62,7 @@ impl Markers {
     pub(super) fn of(document: &Document) -> Self {
         let lowered = document.text.to_ascii_lowercase();
         let mut found = Vec::new();
-        for &(phrase, reach) in
-            [document.language, Language::any()].iter().flat_map(|it| it.markers)
-        {
+        for (phrase, reach) in document.language.markers() {
             let ends = match reach {
                 Reach::Until(end) => occurrences(document, &lowered, end),
                 _ => Vec::new(),

@@ -163,6 +163,7 @@ impl Project {
             (std::mem::take(&mut self.threads), std::mem::take(&mut self.verdicts));
         let (covered, gaps) = (self.covered.take(), std::mem::take(&mut self.gaps));
         let review = Review {
+            limits: &Default::default(),
             kind,
             tool: self.tool,
             setup: ShortHash::of([self.version]),

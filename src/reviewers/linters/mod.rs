@@ -218,7 +218,7 @@ fn settings_mark(
         parts.extend(settings::text_of(repo, linter.code_settings.iter(), path, Some(*entry))?);
     }
     // The rules of a registry change by themselves.
-    let rules = report.rules.iter().flatten().filter(|_| linter.json.is_some());
+    let rules = report.limits.rules.iter().flatten().filter(|_| linter.json.is_some());
     Ok(ShortHash::of(parts.iter().chain(rules)))
 }
 

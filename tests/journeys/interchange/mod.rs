@@ -3,3 +3,4 @@
 mod ci;
 mod export;
 mod import;
+mod tools;

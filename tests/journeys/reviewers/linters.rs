@@ -199,3 +199,31 @@ fn the_manuals_table_of_linters_is_the_generated_one() {
         "\n{rows}"
     );
 }
+
+#[test]
+fn a_file_that_did_not_parse_at_the_base_holds_up_only_a_change_to_it() {
+    let repo = TestRepo::seeded();
+    repo.commit("Old", &[("old.py", "print 1\n")]);
+    start_branch(&repo);
+    add(&repo, &["lint", "--exhaustive"], "echo 'old.py:1:1: E999 SyntaxError: invalid syntax'");
+    assert_eq!(run(&repo)["gaps"][0]["path"], "old.py");
+    repo.review(&["check"]).success();
+    repo.commit("More", &[("pay.py", "charge(card, key)\n")]);
+    run(&repo);
+    repo.review(&["check"]).success();
+    repo.commit("Touch", &[("old.py", "print 1\neval(card)\n")]);
+    assert_eq!(run(&repo)["outcome"], "partial");
+    repo.review(&["check"]).exits(3);
+}
+
+#[test]
+fn an_exhaustive_command_never_overlaps_itself() {
+    let repo = on_a_branch();
+    let script =
+        "mkdir ~/lock || exit 3; for i in $(seq 50); do git log -1 >/dev/null; done; rmdir ~/lock";
+    for name in ["a", "b", "c"] {
+        add(&repo, &[name, "--exhaustive"], script);
+    }
+    let runs = repo.json(&["run"]);
+    assert!(runs.as_array().unwrap().iter().all(|run| run["outcome"] == "clean"), "{runs}");
+}

@@ -61,6 +61,9 @@ pub struct RunProperties<'a> {
     /// Bandit's, by file. Other tools may put anything under this name.
     #[serde(borrow)]
     pub metrics: Option<&'a RawValue>,
+    /// Trivy's.
+    #[serde(rename = "imageName")]
+    pub image_name: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]

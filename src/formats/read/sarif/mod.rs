@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 
 use super::Result;
 use super::collector::Collector;
+use super::paths::without_release;
 use super::values::{self, Str};
 use super::{not_a_review, unreadable};
 use crate::model::{RepoPath, Reported, Severity, ShortHash};
@@ -46,7 +47,11 @@ fn collect_run(mut run: SarifRun, collector: &mut Collector) -> Result<()> {
         collector.fail(&format!("{tool} gave no list of results, so it did not analyse"));
     }
     let (mut reported_on, mut fired) = (FxHashSet::default(), FxHashSet::default());
-    for result in results.unwrap_or_default().0.into_iter().filter(is_problem) {
+    for result in results.unwrap_or_default().0 {
+        if !is_problem(&result) {
+            fired.extend(result.rule_id.as_deref().map(String::from));
+            continue;
+        }
         let finding = finding(result, &lookup, collector);
         if !run.artifacts.is_empty() {
             reported_on.extend(finding.path.clone());
@@ -64,12 +69,19 @@ fn collect_run(mut run: SarifRun, collector: &mut Collector) -> Result<()> {
         run.automation_details.as_ref().and_then(|it| Some(it.id.as_ref()?.rsplit_once('/')?.0));
     let module = category.and_then(|category| module(category, collector));
     let version = driver.semantic_version.as_deref().or(driver.version.as_deref());
-    // Logs of two categories are of two setups. Some tools put the time there.
+    // Logs of two images or categories are of two setups. Some tools put the time in a category.
+    let image =
+        run.properties.as_ref().and_then(|it| serde_json::from_str(it.image_name?.get()).ok());
+    let image = image.map(|name: String| without_release(&name));
     let category = category
         .filter(|_| module.is_none())
         .map(|it| it.replace(|c: char| c.is_ascii_digit(), ""));
-    let version =
-        version.map(String::from).into_iter().chain(category).reduce(|a, b| format!("{a} {b}"));
+    let version = version
+        .map(String::from)
+        .into_iter()
+        .chain(category)
+        .chain(image)
+        .reduce(|a, b| format!("{a} {b}"));
     let covered = covered(&lookup, &reported_on, collector).or(module.map(|it| vec![it]));
     collector.begin(driver.name.as_deref(), version.as_deref(), covered);
     Ok(())

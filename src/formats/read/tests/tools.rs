@@ -131,8 +131,9 @@ fn a_log_tells_its_module_its_rules_and_its_commit() {
     assert_ne!(category("/language:go/").tool, category("/language:python/").tool);
     assert_eq!(category("scan/2030-01-01/").tool, category("scan/2030-01-02/").tool);
 
-    let rules =
-        |ids: Value| of(json!({"tool": {"driver": {"rules": ids}}})).rules.map(|it| it.len());
+    let rules = |ids: Value| {
+        of(json!({"tool": {"driver": {"rules": ids}}})).limits.rules.map(|it| it.len())
+    };
     assert_eq!(
         [rules(json!([{"id": "R"}])), rules(json!([{"id": "R"}, {"id": "S"}]))],
         [None, Some(2)]
