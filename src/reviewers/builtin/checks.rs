@@ -1,6 +1,6 @@
 //! The checks. Each is meant to have next to no false alarms.
 
-use super::Hit;
+use super::{Hit, examples};
 use crate::model::{RepoPath, Severity};
 use crate::redact::{self, SecretKind};
 use crate::text::is_bidi_control;
@@ -19,14 +19,6 @@ pub fn all(path: &RepoPath, text: &str) -> Vec<Hit> {
     hits
 }
 
-/// Whether the file is test data, where throwaway keys are at home.
-fn is_fixture(path: &RepoPath) -> bool {
-    let names = ["test", "tests", "testdata", "fixture", "fixtures", "examples", "spec"];
-    path.as_str()
-        .split(['/', '_', '-', '.'])
-        .any(|word| names.iter().any(|name| name.eq_ignore_ascii_case(word)))
-}
-
 fn committed_secrets(path: &RepoPath, text: &str) -> Vec<Hit> {
     // Firebase's keys have the shape of Google's others, and are public by design.
     let is_firebase = text.contains("firebase") || text.contains("mobilesdk_app_id");
@@ -35,7 +27,9 @@ fn committed_secrets(path: &RepoPath, text: &str) -> Vec<Hit> {
             SecretKind::Token(_) if is_made_up(&text[secret.bytes.clone()]) => return None,
             SecretKind::Token("Google API key") if is_firebase => return None,
             SecretKind::Token(name) => (name, Severity::Critical),
-            SecretKind::PrivateKey if is_fixture(path) => ("Private key", Severity::Low),
+            SecretKind::PrivateKey if examples::is_for_tests(path) => {
+                ("Private key", Severity::Low)
+            }
             SecretKind::PrivateKey => ("Private key", Severity::Critical),
             SecretKind::Likely => return None,
         };
@@ -64,16 +58,17 @@ fn conflicts(path: &RepoPath, text: &str) -> Vec<Hit> {
     if !text.contains(">>>>>>>") {
         return hits;
     }
-    let is_prose = [".md", ".mdx", ".markdown"].iter().any(|it| path.as_str().ends_with(it));
-    let (mut opened, mut is_divided, mut is_quoted, mut start) = (None, false, false, 0);
+    let quoted = examples::quoted(path, text);
+    let is_quoted = |at: usize| {
+        quoted.get(quoted.partition_point(|it| it.end <= at)).is_some_and(|it| it.contains(&at))
+    };
+    let (mut opened, mut is_divided, mut start) = (None, false, 0);
     for line in text.split_inclusive('\n') {
         let is_marker = |marker| {
             line.strip_prefix(marker)
                 .is_some_and(|it: &str| it.starts_with(' ') || it.trim().is_empty())
         };
-        if is_prose && line.starts_with("```") && opened.is_none() {
-            is_quoted = !is_quoted;
-        } else if is_marker("<<<<<<<") {
+        if is_marker("<<<<<<<") {
             (opened, is_divided) = (Some(start), false);
         } else if line.trim_end() == "=======" {
             is_divided = true;
@@ -81,7 +76,7 @@ fn conflicts(path: &RepoPath, text: &str) -> Vec<Hit> {
             hits.extend(opened.take().map(|start| Hit {
                 start,
                 rule: "conflict-marker",
-                severity: if is_quoted { Severity::Low } else { Severity::High },
+                severity: if is_quoted(start) { Severity::Low } else { Severity::High },
                 title: "Unresolved merge conflict".into(),
                 advice: "Keep one side or combine them, and remove the three marker lines.",
             }));

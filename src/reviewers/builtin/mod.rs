@@ -1,13 +1,14 @@
 //! The reviewer that needs nothing installed: it finds what should never have been committed.
 
 mod checks;
+mod examples;
 #[cfg(test)]
 mod tests;
 
 use crate::model::{RepoPath, Report, Reported, ReviewerKind, Severity, Span, Tool};
 
 /// Changes with the checks, so that a finding that a new version drops is not taken as fixed.
-pub(super) const VERSION: &str = "1";
+pub(super) const VERSION: &str = "2";
 
 /// Comments that silence the findings on their line. All but ours belong to secret scanners.
 const ALLOW_MARKS: &[&str] = &["git-review:allow", "gitleaks:allow", "allowlist secret"];

@@ -27,6 +27,28 @@ fn a_conflict_needs_all_three_markers() {
 }
 
 #[test]
+fn a_conflict_that_a_manual_or_a_test_quotes_does_not_block() {
+    let conflict = format!("{} a\nb\n{}\nc\n{} d\n", "<".repeat(7), "=".repeat(7), ">".repeat(7));
+    for (path, before, after, expected) in [
+        ("a.md", "~~~text\n", "~~~\n", Severity::Low),
+        ("a.md", "````\n```\n", "```\n````\n", Severity::Low),
+        ("a.md", "```\ncode\n```\n", "```\ncode\n```\n", Severity::High),
+        ("a.adoc", "Title\n-----\n\n------------\r\n", "------------\r\n", Severity::Low),
+        ("a.adoc", "Title\n-----\n", "Other\n-----\n", Severity::High),
+        ("t/t1-merge.sh", "cat >expect <<-\\EOF &&\n", "\tEOF\n", Severity::Low),
+        ("t/t1-merge.sh", "cat <<EOF\nEOF\n", "cat <<EOF\nEOF\n", Severity::High),
+        ("deploy.sh", "cat <<EOF\n", "EOF\n", Severity::High),
+        ("tests/test_a.py", "text = '''\n", "'''\n", Severity::Low),
+        ("tests/test_a.py", "mask = 1 << BITS\n", "", Severity::High),
+        ("merge/testdata/a.go", "", "", Severity::Low),
+    ] {
+        let findings = found(path, format!("{before}{conflict}{after}"));
+        let severities: Vec<_> = findings.iter().map(|it| it.severity).collect();
+        assert_eq!(severities, [expected], "{path}: {before}");
+    }
+}
+
+#[test]
 fn a_token_is_critical_and_is_not_in_its_finding() {
     let token = format!("ghp_{}", random(36));
     let source = format!("import os\nTOKEN = '{token}'\n");
@@ -50,7 +72,9 @@ fn examples_and_mere_names_raise_no_alarm() {
 fn a_private_key_blocks_unless_it_is_test_data() {
     let key = format!("-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n", random(64));
     assert_eq!(summary("deploy/id", &key), ["2 critical committed-secret"]);
-    assert_eq!(summary("tests/id", &key), ["2 low committed-secret"]);
+    for path in ["tests/id", "t/lib-gpg/keyring.gpg"] {
+        assert_eq!(summary(path, &key), ["2 low committed-secret"]);
+    }
 }
 
 #[test]
