@@ -61,7 +61,7 @@ impl<'a> LinterRun<'a> {
         {
             return Fate::Silenced(Evidence::Filtered);
         }
-        match self.unchecked_rule(thread, trace, path) {
+        match self.unchecked_rule(thread, trace, path).filter(|_| !is_rescanned) {
             Some(sign) => in_doubt(thread, sign),
             None => Fate::Resolved(Evidence::NoLongerReported),
         }

@@ -113,24 +113,14 @@ impl<'a> Settings<'a> {
                 // Shorter names are parts of ordinary words.
                 || word.len() > 3 && changes_lines(&[word])
         };
-        if !self.own.is_empty() {
-            return self
-                .own
-                .iter()
-                .copied()
-                .filter(is_configured)
-                .flat_map(Language::of_linter)
-                .collect();
+        let configured = Linter::all().map(AsRef::as_ref).filter(is_configured).collect_vec();
+        let is_unknown =
+            name.contains("lint") || self.own.is_empty() && changes_lines(LINTER_WORDS);
+        if configured.is_empty() && is_unknown {
+            return Language::of_linter(sharing.unwrap_or(Linter::any()));
         }
-        let known = Linter::all()
-            .map(AsRef::as_ref)
-            .filter(is_configured)
-            .flat_map(Language::of_linter)
-            .collect_vec();
-        match known.is_empty() && (name.contains("lint") || changes_lines(LINTER_WORDS)) {
-            true => Language::of_linter(sharing.unwrap_or(Linter::any())),
-            false => known,
-        }
+        let is_own = |it: &&Linter| self.own.is_empty() || self.own.contains(it);
+        configured.into_iter().filter(is_own).flat_map(Language::of_linter).collect()
     }
 
     /// A file before and after.

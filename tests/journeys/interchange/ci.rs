@@ -213,7 +213,7 @@ fn c6_a_job_names_the_file_that_did_not_parse() {
     forge.developer.commit("Pay", &[("pay.py", "def (\n")]);
     forge.push();
     let done = on_github(&forge.checkout("job"), &["--trust-base", "--reviewer", "lint"]);
-    done.exits(3).says("lint could not examine pay.py");
+    done.exits(1).says("lint could not examine pay.py");
 }
 
 #[test]

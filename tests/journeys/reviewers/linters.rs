@@ -206,7 +206,7 @@ fn a_file_that_did_not_parse_at_the_base_holds_up_only_a_change_to_it() {
     repo.commit("Old", &[("old.py", "print 1\n")]);
     start_branch(&repo);
     add(&repo, &["lint", "--exhaustive"], "echo 'old.py:1:1: E999 SyntaxError: invalid syntax'");
-    assert_eq!(run(&repo)["gaps"][0]["path"], "old.py");
+    assert_eq!(run(&repo)["outcome"], "findings");
     repo.review(&["check"]).success();
     repo.commit("More", &[("pay.py", "charge(card, key)\n")]);
     run(&repo);

@@ -87,7 +87,15 @@ pub fn located<'a>(line: &'a str, words: &dyn Vocabulary) -> Option<FindingLine<
         // PHPStan names the class that uses a trait, and some tools put the place in brackets.
         let path = line[..at].split(" (in context of ").next()?;
         let path = path.strip_prefix('[').filter(|_| rest.starts_with(']')).unwrap_or(path);
-        words.is_file(path).then(|| FindingLine { path, cell, span, ..said(rest, words) })
+        let found = || FindingLine { path, cell, span, ..said(rest, words) };
+        // A name such as `Gemfile` is no sign of a file, but a column and a level after it are.
+        let is_evident = || {
+            path.starts_with(char::is_alphabetic)
+                && path.chars().all(|c| c.is_alphanumeric() || "/_-".contains(c))
+                && span.is_some_and(|it| it.column.is_some())
+                && found().level.is_some()
+        };
+        (words.is_file(path) || is_evident()).then(found)
     })
 }
 

@@ -23,6 +23,7 @@ fn a_level_a_place_and_a_rule_are_found_in_every_common_form() {
         ),
         ("a.yml:1:81: [error] Bad (line-length)", "high a.yml:1 Bad <line-length>"),
         ("a.rb:2:3: W: [Correctable] Lint/Void: Bad", "medium a.rb:2 Bad <Lint/Void>"),
+        ("Gemfile:4:1: C: Bad", "low Gemfile:4 Bad <>"),
         ("a.haml:33 [E] Bad", "high a.haml:33 Bad <>"),
         ("api.py:1: B304[bandit]: HIGH: Bad", "high api.py:1 Bad <B304>"),
         ("a.yml:1: [E201] Bad", "medium a.yml:1 Bad <E201>"),
