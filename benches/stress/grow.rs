@@ -176,6 +176,7 @@ impl Step {
             milliseconds: 30_000,
             usage: Usage { cost_micros: Some(40_000), ..Usage::default() },
             findings: 2,
+            suppressed: 0,
             coverage: Coverage { files: 1, ..Coverage::default() },
         })
     }
@@ -250,5 +251,6 @@ fn decision(thread: &Thread, at: Timestamp) -> Decision {
         code_hash: thread.code_hash,
         supersedes: Vec::new(),
         thread: thread.id(),
+        until: None,
     }
 }

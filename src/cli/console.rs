@@ -111,6 +111,20 @@ impl Console {
         io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
+    /// Shows what `render` writes and asks the question, both on stderr. Only a yes confirms.
+    pub fn confirm(
+        &self,
+        question: &str,
+        render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<bool> {
+        let mut stderr = anstream::stderr();
+        stderr.write_all(&rendered(render)?)?;
+        write!(stderr, "\n{BOLD}{question}{BOLD:#} [y/N] ")?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
     pub fn fail(&self, error: &anyhow::Error) -> Exit {
         let message = format!("{error:#}");
         let hint = error.downcast_ref::<Hinted>().map(|hinted| hinted.hint.as_str());
@@ -137,7 +151,8 @@ pub fn unless_closed(written: io::Result<()>) -> Result<()> {
     }
 }
 
-fn rendered(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Vec<u8>> {
+/// What `render` writes, with colour only if stdout should have it.
+pub fn rendered(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Vec<u8>> {
     let colour = match AutoStream::choice(&io::stdout()) {
         ColorChoice::Never => ColorChoice::Never,
         _ if workspace::is_colour_off() => ColorChoice::Never,

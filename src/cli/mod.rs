@@ -2,6 +2,7 @@
 
 mod agents;
 mod console;
+mod dates;
 mod interchange;
 mod reviewers;
 mod runs;

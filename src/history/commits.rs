@@ -26,6 +26,13 @@ pub struct Floor {
 /// What the gate asks for: all commits since the base, and without one, the head.
 pub fn line_to_gate(repo: &Repo, change: &Change) -> Result<Line> {
     match change.base() {
+        // Uncommitted work is one more step after the commit that it lies on.
+        base if change.head.dirty => {
+            let start = base.map_or(change.head.commit, |base| base.commit);
+            let mut line = line_between(repo, start, change.head.commit)?;
+            line.steps.push(Step { snapshot: change.head, upstream: None });
+            Ok(line)
+        }
         Some(base) => line_between(repo, base.commit, change.head.commit),
         // With no parent to compare with, any run at the head's tree will do.
         None if repo.is_shallow_edge(change.head.commit)? => {

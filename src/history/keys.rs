@@ -56,6 +56,7 @@ pub fn new_run(
         milliseconds: 0,
         usage: Default::default(),
         findings: 0,
+        suppressed: 0,
         coverage: Default::default(),
     })
 }

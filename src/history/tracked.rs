@@ -190,6 +190,7 @@ impl Tracked {
             ws.ledger()?.decisions(&own_ids.iter().chain(aliases).copied().collect_vec())?;
         let by_thread: FxHashMap<_, _> =
             decisions.into_iter().into_group_map_by(|it| it.thread).into_iter().collect();
+        let now = jiff::Timestamp::now();
         let track = |(id, mut thread): (ThreadId, Thread)| {
             let own = [&id].into_iter().chain(&thread.aliases).filter_map(|id| by_thread.get(id));
             let decisions = own.flatten().cloned().sorted_by_key(|it| (it.at, it.id)).collect();
@@ -197,7 +198,7 @@ impl Tracked {
             // Whoever brought it back has made it their own.
             thread.inherited &= thread.returns == 0;
             let (weight, origin) = (
-                weigh(&thread, &decisions, &superseded, threshold),
+                weigh(&thread, &decisions, &superseded, threshold, now),
                 origin_without_base(thread.inherited),
             );
             Self {

@@ -11,7 +11,7 @@ use super::format::Listing;
 use super::tips::{LOCAL, SHARED, Tips};
 use super::{Ledger, Problem};
 use crate::repo::Repo;
-use crate::repo::storage::{Batch, CommitParts, RefChange, is_background};
+use crate::repo::storage::{Author, Batch, CommitParts, RefChange, is_background};
 use crate::text::{Hinted, printable};
 
 /// About one write in a hundred fails beside `git gc`, and a ref may be locked for a moment.
@@ -53,7 +53,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// A commit by the user, made now.
+    /// A commit from this clone.
     pub fn own(batch: &mut Batch, listings: &[Listing], summary: &str) -> Result<Self> {
         let message = format!("{}\n", printable(summary));
         Ok(Self { tree: add_tree(batch, listings)?, message, is_deterministic: false })
@@ -128,11 +128,13 @@ impl Ledger {
         draft: &Draft,
         parents: Vec<ObjectId>,
     ) -> Result<ObjectId> {
-        // The latest parent's author is the same in every clone, and the server has accepted it.
         let author_of = |id: &ObjectId| Some(self.objects.lock().commit(*id).ok()?.author);
-        let borrowed =
-            parents.iter().filter(|_| draft.is_deterministic).filter_map(author_of).max();
-        let author = borrowed.unwrap_or_else(|| self.repo.author());
+        let after_parents = parents.iter().filter_map(author_of).max().map(Author::a_second_later);
+        let author = match after_parents {
+            // It is the same in every clone, and the server has accepted its name and address.
+            Some(borrowed) if draft.is_deterministic => borrowed,
+            after_parents => self.repo.author(self.commit_date(after_parents)?),
+        };
         let commit =
             CommitParts { tree: draft.tree, parents, author, message: draft.message.clone() };
         if self.repo.signs_ledger() && !is_background() {

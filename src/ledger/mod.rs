@@ -6,6 +6,7 @@
 
 mod append;
 mod commits;
+mod dates;
 mod format;
 mod index;
 mod judgment_writer;

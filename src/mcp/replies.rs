@@ -16,6 +16,8 @@ use crate::service::threads::{Overview, Reconciled};
 /// The JSON of the rows in a first reply, and in each later page.
 const DIGEST_BYTES: usize = 1_300;
 const PAGE_BYTES: usize = 6_000;
+/// Enough of a body to act on most findings without asking for each.
+const BODY_BYTES: usize = 300;
 const LINE_BYTES: usize = 200;
 const SHOWN_NOTES: usize = 3;
 
@@ -95,7 +97,13 @@ pub struct FindingRow {
     thread: ThreadId,
     state: State,
     severity: Severity,
+    reviewer: ReviewerName,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rule: Option<String>,
     title: String,
+    /// If it ends in `…`, `show` has the rest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<String>,
     path: Option<String>,
     line: Option<u32>,
     /// Whether the change under review brought it.
@@ -113,7 +121,11 @@ impl From<&ListedThread> for FindingRow {
             thread,
             state,
             severity,
+            reviewer: listed.reviewer.clone(),
+            rule: listed.rule.as_ref().map(line),
             title,
+            body: (!listed.body.is_empty() && listed.body != listed.title)
+                .then(|| cut(&listed.body, BODY_BYTES)),
             path,
             line: listed.line,
             own: listed.own,
@@ -177,7 +189,7 @@ impl Reply<Runs> {
             "Not finished: call wait."
         } else if views.iter().any(|view| !view.reviewed) {
             "Not reviewed, which is not clean. Say so in your report, and do not retry in a loop."
-        } else if views.iter().any(|view| view.finding_count > 0) {
+        } else if views.iter().any(|view| view.finding_count > view.suppressed_count) {
             "Call findings with the run id."
         } else {
             "Call check."
@@ -291,7 +303,7 @@ impl Detail {
             ))
         });
         Self {
-            row: listed.into(),
+            row: FindingRow { rule: None, body: None, ..listed.into() },
             rule: listed.rule.as_ref().map(line),
             body: body[start..end].into(),
             next_offset: Some(end).filter(|&end| end < body.len()),

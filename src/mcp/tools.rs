@@ -13,7 +13,7 @@ use super::replies::{
     Checked, Detail, Digest, FindingRow, Findings, Judged, Page, Reply, Runs, Shown,
 };
 use super::{Server, requests};
-use crate::model::{ListedThread, RepoPath, Role, Severity};
+use crate::model::{ListedThread, RepoPath, Role, Severity, State};
 use crate::service::runs::{self, RunRequest, Target};
 use crate::service::threads::{
     self, Addition, Attribution, CheckRequest, DecideRequest, Decided, Filter, Selector,
@@ -162,7 +162,8 @@ impl Server {
             let (findings, word) =
                 (vec![(run, finding)], Attribution { role: Role::Agent, reason });
             let decided =
-                threads::decide(ws, &DecideRequest { findings, decision, word, of })?.pop();
+                threads::decide(ws, &DecideRequest { findings, decision, word, of, until: None })?
+                    .pop();
             let decided = decided.ok_or_else(|| anyhow::anyhow!("nothing was decided"))?;
             let waits = "It stays active until a person answers. Say so in your report.";
             let next = if decided.needs_person { waits } else { "" };
@@ -235,7 +236,9 @@ fn findings(ws: &Workspace, asked: &requests::Findings) -> Result<Reply<Findings
     let threads::RunDetail { run, mut findings } = *shown;
     findings.retain(|it| {
         let is_under = |folder| it.path.as_ref().is_some_and(|path| path.is_within(folder));
-        path.as_ref().is_none_or(is_under) && Some(it.severity) >= asked.severity
+        path.as_ref().is_none_or(is_under)
+            && Some(it.severity) >= asked.severity
+            && (asked.all || it.state != State::Suppressed)
     });
     findings.sort_by_key(|it| std::cmp::Reverse(it.severity));
     let next = if run.reviewed {
@@ -258,7 +261,8 @@ fn show(ws: &Workspace, asked: requests::Show) -> Result<Reply<Shown>> {
         _ => return Err(hinted("a thread was given as well as a run or a finding", "give one")),
     };
     Ok(match threads::show(ws, id.as_deref())? {
-        threads::Shown::Run(it) => {
+        threads::Shown::Run(mut it) => {
+            it.findings.retain(|finding| finding.state != State::Suppressed);
             let findings = Page::of(&it.findings, asked.offset);
             Reply::about(it.run.run, Shown::Run { run: (&it.run).into(), findings }, "")
         }

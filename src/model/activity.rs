@@ -39,6 +39,8 @@ pub struct RunView {
     pub excluded: Vec<RepoPath>,
     pub gaps: Vec<Gap>,
     pub finding_count: u32,
+    /// How many of those the reviewer itself marked as suppressed.
+    pub suppressed_count: u32,
     pub trigger: Trigger,
     #[schemars(with = "String")]
     pub started: Timestamp,

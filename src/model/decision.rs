@@ -51,6 +51,16 @@ pub struct Decision {
     #[serde(default, skip_serializing_if = "is_default")]
     pub supersedes: Vec<RecordId>,
     pub thread: ThreadId,
+    /// When a deferral ends.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>")]
+    pub until: Option<Timestamp>,
+}
+
+impl Decision {
+    pub fn has_ended(&self, now: Timestamp) -> bool {
+        self.until.is_some_and(|until| until <= now)
+    }
 }
 
 /// A `link` or an `unlink`. The judgment that it causes names it.

@@ -102,6 +102,9 @@ pub struct Run<E = Ending> {
     /// How many findings it reported.
     #[serde(default, skip_serializing_if = "is_default")]
     pub findings: u32,
+    /// How many of those the reviewer itself marked as suppressed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub suppressed: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub coverage: Coverage,
 }
@@ -121,6 +124,7 @@ impl<E> Run<E> {
             milliseconds,
             usage,
             findings,
+            suppressed,
             coverage,
             ..
         } = self;
@@ -138,6 +142,7 @@ impl<E> Run<E> {
             milliseconds,
             usage,
             findings,
+            suppressed,
             coverage,
         }
     }

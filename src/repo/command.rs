@@ -100,6 +100,15 @@ impl Repo {
         (output.status.code() != Some(1)).then(|| checked(&git, &output)).transpose()
     }
 
+    /// Like `flag`, but it also obeys `git -c KEY=VALUE`, which gix does not read.
+    pub fn flag_for_this_command(&self, key: &str) -> Result<bool> {
+        let given = std::env::var_os("GIT_CONFIG_PARAMETERS").unwrap_or_default();
+        match given.to_string_lossy().to_lowercase().contains(key) {
+            true => flag_from_git(key),
+            false => Ok(self.flag(key) == Some(true)),
+        }
+    }
+
     pub fn git_version(&self) -> Result<GitVersion> {
         let printed = self.git_output(["version"])?;
         let mut numbers = printed.split([' ', '.']).filter_map(|word| word.parse().ok());

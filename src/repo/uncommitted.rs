@@ -1,5 +1,6 @@
 //! Uncommitted work as a snapshot, made without touching the user's index.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,7 +8,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::{Repo, output_of};
-use crate::model::{CommitId, Snapshot};
+use crate::model::{CommitId, RepoPath, Snapshot};
 use crate::text::hinted;
 
 impl Repo {
@@ -23,6 +24,14 @@ impl Repo {
     /// What a commit would hold now. It is not `dirty` if that is what HEAD holds.
     pub fn staged_snapshot(&self) -> Result<Snapshot> {
         self.snapshot_after(|_| Ok(()))
+    }
+
+    /// The files that are staged, edited, deleted or new. It stores nothing.
+    pub fn uncommitted_paths(&self) -> Result<BTreeSet<RepoPath>> {
+        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
+        let listing = output_of(self.git().arg("--no-optional-locks").args(status))?;
+        let paths = listing.split('\0').filter_map(|entry| entry.get("XY ".len()..));
+        Ok(paths.map(|path| RepoPath::from_bytes(path.as_bytes())).collect())
     }
 
     /// `stage` is given a `git` that works on a copy of the index.

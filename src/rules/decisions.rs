@@ -3,6 +3,8 @@
 use super::authority::may_waive;
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
 use crate::model::{Decision, DecisionKind, RecordId, Severity, Standing, State, Stored, Thread};
 
 /// Why a dismissal no longer holds.
@@ -59,6 +61,7 @@ pub fn weigh(
     standing: &[Stored<Decision>],
     superseded: &[Stored<Decision>],
     threshold: Severity,
+    now: Timestamp,
 ) -> Weight {
     let waits = |decision: &Decision| waits_for_person(decision, threshold);
     let undecided = match thread.standing {
@@ -72,6 +75,7 @@ pub fn weigh(
         .iter()
         .map(|decision| &decision.record)
         .filter(|decision| !waits(decision) && decision.decision != DecisionKind::Fixed)
+        .filter(|decision| !decision.has_ended(now))
         .collect();
     let asked: BTreeSet<State> = binding.iter().map(|it| asks_for(it.decision)).collect();
     let closed_by = thread.closing_decision();
@@ -89,7 +93,8 @@ pub fn weigh(
             None => (asked, None),
         },
     };
-    let needs_person = state.is_active() && standing.iter().any(|it| waits(it));
+    let needs_person =
+        state.is_active() && standing.iter().any(|it| waits(it) && !it.has_ended(now));
     Weight { state, grounds, needs_person }
 }
 
@@ -183,6 +188,8 @@ mod tests {
     };
     use DecisionKind::*;
 
+    const NOW: Timestamp = Timestamp::constant(100, 0);
+
     fn thread(severity: Severity) -> Thread {
         let first = FindingRef { run: RunId::of(["run"]), finding: FindingId::Reported(1) };
         Thread {
@@ -203,7 +210,7 @@ mod tests {
 
     fn weigh(thread: &Thread, decisions: &[Stored<Decision>]) -> Weight {
         let (standing, superseded) = split_superseded(decisions.to_vec());
-        super::weigh(thread, &standing, &superseded, Severity::High)
+        super::weigh(thread, &standing, &superseded, Severity::High, NOW)
     }
 
     fn decided(thread: &Thread, decision: DecisionKind, role: Role) -> Stored<Decision> {
@@ -218,6 +225,7 @@ mod tests {
             code_hash: thread.code_hash,
             supersedes: Vec::new(),
             thread: thread.id(),
+            until: None,
         };
         Stored { id: RecordId::of([decision.as_str(), role.as_str()]), record }
     }
@@ -293,9 +301,25 @@ mod tests {
             (&closed, fixed, State::Resolved),
         ] {
             let at = |threshold| {
-                super::weigh(thread, std::slice::from_ref(&decision), &[], threshold).state
+                super::weigh(thread, std::slice::from_ref(&decision), &[], threshold, NOW).state
             };
             assert_eq!([Severity::High, Severity::Medium].map(at), [state, State::Open]);
+        }
+    }
+
+    #[test]
+    fn a_deferral_holds_until_its_end() {
+        let thread = thread(Severity::High);
+        for (role, until, expected) in [
+            (Role::Person, 101, (State::Deferred, false)),
+            (Role::Person, 100, (State::Open, false)),
+            (Role::Agent, 101, (State::Open, true)),
+            (Role::Agent, 100, (State::Open, false)),
+        ] {
+            let mut deferral = decided(&thread, Deferred, role);
+            deferral.record.until = Some(Timestamp::constant(until, 0));
+            let weight = weigh(&thread, &[deferral]);
+            assert_eq!((weight.state, weight.needs_person), expected, "{role} {until}");
         }
     }
 

@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::job::{Goal, Job, JobRequest, Stage};
 use super::log;
+use super::new_blockers::note_blockers;
 use super::queue::{Queue, QueueGuard};
 use super::reviewer_state::ReviewerState;
 use crate::history::{self, CoveringRuns, Purpose, commits, keys};
@@ -34,7 +35,12 @@ pub fn finish(
     report: Option<Report>,
 ) -> Result<()> {
     pause_after(ws, &queue.lock()?, request, &run)?;
+    let may_block = !run.scope.head.dirty && report.iter().any(|it| !it.findings.is_empty());
     let id = store(ws, request, run, report)?;
+    if may_block {
+        let noted = note_blockers(ws, &request.change, &request.reviewer.name);
+        log::or_note(&ws.repo, "note blockers for the next commit", noted);
+    }
     let guard = queue.lock()?;
     release(ws, &guard, request, id)?;
     settle_followers(ws, &guard)?;

@@ -161,6 +161,7 @@ impl<'a> RunViewer<'a> {
             excluded: run.coverage.excluded.clone(),
             gaps: Vec::new(),
             finding_count: run.findings,
+            suppressed_count: run.suppressed,
             trigger: run.trigger,
             started: run.started,
             milliseconds: run.milliseconds,

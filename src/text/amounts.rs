@@ -1,6 +1,8 @@
 //! Budgets, money and times in words.
 
-use super::grouped;
+use jiff::Timestamp;
+
+use super::{counted, grouped};
 use crate::model::Budget;
 
 impl Budget {
@@ -27,4 +29,20 @@ pub fn elapsed(milliseconds: u64) -> String {
         seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
         seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
     }
+}
+
+/// `just now`, `5 minutes ago`, `2 days ago`.
+pub fn ago(then: Timestamp, now: Timestamp) -> String {
+    match usize::try_from(now.duration_since(then).as_mins()).unwrap_or(0) {
+        0 => "just now".into(),
+        minutes @ 1..60 => format!("{} ago", counted(minutes, "minute")),
+        minutes @ 60..1440 => format!("{} ago", counted(minutes / 60, "hour")),
+        minutes => format!("{} ago", counted(minutes / 1440, "day")),
+    }
+}
+
+/// `2027-03-01`, with the time unless that is the start of the day in UTC.
+pub fn moment(at: Timestamp) -> String {
+    let text = at.strftime("%F %H:%M UTC").to_string();
+    text.trim_end_matches(" 00:00 UTC").into()
 }

@@ -2,6 +2,7 @@
 
 mod amounts;
 mod cautions;
+mod commits;
 mod evidence;
 mod gate;
 mod runs;
@@ -10,7 +11,8 @@ use std::borrow::Cow;
 
 use similar::{Algorithm, ChangeTag};
 
-pub use amounts::{dollars, elapsed};
+pub use amounts::{ago, dollars, elapsed, moment};
+pub use commits::commit_message;
 pub use gate::{judged_by_lines, not_required};
 
 use crate::model::CommitId;
@@ -79,6 +81,14 @@ pub fn word_diff(before: &str, after: &str) -> Vec<(ChangeTag, String)> {
 /// `at 9f31c2a`, or `in uncommitted work on 9f31c2a`.
 pub fn at_commit(commit: CommitId, dirty: bool) -> String {
     format!("{} {}", if dirty { "in uncommitted work on" } else { "at" }, commit.short())
+}
+
+/// At most this many characters, the last of which is `…` if some were cut off.
+pub fn shortened(text: &str, characters: usize) -> Cow<'_, str> {
+    match text.chars().nth(characters) {
+        None => text.into(),
+        Some(_) => text.chars().take(characters.saturating_sub(1)).chain(['…']).collect(),
+    }
 }
 
 /// `8,012 findings`, `1 finding`.

@@ -32,11 +32,16 @@ impl Limit {
 impl RunView {
     /// How it ended, or what it is doing.
     pub fn result(&self) -> String {
-        let findings = counted(self.finding_count as usize, "finding");
+        let unsuppressed = self.finding_count.saturating_sub(self.suppressed_count);
+        let and_suppressed = |rest: &str| match self.suppressed_count {
+            0 => rest.to_owned(),
+            count => format!("{rest}, {} suppressed", grouped(count.into())),
+        };
+        let findings = and_suppressed(&counted(unsuppressed as usize, "finding"));
         let original = self.duplicate_of.map(|id| id.short()).unwrap_or_default();
         let why = self.reason.iter().chain(&self.note).map(|text| printable(text)).join(": ");
         match (self.status, self.outcome) {
-            (_, Some(Outcome::Clean)) => "clean".into(),
+            (_, Some(Outcome::Clean)) => and_suppressed("clean"),
             (_, Some(Outcome::Findings)) => findings,
             (_, Some(Outcome::Partial)) => format!("partial, {findings}"),
             (_, Some(Outcome::NothingToReview)) => "nothing to review".into(),

@@ -62,7 +62,8 @@ fn write(ws: &Workspace, change: Change, reason: String) -> Result<String> {
     match change {
         Change::Decide(address, decision) => {
             let findings = vec![(address.run.to_string(), address.finding.to_string())];
-            threads::decide(ws, &DecideRequest { findings, decision, word, of: None }).map(drop)
+            threads::decide(ws, &DecideRequest { findings, decision, word, of: None, until: None })
+                .map(drop)
         }
         Change::Link(a, b) => threads::link(ws, &a.to_string(), &b.to_string(), &word).map(drop),
         Change::Unlink(address) => threads::unlink(ws, &address.to_string(), &word).map(drop),

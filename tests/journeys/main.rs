@@ -4,6 +4,7 @@
 pub mod support;
 
 mod agents;
+mod daily;
 mod interchange;
 mod matching;
 mod reviewers;

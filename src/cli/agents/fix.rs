@@ -4,13 +4,14 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::Result;
+use indicatif::ProgressStyle;
 use signal_hook::consts::TERM_SIGNALS;
 
 use crate::cli::console::{BOLD, Console, Exit};
-use crate::cli::threads::{gate_exit, write_gate};
+use crate::cli::threads::{gate_exit, write_gate, write_threads};
 use crate::model::{Agent, FixEnding, FixLoop, FixRound, RepoPath, Severity, Usage, micros};
 use crate::rules::rounds::{Limits, spend};
-use crate::service::agents::{self, FixOutcome, FixRequest, Fixer};
+use crate::service::agents::{self, FixOutcome, FixRequest, FixStep, Fixer};
 use crate::text::dollars;
 use crate::text::{counted, printable};
 use crate::workspace::Workspace;
@@ -69,12 +70,22 @@ impl Arguments {
         for &signal in TERM_SIGNALS {
             signal_hook::flag::register(signal, request.interrupted.clone())?;
         }
-        let spinner = console.progress("Fixing and reviewing");
-        let outcome = agents::fix(&ws, &request, &|number, round| {
-            let mut out: Box<dyn Write> =
-                if console.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
+        let spinner = console.progress("Starting");
+        spinner.set_style(ProgressStyle::with_template("{spinner} {msg} ({elapsed})")?);
+        let outcome = agents::fix(&ws, &request, &|step| {
+            let mut out: Box<dyn Write> = if console.json {
+                Box::new(anstream::stderr())
+            } else {
+                Box::new(anstream::stdout())
+            };
             // The loop goes on if nobody is reading.
-            let _ = spinner.suspend(|| write_round(&mut out, number, round));
+            let _ = spinner.suspend(|| write_step(&mut out, &ws.repo.prefix(), &step));
+            spinner.reset_elapsed();
+            spinner.set_message(match step {
+                FixStep::Fixing { .. } => "The fixer is at work",
+                FixStep::Reviewing(_) => "Waiting for reviews",
+                FixStep::Ended { .. } => "Checking",
+            });
         })?;
         drop(spinner);
         console.conclude(&outcome, gate_exit(&outcome.gate), |out| {
@@ -94,6 +105,17 @@ fn history(console: &Console, ws: &Workspace) -> Result<Exit> {
         })
     })?;
     Ok(Exit::Done)
+}
+
+fn write_step(out: &mut dyn Write, here: &RepoPath, step: &FixStep) -> io::Result<()> {
+    match *step {
+        FixStep::Fixing { round, threads } => {
+            writeln!(out, "Starting round {round} on {}", counted(threads.len(), "blocker"))?;
+            write_threads(out, here, threads)
+        }
+        FixStep::Reviewing(commit) => writeln!(out, "Reviewing {}", commit.short()),
+        FixStep::Ended { number, round } => write_round(out, number, round),
+    }
 }
 
 fn write_round(out: &mut dyn Write, number: usize, round: &FixRound) -> io::Result<()> {

@@ -23,6 +23,8 @@ enum Format {
     Gitlab,
     /// Annotations for GitHub Actions
     Github,
+    /// path:line:column: severity: title, for an editor's list of problems
+    Lines,
     /// A table for a comment or a job's summary
     #[value(alias = "md")]
     Markdown,
@@ -55,8 +57,13 @@ impl Arguments {
         if matches!(self.format, Format::Sarif) && export.threads.len() > GITHUB_RESULTS {
             console.warn("GitHub refuses a log with more than 25,000 results: narrow it with --severity or --no-inherited");
         }
-        let write = |out: &mut dyn Write| write_as(out, self.format, &export, &history);
-        if console.json && matches!(self.format, Format::Github | Format::Markdown | Format::Html) {
+        let write = |out: &mut dyn Write| write_as(out, self.format, &export, &history, &ws);
+        if console.json
+            && matches!(
+                self.format,
+                Format::Github | Format::Lines | Format::Markdown | Format::Html
+            )
+        {
             let mut text = Vec::new();
             write(&mut text)?;
             console.print(&serde_json::json!({"text": String::from_utf8(text)?}), |_| Ok(()))?;
@@ -73,12 +80,14 @@ fn write_as(
     format: Format,
     export: &Export,
     history: &write::History,
+    ws: &Workspace,
 ) -> io::Result<()> {
     match format {
         Format::Sarif => write::sarif(out, export),
         Format::Rdjson => write::rdjson(out, export),
         Format::Gitlab => write::gitlab(out, export),
         Format::Github => write::github(out, export),
+        Format::Lines => write::lines(out, export, &ws.repo.prefix()),
         Format::Markdown => write::markdown(out, export, usize::MAX),
         Format::Json => write::json(out, export),
         Format::Html => write::html(out, export, history),

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::render::{exit_for, write_results};
+use super::render::{conclude, exit_for};
+use super::while_reviewing;
 use crate::cli::{Console, Exit};
 use crate::model::RunView;
 use crate::service::runs;
@@ -21,15 +22,11 @@ pub struct Wait {
 
 impl Wait {
     pub fn run(self, ws: &Workspace, console: &Console) -> Result<Exit> {
-        let spinner = console.progress("Waiting for reviews");
-        let views = runs::wait(ws, self.run.as_deref(), self.timeout.map(Duration::from_secs))?;
-        drop(spinner);
+        let timeout = self.timeout.map(Duration::from_secs);
+        let views = while_reviewing(console, ws, || runs::wait(ws, self.run.as_deref(), timeout))?;
         let matters = |view: &&RunView| self.run.is_some() || !view.is_moot();
         let exit = exit_for(views.iter().filter(matters));
-        console.conclude(&views, exit, |out| match views.is_empty() {
-            true => writeln!(out, "Nothing is queued or running."),
-            false => write_results(out, &views),
-        })
+        conclude(console, ws, &views, exit)
     }
 }
 

@@ -2,11 +2,14 @@
 
 mod control;
 mod list;
+mod progress;
 mod render;
 mod run;
 mod stats;
 
 use anyhow::Result;
+
+pub(super) use progress::while_reviewing;
 
 use super::{Console, Exit};
 use crate::service::runs;
@@ -23,8 +26,8 @@ pub enum Command {
     Cancel(control::Cancel),
     /// List runs, newest first
     Runs(list::Arguments),
-    /// Show what each reviewer has cost and found
-    Stats,
+    /// Show what reviews have cost, and what was added, fixed and waived
+    Stats(stats::Arguments),
     /// Run the queued reviews
     #[command(name = runs::WORKER_COMMAND, hide = true)]
     Worker,
@@ -38,7 +41,7 @@ impl Command {
             Self::Wait(arguments) => arguments.run(ws, console),
             Self::Cancel(arguments) => arguments.run(ws, console),
             Self::Runs(arguments) => arguments.run(ws, console),
-            Self::Stats => stats::run(ws, console),
+            Self::Stats(arguments) => arguments.run(ws, console),
             Self::Worker => runs::work(ws).map(|()| Exit::Done),
         }
     }

@@ -3,12 +3,16 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
+use anyhow::Result;
 use itertools::Itertools;
 
-use crate::cli::Exit;
 use crate::cli::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW};
-use crate::model::{CancelReason, Outcome, ReviewerKind, RunView, Status};
-use crate::text::printable;
+use crate::cli::threads::{open_and_blocking, write_worst};
+use crate::cli::{Console, Exit};
+use crate::model::{CancelReason, Outcome, RepoPath, ReviewerKind, RunView, Status};
+use crate::service::threads::{self, OpenAfter};
+use crate::text::{grouped, printable};
+use crate::workspace::Workspace;
 
 const GAPS_SHOWN: usize = 10;
 
@@ -26,9 +30,35 @@ pub fn write_rows(out: &mut dyn Write, runs: &[RunView]) -> io::Result<()> {
     Ok(())
 }
 
-/// The rows, then what was left out and what to do next.
-pub fn write_results(out: &mut dyn Write, runs: &[RunView]) -> io::Result<()> {
-    write_rows(out, runs)?;
+/// Prints the runs, then what they left out, and last what they found.
+pub fn conclude(console: &Console, ws: &Workspace, runs: &[RunView], exit: Exit) -> Result<Exit> {
+    let found = (!console.json).then(|| threads::open_after(ws, runs)).transpose()?;
+    console.conclude(&runs, exit, |out| {
+        if runs.is_empty() {
+            return writeln!(out, "Nothing is queued or running.");
+        }
+        write_rows(out, runs)?;
+        write_obstacles(out, runs)?;
+        found.iter().try_for_each(|found| write_found(out, &ws.repo.prefix(), found))
+    })
+}
+
+fn write_found(out: &mut dyn Write, here: &RepoPath, found: &OpenAfter) -> io::Result<()> {
+    if found.open == 0 && found.backlog == 0 {
+        return Ok(());
+    }
+    match found.open {
+        0 => write!(out, "\nNothing open from this change")?,
+        open => write!(out, "\n{}", open_and_blocking(open, "from this change", found.blocking))?,
+    }
+    match found.backlog {
+        0 => writeln!(out)?,
+        backlog => writeln!(out, "; backlog: {}", grouped(backlog as u64))?,
+    }
+    write_worst(out, here, &found.threads, found.threads.len() + found.unlisted)
+}
+
+fn write_obstacles(out: &mut dyn Write, runs: &[RunView]) -> io::Result<()> {
     let gaps = runs.iter().flat_map(|run| &run.gaps).unique().take(GAPS_SHOWN).map(|gap| {
         let path = gap.path.as_ref().map_or("some files", |path| path.as_str());
         format!("Not examined: {path}: {}", gap.why)
@@ -54,8 +84,6 @@ fn next_step(run: &RunView) -> Option<String> {
         format!("Mend what {reviewer} could not examine, and commit. So far: git review show {id}")
     } else if !run.reviewed && !run.is_moot() {
         format!("Try again: git review run --reviewer {reviewer}")
-    } else if run.finding_count > 0 {
-        format!("See what {reviewer} found: git review show {id}")
     } else {
         return None;
     })

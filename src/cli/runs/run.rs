@@ -3,7 +3,8 @@
 use anyhow::Result;
 use clap::ArgGroup;
 
-use super::render::{exit_for, write_results};
+use super::render::{conclude, exit_for};
+use super::while_reviewing;
 use crate::cli::{Console, Exit};
 use crate::model::ReviewerName;
 use crate::service::runs::{self, RunRequest, Target};
@@ -60,9 +61,9 @@ impl Arguments {
             console.warn(&format!("{} is left out until you run `git review trust`", waiting.name));
         }
         if views.iter().any(|view| view.live) {
-            let _spinner = console.progress("Reviewing. Ctrl-C leaves it running.");
-            views = runs::wait_for(ws, &views.iter().map(|it| it.run).collect::<Vec<_>>(), None)?;
+            let ids: Vec<_> = views.iter().map(|it| it.run).collect();
+            views = while_reviewing(console, ws, || runs::wait_for(ws, &ids, None))?;
         }
-        console.conclude(&views, exit_for(&views), |out| write_results(out, &views))
+        conclude(console, ws, &views, exit_for(&views))
     }
 }

@@ -1,14 +1,16 @@
 //! `git review hook`, which git and coding agents call.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::console::{Console, Exit};
-use crate::cli::threads::write_gate;
+use crate::cli::console::{Console, Exit, RED, unless_closed};
+use crate::cli::runs::while_reviewing;
+use crate::cli::threads::{place, write_gate};
 use crate::service::agents;
 use crate::service::setup::{self, GitHook};
+use crate::text::{counted, printable, shortened};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -51,13 +53,26 @@ fn git_hook(console: &Console, event: GitHook, arguments: &[String]) -> Result<E
             return Ok(Exit::Blocked);
         }
     }
-    setup::on_hook(&ws, event, arguments, &input).map_or_else(warn, |()| Ok(Exit::Done))
+    // Read first, so that it never tells of the review that this very commit starts.
+    let told = if event == GitHook::PostCommit { tell_new_blockers(&ws) } else { Ok(()) };
+    setup::on_hook(&ws, event, arguments, &input).and(told).map_or_else(warn, |()| Ok(Exit::Done))
+}
+
+fn tell_new_blockers(ws: &Workspace) -> Result<()> {
+    let blockers = setup::new_blockers(ws)?;
+    let Some(worst) = blockers.first() else { return Ok(()) };
+    let (count, title) = (counted(blockers.len(), "blocker"), shortened(&worst.title, 60));
+    let place = place(&ws.repo.prefix(), worst.path.as_ref(), worst.line);
+    let which = if blockers.len() > 1 { ", such as" } else { ":" };
+    unless_closed(writeln!(
+        anstream::stderr(),
+        "git review: {RED}{count}{RED:#} found since your last commit{which} {place} {} (git review)",
+        printable(&title)
+    ))
 }
 
 fn passes_gate(console: &Console, ws: &Workspace, input: &str) -> Result<bool> {
-    let spinner = console.progress("Waiting for reviews");
-    let refusals = setup::gate_push(ws, input)?;
-    drop(spinner);
+    let refusals = while_reviewing(console, ws, || setup::gate_push(ws, input))?;
     if !refusals.is_empty() {
         // Git's own stdout may be for a program, under `--porcelain`.
         let mut out = anstream::stderr();

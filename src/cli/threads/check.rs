@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::rows::{place, write_threads};
 use crate::cli::console::{CYAN, Console, Exit, GREEN, RED, YELLOW};
+use crate::cli::runs::while_reviewing;
 use crate::model::{Gate, GateVerdict, RepoPath, Severity, Shortfall, Waiver};
 use crate::service::threads::{self, CheckRequest, Selector};
 use crate::text::{counted, grouped, printable};
@@ -14,7 +15,7 @@ use crate::workspace::Workspace;
 /// `--json` and `findings --all` have the rest.
 const FIXED_SHOWN: usize = 10;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Base {
     /// What the change is measured against [default: where it left the default branch]
     #[arg(long, value_name = "REV")]
@@ -34,6 +35,9 @@ pub struct Arguments {
     /// The least severity that blocks [default: the fail-on setting, or high]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
+    /// Review what is staged, and gate the change as if that were committed
+    #[arg(long)]
+    staged: bool,
 }
 
 impl Arguments {
@@ -44,7 +48,10 @@ impl Arguments {
             fail_on: self.fail_on,
             ..CheckRequest::default()
         };
-        let gate = threads::check(&ws, &request)?;
+        let gate = match self.staged {
+            true => while_reviewing(console, &ws, || threads::check_staged(&ws, &request)),
+            false => threads::check(&ws, &request),
+        }?;
         gate.warnings.iter().for_each(|warning| console.warn(warning));
         console.conclude(&gate, gate_exit(&gate), |out| write_gate(out, &ws.repo.prefix(), &gate))
     }

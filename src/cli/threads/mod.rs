@@ -2,19 +2,21 @@
 
 mod apply;
 mod check;
+mod decide;
 mod findings;
 mod import;
 mod reconcile;
 mod rows;
 mod show;
 mod status;
+mod watch;
 mod write;
 
 use anyhow::Result;
 
 pub(super) use check::{gate_exit, write_gate};
 pub(super) use findings::Filters;
-pub(super) use rows::{place, write_threads};
+pub(super) use rows::{open_and_blocking, place, write_threads, write_worst};
 pub(super) use status::run as status;
 pub(super) use write::role;
 
@@ -24,15 +26,15 @@ use super::{Console, Exit};
 #[command(defer = true)]
 pub enum Command {
     /// Show what is open at HEAD, what is running and what is unreviewed (the default)
-    Status(check::Base),
+    Status(status::Arguments),
     /// List the threads at HEAD
     Findings(findings::Arguments),
     /// Show a run, a finding or a thread, with its code, history and evidence
     Show(show::Arguments),
     /// Go through the open threads in the terminal, and decide each with one key
     Triage(Filters),
-    /// Record a decision on one or more findings
-    Decide(write::Decide),
+    /// Record a decision on findings, or on all of a run's that match
+    Decide(decide::Arguments),
     /// Make the edits that findings suggest, in the work tree
     Apply(apply::Arguments),
     /// Add a finding to a run by hand
@@ -52,7 +54,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, console: &Console) -> Result<Exit> {
         match self {
-            Self::Status(base) => status(console, base),
+            Self::Status(arguments) => status(console, arguments),
             Self::Findings(arguments) => arguments.run(console),
             Self::Show(arguments) => arguments.run(console),
             Self::Triage(filters) => findings::triage(filters, console),

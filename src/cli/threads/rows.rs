@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::cli::console::{BOLD, CYAN, DIM, RED, YELLOW};
 use crate::model::{ListedThread, RepoPath, Severity, State};
-use crate::text::printable;
+use crate::text::{grouped, printable};
 
 /// One long path must not push every title off the screen.
 const WIDEST_PLACE: usize = 44;
@@ -65,6 +65,32 @@ pub fn write_threads(
         }
     }
     Ok(())
+}
+
+/// `3 open on this branch, 1 blocking`.
+pub fn open_and_blocking(open: usize, whose: &str, blocking: usize) -> String {
+    let open = format!("{} open {whose}", grouped(open as u64));
+    match blocking {
+        0 => open,
+        _ => format!("{open}, {RED}{} blocking{RED:#}", grouped(blocking as u64)),
+    }
+}
+
+/// The rows of the worst threads under a heading, and a count of the rest of the `total`.
+pub fn write_worst(
+    out: &mut dyn Write,
+    here: &RepoPath,
+    worst: &[ListedThread],
+    total: usize,
+) -> io::Result<()> {
+    if !worst.is_empty() {
+        writeln!(out)?;
+        write_threads(out, here, worst)?;
+    }
+    match total.saturating_sub(worst.len()) {
+        0 => Ok(()),
+        more => writeln!(out, "  and {} more (git review findings)", grouped(more as u64)),
+    }
 }
 
 pub fn notes(thread: &ListedThread) -> impl Iterator<Item = &'static str> {

@@ -83,7 +83,7 @@ fn write_thread(out: &mut dyn Write, here: &RepoPath, detail: &ThreadDetail) -> 
     writeln!(out, "\n{}", next_step(thread))
 }
 
-fn write_claim(out: &mut dyn Write, here: &RepoPath, thread: &ListedThread) -> io::Result<()> {
+pub fn write_claim(out: &mut dyn Write, here: &RepoPath, thread: &ListedThread) -> io::Result<()> {
     let style = severity_style(thread.severity);
     let notes = notes(thread).filter(|&note| note != thread.state.as_str());
     let state = [thread.state.as_str()].into_iter().chain(notes).join(", ");
@@ -137,10 +137,11 @@ fn write_event(
     Ok(())
 }
 
-fn describe(Decision { actor, at, decision, finding, reason, .. }: &Decision) -> String {
+fn describe(Decision { actor, at, decision, finding, reason, until, .. }: &Decision) -> String {
     let (day, finding) = (at.strftime("%F"), finding.short());
+    let until = until.map(|it| format!(" until {}", crate::text::moment(it))).unwrap_or_default();
     printable(&format!(
-        "{finding:<12} {decision} by {} ({}), {day}: {reason}",
+        "{finding:<12} {decision}{until} by {} ({}), {day}: {reason}",
         actor.name, actor.role
     ))
     .into_owned()

@@ -5,30 +5,38 @@ use std::io::{self, Write};
 use anyhow::Result;
 
 use super::check::{Base, write_shortfall};
-use super::rows::write_threads;
-use crate::cli::console::{BOLD, Console, Exit, GREEN, RED, YELLOW};
+use super::rows::{open_and_blocking, write_worst};
+use super::watch::watch;
+use crate::cli::console::{BOLD, Console, Exit, GREEN, YELLOW};
 use crate::model::{ActivityState, RepoPath};
-use crate::service::threads::{self, Overview};
-use crate::text::{counted, grouped, printable};
+use crate::service::threads::{self, Overview, Uncommitted};
+use crate::text::{ago, counted, grouped, printable};
 use crate::workspace::Workspace;
 
-pub fn run(console: &Console, base: Base) -> Result<Exit> {
+#[derive(clap::Args, Default)]
+pub struct Arguments {
+    #[command(flatten)]
+    base: Base,
+    /// Stay on screen and keep it current, until Ctrl-C
+    #[arg(long)]
+    watch: bool,
+}
+
+pub fn run(console: &Console, arguments: Arguments) -> Result<Exit> {
+    if arguments.watch {
+        return watch(console, &arguments.base.into());
+    }
     let ws = Workspace::discover()?;
-    let overview = threads::status(&ws, base.into())?;
+    let overview = threads::status(&ws, arguments.base.into())?;
     overview.warnings.iter().for_each(|warning| console.warn(warning));
     console.print(&overview, |out| write_status(out, &ws.repo.prefix(), &overview))?;
     Ok(Exit::Done)
 }
 
-fn write_status(out: &mut dyn Write, here: &RepoPath, overview: &Overview) -> io::Result<()> {
+pub fn write_status(out: &mut dyn Write, here: &RepoPath, overview: &Overview) -> io::Result<()> {
     write_headline(out, overview)?;
-    if !overview.threads.is_empty() {
-        writeln!(out)?;
-        write_threads(out, here, &overview.threads)?;
-    }
-    if let more @ 1.. = overview.open.saturating_sub(overview.threads.len()) {
-        writeln!(out, "  and {} more (git review findings)", grouped(more as u64))?;
-    }
+    write_worst(out, here, &overview.threads, overview.open)?;
+    overview.uncommitted.iter().try_for_each(|it| write_uncommitted(out, here, it))?;
     writeln!(out)?;
     if overview.backlog > 0 {
         writeln!(out, "Backlog: {} (git review findings)", grouped(overview.backlog as u64))?;
@@ -59,10 +67,20 @@ fn write_status(out: &mut dyn Write, here: &RepoPath, overview: &Overview) -> io
             grouped(unsynced as u64)
         )?;
     }
-    overview
-        .threads
-        .first()
+    let uncommitted = overview.uncommitted.iter().flat_map(|it| &it.threads);
+    (overview.threads.iter().chain(uncommitted).next())
         .map_or(Ok(()), |first| writeln!(out, "Next: git review show {}", first.thread.short()))
+}
+
+fn write_uncommitted(out: &mut dyn Write, here: &RepoPath, work: &Uncommitted) -> io::Result<()> {
+    let extent = if work.complete { "reviewed" } else { "partly reviewed" };
+    let found = match work.open {
+        0 => "nothing new".into(),
+        open => open_and_blocking(open, "in it", work.blocking),
+    };
+    let when = ago(work.reviewed, jiff::Timestamp::now());
+    writeln!(out, "\n{BOLD}Uncommitted work{BOLD:#}, {extent} {when}: {found}")?;
+    write_worst(out, here, &work.threads, work.open)
 }
 
 fn write_headline(out: &mut dyn Write, overview: &Overview) -> io::Result<()> {
@@ -75,10 +93,7 @@ fn write_headline(out: &mut dyn Write, overview: &Overview) -> io::Result<()> {
             return writeln!(out, "{GREEN}reviewed, nothing open on this branch{GREEN:#}");
         }
         0 => return writeln!(out, "{YELLOW}not reviewed{YELLOW:#}"),
-        open => write!(out, "{} open on this branch", grouped(open as u64))?,
-    }
-    if overview.blocking > 0 {
-        write!(out, ", {RED}{} blocking{RED:#}", grouped(overview.blocking as u64))?;
+        open => write!(out, "{}", open_and_blocking(open, "on this branch", overview.blocking))?,
     }
     writeln!(out, "{}", if is_reviewed { "" } else { "; not fully reviewed" })
 }

@@ -1,6 +1,5 @@
-//! `git review add`, `decide`, `link` and `unlink`. Each names its run: none falls back to the latest.
+//! `git review add`, `link` and `unlink`. Each names its run: none falls back to the latest.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,11 +8,8 @@ use itertools::Itertools;
 use super::reconcile::write_entries;
 use super::rows::write_threads;
 use crate::cli::console::{Console, Exit};
-use crate::model::{DecisionKind, FindingRef, Role, Severity};
-use crate::service::threads::{
-    self, Addition, Attribution, DecideRequest, Decided, Reconciled, Shown, split_address,
-};
-use crate::text::hinted;
+use crate::model::{Role, Severity};
+use crate::service::threads::{self, Addition, Attribution, Reconciled};
 use crate::workspace::Workspace;
 
 /// Whoever has no terminal counts as an agent, unless they say otherwise.
@@ -22,7 +18,7 @@ pub fn role(console: &Console, stated: Option<Role>) -> Role {
 }
 
 #[derive(clap::Args)]
-struct Why {
+pub struct Why {
     /// The reason, which is kept for good
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: String,
@@ -32,69 +28,9 @@ struct Why {
 }
 
 impl Why {
-    fn into_word(self, console: &Console) -> Attribution {
+    pub fn into_word(self, console: &Console) -> Attribution {
         Attribution { role: role(console, self.role), reason: self.message }
     }
-}
-
-#[derive(clap::Args)]
-pub struct Decide {
-    /// The findings
-    #[arg(value_name = "RUN/F3", required = true)]
-    findings: Vec<String>,
-    /// confirmed, false-positive, accepted-risk, deferred, duplicate, fixed or reopened
-    decision: DecisionKind,
-    #[command(flatten)]
-    why: Why,
-    /// For a duplicate, the finding that it repeats
-    #[arg(long, value_name = "RUN/F1")]
-    of: Option<String>,
-}
-
-impl Decide {
-    pub fn run(self, console: &Console) -> Result<Exit> {
-        let ws = Workspace::discover()?;
-        let split = |address| match split_address(address) {
-            Ok((run, finding)) => Ok((run.into(), finding.into())),
-            Err(error) => Err(instead_of_thread(&ws, address, self.decision).unwrap_or(error)),
-        };
-        let request = DecideRequest {
-            findings: self.findings.iter().map(String::as_str).map(split).try_collect()?,
-            decision: self.decision,
-            word: self.why.into_word(console),
-            of: self.of,
-        };
-        let decided = threads::decide(&ws, &request)?;
-        let render =
-            |out: &mut dyn Write| decided.iter().try_for_each(|one| write_decided(out, one));
-        match &decided[..] {
-            [one] if self.findings.len() == 1 => console.print(one, render),
-            _ => console.print(&decided, render),
-        }?;
-        Ok(Exit::Done)
-    }
-}
-
-/// A thread's id is the first thing on a row, but a decision is about one finding.
-fn instead_of_thread(ws: &Workspace, id: &str, decision: DecisionKind) -> Option<anyhow::Error> {
-    let Ok(Shown::Thread(detail)) = threads::show(ws, Some(id)) else { return None };
-    let latest = detail.listed.address().short();
-    let message = format!("{id} is a thread, and a decision names one of its findings");
-    Some(hinted(message, format!("git review decide {latest} {decision} -m \"why\"")))
-}
-
-fn write_decided(out: &mut dyn Write, decided: &Decided) -> io::Result<()> {
-    let Decided { run, finding, thread, decision, state, .. } = *decided;
-    let address = FindingRef { run, finding }.short();
-    writeln!(out, "{address} {decision}: thread {} is {state}", thread.short())?;
-    if decided.needs_person {
-        writeln!(out, "An agent cannot unblock this finding: it waits for a person.")?;
-    } else if let Some(later) =
-        decided.seen_since.filter(|_| state.is_active() && decision != DecisionKind::Confirmed)
-    {
-        writeln!(out, "It has been seen since: git review show {}", later.short())?;
-    }
-    Ok(())
 }
 
 #[derive(clap::Args)]

@@ -1,4 +1,4 @@
-//! The flat lists that forges show beside a diff: rdjson, Code Quality and workflow commands.
+//! The flat lists that forges and editors show beside the code.
 
 use std::io::{self, Write};
 
@@ -58,6 +58,22 @@ fn suggestion(PlacedEdit { line, end_line, old, new }: &PlacedEdit) -> Value {
     let end = present(json!({"line": end_line, "column": width.map(|it| it + 1)}));
     let text = new.strip_suffix('\n').filter(|_| old.ends_with('\n')).unwrap_or(new);
     json!({"range": {"start": start, "end": end}, "text": text})
+}
+
+/// `path:line:column: severity: title`, as compilers print it. Paths are from the folder `here`.
+/// Editors drop a line that lacks a part, so a finding without one points at the start.
+pub fn lines(out: &mut dyn Write, export: &Export, here: &RepoPath) -> io::Result<()> {
+    for thread in &export.threads {
+        let path = thread.path.as_ref().map_or(NO_FILE.into(), |path| path.relative_to(here));
+        let (line, column) = (thread.line.unwrap_or(1), thread.column.unwrap_or(1));
+        let (path, title) = (printable(&path), printable(&thread.title));
+        write!(out, "{path}:{line}:{column}: {}: {title}", thread.severity)?;
+        if !thread.state.is_active() {
+            write!(out, " ({})", thread.state)?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
 }
 
 pub fn gitlab(out: &mut dyn Write, export: &Export) -> io::Result<()> {

@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::model::{CommitId, Gate, ListedThread, Severity, ThreadId, Waiver};
-pub use annotations::{github, gitlab, rdjson};
+pub use annotations::{github, gitlab, lines, rdjson};
 pub use html::{History, html};
 pub use markdown::markdown;
 pub use sarif::sarif;

@@ -306,7 +306,8 @@ fn summarise(
 ) {
     let Submission { findings, covered, gaps, .. } = submission;
     let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
-    run.findings = count(findings.len());
+    let unsuppressed = findings.iter().filter(|it| it.text.claim().suppressed.is_none()).count();
+    (run.findings, run.suppressed) = (count(findings.len()), count(findings.len() - unsuppressed));
     let Ending::Completed { outcome } = &mut run.ending else { return };
     let changed = prior.code.changed().iter().map(|change| &change.path).chain(&run.scope.paths);
     let implied = || submission.paths().chain(changed).collect::<BTreeSet<_>>().len();
@@ -314,6 +315,5 @@ fn summarise(
     run.coverage.declared = covered.is_some();
     let new_gaps = gaps.len() + omitted.len() - old_gaps;
     run.coverage.gaps = gaps.iter().cloned().chain(omitted).take(STORED_GAPS).collect();
-    let unsuppressed = findings.iter().filter(|it| it.text.claim().suppressed.is_none()).count();
     *outcome = outcome::outcome(*outcome, new_gaps, unsuppressed);
 }

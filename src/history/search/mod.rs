@@ -17,7 +17,7 @@ pub use copies::{commit_patch, edit_key};
 pub use graph::{Judged, Judgments};
 
 use crate::ledger::By;
-use crate::model::{Ancestry, Change, CommitId, ReviewerName};
+use crate::model::{Ancestry, Change, CommitId, ReviewerName, Snapshot};
 use crate::rules::lineage::{self, Names, Relative};
 use crate::workspace::Workspace;
 
@@ -40,6 +40,7 @@ pub fn predecessors(ws: &Workspace, change: &Change) -> Result<ByReviewer> {
     let mut search =
         Search { ws, names: ws.names()?, judgments: Judgments::of(ws), found: BTreeMap::new() };
     search.by_history(change.head.commit)?;
+    search.of_uncommitted(change.head)?;
     search.by_name(change)?;
     search.prune()?;
     let mut found = ByReviewer::new();
@@ -69,6 +70,15 @@ impl Search<'_> {
 
     fn offer_ancestor(&mut self, judgment: &Judged) {
         self.offer(judgment, Ancestry::Ancestor, Some(judgment.snapshot.commit));
+    }
+
+    /// Uncommitted work has the judgments of exactly its files, whatever was reviewed in between.
+    fn of_uncommitted(&mut self, head: Snapshot) -> Result<()> {
+        if head.dirty {
+            let found = self.judgments.find(By::Tree(head.tree))?;
+            found.iter().filter(|it| it.snapshot == head).for_each(|it| self.offer_ancestor(it));
+        }
+        Ok(())
     }
 
     fn prune(&mut self) -> Result<()> {

@@ -204,6 +204,7 @@ impl Project {
             code_hash: thread.code_hash,
             supersedes: Vec::new(),
             thread: thread.id(),
+            until: None,
         };
         self.decisions.push(Stored { id: RecordId::of([thread.id()]), record });
     }

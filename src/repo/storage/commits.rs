@@ -8,6 +8,9 @@ use gix::objs::{CommitRef, Kind, WriteTo};
 use super::{Batch, input_file};
 use crate::repo::{Repo, output_of};
 
+/// The name on ledger commits, so that `git shortlog` credits no person with them.
+const PROGRAM_NAME: &str = "git-review";
+
 /// A commit without its signature.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CommitParts {
@@ -33,9 +36,17 @@ impl Author {
         };
         Self {
             seconds: seconds.max(0),
-            name: clean(name, "git-review"),
+            name: clean(name, PROGRAM_NAME),
             email: clean(email, "git-review@localhost"),
         }
+    }
+
+    pub fn seconds(&self) -> i64 {
+        self.seconds
+    }
+
+    pub fn a_second_later(self) -> Self {
+        Self { seconds: self.seconds.saturating_add(1), ..self }
     }
 
     fn signature(&self) -> Signature {
@@ -78,13 +89,11 @@ impl Batch {
 }
 
 impl Repo {
-    /// The user, now. Without a configured identity it is the program's own.
-    pub fn author(&self) -> Author {
-        let now = jiff::Timestamp::now().as_second();
-        match self.gix().committer().and_then(Result::ok) {
-            Some(user) => Author::new(&user.name.to_string(), &user.email.to_string(), now),
-            None => Author::new("", "", now),
-        }
+    /// The program's name with the user's address, since servers check the address.
+    pub fn author(&self, seconds: i64) -> Author {
+        let email = self.gix().committer().and_then(Result::ok).map(|it| it.email.to_string());
+        let name = self.config("review.commitName").unwrap_or_default();
+        Author::new(&name, &email.unwrap_or_default(), seconds)
     }
 
     /// Whether the user asks for signed ledger commits. `commit.gpgSign` is about their code.
@@ -97,6 +106,10 @@ impl Repo {
         let mut git = self.git();
         git.args(["-c", "core.fsync=loose-object", "commit-tree", "-S", &parts.tree.to_string()]);
         git.args(parts.parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]));
+        // The committer's name stays the user's, as git finds the signing key by it.
+        let date = format!("@{} +0000", parts.author.seconds);
+        git.env("GIT_AUTHOR_NAME", &parts.author.name);
+        git.env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date);
         let printed = output_of(git.stdin(input_file(parts.message.as_bytes())?))
             .context("cannot sign the ledger's commit, as review.sign asks")?;
         Ok(printed.trim().parse()?)

@@ -21,7 +21,7 @@ use crate::rules::rounds::{Demand, Limits, Stage, stall_reason};
 use crate::runner::{FixJournal, FixProgress};
 use crate::service::runs::{self, RunRequest, Target};
 use crate::service::threads::{self, CheckRequest};
-use crate::text::{counted, hinted};
+use crate::text::{commit_message, hinted};
 use crate::workspace::Workspace;
 
 /// The worst come first, and the rest wait for a later round.
@@ -40,8 +40,14 @@ pub struct FixRequest {
     pub interrupted: Arc<AtomicBool>,
 }
 
-/// Hears of each round when it has ended, with its number.
-pub type Progress<'a> = &'a dyn Fn(usize, &FixRound);
+/// What the loop has come to. Rounds are numbered from 1.
+pub enum FixStep<'a> {
+    Fixing { round: usize, threads: &'a [ListedThread] },
+    Reviewing(CommitId),
+    Ended { number: usize, round: &'a FixRound },
+}
+
+pub type Progress<'a> = &'a dyn Fn(FixStep);
 
 #[derive(Debug, Serialize)]
 pub struct FixOutcome {
@@ -143,6 +149,7 @@ impl Loop<'_> {
         if let Some(ending) = self.request.limits.spent_out(&spend, &self.expected_reviews()?) {
             return Ok(Break(ending));
         }
+        (self.progress)(FixStep::Reviewing(self.head.commit));
         // Under the user's branch name, findings in our commits would show on that branch.
         let branch = if self.head.commit == start { &self.change } else { &self.branch };
         let target = Target::Unreviewed(self.head_as(branch));
@@ -243,6 +250,7 @@ impl Loop<'_> {
     }
 
     fn make_commit(&mut self, threads: &[ListedThread]) -> Result<ControlFlow<FixEnding>> {
+        (self.progress)(FixStep::Fixing { round: self.journal.entries.rounds.len() + 1, threads });
         let ending = match take_turn(self.ws, self.request, &mut self.journal, &self.head, threads)?
         {
             Turn::Made(tree) if tree != self.head.tree => {
@@ -266,7 +274,7 @@ impl Loop<'_> {
     fn report_round(&self) {
         let rounds = &self.journal.entries.rounds;
         if let Some(round) = rounds.last().filter(|_| rounds.len() > self.earlier_rounds) {
-            (self.progress)(rounds.len(), round);
+            (self.progress)(FixStep::Ended { number: rounds.len(), round });
         }
     }
 
@@ -297,10 +305,4 @@ impl Loop<'_> {
         }
         Ok(FixOutcome { record, cause: self.cause, gate })
     }
-}
-
-/// Ids only: a reviewer's words do not belong in the project's history unread.
-fn commit_message(threads: &[ListedThread]) -> String {
-    let mut lines = threads.iter().map(|it| format!("Review-Finding: {}", it.address()));
-    format!("Address {}\n\n{}", counted(threads.len(), "review finding"), lines.join("\n"))
 }

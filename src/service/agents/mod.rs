@@ -6,7 +6,7 @@ mod news;
 
 use anyhow::Result;
 
-pub use fix::{FixOutcome, FixRequest, Progress, fix, fix_history};
+pub use fix::{FixOutcome, FixRequest, FixStep, Progress, fix, fix_history};
 pub use news::news;
 
 use crate::model::CommitId;

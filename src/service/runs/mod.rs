@@ -7,8 +7,8 @@ mod wait;
 use anyhow::Result;
 
 pub use request::{RunRequest, Target, request};
-pub use stats::{ReviewerStats, stats};
-pub use wait::wait;
+pub use stats::{Part, ReviewerStats, Trend, stats};
+pub use wait::{AtWork, at_work, wait};
 
 use crate::history::change::Selector;
 use crate::model::{ReviewerActivity, RunView};

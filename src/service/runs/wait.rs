@@ -3,11 +3,30 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use crate::history::is_review;
-use crate::model::{ActivityState, CancelReason, ReviewerActivity, RunId, RunView};
+use crate::model::{ActivityState, CancelReason, ReviewerActivity, ReviewerName, RunId, RunView};
 use crate::runner::{self, Queue, RunViewer};
 use crate::workspace::Workspace;
+
+/// A run that is queued or under way.
+pub struct AtWork {
+    pub reviewer: ReviewerName,
+    /// `None` until it has started.
+    pub milliseconds: Option<u64>,
+}
+
+/// It reads only the queue, so it may be asked often.
+pub fn at_work(ws: &Workspace) -> Vec<AtWork> {
+    let jobs = Queue::of(&ws.repo).jobs().into_iter().filter(|job| job.originals().is_empty());
+    let mut at_work = Vec::from_iter(jobs.map(|job| AtWork {
+        milliseconds: (!job.is_pending()).then(|| job.run.age(Timestamp::now())),
+        reviewer: job.run.reviewer,
+    }));
+    at_work.sort_by(|a, b| a.reviewer.cmp(&b.reviewer));
+    at_work
+}
 
 /// Waits for one run, or until nothing is queued or running. It then returns the runs that it
 /// waited for and each reviewer's latest review of HEAD, so a result shows however early it came.

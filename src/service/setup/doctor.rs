@@ -83,11 +83,10 @@ fn git(ws: &Workspace) -> Result<Vec<Diagnosis>> {
 
 fn hooks(ws: &Workspace) -> Result<Vec<Diagnosis>> {
     if !are_hooks_on(ws) {
-        return Ok(vec![Diagnosis::note(
-            "hooks",
-            "commits are not reviewed by themselves",
-            "git review init",
-        )]);
+        let off = || {
+            Diagnosis::note("hooks", "commits are not reviewed by themselves", "git review init")
+        };
+        return Ok(vec![super::jujutsu_note(&ws.repo).unwrap_or_else(off)]);
     }
     let binary = Binary::current()?;
     let what = format!("installed for {}", counted(ws.repo.work_trees()?.len(), "work tree"));

@@ -2,17 +2,18 @@
 
 use anyhow::Result;
 
-use super::{GATE_KEY, GitHook, HOOKS_KEY, REMOTE_KEY, is_gated};
+use super::{GATE_KEY, GitHook, HOOKS_KEY, REMOTE_KEY};
 use crate::hooks::pusher;
-use crate::model::CommitId;
-use crate::model::Gate;
-use crate::model::GateVerdict;
+use crate::model::{CommitId, Gate, GateVerdict, ListedThread};
 use crate::repo::flag_from_git;
 use crate::service::runs;
 use crate::service::threads::{self, CheckRequest, Selector};
 use crate::text::hinted;
 use crate::workspace::Workspace;
 use crate::{hooks, reviewers, runner};
+
+/// In a commit's message, it keeps the hook from starting a review.
+const SKIP_MARK: &str = "[skip review]";
 
 /// Hooks are off until `init`, and in the commands that a reviewer runs.
 pub fn are_hooks_on(ws: &Workspace) -> bool {
@@ -22,7 +23,10 @@ pub fn are_hooks_on(ws: &Workspace) -> bool {
 /// The workspace that a hook fired in, if hooks are on there.
 pub fn hooked_workspace() -> Result<Option<Workspace>> {
     match Workspace::discover() {
-        Ok(ws) => Ok(Some(ws).filter(are_hooks_on)),
+        Ok(ws) => {
+            let is_on = are_hooks_on(&ws) && ws.repo.flag_for_this_command(HOOKS_KEY)?;
+            Ok(is_on.then_some(ws))
+        }
         Err(error) if flag_from_git(HOOKS_KEY)? => Err(error),
         Err(_) => Ok(None),
     }
@@ -48,11 +52,22 @@ pub fn on_hook(ws: &Workspace, event: GitHook, arguments: &[String], input: &str
     if ws.repo.is_rebasing() && !ends_rebase {
         return Ok(());
     }
-    runner::queue_head(&ws.repo)?;
+    let message = ws.repo.head()?.map(|head| ws.repo.message(head)).transpose()?;
+    if !message.is_some_and(|it| it.to_lowercase().contains(SKIP_MARK)) {
+        runner::queue_head(&ws.repo)?;
+    }
     if std::env::var("GIT_REFLOG_ACTION").is_ok_and(|action| action.starts_with("pull")) {
         runner::sync_in_background(ws)?;
     }
     hooks::let_lfs_in(&ws.repo)
+}
+
+/// The blockers that reviews have found since the last commit on this branch. Each is given once.
+pub fn new_blockers(ws: &Workspace) -> Result<Vec<ListedThread>> {
+    if ws.repo.is_rebasing() {
+        return Ok(Vec::new());
+    }
+    runner::take_new_blockers(ws)
 }
 
 /// Fails if the push that is under way would leave the content of Git LFS behind.
@@ -84,7 +99,8 @@ pub fn after_push(ws: &Workspace, pusher: Option<u32>) -> Result<()> {
 /// None unless the gate is on.
 pub fn gate_push(ws: &Workspace, input: &str) -> Result<Vec<Gate>> {
     let mut refusals = Vec::new();
-    for request in input.lines().filter(|_| is_gated(&ws.repo)).filter_map(pushed_branch) {
+    let is_gated = ws.repo.flag_for_this_command(GATE_KEY)?;
+    for request in input.lines().filter(|_| is_gated).filter_map(pushed_branch) {
         let mut gate = threads::check(ws, &request)?;
         if !gate.shortfalls.is_empty() {
             runs::wait(ws, None, None)?;

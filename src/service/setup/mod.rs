@@ -13,7 +13,7 @@ pub use doctor::doctor;
 pub use first_look::{FirstLook, first_look, first_run};
 pub use hook::{
     after_push, are_hooks_on, ensure_lfs_is_pushed, gate_push, hooked_workspace, is_gated_here,
-    on_hook,
+    new_blockers, on_hook,
 };
 pub use init::{InitRequest, ReviewerTerms, Started, init, offers, uninstall};
 pub use manual::{InstalledManual, Manual, install_manual};
@@ -82,5 +82,16 @@ fn wanted_events(repo: &Repo) -> Vec<GitHook> {
 
 fn hook_checks(repo: &Repo, binary: &Binary) -> Result<Vec<Diagnosis>> {
     let troubles = hooks::inspect(repo, binary, &wanted_events(repo))?;
-    Ok(troubles.into_iter().map(|trouble| Diagnosis::of("hooks", trouble)).collect())
+    let checks = troubles.into_iter().map(|trouble| Diagnosis::of("hooks", trouble));
+    Ok(checks.chain(jujutsu_note(repo)).collect())
+}
+
+fn jujutsu_note(repo: &Repo) -> Option<Diagnosis> {
+    repo.work_dir()?.join(".jj").is_dir().then(|| {
+        Diagnosis::note(
+            "hooks",
+            "jj runs no git hooks: its commits start no review, and no gate stops `jj git push`",
+            "after `jj commit`: git review run; before `jj git push`: git review check",
+        )
+    })
 }

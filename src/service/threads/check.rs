@@ -43,10 +43,18 @@ pub fn check_with_threads(
 }
 
 pub(super) fn checked(ws: &Workspace, request: &CheckRequest) -> Result<Checked> {
+    checked_change(ws, request, request.change.find(ws)?)
+}
+
+pub(super) fn checked_change(
+    ws: &Workspace,
+    request: &CheckRequest,
+    change: Option<Change>,
+) -> Result<Checked> {
     let settings = ws.settings()?;
     let mut gate = Gate::not_reviewed(ws.repo.head()?, request.fail_on.unwrap_or(settings.fail_on));
     gate.warnings.clone_from(&settings.warnings);
-    let Some(change) = request.change.find(ws)? else {
+    let Some(change) = change else {
         gate.shortfalls.push(Shortfall::general("there is no commit yet", "git commit"));
         return Ok(Checked { gate, change: None, active: Vec::new() });
     };

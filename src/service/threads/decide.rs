@@ -30,6 +30,8 @@ pub struct DecideRequest {
     pub word: Attribution,
     /// For `duplicate`: the address of the finding that these repeat.
     pub of: Option<String>,
+    /// For `deferred`: when the threads come back.
+    pub until: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -50,6 +52,9 @@ pub struct Decided {
 
 /// Decides all of the findings, or none if any address is wrong. The result has them by run.
 pub fn decide(ws: &Workspace, request: &DecideRequest) -> Result<Vec<Decided>> {
+    if request.until.is_some() && request.decision != DecisionKind::Deferred {
+        return Err(hinted("--until goes only with `deferred`", "leave it out"));
+    }
     let named = request.findings.iter().map(|(run, finding)| (run, finding.as_str()));
     let named = named.into_group_map();
     let runs = request.findings.iter().map(|(run, _)| run).unique();
@@ -117,6 +122,7 @@ fn decide_in_run(
             code_hash: about.code_hash,
             supersedes: Vec::new(),
             thread: thread.id(),
+            until: request.until,
         };
         record.supersedes = replaced_by(&record, &split_superseded(decisions.clone()).0, threshold);
         let decision = Stored { id: writer.add_decision(&record)?, record };
@@ -171,7 +177,7 @@ impl Decided {
             finding: decision.finding.finding,
             thread: thread.id(),
             decision: decision.decision,
-            state: weigh(thread, &standing, &superseded, threshold).state,
+            state: weigh(thread, &standing, &superseded, threshold, Timestamp::now()).state,
             needs_person: waits_for_person(decision, threshold),
             seen_since: Some(thread.seen).filter(|&seen| seen != decision.finding),
         }

@@ -29,7 +29,20 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn admits(&self, tracked: &Tracked) -> bool {
+    /// Apart from `admits`, as it needs the thread's text.
+    pub(super) fn has_rule(&self, tracked: &Tracked) -> bool {
+        self.rule.as_ref().is_none_or(|rule| {
+            tracked
+                .thread
+                .text
+                .claim()
+                .rule
+                .as_ref()
+                .is_some_and(|it| it.eq_ignore_ascii_case(rule))
+        })
+    }
+
+    pub(super) fn admits(&self, tracked: &Tracked) -> bool {
         let Tracked { thread, weight, .. } = tracked;
         let state_fits = match self.states.as_slice() {
             [] => self.all || weight.state.is_active(),
@@ -69,11 +82,9 @@ pub fn matching(ws: &Workspace, filter: &Filter) -> Result<Vec<Tracked>> {
             }
         }
     }
-    if let Some(rule) = &filter.rule {
+    if filter.rule.is_some() {
         read_texts(ws, &mut threads)?;
-        threads.retain(|it| {
-            it.thread.text.claim().rule.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(rule))
-        });
+        threads.retain(|it| filter.has_rule(it));
     }
     Ok(threads)
 }

@@ -29,5 +29,14 @@ pub fn retire_reviewer(
     let active = findings(ws, &Filter { reviewer: Some(reviewer.clone()), ..Filter::default() })?;
     let findings =
         active.iter().map(|it| (it.run.to_string(), it.finding.to_string())).collect_vec();
-    decide(ws, &DecideRequest { findings, decision: DecisionKind::AcceptedRisk, word, of: None })
+    decide(
+        ws,
+        &DecideRequest {
+            findings,
+            decision: DecisionKind::AcceptedRisk,
+            word,
+            of: None,
+            until: None,
+        },
+    )
 }

@@ -28,6 +28,7 @@ impl Rerun<'_> {
             _ if settings.untrusted.iter().any(|it| it.name == *reviewer) => {
                 "git review trust".into()
             }
+            _ if self.change.head.dirty => format!("git review run --staged --reviewer {reviewer}"),
             Some(base) => {
                 format!("git review run {}..{head} --reviewer {reviewer}", base.commit.short())
             }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::check::{CheckRequest, Checked, checked};
+use super::uncommitted::{Uncommitted, uncommitted};
 use crate::history::change::Selector;
 use crate::history::{Tracked, list};
 use crate::model::{CommitId, GateVerdict, ListedThread, ReviewerActivity, Shortfall};
@@ -27,6 +28,8 @@ pub struct Overview {
     pub blocking: usize,
     /// The worst of the open ones.
     pub threads: Vec<ListedThread>,
+    /// What reviews of uncommitted work found. It has no part in the other fields.
+    pub uncommitted: Option<Uncommitted>,
     /// The other active threads. `inherited` of them were there before their reviewer was, and the
     /// rest are `from_base`.
     pub backlog: usize,
@@ -48,14 +51,13 @@ pub fn status(ws: &Workspace, change: Selector) -> Result<Overview> {
     let count =
         |is_counted: fn(&Tracked) -> bool| active.iter().filter(|it| is_counted(it)).count();
     let (open, inherited) = (count(Tracked::is_own), count(Tracked::is_inherited));
-    let worst =
-        active.iter().filter(|it| it.is_own()).k_smallest_by(LISTED, |a, b| a.by_urgency(b));
     Ok(Overview {
         verdict: gate.verdict,
         commit: gate.commit,
         open,
         blocking: gate.blockers.len(),
-        threads: list(ws, &mut worst.cloned().collect_vec())?,
+        threads: worst(ws, active.iter().filter(|it| it.is_own()))?,
+        uncommitted: change.as_ref().map_or(Ok(None), |it| uncommitted(ws, it, &active))?,
         backlog: active.len() - open,
         inherited,
         from_base: active.len() - open - inherited,
@@ -66,4 +68,13 @@ pub fn status(ws: &Workspace, change: Selector) -> Result<Overview> {
         unsynced: sharing::unsynced(ws)?,
         warnings: gate.warnings,
     })
+}
+
+/// As many as fit on a screen.
+pub(super) fn worst<'a>(
+    ws: &Workspace,
+    threads: impl IntoIterator<Item = &'a Tracked>,
+) -> Result<Vec<ListedThread>> {
+    let worst = threads.into_iter().k_smallest_by(LISTED, |a, b| a.by_urgency(b));
+    list(ws, &mut worst.cloned().collect_vec())
 }

@@ -155,6 +155,26 @@ async fn an_agents_dismissal_of_a_blocker_waits_for_a_person() {
 }
 
 #[tokio::test]
+async fn a_row_says_enough_to_act_on_and_suppressed_findings_have_none() {
+    let repo = TestRepo::seeded();
+    let silenced = json!({"message": {"text": "Silenced"}, "suppressions": [{"kind": "inSource"}]});
+    let log = json!({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "lint"}}, "results": [silenced]}]});
+    let linted = repo.import(&[], &log);
+    repo.review(&["runs"]).says("clean, 1 suppressed");
+    let run = repo.sampled(json!([{"title": "Races", "body": "Take the lock first."}]));
+    let client = Client::start(&repo).await;
+    let row = client.call("findings", json!({"run": run})).await["findings"]["rows"][0].take();
+    assert_eq!([&row["reviewer"], &row["body"]], ["model", "Take the lock first."]);
+    for (tool, asked, total) in [
+        ("show", json!({"run": linted}), 0),
+        ("findings", json!({"run": linted}), 0),
+        ("findings", json!({"run": linted, "all": true}), 1),
+    ] {
+        assert_eq!(client.call(tool, asked).await["findings"]["total"], total);
+    }
+}
+
+#[tokio::test]
 async fn first_replies_are_small_and_pages_lose_nothing() {
     let repo = TestRepo::seeded();
     repo.git(&["switch", "-qc", "pay"]);

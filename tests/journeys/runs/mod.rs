@@ -5,6 +5,6 @@ mod checkouts;
 mod dedupe;
 mod hooked;
 mod lifecycle;
-mod model;
+pub mod model;
 mod repositories;
 mod scopes;

@@ -1,0 +1,52 @@
+//! What is open once some runs have ended, which is what `run` and `wait` end with.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::status::worst;
+use crate::history::{Closed, ThreadList, Tracked, change};
+use crate::model::{ListedThread, ReviewerKind, RunView};
+use crate::rules::gate::blocks;
+use crate::workspace::Workspace;
+
+#[derive(Clone, Debug)]
+pub struct OpenAfter {
+    /// The active threads that the change brought.
+    pub open: usize,
+    pub blocking: usize,
+    pub backlog: usize,
+    /// The worst of the change's own, and of the backlog that these runs were asked about.
+    pub threads: Vec<ListedThread>,
+    pub unlisted: usize,
+}
+
+/// `runs` are newest first. Of one reviewer's runs on a branch, the newest speaks for the rest.
+pub fn open_after(ws: &Workspace, runs: &[RunView]) -> Result<OpenAfter> {
+    let (mut wanted, mut others) = (Vec::new(), 0);
+    let has_result = |run: &&RunView| {
+        let is_outdated = runs.len() > 1 && run.is_moot();
+        !is_outdated && (run.reviewed || run.outcome.is_some() || run.finding_count > 0)
+    };
+    for view in runs.iter().filter(has_result).unique_by(|run| (&run.reviewer, &run.change)) {
+        let Some(run) = ws.ledger()?.run(view.run)? else { continue };
+        let change = change::of_scope(ws, &run.scope)?;
+        let threads = ThreadList::of(ws, &change)?.load(Some(&run.reviewer), Closed::None)?;
+        for it in threads.into_iter().filter(|it| it.weight.state.is_active()) {
+            // A linter reports its whole backlog every time, and a model only what it came across.
+            let was_asked_for = run.scope.base.is_none()
+                || run.reviewer_kind == ReviewerKind::Sampled && it.thread.seen.run == run.id;
+            if it.is_own() || was_asked_for { wanted.push(it) } else { others += 1 }
+        }
+    }
+    let threshold = ws.settings()?.fail_on;
+    let is_blocker =
+        |it: &&Tracked| blocks(it.origin, it.weight.state, it.thread.severity, threshold);
+    let (open, threads) = (wanted.iter().filter(|it| it.is_own()).count(), worst(ws, &wanted)?);
+    Ok(OpenAfter {
+        open,
+        blocking: wanted.iter().filter(is_blocker).count(),
+        backlog: wanted.len() - open + others,
+        unlisted: wanted.len() - threads.len(),
+        threads,
+    })
+}
