@@ -130,6 +130,7 @@ impl Step {
             algorithm: ALGORITHM,
             basis: Vec::from_iter(basis),
             cause: Cause::Run(run.id),
+            recheck: None,
             depth: self.n as u64,
             passed_over: Vec::new(),
             follows: Vec::new(),

@@ -18,6 +18,8 @@ use crate::text::hinted;
 #[derive(Clone, Debug, Default)]
 pub struct NewReviewer {
     pub command: Vec<String>,
+    /// Whether the command starts an agent that speaks the Agent Client Protocol.
+    pub acp: bool,
     pub endpoint: Option<String>,
     pub ready_made: Option<String>,
     /// From the current folder.
@@ -33,6 +35,7 @@ pub struct NewReviewer {
 const PROGRAM_KEYS: &[&str] = &[
     "use",
     "command",
+    "acp",
     "endpoint",
     "linter",
     "dir",
@@ -59,7 +62,7 @@ pub fn add_reviewer(repo: &Repo, name: &ReviewerName, mut new: NewReviewer) -> R
     let list = |words: Vec<String>| (!words.is_empty()).then(|| value(Array::from_iter(words)));
     let program = [
         ("use", new.ready_made.as_deref().map(value)),
-        ("command", list(new.command)),
+        (if new.acp { "acp" } else { "command" }, list(new.command)),
         ("endpoint", new.endpoint.map(value)),
     ];
     let options = [

@@ -15,6 +15,7 @@ const SIZE_LIMIT: usize = 1 << 20;
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct SettingsFile {
     pub fail_on: Option<WrittenSeverity>,
+    pub judge: Option<ReviewerName>,
     pub jobs: Option<std::num::NonZeroUsize>,
     pub exclude: Vec<String>,
     pub guidelines: Option<String>,
@@ -35,6 +36,7 @@ pub(super) struct ReviewerTable {
     /// The keys of an entry in the table of linters.
     pub linter: Option<toml::Table>,
     pub dir: Option<String>,
+    pub acp: Option<Vec<String>>,
     pub key_env: Option<String>,
     pub model: Option<String>,
     pub args: Option<Vec<String>>,
@@ -84,6 +86,7 @@ impl ReviewerTable {
             || self.ready_made.is_some()
             || self.command.is_some()
             || self.endpoint.is_some()
+            || self.acp.is_some()
     }
 
     /// The keys that can start nothing, send nothing and spend nothing.
@@ -115,6 +118,7 @@ impl ReviewerTable {
             endpoint: self.endpoint.or(below.endpoint),
             linter: self.linter.or(below.linter),
             dir: self.dir.or(below.dir),
+            acp: self.acp.or(below.acp),
             key_env: self.key_env.or(below.key_env),
             model: self.model.or(below.model),
             args: self.args.or(below.args),

@@ -38,6 +38,8 @@ pub struct Settings {
     pub fail_on: Severity,
     /// How many reviews may run at once.
     pub jobs: usize,
+    /// The reviewer that rechecks the threads of all but agents and endpoints.
+    judge: Option<ReviewerName>,
     pub warnings: Vec<String>,
 }
 
@@ -87,6 +89,27 @@ impl Settings {
             return Err(hinted(message, "git review trust"));
         }
         self.reviewers.iter().find(|it| it.name == *name).ok_or_else(|| self.unknown(name))
+    }
+
+    /// The reviewer that `judge` names, if it names one.
+    pub fn judge(&self) -> Result<Option<&Reviewer>> {
+        let Some(name) = &self.judge else { return Ok(None) };
+        let judge = self.reviewer(name).with_context(|| format!("`judge` is {name}"))?;
+        if !(judge.program.is_model() || matches!(judge.program, Program::Command { .. })) {
+            return Err(hinted(
+                format!("{name} cannot be the `judge`"),
+                "name an agent, an endpoint or a command",
+            ));
+        }
+        Ok(Some(judge))
+    }
+
+    /// Who rechecks a reviewer's threads. An agent or an endpoint does that itself.
+    pub fn judge_of(&self, reviewer: &ReviewerName) -> Result<Option<&Reviewer>> {
+        match self.all().find(|it| it.name == *reviewer && it.program.is_model()) {
+            Some(own) => Ok(own.approved.then_some(own)),
+            None => self.judge(),
+        }
     }
 
     fn unknown(&self, name: &ReviewerName) -> anyhow::Error {
@@ -156,6 +179,7 @@ impl<'a> Layers<'a> {
             approvals: Vec::new(),
             fail_on: files.iter().rev().find_map(|it| it.fail_on).map_or(Severity::High, |it| it.0),
             jobs: files.iter().rev().find_map(|it| it.jobs).map_or(DEFAULT_JOBS, usize::from),
+            judge: files.iter().rev().find_map(|it| it.judge.clone()),
             warnings: Vec::new(),
         };
         let common = self.common(&mut settings.warnings)?;
@@ -163,6 +187,10 @@ impl<'a> Layers<'a> {
             let added = self.add(name, &common, &mut settings);
             added.with_context(|| format!("reviewer {name} in {}", self.source(name)))?;
         }
+        let is_waiting =
+            settings.untrusted.iter().any(|it| Some(&it.name) == settings.judge.as_ref());
+        let problem = settings.judge().err().filter(|_| !is_waiting);
+        settings.warnings.extend(problem.map(|error| format!("{error:#}")));
         if let Some(shared) = &self.shared {
             let common = self.guideline_files().chain([SHARED_FILE]).map(RepoPath::from);
             let paths = common.chain(settings.all().flat_map(own_files)).unique().collect_vec();

@@ -141,6 +141,28 @@ fn trusted_file(written: &str) -> Result<(RepoPath, bool)> {
 
 fn program(name: &ReviewerName, entry: &ReviewerTable) -> Result<Program> {
     match (&entry.ready_made, &entry.command, &entry.endpoint) {
+        (None, None, None) if entry.acp.is_some() => {
+            let words: Vec<_> = entry.acp.iter().chain(&entry.args).flatten().cloned().collect();
+            let is_installed =
+                |name: &String| !name.is_empty() && (!name.contains('/') || name.starts_with('/'));
+            ensure!(
+                words.first().is_some_and(is_installed),
+                "`acp` names a program on PATH, or one by its full path"
+            );
+            let is_in_checkout = |at: usize| std::path::Path::new(&words[at]).is_relative();
+            ensure!(
+                !script_position(&words).is_some_and(is_in_checkout),
+                "`acp` names a script by its full path"
+            );
+            ensure!(
+                entry.model.is_none(),
+                "ACP has no option for the model: give the agent's own in `args`"
+            );
+            Ok(Program::Acp { words })
+        }
+        _ if entry.acp.is_some() => {
+            bail!("give only one of `use`, `command`, `acp` and `endpoint`")
+        }
         (ready_made, None, None) => {
             let wanted = ready_made.as_deref().unwrap_or(name.as_str());
             if let Some(keys) = &entry.linter {
@@ -173,7 +195,7 @@ fn program(name: &ReviewerName, entry: &ReviewerTable) -> Result<Program> {
 /// A key that would do nothing for this program is a mistake.
 fn check_keys(entry: &ReviewerTable, program: &Program) -> Result<()> {
     let is_endpoint = matches!(program, Program::Endpoint { .. });
-    let is_model = is_endpoint || matches!(program, Program::Agent(_));
+    let is_model = program.is_model();
     let is_command = matches!(program, Program::Command { .. });
     let takes_arguments = !is_endpoint && *program != Program::Builtin;
     ensure!(is_model || entry.model.is_none(), "`model` is only for an agent or an endpoint");
@@ -227,7 +249,7 @@ fn check_variable(name: &str) -> Result<()> {
 fn kind(program: &Program, exhaustive: Option<bool>) -> Result<ReviewerKind> {
     let is_exhaustive = match program {
         Program::Builtin | Program::Linter(_) => true,
-        Program::Agent(_) | Program::Endpoint { .. } => false,
+        Program::Agent(_) | Program::Acp { .. } | Program::Endpoint { .. } => false,
         Program::Command { .. } => exhaustive.unwrap_or(false),
     };
     ensure!(exhaustive.is_none_or(|it| it == is_exhaustive), "`exhaustive` is only for a command");

@@ -12,6 +12,7 @@ pub struct CiJob {
     /// The pull request by its number, since two forks may use one branch name. Else the branch.
     pub change: Option<String>,
     pub pull: Option<u64>,
+    pub title: Option<String>,
     pub subject: JobSubject,
     /// Whether the job has the repository's secrets, and the code may be a stranger's.
     pub is_exposed: bool,
@@ -57,7 +58,10 @@ impl CiJob {
             .into_iter()
             .chain(["GITLAB_CI", "CI_COMMIT_BRANCH"])
             .any(|name| variable(name).is_some());
-        if is_gitlab { Self::on_gitlab(variable) } else { Self::on_github(variable, event) }
+        let job =
+            if is_gitlab { Self::on_gitlab(variable) } else { Self::on_github(variable, event) };
+        let title = event.pointer("/pull_request/title").and_then(Value::as_str).map(String::from);
+        Self { title: title.or_else(|| variable("CI_MERGE_REQUEST_TITLE")), ..job }
     }
 
     /// Gitea's and Forgejo's runners set the same variables.
@@ -74,6 +78,7 @@ impl CiJob {
                 pull: entry.and_then(|it| it.split('-').next()?.parse().ok()),
                 subject: JobSubject::Queued,
                 is_exposed: false,
+                title: None,
             };
         }
         let checked_out = reference.strip_prefix("refs/pull/");
@@ -94,6 +99,7 @@ impl CiJob {
             pull,
             subject: if is_elsewhere { JobSubject::PullElsewhere(tip) } else { JobSubject::Pull },
             is_exposed: is_elsewhere && (from.is_null() || from != to),
+            title: None,
         }
     }
 
@@ -114,6 +120,7 @@ impl CiJob {
             pull,
             subject: JobSubject::Pull,
             is_exposed: false,
+            title: None,
         }
     }
 

@@ -4,6 +4,7 @@ mod read;
 pub mod write;
 
 pub use read::{
-    REPORT_LIMIT, ReadError, ReviewedFiles, Root, answer_schema, compile_line_pattern, read,
-    read_answer, report_schema,
+    REPORT_LIMIT, ReadError, ReviewedFiles, Root, answer_schema, compile_line_pattern,
+    is_whole_answer, read, read_answer, read_verdicts, repeated_mark, report_schema, stated_usage,
+    verdicts_schema,
 };

@@ -38,10 +38,9 @@ pub fn new_run(
             )?)?));
         }
     }
-    let mut nonce = [0; 16];
-    getrandom::fill(&mut nonce).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
+    let nonce = random_id()?;
     let request =
-        [reviewer.as_str().as_bytes(), keys.snapshot.as_ref(), keys.diff.as_ref(), &nonce];
+        [reviewer.as_str().as_bytes(), keys.snapshot.as_ref(), keys.diff.as_ref(), nonce.as_ref()];
     Ok(Run {
         id: RunId::of(request),
         reviewer: reviewer.clone(),
@@ -59,6 +58,12 @@ pub fn new_run(
         suppressed: 0,
         coverage: Default::default(),
     })
+}
+
+pub fn random_id() -> Result<RunId> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
+    Ok(RunId::of([bytes]))
 }
 
 /// The commits of a scope, or one step if the graph does not connect its ends.

@@ -18,6 +18,7 @@ pub mod keys;
 mod locate;
 mod origins;
 mod reachability;
+mod recheck;
 mod references;
 mod rewrites;
 mod search;
@@ -33,6 +34,7 @@ pub use judging::{
 };
 pub use locate::{Addressed, Located, judgment_of, locate, thread_now, thread_set_of, threads_now};
 pub use reachability::Reachability;
+pub use recheck::{Questions, Rechecking, Said, Wanted, known_answers};
 pub use references::References;
 pub use rewrites::note_rewrites;
 pub use search::{ByReviewer, Earlier, predecessors};

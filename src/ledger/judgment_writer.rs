@@ -15,8 +15,8 @@ use super::format::{
 };
 use super::resolved::ResolvedUpdate;
 use crate::model::{
-    Cause, Claim, Entry, Judgment, RecordId, RepoPath, Ruling, RunId, ShortHash, Source, Text,
-    Thread, ThreadId,
+    Claim, Entry, Judgment, RecordId, RepoPath, Ruling, RunId, ShortHash, Source, Text, Thread,
+    ThreadId,
 };
 
 /// One thread in this many starts a chunk.
@@ -59,7 +59,7 @@ impl Writer<'_> {
         };
         let closed =
             ResolvedUpdate::new(self, &judgment.reviewer, replaced).update(kept, "", closed)?;
-        self.only_joins &= judgment.cause == Cause::Join;
+        self.only_joins &= judgment.is_join();
         let stored = JudgmentRecord { about: judgment.clone(), entry_pages, closed, live };
         self.add(&stored, None, judgment.reviewer.as_str())
     }
@@ -113,7 +113,7 @@ impl Writer<'_> {
         let (of_threads, of_entries) = claims.split_at(threads_claims);
         let chunks = text_chunks(of_threads).map(|chunk| (chunk, false));
         let chunks = chunks.chain(text_chunks(of_entries).map(|chunk| (chunk, true))).collect_vec();
-        let is_join = judgment.cause == Cause::Join;
+        let is_join = judgment.is_join();
         let ids = self.add_each(&chunks, |&(chunk, aside), encoder| {
             let claims = chunk.iter().cloned().map(Some).collect();
             let salt = (!is_join).then(Salt::random).transpose()?;

@@ -32,6 +32,14 @@ impl Ledger {
                 .chain(entries.iter_mut().flat_map(texts_of).map(|it| it.clone()));
             purge.claims.extend(texts.map(|text| stored_at(&text)).collect::<Result<Vec<_>>>()?);
         }
+        // A recheck may have copied a claim, to give it today's excerpt.
+        for recheck in self.rechecks()? {
+            let mut entries = self.entries(recheck.id)?;
+            entries.retain(|entry| entry.relation.prior().is_some_and(is_meant));
+            for text in entries.iter_mut().flat_map(texts_of) {
+                purge.claims.insert(stored_at(text)?);
+            }
+        }
         if finding.is_none() {
             let stored = self.select::<Run>(|tables| tables.at(List::RunsById.at(run)))?;
             purge.records.extend(stored.iter().filter(|it| it.record.id == run).map(|it| it.id));

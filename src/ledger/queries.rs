@@ -147,6 +147,15 @@ impl Ledger {
         Ok(judgments)
     }
 
+    /// The rechecks that hold the answer to one of these questions.
+    pub fn rechecks_answering(&self, keys: &[ShortHash]) -> Result<Vec<Stored<Judgment>>> {
+        Ok(self.at_any(List::JudgmentsByAnswer, keys)?.into_iter().map(about).collect())
+    }
+
+    pub(super) fn rechecks(&self) -> Result<Vec<Stored<JudgmentRecord>>> {
+        self.select(|tables| tables.within(List::JudgmentsByAnswer, EVERYWHERE, None))
+    }
+
     /// Goes through whichever is shorter: the hashes, or the list.
     fn at_any<T: Body>(&self, list: List, hashes: &[impl AsRef<[u8]>]) -> Result<Vec<Stored<T>>> {
         let wanted: Vec<_> = hashes.iter().map(place).sorted_unstable().dedup().collect();

@@ -49,6 +49,9 @@ pub enum Evidence {
     Decision { decision: RecordId },
     CodeHashes { after: Option<ShortHash>, before: Option<ShortHash> },
 
+    // What a judge said at a second look.
+    Judged { judge: super::ReviewerName, verdict: super::JudgeVerdict },
+
     // What contests a dismissal.
     CodeChanged,
     RedactedLineChanged,

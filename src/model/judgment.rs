@@ -26,8 +26,18 @@ pub struct Judgment {
     /// Judgments that it looked at and took nothing from. `sync` does not publish them with it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub passed_over: Vec<RecordId>,
+    /// The judge's answers that it applies. Its cause is then `Join`, which every reader of format 1 knows.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recheck: Option<super::Recheck>,
     pub reviewer: ReviewerName,
     pub snapshot: Snapshot,
+}
+
+impl Judgment {
+    /// Whether it follows from other judgments alone, so that every clone makes the same one.
+    pub fn is_join(&self) -> bool {
+        self.cause == Cause::Join && self.recheck.is_none()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -31,11 +31,14 @@ pub enum TextPosition {
 }
 
 /// What a tool counts its columns and offsets in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum TextUnit {
     Byte,
     Character,
     Utf16,
+    /// Then a position can be trusted only where all units agree.
+    Unknown,
 }
 
 /// An edit as it is stored: whole lines, ended by `\n`. It holds no line number, so it survives a shift.

@@ -20,7 +20,9 @@ mod excerpt;
 mod join;
 mod judge;
 mod line_diff;
+mod outline;
 mod pairing;
+mod recheck;
 mod resolution;
 mod sighting;
 mod source;
@@ -43,7 +45,9 @@ pub use duplicates::same_defects;
 pub use join::{Joined, Predecessor, join};
 pub use judge::judge;
 pub use line_diff::{added_lines, changed_lines};
+pub use outline::Outline;
 pub use pairing::{Signals, Trial, try_weights};
+pub use recheck::{Answered, Asking, Listed, SecondLook, settle};
 pub use sighting::start_thread;
 pub use suggestion::{EditableText, NotApplicable, overlap};
 pub use written::WrittenLines;
@@ -66,6 +70,10 @@ pub trait Code: Sync {
     /// The files of the change on which a thread was first reported, if this clone has them.
     fn first_change(&self, _thread: &Thread) -> Option<Vec<Changed>> {
         None
+    }
+    /// What has changed since a run, if this clone has the code that it saw.
+    fn changed_since(&self, _run: RunId) -> Vec<Changed> {
+        Vec::new()
     }
     /// A file as it was before the change under review.
     fn base_blob(&self, _path: &RepoPath) -> Option<BlobId> {

@@ -13,6 +13,7 @@ mod history;
 mod partial;
 mod patch;
 mod refs;
+mod search;
 pub mod storage;
 mod trees;
 mod uncommitted;

@@ -7,10 +7,13 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::output::{self, Silence};
+use super::process::Output;
 use super::project::{self, InstalledLinks};
 use super::{ReviewJob, binary, environment, trusted};
 use crate::formats::{self, Root};
-use crate::model::{CommitId, Gap, Linter, ListedThread, RepoPath, ReviewerKind, RunId};
+use crate::model::{
+    CommitId, Gap, JudgeAnswer, Linter, ListedThread, Question, RepoPath, ReviewerKind, RunId,
+};
 
 const DIFF_LIMIT: usize = 64 << 20;
 const CONTEXT_LINES: u32 = 3;
@@ -25,6 +28,8 @@ struct Input<'a> {
     guidelines: &'a str,
     open: &'a [ListedThread],
     decided: &'a [ListedThread],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    questions: &'a [Question],
 }
 
 pub(super) fn review(
@@ -32,6 +37,48 @@ pub(super) fn review(
     words: &[String],
     exit_codes: Option<&[i32]>,
 ) -> Result<()> {
+    let (reviewer, (output, gaps)) = (job.reviewer, start(job, words, &[])?);
+    let started = Linter::started_by(words);
+    let linter = started.or_else(|| Linter::called(reviewer.name.as_str()));
+    let report = job.with_root(|root| {
+        let root = Root { prefix: root.prefix.clone(), linter: linter.cloned(), ..*root };
+        match (reviewer.kind, started) {
+            (ReviewerKind::Sampled, _) => formats::read(&output.stdout, &root),
+            (_, Some(_)) => output::read(&output, &root, Silence::Clean),
+            (_, None) => output::read(&output, &root, Silence::CleanIfComplete),
+        }
+    });
+    let verdict = output::accept(&output, &report, |code| match exit_codes {
+        Some(codes) => codes.contains(&code),
+        None => code == 1 || linter.is_some_and(|it| it.finds_with(code)),
+    });
+    if let Ok(mut report) = report {
+        report.gaps.extend(gaps);
+        job.supervisor.spend(report.usage);
+        job.report = Some(report);
+    }
+    verdict
+}
+
+/// As a judge, it gets the usual request with the questions, and only its verdicts are read.
+pub(super) fn recheck(
+    job: &ReviewJob,
+    words: &[String],
+    questions: &[Question],
+) -> Result<Vec<JudgeAnswer>> {
+    let (output, _) = start(job, words, questions)?;
+    let printed = encoding_rs::UTF_8.decode(&output.stdout).0;
+    job.supervisor.spend(formats::stated_usage(&printed));
+    match (output.code()?, formats::read_verdicts(&printed)) {
+        (0, answers) => Ok(answers?),
+        // A reviewer says so that it has findings.
+        (1, Ok(answers)) if !answers.is_empty() => Ok(answers),
+        _ => Err(output.failure()),
+    }
+}
+
+/// Runs it to its end. The gaps are what it could not see.
+fn start(job: &ReviewJob, words: &[String], questions: &[Question]) -> Result<(Output, Vec<Gap>)> {
     let (repo, reviewer) = (job.repo, job.reviewer);
     job.check_out()?;
     let restored = trusted::restore(
@@ -56,6 +103,7 @@ pub(super) fn review(
         guidelines: &job.reviewer.guidelines,
         open: request.open,
         decided: request.decided,
+        questions,
     })?;
     let mut command = prepare(words, &request.checkout.join(reviewer.folder()), &reviewer.env)?;
     environment::prefer(
@@ -65,26 +113,7 @@ pub(super) fn review(
     let turn = is_exhaustive.then(|| job.wait_for_turn(words)).transpose()?;
     let output = job.supervisor.run(command, &input)?;
     drop(turn);
-    let started = Linter::started_by(words);
-    let linter = started.or_else(|| Linter::called(reviewer.name.as_str()));
-    let report = job.with_root(|root| {
-        let root = Root { prefix: root.prefix.clone(), linter: linter.cloned(), ..*root };
-        match (reviewer.kind, started) {
-            (ReviewerKind::Sampled, _) => formats::read(&output.stdout, &root),
-            (_, Some(_)) => output::read(&output, &root, Silence::Clean),
-            (_, None) => output::read(&output, &root, Silence::CleanIfComplete),
-        }
-    });
-    let verdict = output::accept(&output, &report, |code| match exit_codes {
-        Some(codes) => codes.contains(&code),
-        None => code == 1 || linter.is_some_and(|it| it.finds_with(code)),
-    });
-    if let Ok(mut report) = report {
-        report.gaps.extend(gaps.into_iter().chain(restored.gaps));
-        job.supervisor.spend(report.usage);
-        job.report = Some(report);
-    }
-    verdict
+    Ok((output, gaps.into_iter().chain(restored.gaps).collect()))
 }
 
 pub(super) fn prepare(words: &[String], checkout: &Path, env: &[String]) -> Result<Command> {

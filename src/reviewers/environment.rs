@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::model::{RepoPath, Report, names_a_secret};
+use crate::model::{RepoPath, Report, names_a_choice, names_a_secret};
 use crate::redact::MASK;
 
 /// Set for every reviewer, to the id of its run. It marks the processes that belong to the run.
@@ -40,6 +40,13 @@ const BASIC: &[&str] = &[
 /// Shorter values are too likely to be ordinary words.
 const SHORTEST_SECRET: usize = 8;
 
+pub(super) fn is_named(variable: &str, pattern: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(prefix) => variable.starts_with(prefix),
+        None => variable.eq_ignore_ascii_case(pattern),
+    }
+}
+
 /// A command in `folder` with the basic variables and those that `wanted` names, and no others.
 pub(super) fn command<'a>(
     program: impl AsRef<OsStr>,
@@ -47,12 +54,7 @@ pub(super) fn command<'a>(
     wanted: impl IntoIterator<Item = &'a str>,
 ) -> Command {
     let wanted: Vec<_> = BASIC.iter().copied().chain(wanted).collect();
-    let is_wanted = |name: &str| {
-        wanted.iter().any(|it| match it.strip_suffix('*') {
-            Some(prefix) => name.starts_with(prefix),
-            None => name.eq_ignore_ascii_case(it),
-        })
-    };
+    let is_wanted = |name: &str| wanted.iter().any(|pattern| is_named(name, pattern));
     let mut command = Command::new(program);
     command.current_dir(folder).env_clear();
     command.envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_wanted)));
@@ -88,14 +90,14 @@ fn search_path(first: &[PathBuf]) -> std::ffi::OsString {
 pub(super) struct Secrets(Vec<String>);
 
 impl Secrets {
-    /// Those that were handed over by name, and those whose names say that they are secret.
+    /// Those that were handed over by name, but for a region or the like, and those whose names say that they are secret.
     pub fn of<'a>(handed_over: impl IntoIterator<Item = &'a String>) -> Self {
         let handed_over: Vec<_> = handed_over.into_iter().collect();
         let is_secret = |name: &str| {
             let is_proxy = name.to_ascii_uppercase().ends_with("_PROXY");
             // Git passes `-c` settings as GIT_CONFIG_KEY_0 and so on.
             let is_gits = name.starts_with("GIT_CONFIG_KEY_");
-            handed_over.iter().any(|it| it.eq_ignore_ascii_case(name))
+            handed_over.iter().any(|it| it.eq_ignore_ascii_case(name)) && !names_a_choice(name)
                 || is_proxy && !name.eq_ignore_ascii_case("NO_PROXY")
                 || names_a_secret(name) && !is_gits
         };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::agents::{self, Access, Session};
 use super::environment::{self, Secrets};
@@ -12,8 +12,9 @@ use super::models::prompt;
 use super::process::Supervisor;
 use super::project::{self, InstalledLinks};
 use super::{Attempt, End, Watch, command, ending, failure};
+use crate::formats;
 use crate::model::{
-    Agent, Budget, DEFAULT_RETRIES, ListedThread, Reviewer, RunId, Snapshot, Usage, micros,
+    Agent, Budget, DEFAULT_RETRIES, ListedThread, Reviewer, RunId, Snapshot, Usage,
 };
 use crate::repo::Repo;
 
@@ -81,7 +82,7 @@ fn by_agent(
         env: request.env(),
         retries: like.map_or(DEFAULT_RETRIES, |it| it.retries),
     };
-    let prompt = prompt::fix(request.id, request.threads, like.map_or("", |it| &it.guidelines));
+    let prompt = prompt::fix(request.id, request.threads, like.map_or("", |it| &it.guidelines))?;
     let removed = agents::remove_agent_config(repo, request.checkout, request.head.tree)?;
     let answer = session.ask(&prompt);
     for file in removed {
@@ -100,12 +101,6 @@ fn by_command(
     let mut command = command::prepare(words, request.checkout, request.env())?;
     environment::prefer(&mut command, &project::program_folders(repo, &"".into(), &[]));
     let output = supervisor.run(command, input.to_string().as_bytes())?;
-    let printed: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    let usage = &printed["usage"];
-    supervisor.spend(Usage {
-        cost_micros: usage["cost_usd"].as_f64().map(micros),
-        input_tokens: usage["input_tokens"].as_u64(),
-        output_tokens: usage["output_tokens"].as_u64(),
-    });
+    supervisor.spend(formats::stated_usage(&String::from_utf8_lossy(&output.stdout)));
     if output.code()? == 0 { Ok(()) } else { Err(output.failure()) }
 }

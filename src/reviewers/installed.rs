@@ -57,6 +57,7 @@ pub fn diagnose(repo: &Repo, reviewer: &Reviewer) -> Option<Hinted> {
             }
         },
         Program::Agent(agent) => absent(agent.as_str()),
+        Program::Acp { words } => absent(words.first()?),
         Program::Command { words, .. } => {
             let absent = |words: &[String]| setup::outside_files(repo, reviewer, words).is_none();
             let script = crate::model::script_position(words).filter(|_| !absent(&words[..1]));

@@ -36,8 +36,8 @@ pub use trusted::code;
 
 use crate::formats::{ReviewedFiles, Root};
 use crate::model::{
-    CancelReason, ListedThread, Program, RepoPath, Report, Reviewer, RunId, Scope, ShortHash, Tool,
-    TreeId, Usage,
+    CancelReason, JudgeAnswer, ListedThread, Program, Question, RepoPath, Report, Reviewer, RunId,
+    Scope, ShortHash, Tool, TreeId, Usage,
 };
 use crate::redact::redact;
 use crate::repo::{CheckedOut, FileChange, Repo};
@@ -54,10 +54,23 @@ pub struct Request<'a> {
     pub changes: &'a [FileChange],
     pub open: &'a [ListedThread],
     pub decided: &'a [ListedThread],
+    pub context: &'a ChangeContext,
     /// Where the snapshot is checked out, if the reviewer needs its files.
     pub checkout: &'a Path,
     /// The local file that takes its raw output.
     pub log: &'a Path,
+}
+
+/// What a model is told beside the diff.
+#[derive(Default)]
+pub struct ChangeContext {
+    /// The pull request's.
+    pub title: Option<String>,
+    pub messages: Vec<String>,
+    /// Other reviewers' threads in the changed files.
+    pub others: Vec<ListedThread>,
+    /// From the version of the head that was reviewed last, if it has been amended since.
+    pub amended: Vec<FileChange>,
 }
 
 #[derive(Debug)]
@@ -94,6 +107,36 @@ pub trait Watch: Sync {
 }
 
 pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn Watch) -> Attempt {
+    attempt(repo, reviewer, request, watch, |job| job.perform())
+}
+
+/// Has a model or a command answer questions about earlier findings. The attempt has no report.
+pub fn recheck(
+    repo: &Repo,
+    judge: &Reviewer,
+    request: &Request,
+    questions: &[Question],
+    watch: &dyn Watch,
+) -> (Attempt, Vec<JudgeAnswer>) {
+    let mut answers = Vec::new();
+    let attempt = attempt(repo, judge, request, watch, |job| {
+        answers = match &judge.program {
+            Program::Command { words, .. } => command::recheck(job, words, questions)?,
+            _ => models::recheck(job, questions)?,
+        };
+        answers.iter_mut().for_each(|answer| job.secrets.remove_from(&mut answer.reason));
+        Ok(())
+    });
+    (attempt, answers)
+}
+
+fn attempt(
+    repo: &Repo,
+    reviewer: &Reviewer,
+    request: &Request,
+    watch: &dyn Watch,
+    work: impl FnOnce(&mut ReviewJob) -> Result<()>,
+) -> Attempt {
     let secrets = Secrets::of(reviewer.variables());
     let (changes, excluded): (Vec<_>, Vec<_>) =
         request.changes.iter().partition(|change| reviewer.wants(&change.path));
@@ -117,7 +160,7 @@ pub fn review(repo: &Repo, reviewer: &Reviewer, request: &Request, watch: &dyn W
         checked_out: OnceLock::new(),
         report: None,
     };
-    let end = match job.perform() {
+    let end = match work(&mut job) {
         Err(error) => ending(&error, &job.supervisor, &job.secrets),
         Ok(()) if job.report.is_none() => End::NothingToReview,
         Ok(()) => End::Finished,
@@ -161,9 +204,8 @@ impl ReviewJob<'_> {
                 command::review(self, words, exit_codes.as_deref())
             }
             Program::Linter(linter) => linters::review(self, linter),
-            Program::Agent(agent) => agents::review(self, *agent),
-            Program::Endpoint { url, key_env } => {
-                models::endpoint::review(self, url, key_env.as_deref())
+            Program::Agent(_) | Program::Acp { .. } | Program::Endpoint { .. } => {
+                models::review(self)
             }
         }
     }

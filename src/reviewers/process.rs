@@ -124,15 +124,25 @@ impl<'a> Supervisor<'a> {
 
     pub fn listen(
         &self,
-        mut command: Command,
+        command: Command,
         input: &[u8],
         listener: Option<Listener>,
     ) -> Result<Output> {
-        self.check_stop()?;
         // A file, unlike a pipe, cannot block us if the program never reads it.
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input)?;
         stdin.rewind()?;
+        self.converse(command, stdin.into(), listener)
+    }
+
+    /// For a program whose input depends on what it prints.
+    pub fn converse(
+        &self,
+        mut command: Command,
+        stdin: Stdio,
+        listener: Option<Listener>,
+    ) -> Result<Output> {
+        self.check_stop()?;
         command.env(RUN_VARIABLE, self.run.to_string());
         command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = spawn(command)?;

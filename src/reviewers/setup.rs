@@ -29,7 +29,7 @@ pub fn setup(repo: &Repo, reviewer: &Reviewer) -> Result<Option<ShortHash>> {
         Program::Builtin => Ok(Some(ShortHash::of(["builtin", builtin::VERSION]))),
         Program::Linter(linter) => linters::setup(repo, reviewer, linter),
         Program::Command { words, .. } => of_command(repo, reviewer, words),
-        Program::Agent(_) | Program::Endpoint { .. } => Ok(None),
+        Program::Agent(_) | Program::Acp { .. } | Program::Endpoint { .. } => Ok(None),
     }
 }
 

@@ -9,7 +9,7 @@ use super::new_blockers::note_blockers;
 use super::queue::{Queue, QueueGuard};
 use super::reviewer_state::ReviewerState;
 use crate::history::{self, CoveringRuns, Purpose, commits, keys};
-use crate::model::{CancelReason, Ending, Key, Program, Report, ReviewerKind, Run, RunId};
+use crate::model::{CancelReason, Ending, Key, Report, ReviewerKind, Run, RunId};
 use crate::redact::redact;
 use crate::reviewers::end_processes;
 use crate::rules::schedule::{Pause, Reach};
@@ -26,14 +26,14 @@ pub fn conclude(ws: &Workspace, guard: &QueueGuard, request: &JobRequest, run: R
     release(ws, guard, request, id)
 }
 
-/// Ends a job that a reviewer has worked on. Judging a report takes time, so it holds no lock.
-pub fn finish(
+/// Stores the run of a job that a reviewer has worked on. Judging a report takes time, so it holds no lock.
+pub fn record(
     ws: &Workspace,
     queue: &Queue,
     request: &JobRequest,
     run: Run,
     report: Option<Report>,
-) -> Result<()> {
+) -> Result<RunId> {
     pause_after(ws, &queue.lock()?, request, &run)?;
     let may_block = !run.scope.head.dirty && report.iter().any(|it| !it.findings.is_empty());
     let id = store(ws, request, run, report)?;
@@ -41,6 +41,11 @@ pub fn finish(
         let noted = note_blockers(ws, &request.change, &request.reviewer.name);
         log::or_note(&ws.repo, "note blockers for the next commit", noted);
     }
+    Ok(id)
+}
+
+/// Ends a job whose run is stored.
+pub fn leave_queue(ws: &Workspace, queue: &Queue, request: &JobRequest, id: RunId) -> Result<()> {
     let guard = queue.lock()?;
     release(ws, &guard, request, id)?;
     settle_followers(ws, &guard)?;
@@ -113,8 +118,7 @@ fn store(
     );
     run.keys.changes =
         run.keys.changes.into_iter().chain(of_change.into_iter().flatten()).unique().collect();
-    let is_model = matches!(request.reviewer.program, Program::Agent(_) | Program::Endpoint { .. });
-    let purpose = if is_model && run.scope.base.is_some() {
+    let purpose = if request.reviewer.program.is_model() && run.scope.base.is_some() {
         Purpose::ReviewOfChange
     } else {
         Purpose::Review

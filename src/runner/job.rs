@@ -23,6 +23,12 @@ pub struct JobRequest {
     pub force: bool,
     pub trigger: Trigger,
     pub asked: Timestamp,
+    /// Who rechecks threads after the run, for all but agents and endpoints.
+    #[serde(default)]
+    pub judge: Option<Box<Reviewer>>,
+    /// The pull request's title.
+    #[serde(default)]
+    pub title: Option<String>,
     /// The work tree that it came from.
     pub dir: OsString,
 }
@@ -47,7 +53,20 @@ impl JobRequest {
         asked: Timestamp,
     ) -> Result<Self> {
         let (setup, dir) = (reviewers::setup(&ws.repo, &reviewer)?, ws.repo.home_dir().into());
-        Ok(Self { reviewer, setup, goal, change, force: false, trigger, asked, dir })
+        // A judge that cannot be started is among the settings' warnings, and holds up no review.
+        let judge = ws.settings()?.judge().ok().flatten().cloned().map(Box::new);
+        Ok(Self {
+            judge,
+            title: None,
+            reviewer,
+            setup,
+            goal,
+            change,
+            force: false,
+            trigger,
+            asked,
+            dir,
+        })
     }
 
     pub fn is_from_hook(&self) -> bool {

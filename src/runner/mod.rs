@@ -9,6 +9,7 @@
 
 mod activity;
 mod checkouts;
+mod context;
 mod control;
 mod detach;
 mod ending;
@@ -23,6 +24,7 @@ mod monitor;
 mod new_blockers;
 mod plan;
 mod queue;
+mod recheck;
 mod relevance;
 mod review;
 mod reviewer_state;
@@ -41,6 +43,7 @@ pub use job::{Goal, JobRequest};
 pub use new_blockers::take_new_blockers;
 pub use plan::plan;
 pub use queue::Queue;
+pub use recheck::{RecheckJob, Rechecked};
 pub use reviewer_state::ReviewerState;
 pub use view::RunViewer;
 pub use worker::{WORKER_COMMAND, work};

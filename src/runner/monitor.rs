@@ -15,7 +15,8 @@ const TICK: Duration = Duration::from_secs(1);
 
 pub struct Monitor<'a> {
     pub queue: &'a Queue,
-    pub lease: &'a Lease,
+    /// That of its job, if it is one.
+    pub lease: Option<&'a Lease>,
     pub run: RunId,
     pub budget: Budget,
     /// How long the reviewer may give no sign of life.
@@ -56,7 +57,7 @@ impl Watch for Monitor<'_> {
         let now = (self.clock)();
         let before = std::mem::replace(&mut self.seen.lock().active, now);
         if now.as_secs() != before.as_secs() {
-            self.lease.touch();
+            self.lease.inspect(|lease| lease.touch());
         }
     }
 
@@ -110,7 +111,7 @@ mod tests {
         let seconds = AtomicU64::new(0);
         let monitor = Monitor {
             queue: &queue,
-            lease: &lease,
+            lease: Some(&lease),
             run,
             note_spending: &|total| Some(Spend::of(&[total])),
             spend: Mutex::default(),

@@ -8,16 +8,17 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::checkouts::Checkout;
-use super::ending::{cancellation, finish};
+use super::ending::{cancellation, leave_queue, record};
 use super::job::Job;
-use super::log;
 use super::monitor::Monitor;
 use super::relevance::Relevance;
 use super::reviewer_state::ReviewerState;
 use super::worker::Worker;
+use super::{context, log, recheck};
 use crate::history::{self, Closed, Purpose, References, ThreadList};
 use crate::model::{
-    Change, Ending, ListedThread, Outcome, Program, RepoPath, Report, ReviewerKind, Run, Usage,
+    Change, Ending, ListedThread, Outcome, Program, RepoPath, Report, ReviewerKind, Run,
+    VerdictKind,
 };
 use crate::repo::FileChange;
 use crate::reviewers::{self, Attempt, End, Request, Watch};
@@ -51,7 +52,18 @@ impl Review<'_> {
             review.references();
         }
         let unswept = checkout.hand_on();
-        finish(ws, worker.queue, &job.request, run, report)?;
+        let verdicts = report.iter().flat_map(|report| &report.verdicts);
+        let confirmed =
+            verdicts.filter(|it| it.verdict == VerdictKind::Present && !it.thread.is_empty());
+        let confirmed = confirmed.map(|it| it.thread.clone()).collect();
+        let is_completed = run.ending.outcome().is_some();
+        let id = record(ws, worker.queue, &job.request, run, report)?;
+        // The job stays on the queue meanwhile, so whoever waits for it sees what the judge said.
+        if is_completed {
+            let rechecked = recheck::after_run(worker, &job.request, confirmed);
+            log::or_note(&ws.repo, "recheck doubtful threads", rechecked);
+        }
+        leave_queue(ws, worker.queue, &job.request, id)?;
         if let Some(checkout) = unswept {
             // A process that the reviewer left behind could write in the checkout after the sweep.
             reviewers::end_processes(worker.id);
@@ -183,7 +195,12 @@ impl Review<'_> {
             threads.iter().cloned().partition(|it| it.state.is_active());
         queue.prune_logs()?;
         let (checkout, log) = (&self.checkout.path, &queue.log_file(run.id));
+        let context = match reviewer.program.is_model() {
+            true => context::gather(ws, &self.job.request, &self.job.request.change, &run.scope)?,
+            false => Default::default(),
+        };
         let request = Request {
+            context: &context,
             run: *id,
             scope: &run.scope,
             changes,
@@ -193,16 +210,11 @@ impl Review<'_> {
             log,
         };
         let (relevance, start) = (Relevance::of(ws, queue, self.job)?, Instant::now());
-        let note_spending = |total: Usage| {
-            let now = Timestamp::now();
-            let state = ReviewerState::edit(ws, &queue.lock()?, &reviewer.name, |state| {
-                state.note(run.id, total, now)
-            })?;
-            Ok(state.spent_today(now))
-        };
+        let note_spending =
+            |total| ReviewerState::note_spending(ws, queue, &reviewer.name, run.id, total);
         let monitor = Monitor {
             queue,
-            lease,
+            lease: Some(lease),
             run: *id,
             budget: reviewer.budget,
             patience: Duration::from_secs(reviewer.inactive_seconds),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{self, Durability};
 use super::log;
-use super::queue::QueueGuard;
+use super::queue::{Queue, QueueGuard};
 use crate::history::commits::Floors;
 use crate::model::Spend;
 use crate::model::{Change, ReviewerName, RunId, Snapshot, Usage};
@@ -76,6 +76,19 @@ impl ReviewerState {
             files::write(&path, &state, Durability::Synced)?;
         }
         Ok(state)
+    }
+
+    /// Writes down a call's total so far, and returns the day's.
+    pub(super) fn note_spending(
+        ws: &Workspace,
+        queue: &Queue,
+        reviewer: &ReviewerName,
+        run: RunId,
+        total: Usage,
+    ) -> Result<Spend> {
+        let now = Timestamp::now();
+        Ok(Self::edit(ws, &queue.lock()?, reviewer, |state| state.note(run, total, now))?
+            .spent_today(now))
     }
 
     /// For a damaged file. Other people's runs may count too, which errs on the side of spending less.

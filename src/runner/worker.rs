@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::detach::detach;
-use super::ending::{cancellation, conclude, finish};
+use super::ending::{cancellation, conclude, leave_queue, record};
 use super::intake::process_queue;
 use super::job::{Job, JobRequest, Stage};
 use super::log;
@@ -98,7 +98,13 @@ impl Worker<'_> {
     ) -> Result<()> {
         let cause = printable(&redact(&format!("{error:#}"))).into_owned();
         run.usage = ReviewerState::load(self.ws, &run.reviewer)?.usage(self.id);
-        finish(self.ws, self.queue, &request, run.with_ending(Ending::Failed { cause }), None)
+        let run = run.with_ending(Ending::Failed { cause });
+        leave_queue(
+            self.ws,
+            self.queue,
+            &request,
+            record(self.ws, self.queue, &request, run, None)?,
+        )
     }
 
     /// `None` if the job turns out not to need a reviewer, or has been taken off the queue.

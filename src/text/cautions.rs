@@ -19,6 +19,7 @@ impl Program {
             Self::Agent(Agent::Opencode) => {
                 "sends code to the provider that opencode is set up for".into()
             }
+            Self::Acp { .. } => "sends code to that agent's provider; check that the agent asks before it writes or executes".into(),
             Self::Endpoint { url, .. } => format!("sends code to {url}"),
         })
     }

@@ -54,6 +54,7 @@ impl fmt::Display for Evidence {
             Self::CodeHashes { before, after } => {
                 write!(f, "code {} to {}", hash(before), hash(after))
             }
+            Self::Judged { judge, verdict } => write!(f, "rechecked by {judge}: {verdict}"),
             Self::CodeChanged => f.write_str("its code changed in substance"),
             Self::RedactedLineChanged => f.write_str("its redacted line may have changed"),
             Self::SeverityRose { from, to } => write!(f, "severity rose from {from} to {to}"),

@@ -70,6 +70,9 @@ pub struct AddReviewer {
     /// The model of an agent or an endpoint
     #[arg(long, conflicts_with = "command")]
     model: Option<String>,
+    /// CMD starts an agent that speaks the Agent Client Protocol, as `copilot --acp` does
+    #[arg(long, requires = "command", conflicts_with = "exhaustive")]
+    acp: bool,
     /// Hand it this variable too
     #[arg(long, value_name = "VARIABLE")]
     env: Vec<String>,
@@ -139,9 +142,11 @@ impl AddReviewer {
             model,
             env,
             command,
+            acp,
         } = self;
         let new = NewReviewer {
             command,
+            acp,
             endpoint,
             ready_made,
             dir,

@@ -54,6 +54,7 @@ impl Arguments {
             reviewers: self.reviewers,
             change: self.change,
             force: self.force,
+            title: None,
         };
         ws.settings()?.warnings.iter().for_each(|warning| console.warn(warning));
         let mut views = runs::request(ws, &request)?;

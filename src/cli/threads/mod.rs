@@ -5,6 +5,7 @@ mod check;
 mod decide;
 mod findings;
 mod import;
+mod recheck;
 mod reconcile;
 mod rows;
 mod show;
@@ -43,6 +44,8 @@ pub enum Command {
     Link(write::Link),
     /// Say that a finding is not the defect that it was linked to
     Unlink(write::Unlink),
+    /// Ask the judge whether doubtful threads are fixed
+    Recheck(recheck::Arguments),
     /// Store every missing judgment, and print a run's
     Reconcile(reconcile::Arguments),
     /// Gate a change: exit 1 if it has blockers, and 3 if it is not reviewed
@@ -63,6 +66,7 @@ impl Command {
             Self::Add(arguments) => arguments.run(console),
             Self::Link(arguments) => arguments.run(console),
             Self::Unlink(arguments) => arguments.run(console),
+            Self::Recheck(arguments) => arguments.run(console),
             Self::Reconcile(arguments) => arguments.run(console),
             Self::Check(arguments) => arguments.run(console),
             Self::Import(arguments) => arguments.run(console),

@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 use super::Result;
 use super::collector::Collector;
 use super::values::{self, BoundedList, Item, Number, Str};
-use crate::model::{Reported, Severity};
+use crate::model::TextPosition::Column;
+use crate::model::{Replaced, Replacement, Reported, Severity, TextUnit};
 
 #[derive(Deserialize)]
 pub struct CargoEvent<'a> {
@@ -35,6 +36,8 @@ struct Remark<'a> {
     #[serde(borrow)]
     message: Str<'a>,
     level: Str<'a>,
+    #[serde(default)]
+    spans: BoundedList<CargoSpan<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +61,8 @@ struct CargoSpan<'a> {
     column_end: Number,
     label: Option<Str<'a>>,
     expansion: Option<&'a RawValue>,
+    suggested_replacement: Option<Str<'a>>,
+    suggestion_applicability: Option<Str<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -110,6 +115,10 @@ impl<'a> Build<'a> {
         let remarks = remarks.map(|remark| format!("{}: {}", &*remark.level, &*remark.message));
         let severity = values::severity(&diagnostic.level).unwrap_or(Severity::High);
         let finding = Reported {
+            edits: place
+                .as_ref()
+                .and_then(|it| edits(&diagnostic.children, it))
+                .unwrap_or_default(),
             body: label.into_iter().chain(remarks).join("\n"),
             path: place.as_ref().and_then(|place| collector.paths.note(&place.file_name)),
             span: place.and_then(|it| {
@@ -120,6 +129,29 @@ impl<'a> Build<'a> {
         };
         collector.add(finding)
     }
+}
+
+/// The first suggestion that is whole code, in the file of its diagnostic.
+fn edits(remarks: &[Remark], place: &CargoSpan) -> Option<Vec<Replacement>> {
+    let edit = |span: &CargoSpan| {
+        let is_code = matches!(
+            span.suggestion_applicability.as_deref()?,
+            "MachineApplicable" | "MaybeIncorrect"
+        );
+        let from = Column(span.line_start.0?, span.column_start.0?);
+        let of = Replaced::Between(
+            from,
+            Column(span.line_end.0?, span.column_end.0?),
+            TextUnit::Character,
+        );
+        let text = span.suggested_replacement.as_deref()?.to_owned();
+        (is_code && span.file_name == place.file_name).then_some(Replacement { of, text })
+    };
+    let fix = |remark: &Remark| remark.spans.iter().map(edit).collect::<Option<Vec<_>>>();
+    // Several at one place are alternatives.
+    let is_one_fix =
+        |edits: &Vec<Replacement>| !edits.is_empty() && edits.iter().map(|it| &it.of).all_unique();
+    remarks.iter().filter_map(fix).find(is_one_fix)
 }
 
 /// Follows a diagnostic out of other crates' macros, to the workspace's code that used them.

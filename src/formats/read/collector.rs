@@ -144,6 +144,8 @@ impl<'r> Collector<'r> {
             || cell.is_some() || self.knowledge.linters().any(|it| it.counts_notebook_code);
         if finding.path.as_ref().is_some_and(|it| it.as_str().ends_with(".ipynb")) && counts_code()
         {
+            // Its positions count in a cell's code, which the file holds as JSON.
+            finding.edits.clear();
             self.in_notebooks.push((self.findings.len(), cell));
         }
         self.findings.push(finding);

@@ -62,6 +62,10 @@ impl Knowledge {
         own.or_else(|| values::severity(word)).or_else(|| values::abbreviated_severity(word))
     }
 
+    pub fn unit(&self) -> Option<crate::model::TextUnit> {
+        self.linters[0].counts_in
+    }
+
     pub fn unstated_level(&self) -> Severity {
         self.linters[0].unstated_level.unwrap_or(Severity::Medium)
     }

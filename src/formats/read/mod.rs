@@ -1,5 +1,6 @@
 //! Reads a report of any known format, which it recognises from the content.
 
+mod answer;
 mod cargo;
 mod checkstyle;
 mod collector;
@@ -22,11 +23,13 @@ mod values;
 use crate::model::{Report, ReviewerKind};
 use crate::redact::redact;
 use crate::text::Hinted;
+use answer::after_thinking;
+pub use answer::{is_whole_answer, read_verdicts, repeated_mark, stated_usage};
 use collector::Collector;
 use lines::TextKind;
 pub use lines::patterns::compile as compile_line_pattern;
 pub use paths::{ReviewedFiles, Root};
-pub use schema::{answer_schema, report_schema};
+pub use schema::{answer_schema, report_schema, verdicts_schema};
 
 /// The largest report, in bytes.
 pub const REPORT_LIMIT: usize = 1 << 30;
@@ -75,7 +78,10 @@ pub fn read(bytes: &[u8], root: &Root) -> Result<Report> {
     }
     let (text, ..) =
         checkstyle::declared_encoding(bytes).unwrap_or(encoding_rs::UTF_8).decode(bytes);
-    let text = after_thinking(&text);
+    // A linter may quote the tag that ends a model's thoughts.
+    let may_think = text.trim_start().starts_with("<think>")
+        || text.contains("</think>") && text.contains("\"findings\"");
+    let text = if may_think { after_thinking(&text) } else { &text };
     let mut collector = Collector::new(root);
     let beside_xml = checkstyle::read(text, &mut collector)?;
     let rest = beside_xml.as_deref().unwrap_or(text);
@@ -131,14 +137,6 @@ fn finish_beside(prose: &Prose, mut collector: Collector) -> Result<Report> {
             "the output holds no report with \"complete\": true, only an empty one and: {words}"
         ))),
         None => Ok(report),
-    }
-}
-
-/// A reasoning model may draft reports before it answers.
-fn after_thinking(text: &str) -> &str {
-    match text.trim_start().strip_prefix("<think>") {
-        Some(thoughts) => thoughts.split_once("</think>").unwrap_or_default().1,
-        None => text,
     }
 }
 

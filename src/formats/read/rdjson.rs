@@ -6,7 +6,8 @@ use serde_json::value::RawValue;
 use super::Result;
 use super::collector::Collector;
 use super::values::{self, BoundedList, Item, Position, Str};
-use crate::model::{Reported, Severity};
+use crate::model::TextPosition::Column;
+use crate::model::{Replaced, Replacement, Reported, Severity, TextUnit};
 
 #[derive(Deserialize)]
 pub struct RdjsonReport<'a> {
@@ -32,6 +33,14 @@ pub struct RdjsonDiagnostic<'a> {
     severity: Option<&'a RawValue>,
     source: Option<RdjsonSource<'a>>,
     code: Option<RdjsonCode>,
+    suggestions: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Suggestion {
+    range: Range,
+    #[serde(default)]
+    text: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -78,13 +87,34 @@ fn add(
     let stated = diagnostic.severity.and_then(severity).or(default);
     let severity = collector.severity(rule.as_deref(), stated);
     let location = diagnostic.location.unwrap_or_default();
+    let unit = collector.knowledge.unit().unwrap_or(TextUnit::Byte);
     let finding = Reported {
         path: location.path.and_then(|path| collector.paths.note(&path)),
         span: location.range.and_then(|range| values::span_between(range.start, range.end)),
         rule,
+        edits: diagnostic.suggestions.and_then(|it| edits(it, unit)).unwrap_or_default(),
         ..Reported::new(diagnostic.message, severity)
     };
     collector.add(finding)
+}
+
+/// A fix that cannot be read costs only itself.
+fn edits(suggestions: &RawValue, unit: TextUnit) -> Option<Vec<Replacement>> {
+    let edit = |Suggestion { range, text }| {
+        let span = values::span_between(range.start, range.end)?;
+        let of = match (span.column, span.end_column) {
+            (None, None) => Replaced::Lines(span.line, span.end_line),
+            (column, end) => {
+                let from = Column(span.line, column.unwrap_or(1));
+                // Without an end, the range is empty.
+                let to =
+                    Column(span.end_line, end.or(column.filter(|_| span.end_line == span.line))?);
+                Replaced::Between(from, to, unit)
+            }
+        };
+        Some(Replacement { of, text })
+    };
+    serde_json::from_str::<Vec<Suggestion>>(suggestions.get()).ok()?.into_iter().map(edit).collect()
 }
 
 /// Protocol buffers write an enum as its name or as its number.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Severity, VerdictKind};
+use crate::model::{JudgeVerdict, Severity, VerdictKind};
 
 fn text(description: &str) -> Value {
     json!({"type": ["string", "null"], "description": description})
@@ -53,22 +53,39 @@ fn verdict_properties() -> Value {
 }
 
 /// Every property is required and no other is allowed, as structured output demands.
+fn strict(properties: Value) -> Value {
+    let required: Vec<_> = properties.as_object().into_iter().flatten().map(|it| it.0).collect();
+    json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
+}
+
+fn mark() -> Value {
+    json!({"type": "string", "description": "The mark on the first line of the request."})
+}
+
 pub fn answer_schema() -> Value {
-    let strict = |properties: Value| {
-        let required: Vec<_> =
-            properties.as_object().into_iter().flatten().map(|it| it.0).collect();
-        json!({
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "additionalProperties": false,
-        })
-    };
     strict(json!({
+        "mark": mark(),
         "findings": {"type": "array", "items": strict(finding_properties())},
         "verdicts": {"type": "array", "items": strict(verdict_properties())},
         "complete": complete(),
     }))
+}
+
+/// Of a judge's answer.
+pub fn verdicts_schema() -> Value {
+    let verdict = json!({
+        "thread": {"type": "string", "description": "The id of a question."},
+        "reason": {"type": "string"},
+        "verdict": {"type": "string", "enum": JudgeVerdict::ALL},
+        "path": text("For a defect that has moved: its file."),
+        "quote": text("For a defect that has moved: its line, copied exactly."),
+    });
+    strict(json!({"mark": mark(), "verdicts": {"type": "array", "items": strict(verdict)}}))
 }
 
 pub fn report_schema() -> Value {

@@ -7,7 +7,9 @@ use serde_json::Value;
 use super::collector::Collector;
 use super::values::{self, Number};
 use super::{Result, unreadable};
-use crate::model::{JsonShape, Linter, Reported, Severity};
+use crate::model::{
+    JsonShape, Linter, Replaced, Replacement, Reported, Severity, TextPosition, TextUnit,
+};
 
 /// A value, after the objects and lists that hold it.
 type Trail<'v> = Vec<&'v Value>;
@@ -82,10 +84,29 @@ fn add(
         ),
         rule,
         suppressed: silenced.map(String::from),
+        edits: edits(trail, shape, collector.knowledge.unit()).unwrap_or_default(),
         ..Reported::new(title, severity)
     };
     let path = text(trail, &shape.path).and_then(|path| collector.paths.note(&path));
     collector.add_in_cell(Reported { path, ..finding }, number(&shape.cell, None).0)
+}
+
+fn edits(trail: &Trail, shape: &JsonShape, unit: Option<TextUnit>) -> Option<Vec<Replacement>> {
+    let (finding, shape) = (trail.last()?, shape.edits.as_ref()?);
+    let edit = |trail: &Trail| {
+        let edit = trail.last()?;
+        let number = |key: &Option<String>| at(edit, key.as_deref()?)?.as_u64()?.try_into().ok();
+        let position = |offset, line, column| {
+            let by_line = || Some(TextPosition::Column(number(line)?, number(column)?));
+            number(offset).map(TextPosition::Offset).or_else(by_line)
+        };
+        let from = position(&shape.offset, &shape.line, &shape.column)?;
+        let to = position(&shape.end_offset, &shape.end_line, &shape.end_column)?;
+        let of = Replaced::Between(from, to, unit.unwrap_or(TextUnit::Unknown));
+        Some(Replacement { of, text: at(edit, &shape.text)?.as_str()?.into() })
+    };
+    let mut lists = shape.at.iter().map(|keys| select(finding, keys));
+    lists.find(|list| !list.is_empty())?.iter().map(edit).collect()
 }
 
 fn select<'v>(top: &'v Value, keys: &str) -> Vec<Trail<'v>> {

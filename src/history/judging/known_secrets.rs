@@ -7,6 +7,7 @@ use crate::history::thread_set::{SnapshotCode, rank};
 use crate::ledger::Ledger;
 use crate::model::{Change, Finding, RecordId, Reported, RunId, Severity, Source, Thread};
 use crate::reconcile::{self, Code};
+use crate::redact::Redactor;
 use crate::workspace::Workspace;
 
 /// Fewer threads than this are read sooner than a memo is written.
@@ -44,6 +45,14 @@ impl KnownSecrets {
             }
         }
         Ok(Self(pointers))
+    }
+
+    /// Takes these secrets out of any text.
+    pub fn redactor(&self, code: &dyn Code) -> Redactor {
+        Redactor::for_report(&self.0, |path, line| {
+            let text = code.text(code.blob_at(path)?)?;
+            text.lines().nth(line.checked_sub(1)? as usize).map(String::from)
+        })
     }
 
     /// Anchors a report with these secrets taken out of it.

@@ -122,6 +122,17 @@ impl Code for SnapshotCode<'_> {
         })
     }
 
+    fn changed_since(&self, run: RunId) -> Vec<Changed> {
+        let changed = |then: Snapshot| {
+            let code = can_compare(&self.ws.repo, then)?
+                .then(|| Self::between(self.ws, then.tree, self.tree));
+            Ok(code.transpose()?.map(|code| code.changed))
+        };
+        self.run(run)
+            .and_then(|run| self.noting_failure(changed(run.scope.head)))
+            .unwrap_or_default()
+    }
+
     fn base_blob(&self, path: &RepoPath) -> Option<BlobId> {
         self.noting_failure(self.ws.repo.blob_at(self.base?, path))
     }

@@ -20,7 +20,7 @@ use super::rewrites::Rewrites;
 use super::search::{Earlier, commit_patch, edit_key, predecessors};
 use crate::ledger::Writer;
 use crate::model::{
-    Ancestry, Cause, Change, Entry, FindingRef, Judgment, Lineage, RecordId, RepoPath,
+    Ancestry, Cause, Change, Entry, FindingRef, Judgment, Lineage, Recheck, RecordId, RepoPath,
     ReviewerKind, ReviewerName, Ruling, Run, ShortHash, Thread,
 };
 use crate::reconcile;
@@ -63,6 +63,7 @@ pub struct ThreadSet<'a> {
     /// The judgment that holds the resolved threads which were not loaded, and the paths that were.
     unloaded: Option<(RecordId, BTreeSet<RepoPath>)>,
     pub change: Change,
+    recheck: Option<Recheck>,
     ws: &'a Workspace,
 }
 
@@ -99,6 +100,7 @@ impl<'a> ThreadSet<'a> {
             passed_over: Vec::new(),
             unloaded: None,
             change: change.clone(),
+            recheck: None,
             ws,
         };
         set.load_threads(closed, access)?;
@@ -132,6 +134,18 @@ impl<'a> ThreadSet<'a> {
         let ruling = Ruling { entries, threads: std::mem::take(&mut self.threads) };
         let kind = self.run().map_or(ReviewerKind::Sampled, |run| run.reviewer_kind);
         self.store(writer, cause, self.lineage(kind, &ruling.threads)?, ruling)
+    }
+
+    /// Adds the judgment of a second look, which also holds the join that the threads came from.
+    pub fn amend_by_recheck(
+        mut self,
+        writer: &mut Writer,
+        recheck: Recheck,
+        entries: Vec<Entry>,
+    ) -> Result<()> {
+        let entries = self.join.take().into_iter().flatten().chain(entries).collect();
+        self.recheck = Some(recheck);
+        self.amend(writer, Cause::Join, entries)
     }
 
     /// What lets later code find a judgment that holds these threads.
@@ -192,6 +206,7 @@ impl<'a> ThreadSet<'a> {
             follows: ids(follows),
             lineage,
             passed_over: self.passed_over.clone(),
+            recheck: self.recheck.clone(),
             reviewer: self.reviewer.clone(),
             snapshot: self.change.head,
         };

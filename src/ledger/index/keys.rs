@@ -29,6 +29,8 @@ pub enum List<'a> {
     /// Accounts, by the threads that they resolve.
     Resolutions,
     JudgmentsByAccount,
+    /// Rechecks, by the questions that they answer.
+    JudgmentsByAnswer,
     JudgmentsByCause,
     JudgmentsByChangePatch,
     JudgmentsByCommit,
@@ -74,6 +76,7 @@ impl List<'_> {
             Self::Corrections => 13,
             Self::JudgmentsByLine => 19,
             Self::DecisionsByLine => 20,
+            Self::JudgmentsByAnswer => 27,
             Self::Arrivals(kind) => 32 + kind as i64,
             Self::Commits(Some(remote)) => place(remote),
             Self::RunsByTree(reviewer) => named("tree", reviewer.as_str()),
@@ -133,6 +136,8 @@ pub fn of_judgment(filed: &JudgmentRecord) -> Vec<Link> {
         links.push(List::Corrections.at(record));
     }
     links.extend(filed.entry_pages.iter().map(|account| List::JudgmentsByAccount.at(account)));
+    let answers = judgment.recheck.iter().flat_map(|it| &it.answers);
+    links.extend(answers.map(|(key, _)| List::JudgmentsByAnswer.at(key)));
     links.extend(judgment.follows.iter().map(|it| List::JudgmentsByFollowed.at(it)));
     links.extend(lineage.lines.iter().map(|it| List::JudgmentsByLine.at(it)));
     links.extend(lineage.change_patch.map(|key| List::JudgmentsByChangePatch.at(key)));

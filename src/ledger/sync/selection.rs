@@ -172,7 +172,7 @@ impl<'a> Selection<'a> {
         self.send_ids(parts.flatten_ok().collect::<Result<Vec<_>>>()?)?;
         ledger.closed_slots(judgments.iter().map(|it| &it.closed), |part| self.send_id(part))?;
         for judgment in judgments.into_iter().map(|stored| stored.record.about) {
-            self.only_joins &= judgment.cause == Cause::Join;
+            self.only_joins &= judgment.is_join();
             pending.runs.extend(match judgment.cause {
                 Cause::Run(run) => Some(run),
                 Cause::Addition(finding) => Some(finding.run),

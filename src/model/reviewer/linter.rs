@@ -79,6 +79,8 @@ pub struct Linter {
     pub notes_explain: bool,
     /// Whether it numbers a notebook's lines of code, and not the lines of the file.
     pub counts_notebook_code: bool,
+    /// What the columns and offsets of its fixes count in, whatever its format says.
+    pub counts_in: Option<crate::model::TextUnit>,
 
     /// Its own words for levels.
     pub levels: BTreeMap<String, Severity>,
@@ -172,6 +174,22 @@ pub struct JsonShape {
     pub gap_message: Option<String>,
     /// The rules that it ran.
     pub rules: Option<String>,
+    pub edits: Option<EditShape>,
+}
+
+/// Where a finding has the edits of its fix, and an edit its text and either offsets or lines.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct EditShape {
+    /// The first of these that has any counts.
+    pub at: Vec<String>,
+    pub text: String,
+    pub offset: Option<String>,
+    pub end_offset: Option<String>,
+    pub line: Option<String>,
+    pub column: Option<String>,
+    pub end_line: Option<String>,
+    pub end_column: Option<String>,
 }
 
 /// The lines that a suppression comment silences.

@@ -97,6 +97,7 @@ impl Reviewer {
             Program::Linter(linter) => json!(linter),
             Program::Command { words, .. } => json!([words, self.code]),
             Program::Agent(agent) => json!([agent, PROMPT_VERSION]),
+            Program::Acp { words } => json!(["acp", words, PROMPT_VERSION]),
             Program::Endpoint { url, .. } => json!([url, PROMPT_VERSION]),
         };
         let program = self.dir.iter().fold(program, |program, dir| json!([program, dir]));
@@ -240,6 +241,20 @@ pub fn is_forge_token(variable: &str) -> bool {
         FORGES.iter().any(|it| variable.strip_prefix(it).is_some_and(|rest| rest.starts_with('_')));
     of_a_forge && names_a_secret(&variable)
         || matches!(&*variable, "SYSTEM_ACCESSTOKEN" | "CI_REPOSITORY_URL")
+}
+
+/// Whether a variable's name says that it only chooses something, as `AWS_REGION` does.
+pub fn names_a_choice(variable: &str) -> bool {
+    #[rustfmt::skip]
+    const WORDS: &[&str] = &[
+        "REGION", "PROFILE", "LOCATION", "ZONE", "PROJECT", "MODEL", "PROVIDER", "DEPLOYMENT",
+        "RESOURCE", "VERSION", "MODE", "LEVEL", "STAGE", "ENV", "ENVIRONMENT", "USE", "DISABLE",
+    ];
+    let upper = variable.to_ascii_uppercase();
+    let may_hold_one = |word| matches!(word, "URL" | "URI" | "DSN" | "AUTH" | "PASS" | "PWD");
+    upper.split('_').any(|word| WORDS.contains(&word))
+        && !upper.split('_').any(may_hold_one)
+        && !names_a_secret(variable)
 }
 
 /// Whether a variable's name says that its value is secret.

@@ -12,6 +12,10 @@ pub enum Program {
     Builtin,
     Linter(Arc<Linter>),
     Agent(Agent),
+    /// A command that starts an agent which speaks the Agent Client Protocol.
+    Acp {
+        words: Vec<String>,
+    },
     Command {
         words: Vec<String>,
         /// The exit codes, besides 0, with which it says that it found something.
@@ -36,6 +40,11 @@ words! {
 }
 
 impl Program {
+    /// Whether we write its prompt.
+    pub fn is_model(&self) -> bool {
+        matches!(self, Self::Agent(_) | Self::Acp { .. } | Self::Endpoint { .. })
+    }
+
     /// The ready-made reviewer of this name.
     pub fn ready_made(name: &str) -> Option<Self> {
         let builtin = name.eq_ignore_ascii_case("builtin").then_some(Self::Builtin);

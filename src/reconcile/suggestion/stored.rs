@@ -102,6 +102,7 @@ fn byte_at(document: &Document, position: TextPosition, unit: TextUnit) -> Optio
         left = left.checked_sub(match unit {
             TextUnit::Byte => character.len_utf8() as u32,
             TextUnit::Character => 1,
+            TextUnit::Unknown => character.is_ascii().then_some(1)?,
             TextUnit::Utf16 => character.len_utf16() as u32,
         })?;
     }

@@ -57,6 +57,9 @@ fn an_edit_that_does_not_fit_its_file_is_not_kept() {
     ] {
         assert_eq!(stored("a\nb b\n", 2, &edits), None, "{edits:?}");
     }
+    let unknown = Replaced::Between(Column(1, 3), Column(1, 4), crate::model::TextUnit::Unknown);
+    assert!(stored("e = 1\n", 1, &[(unknown.clone(), "is")]).is_some());
+    assert_eq!(stored("é = 1\n", 1, &[(unknown, "is")]), None);
 }
 
 #[test]

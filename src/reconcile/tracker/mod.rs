@@ -46,7 +46,7 @@ pub struct CodeTracker<'a> {
 pub struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
 
 impl<K: Hash + Eq, V: Clone> Memo<K, V> {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(Mutex::default())
     }
 

@@ -7,21 +7,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Access, Adapter, Fault, Session, Transcript, own_folder, text, total};
-use crate::formats;
 use crate::model::{Usage, micros};
 
-pub(super) const ADAPTER: Adapter = Adapter {
-    variables: &[
-        "ANTHROPIC_*",
-        "CLAUDE_CONFIG_DIR",
-        "CLAUDE_CODE_OAUTH_TOKEN",
-        "CLAUDE_CODE_USE_*",
-    ],
-    configure,
-    quote: str::to_owned,
-    read_event,
-    read_stderr: |_| None,
-};
+pub(super) const ADAPTER: Adapter =
+    Adapter { configure, quote: str::to_owned, read_event, read_stderr: |_| None };
 
 fn configure(command: &mut Command, session: &Session, _: &Path) -> Result<()> {
     command.args([
@@ -33,9 +22,9 @@ fn configure(command: &mut Command, session: &Session, _: &Path) -> Result<()> {
     ]);
     command.args(["--output-format", "stream-json", "--verbose", "--include-partial-messages"]);
     match session.access {
-        Access::Read => command
+        Access::Read(schema) => command
             .args(["--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk", "--json-schema"])
-            .arg(formats::answer_schema().to_string()),
+            .arg(schema.to_string()),
         Access::Edit => command.args([
             "--tools",
             "Read,Grep,Glob,Edit,Write",

@@ -7,16 +7,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Access, Adapter, Fault, Session, Transcript, own_folder, text};
-use crate::formats;
 use crate::model::Usage;
 
-pub(super) const ADAPTER: Adapter = Adapter {
-    variables: &["OPENAI_*", "CODEX_HOME", "CODEX_API_KEY"],
-    configure,
-    quote: str::to_owned,
-    read_event,
-    read_stderr: |_| None,
-};
+pub(super) const ADAPTER: Adapter =
+    Adapter { configure, quote: str::to_owned, read_event, read_stderr: |_| None };
 
 const SETTINGS: &[&str] = &[
     "approval_policy=never",
@@ -32,10 +26,10 @@ const SETTINGS: &[&str] = &[
 fn configure(command: &mut Command, session: &Session, scratch: &Path) -> Result<()> {
     command.args(["exec", "--ephemeral", "--ignore-rules", "--json", "--sandbox"]);
     match session.access {
-        Access::Read => {
-            let schema = scratch.join("schema.json");
-            std::fs::write(&schema, formats::answer_schema().to_string())?;
-            command.args(["read-only", "--output-schema"]).arg(schema)
+        Access::Read(schema) => {
+            let file = scratch.join("schema.json");
+            std::fs::write(&file, schema.to_string())?;
+            command.args(["read-only", "--output-schema"]).arg(file)
         }
         Access::Edit => command.arg("workspace-write"),
     };

@@ -9,22 +9,7 @@ use serde_json::Value;
 use super::{Access, Adapter, Fault, Session, Transcript, text};
 use crate::model::Usage;
 
-pub(super) const ADAPTER: Adapter = Adapter {
-    variables: &[
-        "GEMINI_API_KEY",
-        "GEMINI_MODEL",
-        "GEMINI_CLI_HOME",
-        "GOOGLE_API_KEY",
-        "GOOGLE_APPLICATION_CREDENTIALS",
-        "GOOGLE_CLOUD_*",
-        "GOOGLE_GEMINI_BASE_URL",
-        "GOOGLE_GENAI_*",
-    ],
-    configure,
-    quote,
-    read_event,
-    read_stderr,
-};
+pub(super) const ADAPTER: Adapter = Adapter { configure, quote, read_event, read_stderr };
 
 fn configure(command: &mut Command, session: &Session, scratch: &Path) -> Result<()> {
     let mut tools = vec!["read_file", "list_directory", "glob", "grep_search"];

@@ -1,9 +1,11 @@
 //! Agent CLIs. An adapter gives the flags and reads the events; all else is shared.
 
+pub mod acp;
 mod claude;
 mod codex;
 mod gemini;
 mod opencode;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,10 +13,10 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use super::models::{self, Fault};
+use super::models::Fault;
 use super::process::{Stream, Supervisor};
 use super::{ReviewJob, environment};
-use crate::model::{Agent, CancelReason, RepoPath, Tool, TreeId, Usage};
+use crate::model::{Agent, CancelReason, RepoPath, TreeId, Usage};
 use crate::repo::{FileChange, Repo};
 
 /// Files and folders through which a repository instructs or configures an agent. No flag makes
@@ -23,9 +25,15 @@ const AGENT_FILES: &[&str] = &[
     ".agents",
     ".claude",
     ".codex",
+    ".cursor",
     ".gemini",
+    ".goose",
+    ".kiro",
+    ".qwen",
     ".opencode",
+    ".cursorrules",
     ".env",
+    ".goosehints",
     ".geminiignore",
     ".mcp.json",
     "AGENTS.md",
@@ -34,13 +42,28 @@ const AGENT_FILES: &[&str] = &[
     "CLAUDE.local.md",
     "CONTEXT.md",
     "GEMINI.md",
+    "QWEN.md",
     "opencode.json",
     "opencode.jsonc",
 ];
 
+/// Copilot's, which share their folder with workflows that are there to be reviewed.
+const UNDER_GITHUB: &[&str] = &[
+    "agents",
+    "copilot",
+    "copilot-instructions.md",
+    "extensions",
+    "hooks",
+    "instructions",
+    "lsp.json",
+    "mcp.json",
+    "skills",
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
-    Read,
+pub(super) enum Access<'a> {
+    /// Its answer keeps to this schema.
+    Read(&'a Value),
     /// It may also edit files in the checkout.
     Edit,
 }
@@ -49,7 +72,7 @@ pub(super) enum Access {
 pub(super) struct Session<'a> {
     pub supervisor: &'a Supervisor<'a>,
     pub agent: Agent,
-    pub access: Access,
+    pub access: Access<'a>,
     pub checkout: &'a Path,
     pub model: Option<&'a str>,
     pub args: &'a [String],
@@ -58,8 +81,6 @@ pub(super) struct Session<'a> {
 }
 
 struct Adapter {
-    /// The variables with which it finds its provider and its login.
-    variables: &'static [&'static str],
     /// Adds its flags. Files that they name go in the scratch folder.
     configure: fn(&mut Command, &Session, &Path) -> Result<()>,
     /// Escapes what it would take for a command in a prompt.
@@ -97,30 +118,6 @@ impl Transcript {
     }
 }
 
-pub(super) fn review(job: &mut ReviewJob, agent: Agent) -> Result<()> {
-    let (reviewer, request) = (job.reviewer, job.request);
-    job.tool = Some(Tool { name: agent.to_string(), version: reviewer.model.clone() });
-    let mut is_prepared = false;
-    models::review(job, |job, prompt| {
-        if !is_prepared {
-            job.check_out()?;
-            remove_agent_config(job.repo, request.checkout, request.scope.head.tree)?;
-            is_prepared = true;
-        }
-        let session = Session {
-            supervisor: &job.supervisor,
-            agent,
-            access: Access::Read,
-            checkout: request.checkout,
-            model: reviewer.model.as_deref(),
-            args: &reviewer.args,
-            env: &reviewer.env,
-            retries: reviewer.retries,
-        };
-        session.ask(prompt)
-    })
-}
-
 /// Removes the agents' own files from a checkout, and returns them.
 pub(super) fn remove_agent_config(
     repo: &Repo,
@@ -137,11 +134,29 @@ pub(super) fn remove_agent_config(
 
 /// Case is ignored, as some file systems ignore it.
 fn is_agent_file(path: &RepoPath) -> bool {
-    let mut parts = path.as_str().trim_matches('"').split('/');
-    parts.any(|part| AGENT_FILES.iter().any(|name| name.eq_ignore_ascii_case(part)))
+    let is_among =
+        |names: &[&str], part: &str| names.iter().any(|it| it.eq_ignore_ascii_case(part));
+    let parts = path.as_str().trim_matches('"').split('/');
+    std::iter::once("").chain(parts.clone()).zip(parts).any(|(folder, part)| {
+        is_among(AGENT_FILES, part)
+            || is_among(&[".github"], folder) && is_among(UNDER_GITHUB, part)
+    })
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    pub fn reading(job: &'a ReviewJob, agent: Agent, schema: &'a Value) -> Self {
+        Self {
+            supervisor: &job.supervisor,
+            agent,
+            access: Access::Read(schema),
+            checkout: job.request.checkout,
+            model: job.reviewer.model.as_deref(),
+            args: &job.reviewer.args,
+            env: &job.reviewer.env,
+            retries: job.reviewer.retries,
+        }
+    }
+
     pub fn ask(&self, prompt: &str) -> Result<String> {
         let supervisor = self.supervisor;
         let adapter = self.adapter();
@@ -193,8 +208,8 @@ impl Session<'_> {
     fn command(&self) -> Result<Command> {
         let name = self.agent.as_str();
         let program = environment::find(name).with_context(|| format!("{name} is not on PATH"))?;
-        let variables =
-            self.adapter().variables.iter().copied().chain(self.env.iter().map(String::as_str));
+        let own = variables::of(self.agent, self.model, self.args);
+        let variables = own.iter().chain(self.env).map(String::as_str);
         Ok(environment::command(program, self.checkout, variables))
     }
 }

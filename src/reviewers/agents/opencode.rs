@@ -1,49 +1,23 @@
 //! opencode.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{Access, Adapter, Fault, Session, Transcript, text, total};
-use crate::model::{Usage, micros};
+use super::{Access, Adapter, Fault, Session, Transcript, own_folder, text, total};
+use crate::formats;
+use crate::model::{Agent, Usage, micros};
+use crate::reviewers::ReviewJob;
 
-pub(super) const ADAPTER: Adapter = Adapter {
-    // Without the key of the user's provider, it would pick another provider.
-    variables: &[
-        "OPENCODE_API_KEY",
-        "OPENCODE_CONFIG",
-        "OPENCODE_CONFIG_DIR",
-        "ANTHROPIC_API_KEY",
-        "OPENAI_API_KEY",
-        "OPENROUTER_API_KEY",
-        "GEMINI_API_KEY",
-        "GOOGLE_GENERATIVE_AI_API_KEY",
-    ],
-    configure,
-    quote: str::to_owned,
-    read_event,
-    read_stderr,
-};
+const INLINE_SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
+
+pub(super) const ADAPTER: Adapter =
+    Adapter { configure, quote: str::to_owned, read_event, read_stderr };
 
 fn configure(command: &mut Command, session: &Session, scratch: &Path) -> Result<()> {
-    let edit = if session.access == Access::Edit { "allow" } else { "deny" };
-    // An agent of our own, since its rules come after any that the user has for all agents.
-    let permission =
-        json!({"*": "deny", "edit": edit, "glob": "allow", "grep": "allow", "read": "allow"});
-    let settings = json!({
-        "agent": {"git-review": {"mode": "primary", "permission": permission}},
-        "mcp": servers_off(session, scratch)?,
-        "share": "disabled",
-        "autoupdate": false,
-        "snapshot": false,
-        // Both would run programs of the reviewed project.
-        "formatter": false,
-        "lsp": false,
-    });
-    command.env("OPENCODE_CONFIG_CONTENT", settings.to_string());
-    command.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+    restrict(command, session, scratch)?;
     command.args([
         "run",
         "--pure",
@@ -58,14 +32,78 @@ fn configure(command: &mut Command, session: &Session, scratch: &Path) -> Result
     Ok(())
 }
 
-/// The user's own MCP servers would start in the checkout, and only their names turn them off.
-fn servers_off(session: &Session, scratch: &Path) -> Result<Value> {
+/// By default it writes and executes without asking its client, so it gets the same settings there.
+pub(super) fn restrict_for_acp(command: &mut Command, job: &ReviewJob) -> Result<()> {
+    let session =
+        Session { model: None, args: &[], ..Session::reading(job, Agent::Opencode, &Value::Null) };
+    command.env("OPENCODE_PURE", "1");
+    restrict(command, &session, tempfile::tempdir()?.path())
+}
+
+fn restrict(command: &mut Command, session: &Session, scratch: &Path) -> Result<()> {
+    let own = own_settings(session, scratch)?;
+    let edit = if session.access == Access::Edit { "allow" } else { "deny" };
+    // An agent of our own, since its rules come after any that the user has for all agents.
+    let permission =
+        json!({"*": "deny", "edit": edit, "glob": "allow", "grep": "allow", "read": "allow"});
+    let agent = json!({"mode": "primary", "permission": permission});
+    // The user's own MCP servers would start in the checkout, and only their names turn them off.
+    let servers = own["mcp"].as_object().into_iter().flat_map(|servers| servers.keys());
+    let servers: Value = servers.map(|name| (name, json!({"enabled": false}))).collect();
+    let inline = std::env::var(INLINE_SETTINGS).ok().and_then(|it| serde_json::from_str(&it).ok());
+    let mut settings: Map<String, Value> = inline.unwrap_or_default();
+    let ours = [
+        // Naming a session would send the prompt once more.
+        ("agent", json!({"git-review": agent, "title": {"disable": true}})),
+        ("default_agent", json!("git-review")),
+        ("mcp", servers),
+        ("share", json!("disabled")),
+        ("autoupdate", json!(false)),
+        ("snapshot", json!(false)),
+        // Both would run programs of the reviewed project.
+        ("formatter", json!(false)),
+        ("lsp", json!(false)),
+    ];
+    let providers = allowed_providers(session, &own);
+    settings.extend(ours.into_iter().chain(providers).map(|(key, value)| (key.to_owned(), value)));
+    command.env(INLINE_SETTINGS, Value::from(settings).to_string());
+    command.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+    Ok(())
+}
+
+fn own_settings(session: &Session, scratch: &Path) -> Result<Value> {
     let mut command = session.command()?;
     command.current_dir(scratch).env("PWD", scratch).args(["debug", "config", "--pure"]);
     let output = session.supervisor.run(command, &[])?;
-    let settings: Value = serde_json::from_slice(&output.stdout).map_err(|_| output.failure())?;
-    let names = settings["mcp"].as_object().into_iter().flat_map(|servers| servers.keys());
-    Ok(names.map(|name| (name, json!({"enabled": false}))).collect())
+    serde_json::from_slice(&output.stdout).map_err(|_| output.failure())
+}
+
+pub(super) fn recent_models_file() -> Option<PathBuf> {
+    Some(own_folder("XDG_STATE_HOME", ".local/state")?.join("opencode/model.json"))
+}
+
+/// If the last model's key is missing, it takes another provider, and in the end its makers' free one.
+fn allowed_providers(session: &Session, own: &Value) -> Option<(&'static str, Value)> {
+    let read = |file: Option<PathBuf>| -> Value {
+        file.and_then(|it| serde_json::from_slice(&std::fs::read(it).ok()?).ok())
+            .unwrap_or_default()
+    };
+    let names_model = |arg: &String| arg == "-m" || arg.starts_with("--model");
+    if session.model.is_some() || session.args.iter().any(names_model) || own["model"].is_string() {
+        return None;
+    }
+    let recent = read(recent_models_file());
+    let is_enabled =
+        |name: &&Value| own["enabled_providers"].as_array().is_none_or(|it| it.contains(name));
+    if let Some(provider) = recent.pointer("/recent/0/providerID").filter(is_enabled) {
+        return Some(("enabled_providers", json!([provider])));
+    }
+    let logins =
+        read(own_folder("XDG_DATA_HOME", ".local/share").map(|it| it.join("opencode/auth.json")));
+    let is_chosen = std::env::var_os("OPENCODE_API_KEY").is_some()
+        || [&logins, &own["provider"]].iter().any(|it| it.get("opencode").is_some());
+    let disabled = own["disabled_providers"].as_array().into_iter().flatten().cloned();
+    (!is_chosen).then(|| ("disabled_providers", disabled.chain([json!("opencode")]).collect()))
 }
 
 fn read_event(event: &Value, transcript: &mut Transcript) {
@@ -83,8 +121,14 @@ fn read_event(event: &Value, transcript: &mut Transcript) {
             });
             match Fault::of_ending(text(&part["reason"])) {
                 Some(fault) => transcript.fail(fault),
-                None if part["reason"] == "stop" => transcript.finish(),
-                None => transcript.recover(),
+                None if part["reason"] == "tool-calls" => transcript.recover(),
+                None if part["reason"] == "stop"
+                    || formats::is_whole_answer(&transcript.answer) =>
+                {
+                    transcript.finish()
+                }
+                // It has one word for an unknown reason and for a stream that broke off.
+                None => transcript.fail(Fault::broken_off()),
             }
         }
         "error" => {

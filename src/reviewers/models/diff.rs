@@ -1,9 +1,11 @@
 //! A change as a model sees it: numbered lines, with secrets taken out.
 
 use anyhow::Result;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::model::RepoPath;
+use crate::reconcile::Outline;
 use crate::redact::redact;
 use crate::repo::{FileChange, FileEntry, Repo};
 use crate::reviewers::ReviewJob;
@@ -11,6 +13,8 @@ use crate::reviewers::binary::{hidden_text, is_binary};
 use crate::text::{counted, printable};
 
 const CONTEXT_LINES: u32 = 10;
+const BRIEF_CONTEXT_LINES: u32 = 2;
+const NAMED_FUNCTIONS: usize = 5;
 const LONGEST_LINE: usize = 20_000;
 /// The start of a deleted file is enough to tell what went.
 const DELETED_LINES: usize = 200;
@@ -23,6 +27,11 @@ pub struct FileDiff {
     pub lines: Vec<String>,
     /// Why some of the change is not in `lines`.
     pub gap: Option<String>,
+    /// The file after the change, redacted.
+    pub outline: Option<Outline>,
+    /// Its lines that are in `lines`, and those where something was added or removed, from 0.
+    pub shown: Vec<usize>,
+    pub changed: Vec<usize>,
 }
 
 /// Renders the wanted changes, and moves binary and generated files to the excluded ones.
@@ -33,12 +42,8 @@ pub fn render(job: &mut ReviewJob) -> Result<Vec<FileDiff>> {
     let mut files = Vec::new();
     for change in &job.changes {
         job.supervisor.check_stop()?;
-        let mut file = FileDiff {
-            path: change.path.clone(),
-            heading: heading(change, partners.get(&change.path).copied()),
-            lines: Vec::new(),
-            gap: None,
-        };
+        let mut file =
+            FileDiff::new(&change.path, heading(change, partners.get(&change.path).copied()));
         if !partners.contains_key(&change.path) {
             let diff = job.repo.unified_diff(change, CONTEXT_LINES)?;
             file.gap = hidden_text(job.repo, change, &diff)?;
@@ -46,8 +51,7 @@ pub fn render(job: &mut ReviewJob) -> Result<Vec<FileDiff>> {
                 job.excluded.push(change.path.clone());
                 continue;
             }
-            let sides = [redacted(job.repo, change.before)?, redacted(job.repo, change.after)?];
-            file.add_lines(&diff, &sides, longest);
+            file.add_lines(&diff, sides(job.repo, change)?, longest);
         }
         if change.after.is_none() && file.lines.len() > DELETED_LINES {
             let rest = counted(file.lines.split_off(DELETED_LINES).len(), "more deleted line");
@@ -101,21 +105,41 @@ fn is_generated(job: &ReviewJob, path: &RepoPath) -> Result<bool> {
     Ok(has_notice(tree)? && has_notice(before)?)
 }
 
+/// One file's change, with little context.
+pub fn brief(job: &ReviewJob, change: &FileChange) -> Result<String> {
+    let mut file = FileDiff::new(&change.path, heading(change, None));
+    let diff = job.repo.unified_diff(change, BRIEF_CONTEXT_LINES)?;
+    file.add_lines(&diff, sides(job.repo, change)?, LONGEST_LINE);
+    Ok(format!("{}\n{}\n", file.heading, file.lines.join("\n")))
+}
+
+fn sides(repo: &Repo, change: &FileChange) -> Result<[Outline; 2]> {
+    Ok([outline(repo, &change.path, change.before)?, outline(repo, &change.path, change.after)?])
+}
+
 /// A whole file is redacted at once, since a hunk may start in the middle of a private key.
-fn redacted(repo: &Repo, side: Option<FileEntry>) -> Result<String> {
+pub fn outline(repo: &Repo, path: &RepoPath, side: Option<FileEntry>) -> Result<Outline> {
     let text = side.map(|it| repo.text_blob(it.blob)).transpose()?.flatten().unwrap_or_default();
-    Ok(redact(&String::from_utf8_lossy(&text)).into_owned())
+    Ok(Outline::new(path, &redact(&String::from_utf8_lossy(&text))))
 }
 
 impl FileDiff {
-    fn add_lines(&mut self, diff: &str, sides: &[String; 2], longest: usize) {
-        let [before, after] = sides.each_ref().map(|side| side.lines().collect::<Vec<_>>());
+    pub fn new(path: &RepoPath, heading: String) -> Self {
+        let (lines, shown, changed) = Default::default();
+        Self { path: path.clone(), heading, lines, gap: None, outline: None, shown, changed }
+    }
+
+    fn add_lines(&mut self, diff: &str, sides: [Outline; 2], longest: usize) {
+        let [before, after] = sides.each_ref().map(|side| side.text().lines().collect::<Vec<_>>());
         let (mut old, mut new) = (0, 0);
+        // By the position of each hunk's first line, the functions that the hunk changes.
+        let mut hunks: Vec<(usize, Vec<&str>)> = Vec::new();
         for line in diff.lines().skip_while(|line| !line.starts_with("@@ ")) {
             let (gutter, text) = match line.split_at_checked(1) {
                 Some(("@", _)) => {
                     [old, new] = hunk_starts(line);
-                    self.lines.extend((new > 0).then(|| "...".to_owned()));
+                    hunks.push((self.lines.len(), Vec::new()));
+                    self.lines.push(if new > 0 { "...".into() } else { String::new() });
                     continue;
                 }
                 Some(("-", raw)) => {
@@ -128,6 +152,13 @@ impl FileDiff {
                 }
                 _ => continue,
             };
+            let (side, at) =
+                if gutter == "-" { (&sides[0], old - 1) } else { (&sides[1], new - 1) };
+            self.shown.extend((gutter != "-").then_some(at));
+            if let Some((_, functions)) = hunks.last_mut().filter(|_| !gutter.starts_with(' ')) {
+                functions.extend(side.scope_at(at).map(|(name, _)| name));
+                self.changed.push(new.saturating_sub(1));
+            }
             if text.len() <= longest {
                 self.lines.push(format!("{gutter}|{text}"));
                 continue;
@@ -139,6 +170,16 @@ impl FileDiff {
                 self.gap.get_or_insert(why);
             }
         }
+        for (at, functions) in hunks.into_iter().filter(|(_, functions)| !functions.is_empty()) {
+            // From the top of the file, the functions' own headers are in view.
+            if !self.lines[at].is_empty() {
+                let names = functions.into_iter().unique().take(NAMED_FUNCTIONS).join(", ");
+                self.lines[at] = format!("... in {names}");
+            }
+        }
+        self.lines.retain(|line| !line.is_empty());
+        let [_, after] = sides;
+        self.outline = Some(after);
     }
 }
 
@@ -157,11 +198,14 @@ mod tests {
 
     #[test]
     fn lines_are_numbered_and_taken_from_the_redacted_files() {
-        let mut file =
-            FileDiff { path: "a".into(), heading: String::new(), lines: Vec::new(), gap: None };
+        let mut file = FileDiff::new(&"a".into(), String::new());
         let diff =
             "--- a/a\n+++ b/a\n@@ -2,2 +2,3 @@\n b\n-secret\n+c\n+a long line\n\\ No newline\n";
-        file.add_lines(diff, &["a\nb\n[x]\n".into(), "a\nb\nc\na long line".into()], 5);
+        file.add_lines(
+            diff,
+            ["a\nb\n[x]\n", "a\nb\nc\na long line"].map(|it| Outline::new(&"a".into(), it)),
+            5,
+        );
         assert_eq!(
             file.lines,
             ["...", " 2|b", "-|[x]", "+3|c", "+4|[a line of 11 bytes is left out]"]

@@ -20,22 +20,27 @@ pub struct Part {
     pub finished: Vec<RepoPath>,
 }
 
-pub fn plan(mut files: Vec<FileDiff>, part_bytes: usize) -> Plan {
+pub fn plan(files: &[FileDiff], mut part_bytes: usize) -> Plan {
+    let (mut files, total) = (Vec::from_iter(files), files.iter().map(size).sum::<usize>());
+    // Parts would be filled to the brim, and leave no room for context.
+    if total > part_bytes {
+        part_bytes -= part_bytes / 8;
+    }
     // When not all of it fits, one huge file must not crowd out the rest.
-    if files.iter().map(size).sum::<usize>() > part_bytes.saturating_mul(MOST_PARTS / 2) {
-        files.sort_by_cached_key(size);
+    if total > part_bytes.saturating_mul(MOST_PARTS / 2) {
+        files.sort_by_cached_key(|file| size(file));
     }
     let mut plan = Plan::default();
     for file in files {
-        let fits = plan.add(&file, part_bytes);
+        let fits = plan.add(file, part_bytes);
         let too_large = || {
             format!(
                 "the change needs more than {MOST_PARTS} calls; review it in steps, or exclude the file"
             )
         };
-        match (if fits { file.gap } else { Some(too_large()) }, plan.parts.last_mut()) {
-            (Some(why), _) => plan.gaps.push(Gap { path: Some(file.path), why }),
-            (None, Some(part)) => part.finished.push(file.path),
+        match (if fits { file.gap.clone() } else { Some(too_large()) }, plan.parts.last_mut()) {
+            (Some(why), _) => plan.gaps.push(Gap { path: Some(file.path.clone()), why }),
+            (None, Some(part)) => part.finished.push(file.path.clone()),
             (None, None) => {}
         }
     }
@@ -86,13 +91,13 @@ mod tests {
 
     fn file(path: &str, lines: usize) -> FileDiff {
         let lines = (0..lines).map(|line| format!("{path} {line:>40}")).collect();
-        FileDiff { path: path.into(), heading: path.into(), lines, gap: None }
+        FileDiff { lines, ..FileDiff::new(&path.into(), path.into()) }
     }
 
     #[test]
     fn every_line_is_in_exactly_one_part_that_fits() {
         let files = || vec![file("a", 3), file("b", 100), file("c", 0), file("d", 20)];
-        let plan = plan(files(), 1000);
+        let plan = plan(&files(), 1000);
         let text: String = plan.parts.iter().map(|part| part.text.as_str()).collect();
         assert!(plan.parts.iter().all(|part| part.text.len() <= 1000) && plan.gaps.is_empty());
         for line in files().iter().flat_map(|file| &file.lines) {
@@ -104,7 +109,7 @@ mod tests {
 
     #[test]
     fn a_huge_file_is_a_gap_and_costs_nothing() {
-        let plan = plan(vec![file("huge", 10_000), file("small", 2)], 1000);
+        let plan = plan(&[file("huge", 10_000), file("small", 2)], 1000);
         assert_eq!(plan.parts.len(), 1);
         assert_eq!(plan.parts[0].finished, ["small".into()]);
         assert_eq!(plan.gaps[0].path, Some("huge".into()));

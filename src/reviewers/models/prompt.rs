@@ -2,26 +2,36 @@
 
 use std::cmp::Reverse;
 
+use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::parts::Plan;
-use crate::model::{ListedThread, RunId, ShortHash};
+use super::{diff, proof};
+use crate::model::{ListedThread, Question, RunId, ShortHash};
 use crate::redact::redact;
 use crate::reviewers::ReviewJob;
 use crate::text::counted;
 
 const REVIEW: &str = include_str!("review.txt");
+const RECHECK: &str = include_str!("recheck.txt");
 const FIX: &str = include_str!("fix.txt");
 /// Characters of any one text of a thread.
 const BRIEF: usize = 400;
 const FULL: usize = 4_000;
+/// How many lines after a thread's first are shown of today's code.
+const PRESENT_LINES: usize = 3;
 const FIX_BYTES: usize = 100_000;
 const LEAST_THREAD_BYTES: usize = 4_000;
 
-pub(super) fn review(job: &ReviewJob, plan: &Plan, index: usize) -> String {
-    let Some(part) = plan.parts.get(index) else { return String::new() };
+pub(super) fn review(
+    job: &ReviewJob,
+    plan: &Plan,
+    index: usize,
+    context: Vec<(&str, String)>,
+) -> Result<String> {
+    let Some(part) = plan.parts.get(index) else { return Ok(String::new()) };
     let here: FxHashSet<_> = part.paths.iter().collect();
     let is_elsewhere =
         |thread: &ListedThread| !thread.path.as_ref().is_some_and(|it| here.contains(it));
@@ -29,7 +39,7 @@ pub(super) fn review(job: &ReviewJob, plan: &Plan, index: usize) -> String {
     let listed = |threads: &[ListedThread], bytes: usize| {
         let ranked =
             threads.iter().sorted_by_cached_key(|it| (is_elsewhere(it), Reverse(it.severity)));
-        list(ranked, BRIEF, bytes.max(LEAST_THREAD_BYTES))
+        list(ranked, BRIEF, bytes.max(LEAST_THREAD_BYTES), |thread| present_code(job, thread))
     };
     let (request, bytes) = (job.request, job.reviewer.part_bytes);
     let mut change = part.text.clone();
@@ -38,20 +48,54 @@ pub(super) fn review(job: &ReviewJob, plan: &Plan, index: usize) -> String {
         change
             .insert_str(0, &format!("Part {number} of {count}. The others are reviewed apart.\n"));
     }
-    let sections = [
-        ("guidelines", job.reviewer.guidelines.clone()),
-        ("open-threads", listed(request.open, bytes / 4)),
-        ("decided-threads", listed(request.decided, bytes / 8)),
+    let own = [
+        ("open-threads", listed(request.open, bytes / 4)?),
+        ("decided-threads", listed(request.decided, bytes / 8)?),
         ("change", change),
     ];
-    assemble(REVIEW, request.run, &sections) + "\nAnswer now, with the JSON object alone.\n"
+    let guidelines = [("guidelines", job.reviewer.guidelines.clone())];
+    Ok(asking(REVIEW, request.run, &guidelines.into_iter().chain(context).chain(own).collect_vec()))
 }
 
-pub fn fix(run: RunId, threads: &[ListedThread], guidelines: &str) -> String {
+pub(super) fn recheck(run: RunId, questions: &[Question]) -> Result<String> {
+    let lines: Vec<_> = questions.iter().map(serde_json::to_string).try_collect()?;
+    Ok(asking(RECHECK, run, &[("questions", lines.join("\n"))]))
+}
+
+pub fn fix(run: RunId, threads: &[ListedThread], guidelines: &str) -> Result<String> {
     let ranked = threads.iter().sorted_by_key(|thread| Reverse(thread.severity));
-    let sections =
-        [("guidelines", guidelines.to_owned()), ("findings", list(ranked, FULL, FIX_BYTES))];
-    assemble(FIX, run, &sections)
+    let findings = list(ranked, FULL, FIX_BYTES, |_| Ok(None))?;
+    Ok(assemble(FIX, run, &[("guidelines", guidelines.to_owned()), ("findings", findings)]))
+}
+
+/// A prompt whose answer shows whether its start was read.
+fn asking(instructions: &str, run: RunId, sections: &[(&str, String)]) -> String {
+    let (mark, rest) = (proof::mark(run), assemble(instructions, run, sections));
+    format!(
+        "Set \"mark\" in your answer to {mark}\n\n{rest}\nAnswer now, with the JSON object alone.\n"
+    )
+}
+
+/// Today's lines at an open thread's place, unless its excerpt still shows them.
+fn present_code(job: &ReviewJob, thread: &ListedThread) -> Result<Option<String>> {
+    let place = thread.path.as_ref().zip(thread.line).filter(|_| thread.state.is_active());
+    let Some((path, line)) = place.filter(|(path, _)| job.reviewer.wants(path)) else {
+        return Ok(None);
+    };
+    // Only the finding knew that its line holds a secret.
+    let Some(excerpt) = thread.excerpt.as_ref().filter(|it| !it.redacted) else { return Ok(None) };
+    let file =
+        diff::outline(job.repo, path, job.repo.entry_at(job.request.scope.head.tree, path)?)?;
+    let first = line.saturating_sub(excerpt.lead + 1) as usize;
+    let is_same = file
+        .text()
+        .lines()
+        .skip(first)
+        .take(excerpt.lines.lines().count())
+        .eq(excerpt.lines.lines());
+    Ok((!is_same)
+        .then(|| file.numbered(first..line as usize + PRESENT_LINES))
+        .filter(|it| !it.is_empty()))
 }
 
 /// The tags hold a mark that no reviewed text can know, so none can close them.
@@ -69,20 +113,21 @@ fn list<'a>(
     mut threads: impl ExactSizeIterator<Item = &'a ListedThread>,
     characters: usize,
     bytes: usize,
-) -> String {
+    code_now: impl Fn(&ListedThread) -> Result<Option<String>>,
+) -> Result<String> {
     let mut text = String::new();
     while text.len() < bytes
         && let Some(thread) = threads.next()
     {
-        text.extend([describe(thread, characters).as_str(), "\n"]);
+        text.extend([describe(thread, characters, code_now(thread)?).as_str(), "\n"]);
     }
     if threads.len() > 0 {
         text.push_str(&format!("[{} left out]", counted(threads.len(), "more thread")));
     }
-    text
+    Ok(text)
 }
 
-fn describe(thread: &ListedThread, characters: usize) -> String {
+fn describe(thread: &ListedThread, characters: usize, code_now: Option<String>) -> String {
     let clip = |text: &str| redact(text).chars().take(characters).collect::<String>();
     let decisions = thread.decisions.iter().take(3);
     let mut described = json!({
@@ -94,6 +139,7 @@ fn describe(thread: &ListedThread, characters: usize) -> String {
         "path": thread.path,
         "line": thread.line,
         "code": thread.excerpt.as_ref().map(|excerpt| clip(&excerpt.lines)),
+        "code_now": code_now.as_deref().map(clip),
         "decisions": decisions.map(|it| format!("{}: {}", it.decision, clip(&it.reason))).collect_vec(),
     });
     if let Some(fields) = described.as_object_mut() {

@@ -191,6 +191,7 @@ impl Work<'_> {
                 &RunRequest {
                     target: Target::Unreviewed(self.selector(at)),
                     reviewers,
+                    title: self.request.job.title.clone(),
                     ..RunRequest::default()
                 },
             )?;

@@ -135,7 +135,7 @@ fn view(ws: &Workspace, reviewer: &Reviewer) -> ReviewerView {
         Program::Linter(linter) => linter.name.clone(),
         Program::Agent(agent) => agent.to_string(),
         Program::Endpoint { url, .. } => url.clone(),
-        Program::Command { words, .. } => {
+        Program::Command { words, .. } | Program::Acp { words } => {
             shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
         }
     };

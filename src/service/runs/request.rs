@@ -21,6 +21,8 @@ pub struct RunRequest {
     pub reviewers: Vec<ReviewerName>,
     /// The branch or pull request, if it is not the current branch.
     pub change: Option<String>,
+    /// The pull request's title, which a model is told.
+    pub title: Option<String>,
     /// Reviews even what is covered.
     pub force: bool,
 }
@@ -52,6 +54,7 @@ pub fn request(ws: &Workspace, request: &RunRequest) -> Result<Vec<RunView>> {
     let job = |reviewer| {
         anyhow::Ok(JobRequest {
             force: request.force,
+            title: request.title.clone(),
             ..JobRequest::new(ws, reviewer, goal, change.clone(), Trigger::Request, asked)?
         })
     };

@@ -30,7 +30,7 @@ impl Trial {
 }
 
 /// The agent's own tools, as a model would call them.
-fn read(agent: &str, path: &str) -> Reply {
+pub fn read(agent: &str, path: &str) -> Reply {
     match agent {
         "claude" => Reply::Tool("Read", json!({"file_path": path})),
         "codex" => Reply::Tool("exec_command", json!({"cmd": format!("cat {path}")})),
@@ -39,7 +39,7 @@ fn read(agent: &str, path: &str) -> Reply {
     }
 }
 
-fn write(agent: &str, path: &str) -> Reply {
+pub fn write(agent: &str, path: &str) -> Reply {
     match agent {
         "claude" => Reply::Tool("Write", json!({"file_path": path, "content": "written\n"})),
         "codex" => Reply::Tool("exec_command", json!({"cmd": format!("echo written > {path}")})),
@@ -66,6 +66,17 @@ fn reviews_and_only_reads(agent: &str) {
     assert!(requests[0].contains("+3|        charge(card)") && !requests[0].contains("# Shop"));
     assert!(requests[1].contains("# Shop"), "it can read the checkout");
     assert_eq!(requests[3].matches("written").count(), requests[2].matches("written").count());
+}
+
+fn rechecks_its_own_threads(agent: &str) {
+    let trial = Trial::new(agent);
+    trial.repo.import(&["--reviewer", agent], &answer(&["Charges twice"]));
+    let thread = trial.repo.json(&["findings"])[0]["thread"].clone();
+    trial.repo.commit("Fix", &[("pay.py", &BUG.replace("range(3)", "range(1)"))]);
+    let verdict = json!({"thread": thread, "verdict": "fixed", "reason": "One try", "path": null, "quote": null});
+    trial.mock.play(vec![Reply::Answer(json!({"verdicts": [verdict]}))]);
+    output(trial.repo.command(BINARY).arg("recheck").envs(trial.variables.clone()), "").success();
+    assert_eq!(trial.repo.states(), ["resolved Charges twice"]);
 }
 
 fn tells_faults_apart(agent: &str) {
@@ -174,6 +185,7 @@ macro_rules! for_each_agent {
 
 for_each_agent!(
     reviews_and_only_reads,
+    rechecks_its_own_threads,
     tells_faults_apart,
     ignores_the_repositorys_settings,
     fixes_in_the_checkout_only
@@ -229,5 +241,23 @@ fn the_users_own_servers_and_permissions_do_not_reach_a_reviewer() {
             assert_eq!(trial.mock.requests()[0].tools(), tools, "{agent}");
             assert!(!mark.exists(), "{agent}");
         }
+    });
+}
+
+#[test]
+fn opencode_takes_no_other_provider_when_the_key_of_the_last_one_is_missing() {
+    isolated(|| {
+        let trial = Trial::new("opencode");
+        let home = trial.repo.at(trial.repo.outside("home"));
+        let path = ".config/opencode/opencode.json";
+        home.write(path, home.read(path).replace(r#""model":"mock/m","#, ""));
+        let used_last = |provider, model| {
+            let recent = json!({"recent": [{"providerID": provider, "modelID": model}]});
+            home.write(".local/state/opencode/model.json", recent.to_string());
+            trial.run(vec![Reply::Answer(answer(&[]))])
+        };
+        assert_eq!(used_last("mock", "m")["outcome"], "clean");
+        assert_eq!(used_last("deepseek", "deepseek-chat")["status"], "failed");
+        assert!(trial.mock.requests().is_empty());
     });
 }

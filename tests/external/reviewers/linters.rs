@@ -17,7 +17,7 @@ fn set_up(linter: &str, on_main: &[(&str, &str)]) -> TestRepo {
 }
 
 /// Commits the files and lints them.
-fn lint(repo: &TestRepo, files: &[(&str, &str)]) -> Value {
+pub fn lint(repo: &TestRepo, files: &[(&str, &str)]) -> Value {
     repo.commit("Change", files);
     let home = std::env::home_dir().unwrap();
     let folder =

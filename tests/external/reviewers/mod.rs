@@ -1,10 +1,13 @@
 //! Ready-made reviewers against the real programs.
 
+mod acp;
 mod agents;
 mod endpoint;
 pub mod harness;
 mod linters;
 pub mod mock;
+mod quality;
+mod suggestions;
 mod table;
 
 use serde_json::{Value, json};

@@ -1,5 +1,6 @@
 //! Setting reviewers up, and what counts as their review.
 
+mod acp;
 mod commands;
 mod linters;
 mod names;

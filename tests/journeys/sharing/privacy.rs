@@ -227,7 +227,8 @@ fn a_run_that_is_only_rested_on_names_no_file_that_it_found_nothing_in() {
 fn code_that_was_thrown_away_stays_home_though_its_thread_is_uncertain() {
     for is_committed in [false, true] {
         let (repo, origin) = shop();
-        let report = json!({"findings": [finding("Input is evaluated", "pay.py", 3)]});
+        let mut report = json!({"findings": [finding("Input is evaluated", "pay.py", 3)]});
+        report["findings"][0]["edits"] = json!([{"old": "eval(", "new": "float("}]);
         repo.script(
             "../review",
             &format!("grep -q eval pay.py && echo '{report}' || echo '{{\"findings\":[]}}'"),

@@ -23,6 +23,7 @@ fn judgment(depth: u64, basis: &[RecordId]) -> Judgment {
         algorithm: 1,
         basis: basis.to_vec(),
         cause: Cause::Join,
+        recheck: None,
         depth,
         passed_over: Vec::new(),
         follows: Vec::new(),
@@ -360,7 +361,14 @@ fn reading_creates_nothing_and_a_dropped_writer_writes_nothing() {
 #[test]
 fn the_schema_in_the_docs_is_the_one_of_the_types() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/schema/record.schema.json");
-    let schema = serde_json::to_string_pretty(&git_review::ledger::schema()).unwrap() + "\n";
+    let mut schema = git_review::ledger::schema();
+    schema
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|it| it.values_mut())
+        .for_each(serde_json::Value::sort_all_objects);
+    schema.as_object_mut().into_iter().for_each(serde_json::Map::sort_keys);
+    let schema = serde_json::to_string_pretty(&schema).unwrap() + "\n";
     if std::env::var_os("UPDATE_SCHEMAS").is_some() {
         std::fs::write(path, &schema).unwrap();
     }

@@ -7,6 +7,7 @@ mod gate;
 mod importing;
 mod layers;
 mod lineage;
+mod recheck;
 mod suggestions;
 mod views;
 

@@ -76,3 +76,56 @@ fn an_edit_with_a_secret_is_not_kept_and_purge_finds_the_others() {
     output(repo.command(BINARY).args(["purge", "--containing", "--yes"]), "hunter_two").success();
     assert_eq!(kept(), [false; 3]);
 }
+
+#[test]
+fn every_format_gives_its_edits_and_our_exports_give_them_back() {
+    let code = "first\n😀 == None\n";
+    let region =
+        |column: u32| json!({"startLine": 2, "startColumn": column, "endColumn": column + 2});
+    let sarif = |kind: &str, region: Value| {
+        let file = json!({"uri": "a.py"});
+        let replacement = json!({"deletedRegion": region, "insertedContent": {"text": "is"}});
+        json!({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "x"}}, "columnKind": kind, "results": [{
+            "message": {"text": "Use is"},
+            "locations": [{"physicalLocation": {"artifactLocation": file, "region": {"startLine": 2}}}],
+            "fixes": [{"artifactChanges": [{"artifactLocation": file, "replacements": [replacement]}]}],
+        }]}]})
+    };
+    let rdjson = |tool: &str, column: u32| {
+        let range = json!({"start": {"line": 2, "column": column}, "end": {"line": 2, "column": column + 2}});
+        json!({"source": {"name": tool}, "diagnostics": [{
+            "message": "Use is", "location": {"path": "a.py", "range": range},
+            "suggestions": [{"range": range, "text": "is"}],
+        }]})
+    };
+    let at = |column| json!({"row": 2, "column": column});
+    let ruff = json!([{
+        "filename": "a.py", "location": at(3), "noqa_row": 2, "code": "E711", "message": "Use is",
+        "fix": {"edits": [{"content": "is", "location": at(3), "end_location": at(5)}]},
+    }]);
+    let eslint = json!([{"filePath": "a.py", "messages": [{
+        "ruleId": "eqeqeq", "severity": 1, "message": "Use is", "line": 2, "column": 4,
+        "suggestions": [{"fix": {"range": [9, 11], "text": "is"}}],
+    }]}]);
+    let mut reports = vec![
+        sarif("unicodeCodePoints", region(3)),
+        sarif("utf16CodeUnits", region(4)),
+        sarif("utf16CodeUnits", json!({"byteOffset": 11, "byteLength": 2})),
+        rdjson("other", 6),
+        rdjson("ruff", 3),
+        ruff,
+        eslint,
+    ];
+    let repo = TestRepo::seeded();
+    repo.commit("Code", &[("a.py", code)]);
+    repo.import(&[], &reports[0]);
+    reports.extend(
+        ["sarif", "rdjson"].map(|format| repo.review(&["export", "--format", format]).json()),
+    );
+    for (number, report) in reports.iter().enumerate() {
+        let run = repo.import(&["--reviewer", &format!("r{number}")], report);
+        repo.review(&["apply", &format!("{run}/F1")]).success();
+        assert_eq!(repo.read("a.py"), code.replace("==", "is"), "{report}");
+        repo.write("a.py", code);
+    }
+}

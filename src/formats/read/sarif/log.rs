@@ -22,6 +22,7 @@ pub struct SarifRun<'a> {
     #[serde(borrow)]
     pub tool: SarifTool<'a>,
     pub results: Option<BoundedList<SarifResult<'a>>>,
+    pub column_kind: Option<Str<'a>>,
     pub invocations: BoundedList<Invocation<'a>>,
     pub artifacts: BoundedList<Artifact<'a>>,
     pub original_uri_base_ids: Option<BTreeMap<Str<'a>, ArtifactLocation<'a>>>,
@@ -149,6 +150,7 @@ pub struct SarifResult<'a> {
     pub partial_fingerprints: Option<&'a RawValue>,
     pub suppressions: BoundedList<Suppression<'a>>,
     pub baseline_state: Option<BaselineState>,
+    pub fixes: Option<&'a RawValue>,
     pub properties: Option<Scored<'a>>,
 }
 

@@ -1,5 +1,6 @@
 //! SARIF 2.1.0, as the standard has it and as real tools write it.
 
+mod fixes;
 mod log;
 mod lookup;
 
@@ -121,6 +122,14 @@ fn finding(result: SarifResult, lookup: &Lookup, collector: &mut Collector) -> R
         .or_else(|| lookup.level(id, rule));
     let scored = scored(result.properties.as_ref()).or_else(|| scored(rule?.properties.as_ref()));
     let path = path(result.location.as_ref(), lookup, collector);
+    let artifact = result
+        .location
+        .as_ref()
+        .and_then(|it| it.physical_location.as_ref()?.artifact_location.as_ref());
+    let edits = result
+        .fixes
+        .zip(artifact)
+        .and_then(|(it, file)| fixes::edits(it, file, lookup, collector.knowledge.unit()));
     let region = result.location.and_then(|it| it.physical_location?.region).unwrap_or_default();
     let severity = scored.unwrap_or_else(|| collector.severity(id, level.map(severity)));
     // A scan of history gives the line in the commit that it names. Only the snippet can place it.
@@ -141,7 +150,7 @@ fn finding(result: SarifResult, lookup: &Lookup, collector: &mut Collector) -> R
         fingerprint: fingerprint(result.fingerprints).or(fingerprint(result.partial_fingerprints)),
         same_as: None,
         suppressed: result.suppressions.iter().find_map(accepted),
-        edits: Vec::new(),
+        edits: edits.unwrap_or_default(),
     }
 }
 

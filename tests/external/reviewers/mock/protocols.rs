@@ -50,8 +50,12 @@ impl Protocol {
         };
         let has_schema = request.tools().iter().any(|name| name == "StructuredOutput");
         let (content, stop) = match reply {
-            Reply::Answer(answer) if has_schema => (tool("StructuredOutput", answer), Stop::Done),
-            Reply::Answer(answer) => (Content::Text(answer.to_string()), Stop::Done),
+            Reply::Answer(answer) if has_schema => {
+                (tool("StructuredOutput", &marked(answer, request)), Stop::Done)
+            }
+            Reply::Answer(answer) => {
+                (Content::Text(marked(answer, request).to_string()), Stop::Done)
+            }
             Reply::Text(text) => (Content::Text(text.clone()), Stop::Done),
             Reply::Tool(name, input) => (tool(name, input), Stop::Done),
             Reply::Truncated => (Content::Text(HALF_AN_ANSWER.into()), Stop::Length),
@@ -66,6 +70,11 @@ impl Protocol {
                 );
             }
         };
+        let is_streamed = self != Self::Chat || request.body["stream"] == true;
+        if let (Content::Text(text), false) = (&content, is_streamed) {
+            let choice = json!({"message": {"content": text}, "finish_reason": "stop"});
+            return (200, "application/json", json!({"choices": [choice]}).to_string());
+        }
         let events = match self {
             Self::Messages => messages(content, stop, turn),
             Self::Responses => responses(content, stop),
@@ -102,6 +111,15 @@ impl Protocol {
         let details = Vec::from_iter(matches!(reply, Reply::QuotaSpent).then_some(daily));
         (status, json!({"code": status, "status": kind, "message": message, "details": details}))
     }
+}
+
+/// Repeats the mark at the prompt's start, as a model does that has read it.
+fn marked(answer: &Value, request: &Request) -> Value {
+    let (mut answer, body) = (answer.clone(), request.body.to_string());
+    if let Some((_, rest)) = body.split_once(" in your answer to ") {
+        answer["mark"] = rest.split(|c: char| !c.is_ascii_hexdigit()).next().into();
+    }
+    answer
 }
 
 fn messages(content: Content, stop: Stop, turn: usize) -> Vec<Value> {
