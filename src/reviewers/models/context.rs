@@ -14,7 +14,7 @@ use crate::model::{Program, RepoPath};
 use crate::redact::redact;
 use crate::reviewers::ReviewJob;
 
-const CONVENTION_FILES: &[&str] = &["REVIEW.md"];
+const CONVENTION_FILES: &[&str] = &["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
 const MESSAGE_CHARACTERS: usize = 2_000;
 const LEFT_OUT: &str = "[the rest is left out]";
 /// What a section's two tags take.
