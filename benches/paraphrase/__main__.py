@@ -1,9 +1,10 @@
 """Score git-review's judgments on labelled pairs of reworded findings.
 
-Usage: python3 -m benches.paraphrase GIT_REVIEW CASES.jsonl [--json]
+Usage: python3 -m benches.paraphrase GIT_REVIEW CASES.jsonl [--groups] [--json]
        fit CASES.jsonl | python3 -m benches.paraphrase --judged [--json]
 
 Each case gets a repository of filler files. Both reports are imported at its one commit.
+With --groups, they come from two reviewers, and the pairs that share a row are scored.
 With --judged, the cases come judged already, on stdin.
 """
 
@@ -47,6 +48,25 @@ def judge(binary: Path, case: dict[str, Any]) -> list[dict[str, Any]]:
         return list(repo.review("reconcile", run)["entries"])
 
 
+def group(binary: Path, case: dict[str, Any]) -> list[dict[str, Any]]:
+    """Entries as a judgment would have them, in which a shared row stands for a link."""
+    with Home.temporary(binary) as home:
+        repo = home.init("repo", "--template=")
+        commit_filler(repo, case["prior"] + case["current"])
+        for side in ("prior", "current"):
+            repo.record(
+                side, [{key: value for key, value in f.items() if value} for f in case[side]]
+            )
+        threads = repo.review("findings")
+    partners = (
+        (it, it.get("agreeing", [None])[0]) for it in threads if it["reviewer"] == "current"
+    )
+    return [
+        {"current": it, "prior": other, "relation": "continuing" if other else "new"}
+        for it, other in partners
+    ]
+
+
 def count(case: dict[str, Any], entries: list[dict[str, Any]]) -> Counter[str]:
     def index(side: dict[str, str]) -> int:
         return int(side["finding"].removeprefix("F")) - 1
@@ -83,8 +103,11 @@ def shares(total: Counter[str]) -> dict[str, float]:
 
 def judge_all(binary: Path, file: Path) -> list[Judged]:
     cases = [json.loads(line) for line in file.read_text("utf-8").split("\n") if line]
+    relate = group if "--groups" in sys.argv else judge
+    if relate is group:
+        cases = [case for case in cases if not case["id"].startswith("rerun/")]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(lambda case: (case, judge(binary, case)), cases))
+        return list(pool.map(lambda case: (case, relate(binary, case)), cases))
 
 
 def main() -> None:

@@ -6,13 +6,15 @@
 //! 4. `judging` relates a run's findings to that set, and appends the run with its judgment.
 //!
 //! A read takes the first three steps. `tracked` then weighs decisions, and `origins` tells the
-//! change's own threads from the backlog. `covering_runs` says which commits have been reviewed.
+//! change's own threads from the backlog, and `groups` finds those that are one defect.
+//! `covering_runs` says which commits have been reviewed.
 
 pub mod address;
 pub mod change;
 pub mod commits;
 mod covering_runs;
 mod events;
+mod groups;
 mod judging;
 pub mod keys;
 mod locate;
@@ -29,6 +31,7 @@ mod waivers;
 
 pub use covering_runs::{CoveringRuns, LiveRun, Standard, Whose, is_review};
 pub use events::{histories, listed_entries, with_views};
+pub use groups::{count_defects, group_all, group_backlog};
 pub use judging::{
     KnownSecrets, Purpose, carry_to_pushed, join_change, record, record_locked, redact, store_joins,
 };

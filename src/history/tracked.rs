@@ -7,14 +7,14 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::groups::group_own_files;
 use super::origins::Origins;
 use super::search::ByReviewer;
 use super::thread_set::{Access, Closed, ThreadSet};
 use crate::model::{
-    Change, Decision, ListedThread, ReviewerName, Run, Severity, Source, Standing, State, Stored,
-    Thread, ThreadId,
+    Agreement, Change, Decision, ListedThread, ReviewerName, Run, Severity, Source, Standing,
+    State, Stored, Thread, ThreadId,
 };
-use crate::reconcile;
 use crate::rules::decisions::{Weight, is_fix_disputed, split_superseded, weigh};
 use crate::rules::gate::{Origin, origin_without_base};
 use crate::workspace::Workspace;
@@ -31,6 +31,8 @@ pub struct Tracked {
     pub superseded: Vec<Stored<Decision>>,
     /// The code in which its lines count, if it was read for a change.
     pub tree: Option<crate::model::TreeId>,
+    /// Other reviewers' threads on the same defect. For the backlog, `group_backlog` fills it in.
+    pub agreeing: Vec<Agreement>,
 }
 
 /// Reads the threads of one change, under one threshold.
@@ -89,6 +91,7 @@ impl<'a> ThreadList<'a> {
             };
             all.extend(self.ws.unless_damaged(load)?.into_iter().flatten());
         }
+        group_own_files(self.ws, &mut all)?;
         Ok(all)
     }
 
@@ -157,21 +160,7 @@ pub fn read_texts(ws: &Workspace, threads: &mut [Tracked]) -> Result<()> {
 pub fn list(ws: &Workspace, threads: &mut [Tracked]) -> Result<Vec<ListedThread>> {
     threads.sort_unstable_by(Tracked::by_urgency);
     read_texts(ws, threads)?;
-    let mut also: FxHashMap<ThreadId, Vec<ThreadId>> = FxHashMap::default();
-    if !threads.iter().map(|tracked| &tracked.reviewer).all_equal() {
-        let active = threads.iter().filter(|tracked| tracked.weight.state.is_active());
-        for (a, b) in
-            reconcile::same_defects(&active.map(|it| (&it.reviewer, &it.thread)).collect_vec())
-        {
-            also.entry(a).or_default().push(b);
-            also.entry(b).or_default().push(a);
-        }
-    }
-    let listed = |it: &Tracked| ListedThread {
-        also: also.remove(&it.id).unwrap_or_default(),
-        ..it.listed()
-    };
-    let mut listed = threads.iter().map(listed).collect_vec();
+    let mut listed = threads.iter().map(Tracked::listed).collect_vec();
     super::add_edits(ws, threads, &mut listed)?;
     Ok(listed)
 }
@@ -210,6 +199,7 @@ impl Tracked {
                 decisions,
                 superseded,
                 tree: None,
+                agreeing: Vec::new(),
             }
         };
         Ok(own_ids.into_iter().zip(threads).map(track).collect())
@@ -228,11 +218,17 @@ impl Tracked {
         self.thread.inherited && !self.is_own()
     }
 
-    /// The worst first, and the change's own before the backlog.
+    /// The change's own before the backlog, the worst first, and then what most reviewers report.
     pub fn by_urgency(&self, other: &Self) -> Ordering {
         fn key(it: &Tracked) -> impl Ord {
             let urgency = (!it.weight.state.is_active(), !it.is_own(), Reverse(it.thread.severity));
-            (urgency, it.thread.path(), it.thread.line(), it.thread.seen)
+            (
+                urgency,
+                Reverse(it.agreeing.len()),
+                it.thread.path(),
+                it.thread.line(),
+                it.thread.seen,
+            )
         }
         key(self).cmp(&key(other))
     }
@@ -272,7 +268,8 @@ impl Tracked {
             grounds: weight.grounds.map(|grounds| grounds.to_string()),
             aliases: thread.aliases.clone(),
             rivals: thread.rivals().to_vec(),
-            also: Vec::new(),
+            also: self.agreeing.iter().map(|it| it.thread).collect(),
+            agreeing: self.agreeing.clone(),
         }
     }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::model::{
     CommitId, FindingId, FindingRef, Freshness, Gate, GateVerdict, ListedEntry, ListedThread,
     Outcome, RelationKind, ReviewerName, RunId, RunView, Severity, Shortfall, State, Status,
-    ThreadDetail, ThreadId, Waiver,
+    ThreadDetail, ThreadId, Waiver, defects,
 };
 use crate::service::threads::{Overview, Reconciled};
 
@@ -109,6 +109,23 @@ pub struct FindingRow {
     /// Whether the change under review brought it.
     own: bool,
     needs_person: bool,
+    /// Other reviewers' findings on the same defect. Decide each of them as you decide this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    also: Vec<AgreeingRow>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct AgreeingRow {
+    reviewer: ReviewerName,
+    run: RunId,
+    finding: FindingId,
+}
+
+impl Page<FindingRow> {
+    /// One row for each defect.
+    pub fn of_defects(threads: &[ListedThread], offset: usize) -> Self {
+        Self::of(&defects(threads).cloned().collect_vec(), offset)
+    }
 }
 
 impl From<&ListedThread> for FindingRow {
@@ -129,6 +146,13 @@ impl From<&ListedThread> for FindingRow {
             path,
             line: listed.line,
             own: listed.own,
+            also: (listed.agreeing.iter())
+                .map(|it| AgreeingRow {
+                    reviewer: it.reviewer.clone(),
+                    run: it.run,
+                    finding: it.finding,
+                })
+                .collect(),
             needs_person,
         }
     }
@@ -246,7 +270,7 @@ impl From<Overview> for Digest {
             backlog,
             inherited,
             needs_person: needs_you,
-            findings: Page::of(&overview.threads, 0).rows,
+            findings: Page::of_defects(&overview.threads, 0).rows,
             reviewers: reviewers.collect(),
             notes: overview.warnings.iter().take(SHOWN_NOTES).map(line).collect(),
         }
@@ -382,7 +406,7 @@ impl Reply<Checked> {
             fixed: gate.fixed.len(),
             verdict: gate.verdict,
             commit: gate.commit,
-            blockers: Page::of(&gate.blockers, offset),
+            blockers: Page::of_defects(&gate.blockers, offset),
             not_reviewed: gate.shortfalls.iter().take(SHOWN_NOTES).map(shortfall).collect(),
         };
         match gate.verdict {

@@ -220,7 +220,8 @@ fn path_from_top(ws: &Workspace, path: Option<&str>) -> Result<Option<RepoPath>>
 
 fn findings(ws: &Workspace, asked: &requests::Findings) -> Result<Reply<Findings>> {
     let path = path_from_top(ws, asked.path.as_deref())?;
-    let page = |threads: &[ListedThread]| Findings { findings: Page::of(threads, asked.offset) };
+    let page =
+        |threads: &[ListedThread]| Findings { findings: Page::of_defects(threads, asked.offset) };
     let Some(run) = &asked.run else {
         let filter = Filter {
             all: asked.all,

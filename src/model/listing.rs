@@ -1,6 +1,7 @@
 //! Threads and entries as every face and export shows them. Their JSON is part of the contract.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -58,9 +59,52 @@ pub struct ListedThread {
     /// Other reviewers' threads on the same defect.
     #[serde(skip_serializing_if = "is_default")]
     pub also: Vec<ThreadId>,
+    /// What those threads say, in the same order.
+    #[serde(skip_serializing_if = "is_default")]
+    pub agreeing: Vec<Agreement>,
+}
+
+/// Another reviewer's thread on the same defect, at its latest finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Agreement {
+    pub thread: ThreadId,
+    pub run: RunId,
+    pub finding: FindingId,
+    pub reviewer: ReviewerName,
+    pub severity: Severity,
+    pub title: String,
+    pub line: Option<u32>,
+}
+
+impl Agreement {
+    pub fn address(&self) -> FindingRef {
+        FindingRef { run: self.run, finding: self.finding }
+    }
+}
+
+/// One row for each defect: the first of its threads, which names the others in `agreeing`.
+pub fn defects<'a>(
+    threads: impl IntoIterator<Item = &'a ListedThread>,
+) -> impl Iterator<Item = &'a ListedThread> {
+    let mut covered = FxHashSet::default();
+    threads.into_iter().filter(move |it| {
+        let is_first = !covered.contains(&it.thread);
+        covered.extend(it.also.iter().copied());
+        is_first
+    })
 }
 
 impl ListedThread {
+    /// The findings that a decision on its row covers: its own, then those that agree.
+    pub fn addresses(&self) -> impl Iterator<Item = FindingRef> {
+        [self.address()].into_iter().chain(self.agreeing.iter().map(Agreement::address))
+    }
+
+    /// Its reviewer, then those that agree.
+    pub fn reviewers(&self) -> impl Iterator<Item = &ReviewerName> {
+        [&self.reviewer].into_iter().chain(self.agreeing.iter().map(|it| &it.reviewer))
+    }
+
     pub fn address(&self) -> FindingRef {
         FindingRef { run: self.run, finding: self.finding }
     }

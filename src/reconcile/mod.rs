@@ -8,15 +8,15 @@
 //!    those that were not.
 //!
 //! [`join`] unites the threads of several judgments, and `corrections` applies what people
-//! say by hand.
+//! say by hand. [`same_defects`] runs the same pairing between two reviewers.
 
 mod absence;
 mod align;
 mod anchor;
 mod corrections;
-mod duplicates;
 mod entry;
 mod excerpt;
+mod groups;
 mod join;
 mod judge;
 mod line_diff;
@@ -41,12 +41,12 @@ use rayon::prelude::*;
 
 pub use anchor::anchor;
 pub use corrections::{NotLinkable, close, link, reopen, unlink};
-pub use duplicates::same_defects;
+pub use groups::{ReviewerThreads, same_defects};
 pub use join::{Joined, Predecessor, join};
 pub use judge::judge;
 pub use line_diff::{added_lines, changed_lines};
 pub use outline::Outline;
-pub use pairing::{Signals, Trial, try_weights};
+pub use pairing::{Signals, Trial, Tuning, try_tuning};
 pub use recheck::{Answered, Asking, Listed, SecondLook, settle};
 pub use sighting::start_thread;
 pub use suggestion::{EditableText, NotApplicable, overlap};

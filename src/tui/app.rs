@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 
@@ -10,9 +11,9 @@ use crate::model::{DecisionKind, FindingRef, ListedThread, ThreadDetail};
 const PAGE: isize = 10;
 
 /// A write. It holds the addresses that were on screen when its key was pressed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
-    Decide(FindingRef, DecisionKind),
+    Decide(Vec<FindingRef>, DecisionKind),
     Link(FindingRef, FindingRef),
     Unlink(FindingRef),
 }
@@ -20,7 +21,9 @@ pub enum Change {
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Decide(address, decision) => write!(f, "{} {decision}", address.short()),
+            Self::Decide(addresses, decision) => {
+                write!(f, "{} {decision}", addresses.iter().map(|it| it.short()).join(" "))
+            }
             Self::Link(a, b) => write!(f, "{} linked to {}", a.short(), b.short()),
             Self::Unlink(address) => write!(f, "{} unlinked", address.short()),
         }
@@ -103,7 +106,7 @@ impl App {
             (Mode::Explaining(change, reason), KeyCode::Enter) => {
                 let reason =
                     Some(reason.trim()).filter(|it| !it.is_empty()).unwrap_or("decided in triage");
-                let action = Action::Write(*change, reason.to_owned());
+                let action = Action::Write(change.clone(), reason.to_owned());
                 self.mode = Mode::Browsing;
                 return Some(action);
             }
@@ -127,7 +130,8 @@ impl App {
     fn act_on_selected(&mut self, key: char) -> Option<Action> {
         let thread = self.selected()?;
         let address = thread.address();
-        let decide = |decision| Change::Decide(address, decision);
+        let addresses = thread.addresses().collect_vec();
+        let decide = |decision| Change::Decide(addresses, decision);
         match key {
             'e' => return Some(Action::Edit(Box::new(thread.clone()))),
             's' => return Some(Action::Apply(address)),

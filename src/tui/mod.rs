@@ -7,7 +7,7 @@ use anyhow::Result;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
 
-use crate::model::{ListedThread, Role};
+use crate::model::{ListedThread, Role, defects};
 use crate::service::threads::{self, Attribution, DecideRequest, Filter, Shown};
 use crate::text::printable;
 use crate::workspace::Workspace;
@@ -15,7 +15,7 @@ use app::{Action, App, Change};
 
 /// Returns a line for each thing that was written.
 pub fn triage(filter: Filter) -> Result<Vec<String>> {
-    let threads = threads::findings(&Workspace::discover()?, &filter)?;
+    let threads = rows(&Workspace::discover()?, &filter)?;
     if threads.is_empty() {
         return Ok(Vec::new());
     }
@@ -23,6 +23,10 @@ pub fn triage(filter: Filter) -> Result<Vec<String>> {
     let written = attend(&mut terminal, App::new(threads), &filter);
     ratatui::restore();
     written
+}
+
+fn rows(ws: &Workspace, filter: &Filter) -> Result<Vec<ListedThread>> {
+    Ok(defects(&threads::findings(ws, filter)?).cloned().collect())
 }
 
 fn attend(terminal: &mut DefaultTerminal, mut app: App, filter: &Filter) -> Result<Vec<String>> {
@@ -53,15 +57,16 @@ fn attend(terminal: &mut DefaultTerminal, mut app: App, filter: &Filter) -> Resu
             }
         };
         app.notice = done.unwrap_or_else(|error| printable(&format!("{error:#}")).into_owned());
-        app.replace(threads::findings(&ws, filter)?);
+        app.replace(rows(&ws, filter)?);
     }
 }
 
 fn write(ws: &Workspace, change: Change, reason: String) -> Result<String> {
     let word = Attribution { role: Role::Person, reason };
     match change {
-        Change::Decide(address, decision) => {
-            let findings = vec![(address.run.to_string(), address.finding.to_string())];
+        Change::Decide(ref addresses, decision) => {
+            let findings = addresses.iter().map(|it| (it.run.to_string(), it.finding.to_string()));
+            let findings = findings.collect();
             threads::decide(ws, &DecideRequest { findings, decision, word, of: None, until: None })
                 .map(drop)
         }

@@ -1,5 +1,6 @@
 //! Draws the list above, and the selected thread's code and evidence below it.
 
+use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
@@ -39,15 +40,16 @@ fn draw_list(frame: &mut Frame, area: Rect, app: &mut App) {
             state.into(),
             text(&format!("{file}{line}")),
             text(&thread.title),
-            thread.reviewer.as_str().dim(),
+            thread.reviewers().join(", ").dim(),
         ])
     });
+    let widest = app.threads.iter().map(|it| it.reviewers().join(", ").len()).max();
     let widths = [
         Constraint::Length(8),
         Constraint::Length(10),
         Constraint::Fill(1),
         Constraint::Fill(3),
-        Constraint::Length(8),
+        Constraint::Length(widest.unwrap_or(0).clamp(8, 30) as u16),
     ];
     let title = format!(" {} ", counted(app.threads.len(), "thread"));
     let block = Block::bordered().title(title).border_style(Style::new().dim());
@@ -86,6 +88,12 @@ fn evidence(app: &App, detail: &ThreadDetail) -> Vec<Line<'static>> {
     let thread = &detail.listed;
     let mut lines: Vec<Line> = Vec::new();
     lines.extend(thread.grounds.iter().map(|it| text(&format!("Contested: {it}")).yellow().into()));
+    for other in &thread.agreeing {
+        let (reviewer, address) = (&other.reviewer, other.address().short());
+        lines.push(
+            text(&format!("Also reported by {reviewer} as {address}: {}", other.title)).into(),
+        );
+    }
     for decision in &thread.decisions {
         let actor = &decision.actor;
         let who = text(&format!(" by {} ({}): {}", actor.name, actor.role, decision.reason));

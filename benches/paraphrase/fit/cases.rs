@@ -39,7 +39,11 @@ impl Case {
         self.id.split('/').next().unwrap_or_default()
     }
 
-    fn is_located(&self) -> bool {
+    pub fn is_unlocated(&self) -> bool {
+        self.set() == "pr"
+    }
+
+    pub fn is_located(&self) -> bool {
         ["rerun", "cross"].contains(&self.set())
     }
 

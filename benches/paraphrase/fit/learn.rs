@@ -17,8 +17,7 @@ const LABEL_NOISE: f32 = 0.01;
 /// worse than a missed one, and the variations only repeat what the other sets say.
 fn importance(set: &str) -> (f32, f32) {
     match set {
-        "pr" => (1.0, 6.0),
-        "near" => (1.0, 2.0),
+        "pr" | "near" => (1.0, 3.0),
         "short" => (0.3, 0.6),
         "decoy" => (0.0, 0.1),
         _ => (1.0, 1.5),

@@ -1,16 +1,17 @@
-//! Fits the weights that pair reworded findings, and cross-validates them by project.
+//! Fits the weights and bars that pair reworded findings, and cross-validates both by project.
 //!
 //! Usage: `fit CASES.jsonl | python3 -m benches.paraphrase --judged`
 //!
-//! Each project's cases go to stdout as judged with weights fitted on all other projects. The
-//! weights fitted on all cases, which are those to ship, go to stderr.
+//! The projects are dealt into folds. Each fold's cases go to stdout as judged with a tuning that
+//! saw only the other folds. The tuning from all cases, which is the one to ship, goes to stderr.
 
+mod bars;
 mod cases;
 mod learn;
 mod staging;
 
 use anyhow::{Context, Result};
-use git_review::reconcile::Signals;
+use git_review::reconcile::Tuning;
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::{Value, json};
@@ -19,40 +20,49 @@ use cases::Case;
 use learn::Lesson;
 use staging::Staged;
 
+/// The unlocated cases come from three projects.
+const FOLDS: usize = 3;
+
 fn main() -> Result<()> {
     let file = std::env::args().nth(1).context("usage: fit CASES.jsonl")?;
     let text = std::fs::read_to_string(&file).with_context(|| format!("cannot read {file}"))?;
     let cases = cases::with_variations(text.lines().map(serde_json::from_str).try_collect()?);
     let staged: Vec<Staged> = cases.iter().map(Staged::new).try_collect()?;
     // Signals do not depend on the weights.
-    let lesson = |(case, staged): (&Case, &Staged)| {
-        Lesson::new(case, staged.judge(Signals::default()).weighed)
-    };
+    let lesson =
+        |(case, staged): (&Case, &Staged)| Lesson::new(case, staged.judge(Tuning::FITTED).weighed);
     let lessons = cases.iter().zip(&staged).map(lesson).collect_vec();
 
-    let projects = cases.iter().map(Case::project).unique().collect_vec();
-    let held_out = |project: &&str| -> Vec<Value> {
-        let (own, others): (Vec<_>, Vec<_>) =
-            (0..cases.len()).partition(|&at| cases[at].project() == *project);
-        let weights = learn::fit(&others.iter().map(|&at| &lessons[at]).collect_vec());
-        own.iter().map(|&at| judged(&cases[at], &staged[at], weights)).collect()
+    let tune = |training: &[usize]| {
+        let weights = learn::fit(&training.iter().map(|&at| &lessons[at]).collect_vec());
+        bars::choose(weights, &training.iter().map(|&at| (&cases[at], &staged[at])).collect_vec())
     };
-    for case in projects.par_iter().flat_map(held_out).collect::<Vec<_>>() {
+    let projects = cases.iter().map(|it| (it.is_unlocated(), it.project())).sorted();
+    let projects = projects.map(|it| it.1).unique().collect_vec();
+    let fold_of =
+        |case: &Case| projects.iter().position(|it| *it == case.project()).map(|at| at % FOLDS);
+    let held_out = |fold: usize| -> Vec<Value> {
+        let (own, others): (Vec<_>, Vec<_>) =
+            (0..cases.len()).partition(|&at| fold_of(&cases[at]) == Some(fold));
+        let tuning = tune(&others);
+        own.iter().map(|&at| judged(&cases[at], &staged[at], tuning)).collect()
+    };
+    for case in (0..FOLDS).into_par_iter().flat_map(held_out).collect::<Vec<_>>() {
         println!("{case}");
     }
-    eprintln!("{:#.1?}", learn::fit(&lessons.iter().collect_vec()));
+    eprintln!("{:#.3?}", tune(&(0..cases.len()).collect_vec()));
     Ok(())
 }
 
 /// The case with the entries that `git review reconcile --json` would give its findings.
-fn judged(case: &Case, staged: &Staged, weights: Signals) -> Value {
-    let trial = staged.judge(weights);
+fn judged(case: &Case, staged: &Staged, tuning: Tuning) -> Value {
+    let trial = staged.judge(tuning);
     let side = |at: usize| json!({"finding": format!("F{}", at + 1)});
     let entry = |finding: usize| {
         let prior = trial.links.iter().find(|link| link.1 == finding).map(|link| side(link.0));
         let relation = match prior {
             Some(_) => "continuing",
-            None if trial.uncertain_findings.contains(&finding) => "uncertain",
+            None if trial.doubts.iter().any(|doubt| doubt.1 == finding) => "uncertain",
             None => "new",
         };
         json!({"relation": relation, "prior": prior, "current": side(finding)})

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use git_review::formats::{self, Root};
 use git_review::model::{BlobId, Finding, RepoPath, RunId, Thread};
-use git_review::reconcile::{self, Changed, Code, Signals, Trial};
+use git_review::reconcile::{self, Changed, Code, Trial, Tuning};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -27,9 +27,9 @@ impl Staged {
         Ok(Self { threads: threads.collect(), findings, files })
     }
 
-    pub fn judge(&self, weights: Signals) -> Trial {
+    pub fn judge(&self, tuning: Tuning) -> Trial {
         let threads = self.threads.iter().collect_vec();
-        reconcile::try_weights(&threads, &self.findings, &self.files, weights)
+        reconcile::try_tuning(&threads, &self.findings, &self.files, tuning)
     }
 }
 

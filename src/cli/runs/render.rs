@@ -9,7 +9,7 @@ use itertools::Itertools;
 use crate::cli::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW};
 use crate::cli::threads::{open_and_blocking, write_worst};
 use crate::cli::{Console, Exit};
-use crate::model::{CancelReason, Outcome, RepoPath, ReviewerKind, RunView, Status};
+use crate::model::{CancelReason, Outcome, RepoPath, ReviewerKind, RunView, Status, defects};
 use crate::service::threads::{self, OpenAfter};
 use crate::text::{grouped, printable};
 use crate::workspace::Workspace;
@@ -55,7 +55,7 @@ fn write_found(out: &mut dyn Write, here: &RepoPath, found: &OpenAfter) -> io::R
         0 => writeln!(out)?,
         backlog => writeln!(out, "; backlog: {}", grouped(backlog as u64))?,
     }
-    write_worst(out, here, &found.threads, found.threads.len() + found.unlisted)
+    write_worst(out, here, &found.threads, defects(&found.threads).count() + found.unlisted)
 }
 
 fn write_obstacles(out: &mut dyn Write, runs: &[RunView]) -> io::Result<()> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::rows::{place, write_threads};
 use crate::cli::console::{CYAN, Console, Exit, GREEN, RED, YELLOW};
 use crate::cli::runs::while_reviewing;
-use crate::model::{Gate, GateVerdict, RepoPath, Severity, Shortfall, Waiver};
+use crate::model::{Gate, GateVerdict, RepoPath, Severity, Shortfall, Waiver, defects};
 use crate::service::threads::{self, CheckRequest, Selector};
 use crate::text::{counted, grouped, printable};
 use crate::workspace::Workspace;
@@ -92,7 +92,7 @@ pub fn write_gate(out: &mut dyn Write, here: &RepoPath, gate: &Gate) -> io::Resu
         writeln!(
             out,
             "{RED}Blocked:{RED:#} {} {threshold}\n",
-            counted(gate.blockers.len(), "thread")
+            counted(defects(&gate.blockers).count(), "thread")
         )?;
         write_threads(out, here, &gate.blockers)?;
         writeln!(out, "\nNext: git review show {}", first.thread.short())?;

@@ -109,7 +109,7 @@ struct Chooser<'a> {
 
 impl Chooser<'_> {
     fn in_run(&self, run: &str, filter: &Filter) -> Result<Vec<Address>> {
-        Ok(self.matching(run, filter)?.iter().map(address).collect())
+        Ok(self.matching(run, filter)?.iter().map(|it| address(it.address())).collect())
     }
 
     fn matching(&self, run: &str, filter: &Filter) -> Result<Vec<ListedThread>> {
@@ -131,7 +131,8 @@ impl Chooser<'_> {
         let command = |what: &str| format!("git review decide {what} {decision} -m \"why\"");
         let (chosen, is_confirmed) = match threads::show(self.ws, Some(id)) {
             Ok(Shown::Thread(detail)) => {
-                let (thread, latest) = (&detail.listed, detail.listed.address().short());
+                let thread = &detail.listed;
+                let latest = thread.addresses().map(|it| it.short()).join(" ");
                 if !self.console.is_interactive() {
                     let message =
                         format!("{id} is a thread, and a decision names one of its findings");
@@ -139,7 +140,7 @@ impl Chooser<'_> {
                 }
                 let question = format!("Record {latest} as {decision}?");
                 (
-                    vec![address(thread)],
+                    thread.addresses().map(address).collect(),
                     self.console.confirm(&question, |out| write_claim(out, &here, thread))?,
                 )
             }
@@ -149,7 +150,10 @@ impl Chooser<'_> {
                 let list = |out: &mut dyn Write| {
                     write_worst(out, &here, all.get(..LISTED).unwrap_or(&all), all.len())
                 };
-                (all.iter().map(address).collect(), self.console.confirm(&question, list)?)
+                (
+                    all.iter().map(|it| address(it.address())).collect(),
+                    self.console.confirm(&question, list)?,
+                )
             }
             Ok(Shown::Run(_)) => {
                 let hint = format!(
@@ -165,8 +169,8 @@ impl Chooser<'_> {
     }
 }
 
-fn address(thread: &ListedThread) -> Address {
-    (thread.run.to_string(), thread.finding.to_string())
+fn address(FindingRef { run, finding }: FindingRef) -> Address {
+    (run.to_string(), finding.to_string())
 }
 
 fn write_all(out: &mut dyn Write, decided: &[Decided], until: Option<Timestamp>) -> io::Result<()> {

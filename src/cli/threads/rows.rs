@@ -4,11 +4,10 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::console::{BOLD, CYAN, DIM, RED, YELLOW};
-use crate::model::{ListedThread, RepoPath, Severity, State};
+use crate::model::{ListedThread, RepoPath, Severity, State, defects};
 use crate::text::{grouped, printable};
 
 /// One long path must not push every title off the screen.
@@ -34,7 +33,7 @@ pub fn severity_style(severity: Severity) -> Style {
     }
 }
 
-/// One row each. Other reviewers' threads on the same defect go right below the first.
+/// One row for each defect. It ends with every reviewer that reports it, and that one's finding.
 pub fn write_threads(
     out: &mut dyn Write,
     here: &RepoPath,
@@ -42,27 +41,21 @@ pub fn write_threads(
 ) -> io::Result<()> {
     let place = |thread: &ListedThread| place(here, thread.path.as_ref(), thread.line);
     let width = column_width(threads.iter().map(place));
-    let mut unwritten: FxHashMap<_, _> =
-        threads.iter().map(|thread| (thread.thread, thread)).collect();
-    for leader in threads {
-        for id in [&leader.thread].into_iter().chain(&leader.also) {
-            let Some(thread) = unwritten.remove(id) else { continue };
-            let mark = if *id == leader.thread { ' ' } else { '=' };
-            let (style, severity) = (severity_style(thread.severity), thread.severity);
-            write!(out, "{mark} {CYAN}{}{CYAN:#}  {style}{severity:<8}{style:#} ", id.short())?;
-            write!(out, "{:<width$}  {}", place(thread), printable(&thread.title))?;
-            for note in notes(thread) {
-                write!(out, " {BOLD}({note}){BOLD:#}")?;
-            }
-            if !thread.rivals.is_empty() && thread.state.is_active() {
-                write!(
-                    out,
-                    " {BOLD}(may be the same as {}){BOLD:#}",
-                    thread.rivals.iter().map(|it| it.short()).join(" or ")
-                )?;
-            }
-            writeln!(out, "  {DIM}{} {}{DIM:#}", thread.reviewer, thread.address().short())?;
+    for thread in defects(threads) {
+        let (style, severity) = (severity_style(thread.severity), thread.severity);
+        write!(out, "  {CYAN}{}{CYAN:#}  {style}{severity:<8}{style:#} ", thread.thread.short())?;
+        write!(out, "{:<width$}  {}", place(thread), printable(&thread.title))?;
+        for note in notes(thread) {
+            write!(out, " {BOLD}({note}){BOLD:#}")?;
         }
+        if !thread.rivals.is_empty() && thread.state.is_active() {
+            let rivals = thread.rivals.iter().map(|it| it.short()).join(" or ");
+            write!(out, " {BOLD}(may be the same as {rivals}){BOLD:#}")?;
+        }
+        let sources = thread.reviewers().zip(thread.addresses());
+        let sources =
+            sources.map(|(name, address)| format!("{name} {}", address.short())).join(", ");
+        writeln!(out, "  {DIM}{sources}{DIM:#}")?;
     }
     Ok(())
 }
@@ -87,7 +80,7 @@ pub fn write_worst(
         writeln!(out)?;
         write_threads(out, here, worst)?;
     }
-    match total.saturating_sub(worst.len()) {
+    match total.saturating_sub(defects(worst).count()) {
         0 => Ok(()),
         more => writeln!(out, "  and {} more (git review findings)", grouped(more as u64)),
     }

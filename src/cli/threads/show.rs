@@ -9,7 +9,7 @@ use similar::ChangeTag;
 use super::reconcile::relation_style;
 use super::rows::{notes, place, severity_style, write_threads};
 use crate::cli::console::{BOLD, CYAN, Console, DIM, Exit, GREEN, RED, YELLOW};
-use crate::model::{Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail};
+use crate::model::{Agreement, Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail};
 use crate::service::threads::{self, RunDetail, Shown};
 use crate::text::{at_commit, grouped, printable, printable_lines, word_diff};
 use crate::workspace::Workspace;
@@ -80,6 +80,11 @@ fn write_thread(out: &mut dyn Write, here: &RepoPath, detail: &ThreadDetail) -> 
             writeln!(out, "  {label}: {}", ids.iter().map(|id| id.short()).join(", "))?;
         }
     }
+    for other in &thread.agreeing {
+        let Agreement { reviewer, severity, .. } = other;
+        let (address, title) = (other.address().short(), printable(&other.title));
+        writeln!(out, "  Also reported by {reviewer} as {address}, {severity}: {title}")?;
+    }
     writeln!(out, "\n{}", next_step(thread))
 }
 
@@ -148,8 +153,8 @@ fn describe(Decision { actor, at, decision, finding, reason, until, .. }: &Decis
 }
 
 fn next_step(thread: &ListedThread) -> String {
-    let decide =
-        |word: &str| format!("git review decide {} {word} -m \"why\"", thread.address().short());
+    let findings = thread.addresses().map(|it| it.short()).join(" ");
+    let decide = |word: &str| format!("git review decide {findings} {word} -m \"why\"");
     match (thread.state, thread.proposal()) {
         (_, Some(proposal)) => {
             format!(

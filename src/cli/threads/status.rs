@@ -35,7 +35,7 @@ pub fn run(console: &Console, arguments: Arguments) -> Result<Exit> {
 
 pub fn write_status(out: &mut dyn Write, here: &RepoPath, overview: &Overview) -> io::Result<()> {
     write_headline(out, overview)?;
-    write_worst(out, here, &overview.threads, overview.open)?;
+    write_worst(out, here, &overview.threads, overview.open_defects)?;
     overview.uncommitted.iter().try_for_each(|it| write_uncommitted(out, here, it))?;
     writeln!(out)?;
     if overview.backlog > 0 {
@@ -88,12 +88,14 @@ fn write_headline(out: &mut dyn Write, overview: &Overview) -> io::Result<()> {
     let at = overview.commit.map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
     write!(out, "{BOLD}{branch}{BOLD:#}{at}: ")?;
     let is_reviewed = overview.shortfalls.is_empty();
-    match overview.open {
+    match overview.open_defects {
         0 if is_reviewed => {
             return writeln!(out, "{GREEN}reviewed, nothing open on this branch{GREEN:#}");
         }
         0 => return writeln!(out, "{YELLOW}not reviewed{YELLOW:#}"),
-        open => write!(out, "{}", open_and_blocking(open, "on this branch", overview.blocking))?,
+        open => {
+            write!(out, "{}", open_and_blocking(open, "on this branch", overview.blocking_defects))?
+        }
     }
     writeln!(out, "{}", if is_reviewed { "" } else { "; not fully reviewed" })
 }

@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Each, Export, NO_FILE, NOT_REVIEWED, level, message_of, present, rule_of};
+use super::{Each, Export, NO_FILE, NOT_REVIEWED, details_of, level, message_of, present, rule_of};
 use crate::model::{ListedThread, PlacedEdit, RepoPath, Severity};
 use crate::text::{printable, printable_lines};
 
@@ -63,7 +64,7 @@ fn suggestion(PlacedEdit { line, end_line, old, new }: &PlacedEdit) -> Value {
 /// `path:line:column: severity: title`, as compilers print it. Paths are from the folder `here`.
 /// Editors drop a line that lacks a part, so a finding without one points at the start.
 pub fn lines(out: &mut dyn Write, export: &Export, here: &RepoPath) -> io::Result<()> {
-    for thread in &export.threads {
+    for thread in export.rows() {
         let path = thread.path.as_ref().map_or(NO_FILE.into(), |path| path.relative_to(here));
         let (line, column) = (thread.line.unwrap_or(1), thread.column.unwrap_or(1));
         let (path, title) = (printable(&path), printable(&thread.title));
@@ -97,10 +98,11 @@ fn issue(thread: &ListedThread) -> Value {
         Severity::High => "critical",
         Severity::Critical => "blocker",
     };
+    let body = details_of(thread).join("\n\n");
     let lines = present(json!({"begin": thread.line.unwrap_or(1), "end": thread.end_line}));
     present(json!({
         "description": thread.title,
-        "content": (!thread.body.is_empty()).then(|| json!({"body": thread.body})),
+        "content": (!body.is_empty()).then(|| json!({"body": body})),
         "check_name": rule_of(thread),
         "fingerprint": thread.thread,
         "severity": severity,

@@ -12,8 +12,10 @@ use crate::text::{counted, grouped, printable};
 /// Lists at most `rows` threads, and counts the rest.
 pub fn markdown(out: &mut dyn Write, export: &Export, rows: usize) -> io::Result<()> {
     let at = export.commit.map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
+    let blockers: FxHashSet<_> = export.blockers.iter().collect();
     let open = export.active().count();
-    let headline = match (open, export.blockers.len()) {
+    let headline = match (open, export.active().filter(|it| blockers.contains(&it.thread)).count())
+    {
         _ if export.is_empty_for_lack_of_review() => "not reviewed".into(),
         (0, _) => "nothing open".into(),
         (_, blocking) => {
@@ -24,9 +26,8 @@ pub fn markdown(out: &mut dyn Write, export: &Export, rows: usize) -> io::Result
     for why in &export.unreviewed {
         writeln!(out, "\n> **Not reviewed:** {}", text(why))?;
     }
-    let blockers: FxHashSet<_> = export.blockers.iter().collect();
     let columns = ["Severity", "Place", "Finding", "Reviewer", "Thread"];
-    table(out, "", &columns, &export.threads, rows, |out, it| {
+    table(out, "", &columns, &export.rows().collect_vec(), rows, |out, it| {
         row(out, it, blockers.contains(&it.thread))
     })?;
     let waived = ["Severity", "Place", "Finding", "Waiver", "By", "Reason", "Thread"];
@@ -87,7 +88,14 @@ fn row(out: &mut dyn Write, thread: &ListedThread, blocks: bool) -> io::Result<(
         write!(out, " *({note})*")?;
     }
     let rule = thread.rule.as_ref().map(|rule| format!(" {}", text(rule))).unwrap_or_default();
-    writeln!(out, " | {}{rule} | `{}` |", text(thread.reviewer.as_str()), thread.thread.short())
+    let others =
+        thread.agreeing.iter().map(|it| format!(", {}", text(it.reviewer.as_str()))).join("");
+    let ids = [&thread.thread]
+        .into_iter()
+        .chain(&thread.also)
+        .map(|id| format!("`{}`", id.short()))
+        .join(", ");
+    writeln!(out, " | {}{rule}{others} | {ids} |", text(thread.reviewer.as_str()))
 }
 
 /// Outside text as one cell, with no link, image or mention, and no markup but simple code spans.

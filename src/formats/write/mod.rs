@@ -12,10 +12,11 @@ mod tests;
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use crate::model::{CommitId, Gate, ListedThread, Severity, ThreadId, Waiver};
+use crate::model::{CommitId, Gate, ListedThread, Severity, ThreadId, Waiver, defects};
 pub use annotations::{github, gitlab, lines, rdjson};
 pub use html::{History, html};
 pub use markdown::markdown;
@@ -61,7 +62,12 @@ impl Export {
 
     /// For formats that cannot mark a finding as dismissed or resolved.
     fn active(&self) -> impl Iterator<Item = &ListedThread> {
-        self.threads.iter().filter(|thread| thread.state.is_active())
+        self.rows().filter(|thread| thread.state.is_active())
+    }
+
+    /// One thread for each defect.
+    fn rows(&self) -> impl Iterator<Item = &ListedThread> {
+        defects(&self.threads)
     }
 
     /// Whether it lists nothing that is wrong only because nobody has looked.
@@ -95,10 +101,14 @@ fn rule_of(thread: &ListedThread) -> &str {
 }
 
 fn message_of(thread: &ListedThread) -> String {
-    match thread.body.as_str() {
-        "" => thread.title.clone(),
-        body => format!("{}\n\n{body}", thread.title),
-    }
+    [&thread.title].into_iter().cloned().chain(details_of(thread)).join("\n\n")
+}
+
+/// The paragraphs below a title: the body, and what the reviewers that agree call the defect.
+fn details_of(thread: &ListedThread) -> impl Iterator<Item = String> {
+    let others =
+        thread.agreeing.iter().map(|it| format!("Also reported by {}: {}", it.reviewer, it.title));
+    Some(thread.body.clone()).filter(|it| !it.is_empty()).into_iter().chain(others)
 }
 
 /// One of a format's three words, for the grave, the middling and the slight.

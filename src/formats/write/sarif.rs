@@ -37,7 +37,7 @@ struct Run<R> {
 }
 
 pub fn sarif(out: &mut dyn Write, export: &Export) -> io::Result<()> {
-    let by_rule = export.threads.iter().unique_by(|thread| rule_of(thread)).collect_vec();
+    let by_rule = export.rows().unique_by(|thread| rule_of(thread)).collect_vec();
     let indexes: FxHashMap<_, _> = by_rule.iter().map(|it| rule_of(it)).zip(0_usize..).collect();
     let trouble =
         export.warning().map(|text| json!([{"level": "error", "message": {"text": text}}]));
@@ -56,7 +56,7 @@ pub fn sarif(out: &mut dyn Write, export: &Export) -> io::Result<()> {
     });
     let result = |thread| result(thread, indexes[rule_of(thread)], baseline_state(thread, export));
     let has_results = !export.threads.is_empty() || export.unreviewed.is_empty();
-    let results = has_results.then_some(Each(|| export.threads.iter().map(result)));
+    let results = has_results.then_some(Each(|| export.rows().map(result)));
     super::json(out, &Log { schema: SCHEMA, version: "2.1.0", runs: [Run { about, results }] })
 }
 
@@ -96,13 +96,14 @@ fn result(thread: &ListedThread, rule_index: usize, baseline_state: &str) -> Val
         // The only fingerprint that GitHub reads. A thread outlives edits that a line's hash would not.
         "partialFingerprints": {"primaryLocationLineHash": format!("{}:1", thread.thread)},
         "suppressions": suppression(thread).into_iter().collect_vec(),
-        "properties": {
+        "properties": present(json!({
+            "also": Some(&thread.also).filter(|it| !it.is_empty()),
             "thread": thread.thread,
             "finding": thread.address().to_string(),
             "reviewer": thread.reviewer,
             "severity": thread.severity,
             "state": thread.state,
-        },
+        })),
         "fixes": (!thread.edits.is_empty()).then(|| [fix(thread)]),
     }))
 }

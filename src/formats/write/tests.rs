@@ -37,6 +37,7 @@ fn thread(ordinal: u32, title: &str, state: State) -> ListedThread {
         aliases: Vec::new(),
         rivals: Vec::new(),
         also: Vec::new(),
+        agreeing: Vec::new(),
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The passes run from the strongest evidence to the weakest, each on what the last left free.
 
+mod across;
 mod by_code;
 mod by_key;
 mod by_text;
@@ -13,7 +14,8 @@ mod terms;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use by_text::{Signals, Trial, try_weights};
+pub use across::Reviewers;
+pub use by_text::{Signals, Trial, Tuning, try_tuning};
 pub use code_score::is_measure;
 pub use terms::Vocabulary;
 
@@ -87,6 +89,7 @@ pub struct Doubt {
 
 pub struct Pairing<'a> {
     tracker: &'a CodeTracker<'a>,
+    reviewers: Reviewers,
     pub priors: Vec<Prior<'a>>,
     findings: &'a [Finding],
     pub links: Vec<Link>,
@@ -101,6 +104,7 @@ impl<'a> Pairing<'a> {
     pub fn new(tracker: &'a CodeTracker<'a>, findings: &'a [Finding]) -> Self {
         Self {
             tracker,
+            reviewers: Reviewers::One,
             priors: Vec::new(),
             findings,
             links: Vec::new(),

@@ -4,6 +4,7 @@ mod absence;
 mod anchoring;
 mod following;
 mod grounds;
+mod groups;
 mod joining;
 mod linting;
 mod moving;

@@ -75,20 +75,6 @@ fn same_as_is_a_signal_and_not_an_order() {
 }
 
 #[test]
-fn two_reviewers_are_shown_together_only_if_they_say_the_same() {
-    let (model, mut lint) =
-        (sampled_shop(), Project { name: "lint", ..Project::with(&[("shop.py", SHOP)]) });
-    let same = lint.remark("eval", "Use of eval allows code injection");
-    lint.linted(vec![same, lint.remark("eval", "Line too long")]);
-    let names = ["model", "lint"].map(|name| name.parse().unwrap());
-    let mut threads = vec![(&names[0], &model.threads[0])];
-    threads.extend(lint.threads.iter().map(|thread| (&names[1], thread)));
-    let found = crate::reconcile::same_defects(&threads).into_iter().flat_map(<[_; 2]>::from);
-    let expected = [model.threads[0].id(), lint.threads[0].id()];
-    assert!(found.sorted().eq(expected.into_iter().sorted()));
-}
-
-#[test]
 fn the_like_in_another_function_never_takes_over_a_thread() {
     let mut project =
         Project::with(&[("a.py", &format!("{LOAD}\n\n{}", LOAD.replace("load", "save")))]);

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use crate::hooks::files;
-use crate::model::{ActivityState, CommitId, ListedThread, ReviewerActivity, ShortHash};
+use crate::model::{ActivityState, CommitId, ListedThread, ReviewerActivity, ShortHash, defects};
 use crate::reviewers;
 use crate::service::runs;
 use crate::service::threads::{self, CheckRequest};
@@ -31,7 +31,8 @@ pub fn news(ws: &Workspace) -> Result<Option<String>> {
         swap_told(ws, keys.chain(blockers.iter().map(|it| it.thread.to_string())).collect())?;
     blockers.retain(|thread| !told.contains(&thread.thread.to_string()));
     let states = states.into_iter().filter(|(key, _)| !told.contains(key)).map(|(_, text)| text);
-    let mut parts = describe(&blockers).into_iter().chain(states).peekable();
+    let mut parts =
+        describe(&defects(&blockers).cloned().collect_vec()).into_iter().chain(states).peekable();
     Ok(parts.peek().is_some().then(|| format!("git review: {}", parts.join("\n"))))
 }
 

@@ -1,7 +1,7 @@
 //! `findings`: the threads that a filter admits, in order.
 
 use crate::history::change::Selector;
-use crate::history::{Closed, ThreadList, Tracked, list, read_texts};
+use crate::history::{Closed, ThreadList, Tracked, group_backlog, list, read_texts};
 use crate::model::{
     ListedThread, NoBase, RepoPath, ReviewerName, Severity, Shortfall, Start, State,
 };
@@ -72,6 +72,7 @@ pub fn matching(ws: &Workspace, filter: &Filter) -> Result<Vec<Tracked>> {
         filter.states.contains(&State::Resolved) || (filter.all && filter.states.is_empty());
     let closed = if with_resolved { Closed::All } else { Closed::None };
     let mut threads = ThreadList::of(ws, &change)?.load(filter.reviewer.as_ref(), closed)?;
+    group_backlog(ws, &mut threads, |tracked| filter.admits(tracked))?;
     threads.retain(|tracked| filter.admits(tracked));
     if threads.is_empty() {
         // A mistyped path must not read as a clean one.

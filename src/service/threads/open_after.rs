@@ -4,14 +4,14 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::status::worst;
-use crate::history::{Closed, ThreadList, Tracked, change};
-use crate::model::{ListedThread, ReviewerKind, RunView};
+use crate::history::{Closed, ThreadList, Tracked, change, count_defects, group_all};
+use crate::model::{ListedThread, ReviewerKind, RunView, defects};
 use crate::rules::gate::blocks;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Debug)]
 pub struct OpenAfter {
-    /// The active threads that the change brought.
+    /// The defects that the change brought.
     pub open: usize,
     pub blocking: usize,
     pub backlog: usize,
@@ -38,15 +38,17 @@ pub fn open_after(ws: &Workspace, runs: &[RunView]) -> Result<OpenAfter> {
             if it.is_own() || was_asked_for { wanted.push(it) } else { others += 1 }
         }
     }
+    group_all(ws, &mut wanted)?;
     let threshold = ws.settings()?.fail_on;
     let is_blocker =
         |it: &&Tracked| blocks(it.origin, it.weight.state, it.thread.severity, threshold);
-    let (open, threads) = (wanted.iter().filter(|it| it.is_own()).count(), worst(ws, &wanted)?);
+    let (open, threads) =
+        (count_defects(wanted.iter().filter(|it| it.is_own())), worst(ws, &wanted)?);
     Ok(OpenAfter {
         open,
-        blocking: wanted.iter().filter(is_blocker).count(),
-        backlog: wanted.len() - open + others,
-        unlisted: wanted.len() - threads.len(),
+        blocking: count_defects(wanted.iter().filter(is_blocker)),
+        backlog: wanted.iter().filter(|it| !it.is_own()).count() + others,
+        unlisted: count_defects(&wanted).saturating_sub(defects(&threads).count()),
         threads,
     })
 }

@@ -9,7 +9,8 @@ use super::findings::{Filter, matching};
 use crate::history::address::findings_of;
 use crate::history::change::{self, Selector};
 use crate::history::{
-    Closed, ThreadList, Tracked, add_edits, histories, list, read_texts, thread_now,
+    Closed, ThreadList, Tracked, add_edits, group_backlog, histories, list, predecessors,
+    read_texts, thread_now,
 };
 use crate::model::{ListedThread, RunView, SHORTEST_PREFIX, Thread, ThreadDetail};
 use crate::runner::{RunViewer, resolve_finding, resolve_run};
@@ -92,6 +93,10 @@ fn show_finding(ws: &Workspace, address: &str) -> Result<Shown> {
     let (change, now) = thread_now(ws, &finding)?;
     let mut tracked = ThreadList::of(ws, &change)?.track(&finding.run, vec![now])?.swap_remove(0);
     let history = histories(ws, &[&tracked.thread])?.swap_remove(0);
+    if tracked.weight.state.is_active() && predecessors(ws, &change)?.len() > 1 {
+        let listed = at_head(ws, &tracked.id.to_string(), Closed::None)?.pop();
+        tracked.agreeing = listed.map(|it| it.agreeing).unwrap_or_default();
+    }
     let Thread { seen, text, severity, place, .. } = finding.thread;
     tracked.thread = Thread { seen, text, severity, place, ..tracked.thread };
     tracked.tree = Some(finding.run.scope.head.tree);
@@ -104,7 +109,9 @@ fn show_finding(ws: &Workspace, address: &str) -> Result<Shown> {
 fn at_head(ws: &Workspace, prefix: &str, closed: Closed) -> Result<Vec<Tracked>> {
     let Some(change) = Selector::default().find(ws)? else { return Ok(Vec::new()) };
     let mut threads = ThreadList::of(ws, &change)?.load(None, closed)?;
-    threads.retain(|tracked| tracked.ids().any(|id| id.to_string().starts_with(prefix)));
+    let is_meant = |it: &Tracked| it.ids().any(|id| id.to_string().starts_with(prefix));
+    group_backlog(ws, &mut threads, is_meant)?;
+    threads.retain(is_meant);
     Ok(threads)
 }
 

@@ -2,19 +2,20 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::check::{CheckRequest, Checked, checked};
 use super::uncommitted::{Uncommitted, uncommitted};
 use crate::history::change::Selector;
-use crate::history::{Tracked, list};
-use crate::model::{CommitId, GateVerdict, ListedThread, ReviewerActivity, Shortfall};
+use crate::history::{Tracked, count_defects, list};
+use crate::model::{CommitId, GateVerdict, ListedThread, ReviewerActivity, Shortfall, defects};
 use crate::runner;
 use crate::service::sharing;
 use crate::workspace::Workspace;
 
-/// Status lists this many threads, and counts the rest.
+/// Status lists this many defects, and counts the rest.
 const LISTED: usize = 20;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -26,7 +27,10 @@ pub struct Overview {
     /// The active threads that this change brought.
     pub open: usize,
     pub blocking: usize,
-    /// The worst of the open ones.
+    /// The same two counts, where the threads of reviewers that agree count once.
+    pub open_defects: usize,
+    pub blocking_defects: usize,
+    /// The threads of the worst open defects.
     pub threads: Vec<ListedThread>,
     /// What reviews of uncommitted work found. It has no part in the other fields.
     pub uncommitted: Option<Uncommitted>,
@@ -56,6 +60,8 @@ pub fn status(ws: &Workspace, change: Selector) -> Result<Overview> {
         commit: gate.commit,
         open,
         blocking: gate.blockers.len(),
+        open_defects: count_defects(active.iter().filter(|it| it.is_own())),
+        blocking_defects: defects(&gate.blockers).count(),
         threads: worst(ws, active.iter().filter(|it| it.is_own()))?,
         uncommitted: change.as_ref().map_or(Ok(None), |it| uncommitted(ws, it, &active))?,
         backlog: active.len() - open,
@@ -75,6 +81,11 @@ pub(super) fn worst<'a>(
     ws: &Workspace,
     threads: impl IntoIterator<Item = &'a Tracked>,
 ) -> Result<Vec<ListedThread>> {
-    let worst = threads.into_iter().k_smallest_by(LISTED, |a, b| a.by_urgency(b));
-    list(ws, &mut worst.cloned().collect_vec())
+    let threads = threads.into_iter().collect_vec();
+    let largest_group = threads.iter().map(|it| it.agreeing.len() + 1).max().unwrap_or(1);
+    let mut shown = FxHashSet::default();
+    let worst = threads.iter().k_smallest_by(LISTED * largest_group, |a, b| a.by_urgency(b));
+    let rows = worst.filter(|it| it.is_first_of_group(&mut shown)).take(LISTED).collect_vec();
+    let rows: FxHashSet<_> = rows.into_iter().map(|it| it.id).chain(shown).collect();
+    list(ws, &mut threads.into_iter().filter(|it| rows.contains(&it.id)).cloned().collect_vec())
 }

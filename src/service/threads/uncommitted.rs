@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::status::worst;
-use crate::history::{Closed, ThreadList, Tracked};
+use crate::history::{Closed, ThreadList, Tracked, count_defects, group_all};
 use crate::ledger::By;
 use crate::model::{Change, ListedThread, RunId};
 use crate::rules::gate::blocks;
@@ -23,7 +23,7 @@ pub struct Uncommitted {
     pub reviewed: Timestamp,
     /// Whether each of them examined all that it was given.
     pub complete: bool,
-    /// The active threads that it brought, and HEAD does not have.
+    /// The defects that it brought, and HEAD does not have.
     pub open: usize,
     pub blocking: usize,
     /// The worst of the open ones.
@@ -61,6 +61,7 @@ pub(super) fn uncommitted(
         complete &= crate::history::is_review(ws, run)?;
     }
     threads.retain(|it| it.is_own() && it.weight.state.is_active() && !known.contains(&it.id));
+    group_all(ws, &mut threads)?;
     let threshold = ws.settings()?.fail_on;
     let is_blocker =
         |it: &&Tracked| blocks(it.origin, it.weight.state, it.thread.severity, threshold);
@@ -68,8 +69,8 @@ pub(super) fn uncommitted(
         runs: runs.iter().map(|run| run.id).collect(),
         reviewed: newest.started,
         complete,
-        open: threads.len(),
-        blocking: threads.iter().filter(is_blocker).count(),
+        open: count_defects(&threads),
+        blocking: count_defects(threads.iter().filter(is_blocker)),
         threads: worst(ws, &threads)?,
     }))
 }

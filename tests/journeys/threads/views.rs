@@ -42,13 +42,40 @@ fn show_gives_the_code_the_history_and_a_command_that_works() {
 }
 
 #[test]
-fn two_reviewers_on_one_defect_are_shown_together_and_stay_two_threads() {
+fn two_reviewers_on_one_defect_are_one_row_and_stay_two_threads() {
     let repo = shop();
-    repo.sampled(json!([retry()]));
+    let mut alone = token();
+    (alone["severity"], alone["line"]) = (retry()["severity"].clone(), json!(1));
+    repo.sampled(json!([alone, retry()]));
     repo.import(&["--reviewer", "other"], &json!({"findings": [retry()]}));
     let threads = repo.json(&["findings"]);
-    assert_eq!(threads[0]["also"], json!([threads[1]["thread"]]));
-    repo.review(&["findings"]).success().says("\n= ");
+    assert_eq!(threads[0]["also"], json!([threads[1]["thread"]]), "agreement ranks it first");
+    assert_eq!(threads[2]["title"], TOKEN);
+
+    let title = threads[0]["title"].as_str().unwrap();
+    let export = |format| ["export", "--format", format];
+    for view in [
+        &["findings"][..],
+        &["status"],
+        &["check", "--fail-on", "low"],
+        &export("markdown"),
+        &export("github"),
+    ] {
+        let text = repo.review(view).stdout;
+        let rows: Vec<_> = text.lines().filter(|line| line.contains(title)).collect();
+        assert!(
+            rows.len() == 1 && rows[0].contains("other") && rows[0].contains("model"),
+            "{text}"
+        );
+    }
+    repo.review(&["status"]).says("2 open");
+
+    let shown =
+        repo.review(&["show", threads[1]["thread"].as_str().unwrap()]).says("Also reported by");
+    let command = shown.stdout.lines().last().unwrap().split_once("git review ").unwrap().1;
+    let words: Vec<_> = command.split(' ').chain(["--as", "person"]).collect();
+    repo.review(&words).success();
+    assert_eq!(repo.json(&["findings"]).as_array().unwrap().len(), 1, "the decision covers both");
 }
 
 #[test]

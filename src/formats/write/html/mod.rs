@@ -6,11 +6,14 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Each, Export, present};
-use crate::model::{Decision, Excerpt, ListedEvent, ListedSide, ListedThread, Run, Stored};
+use crate::model::{
+    Agreement, Decision, Excerpt, ListedEvent, ListedSide, ListedThread, Run, Stored,
+};
 use crate::text::printable_lines;
 use trend::Clock;
 
@@ -31,12 +34,14 @@ struct Data<T> {
 
 pub fn html(out: &mut dyn Write, export: &Export, history: &History) -> io::Result<()> {
     let clock = Clock::new(&history.runs);
-    let threads = || export.threads.iter().zip(&history.threads);
+    let merged: FxHashSet<_> = export.rows().flat_map(|it| &it.also).collect();
+    let threads =
+        || export.threads.iter().zip(&history.threads).filter(|it| !merged.contains(&it.0.thread));
     let about = json!({
         "commit": export.commit.map(|commit| commit.short()),
         "change": export.change.as_deref().map(printable_lines),
         "unreviewed": export.unreviewed,
-        "blockers": export.blockers.iter().map(|it| it.short()).collect_vec(),
+        "blockers": export.blockers.iter().filter(|it| !merged.contains(it)).map(|it| it.short()).collect_vec(),
         "open": trend::open(threads().map(|(thread, (events, _))| (thread, &events[..])), &clock),
         "spend": trend::spend(&history.runs),
     });
@@ -78,6 +83,7 @@ fn thread(
         "endLine": thread.end_line,
         "scope": thread.scope.as_deref().map(printable_lines),
         "reviewer": thread.reviewer,
+        "also": Some(thread.agreeing.iter().map(agreement).collect_vec()).filter(|it| !it.is_empty()),
         "rule": thread.rule.as_deref().map(printable_lines),
         "code": thread.excerpt.as_ref().map(code),
         "inherited": thread.inherited.then_some(true),
@@ -86,6 +92,15 @@ fn thread(
         "grounds": thread.grounds,
         "steps": steps.map(|(_, step)| step).collect_vec(),
     }))
+}
+
+fn agreement(other: &Agreement) -> Value {
+    json!({
+        "id": other.thread.short(),
+        "address": other.address().short(),
+        "reviewer": other.reviewer,
+        "title": printable_lines(&other.title),
+    })
 }
 
 fn code(excerpt: &Excerpt) -> Value {

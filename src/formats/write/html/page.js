@@ -14,6 +14,9 @@ const number = (count) => count.toLocaleString();
 const dollars = (micros) => `$${(micros / 1e6).toFixed(2)}`;
 const isActive = (thread) => ACTIVE.includes(thread.state);
 const needsYou = (thread) => thread.needsYou || thread.state === "contested";
+// A row stands for its own thread, and for those of the reviewers that agree.
+const membersOf = (thread) => [thread, ...(thread.also ?? [])];
+const reviewersOf = (thread) => membersOf(thread).map((it) => it.reviewer);
 const placeOf = (thread) => (thread.path ?? "") + (thread.line ? `:${thread.line}` : "");
 
 function element(tag, className, ...children) {
@@ -89,13 +92,14 @@ function stepItem(step) {
 
 function detail(thread) {
   const about = [thread.scope && `in ${thread.scope}`, thread.rule, `${thread.reviewer} ${thread.address}`];
-  const decide = `git review decide ${thread.address} false-positive -m "why"`;
+  const decide = `git review decide ${membersOf(thread).map((it) => it.address).join(" ")} false-positive -m "why"`;
   return element("div", "detail",
     element("div", "",
       element("h2", "", "Finding"),
       element("p", "meta", about.filter(Boolean).join(" · ")),
       thread.code && codeBlock(thread.code, thread.line, thread.endLine, thread.severity),
       thread.body && element("p", "body", ...prose(thread.body)),
+      ...(thread.also ?? []).map((it) => element("p", "meta", `Also reported by ${it.reviewer} as ${it.address}: `, ...prose(it.title))),
       thread.grounds && element("p", "banner", `Contested: ${thread.grounds}`),
       element("code", "command", `git review show ${thread.id}`),
       isActive(thread) && element("code", "command", decide)),
@@ -116,13 +120,13 @@ function row(thread) {
     element("span", `severity ${thread.severity}`, thread.severity),
     element("span", "title", ...prose(thread.title), ...tags.map((tag) => tag && element("span", `tag ${tag}`, tag))),
     element("span", "place", placeOf(thread)),
-    element("span", "reviewer", thread.reviewer)));
+    element("span", "reviewer", reviewersOf(thread).join(", "))));
   node.addEventListener("toggle", () => node.append(detail(thread)), { once: true });
   return node;
 }
 
 // Each filter is a list of [label, test], and starts at its first.
-const reviewers = [...new Set(data.threads.map((thread) => thread.reviewer))].sort();
+const reviewers = [...new Set(data.threads.flatMap(reviewersOf))].sort();
 const filters = {
   state: [
     ["Active", isActive],
@@ -135,7 +139,7 @@ const filters = {
     rank ? `${least} and above` : "Any severity",
     (thread) => SEVERITIES.indexOf(thread.severity) >= rank,
   ]),
-  reviewer: [["Any reviewer", () => true], ...reviewers.map((name) => [name, (thread) => thread.reviewer === name])],
+  reviewer: [["Any reviewer", () => true], ...reviewers.map((name) => [name, (thread) => reviewersOf(thread).includes(name)])],
   origin: [
     ["Any origin", () => true],
     ["Not inherited", (thread) => !thread.inherited],
@@ -156,9 +160,9 @@ function applyFilters() {
   const words = form.elements.search.value.toLowerCase().split(/\s+/).filter(Boolean);
   const tests = Object.entries(filters).map(([name, choices]) => choices[form.elements[name].selectedIndex][1]);
   const textOf = (thread) =>
-    (thread.text ??= [thread.title, thread.body, thread.rule, placeOf(thread)].join(" ").toLowerCase());
+    (thread.text ??= [...membersOf(thread).map((it) => it.title), thread.body, thread.rule, placeOf(thread)].join(" ").toLowerCase());
   matching = data.threads.filter((thread) =>
-    tests.every((test) => test(thread)) && words.every((word) => word === thread.id || textOf(thread).includes(word)));
+    tests.every((test) => test(thread)) && words.every((word) => membersOf(thread).some((it) => it.id === word) || textOf(thread).includes(word)));
   shown = 0;
   byId("matches").textContent = `${number(matching.length)} of ${number(data.threads.length)}`;
   byId("threads").replaceChildren(matching.length ? "" : element("p", "", "No thread matches."));

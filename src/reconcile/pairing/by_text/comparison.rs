@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Signals;
-use super::prose::{Concordance, Prose};
+use super::prose::{Concordance, Part, Prose};
 use crate::reconcile::pairing::by_key::{Face, key};
 use crate::reconcile::pairing::lookup::FindingLookup;
 use crate::reconcile::pairing::{Pairing, Prior};
@@ -41,7 +41,7 @@ pub enum Distance {
 }
 
 impl Pairing<'_> {
-    pub(super) fn compare(&self) -> Vec<Comparison> {
+    pub(super) fn compare(&self, part: Part) -> Vec<Comparison> {
         // Terms are numbered as they are met, so the order must not be the input's.
         let priors = (0..self.priors.len()).sorted_by_key(|&at| self.priors[at].thread.first);
         let findings = (0..self.findings.len())
@@ -49,7 +49,7 @@ impl Pairing<'_> {
         let (priors, findings) = (priors.collect_vec(), findings.collect_vec());
         let claims = (priors.iter().map(|&at| self.priors[at].claim()))
             .chain(findings.iter().map(|&at| self.findings[at].text.claim()));
-        let texts = Prose::of_all(&claims.collect_vec());
+        let texts = Prose::of_all(&claims.collect_vec(), part);
         let (earlier, reported) = texts.split_at(priors.len());
 
         let (mut concordance, mut rank_of) = (Concordance::default(), vec![0; findings.len()]);
@@ -72,7 +72,11 @@ impl Pairing<'_> {
             }
         }
 
-        let rewordings = count_rewordings(pairs.iter().map(|(it, ..)| it));
+        // A linter reports many things on one line, however far the other reviewer agrees with it.
+        let rewordings = match self.reviewers.include_a_linter() {
+            true => 0,
+            false => count_rewordings(pairs.iter().map(|(it, ..)| it)),
+        };
         let with_place = |(mut it, text, other): (Comparison, &Prose, &Prose)| {
             // A quarter of real findings have a different one within three lines. So nearness
             // earns nothing, unless the other findings show that this is a re-run.
@@ -107,6 +111,7 @@ impl Pairing<'_> {
         let telling = if says_little { lines.min(FARTHEST_THAT_TELLS) } else { lines };
         it.signals.distance = telling.ln_1p();
         if is_unchanged {
+            it.signals.rerun = rerun;
             it.signals.near_in_rerun = rerun * (-lines / NEARNESS_IN_RERUN).exp();
             if lines < 1.0 {
                 it.signals.same_line_in_rerun = rerun * (1.0 - lines) * overlap();

@@ -6,6 +6,8 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::reconcile::pairing::Pair;
+
 /// How many steps along a chain of rivals are taken into account.
 const ROUNDS: usize = 4;
 
@@ -14,6 +16,12 @@ pub struct Contender {
     pub prior: usize,
     pub finding: usize,
     pub odds: f64,
+}
+
+impl Contender {
+    pub fn with_chance(&self, chance: f64) -> Pair {
+        Pair { prior: self.prior, finding: self.finding, score: chance as f32 }
+    }
 }
 
 pub fn chances(contenders: &[Contender]) -> Vec<f64> {

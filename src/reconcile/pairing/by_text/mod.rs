@@ -12,21 +12,24 @@ mod trial;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-pub use signals::Signals;
-pub use trial::{Trial, try_weights};
+pub use signals::{Signals, Tuning};
+pub use trial::{Trial, try_tuning};
 
 use super::by_key::{Face, Key, key};
 use super::settle::Bar;
 use super::terms::words;
-use super::{Pair, Pairing, Prior};
+use super::{Pair, Pairing, Prior, Reviewers};
 use crate::model::Evidence;
 use crate::reconcile::per_mille;
 use crate::reconcile::trace::CodeChange;
 use comparison::{Comparison, Distance};
 use contest::Contender;
+use prose::Part;
 
-/// A score here is the chance that the two are one defect.
-const BAR: Bar = Bar { link: 0.75, margin: 0.5, doubt: 0.05 };
+/// A score here is the chance that the two are one defect. A pair must be this far ahead of a rival.
+const MARGIN: f32 = 0.5;
+/// The score from which two findings with lines are doubted.
+const PLACED_DOUBT: f32 = 0.05;
 /// On the same lines, terms that are this alike are enough for a doubt.
 const LEAST_TO_DOUBT: f32 = 0.07;
 
@@ -38,6 +41,7 @@ const DOUBTFUL: f32 = -2.5;
 const UNSURE: f32 = 0.0;
 /// What the texts alone must give to pass on a decision.
 const LEAST_TO_INHERIT: f32 = -1.5;
+const LEAST_TO_INHERIT_UNPLACED: f32 = 2.0;
 /// What they must give to speak against a deletion, or the reviewer's own `fixed`.
 const LEAST_TO_CONTRADICT: f32 = 3.0;
 const OTHER_SCOPE: f32 = -1.5;
@@ -49,31 +53,61 @@ const NAMED: f32 = 7.0;
 
 impl Pairing<'_> {
     pub(super) fn link_by_text(&mut self) {
-        self.link_compared(&self.compare(), Signals::FITTED);
+        self.link_compared(&self.compare(Part::Whole), Tuning::FITTED);
     }
 
-    fn link_compared(&mut self, comparisons: &[Comparison], weights: Signals) {
+    /// Links what two reviewers say, and raises no doubts.
+    pub(super) fn group_by_text(&mut self) {
+        let Tuning { weights, link, .. } = Tuning::FITTED;
+        self.link_likely(&self.contenders(&self.compare(Part::Whole), weights), link);
+        // A linter's few words are lost in a model's explanation, or in its own help text.
+        if self.reviewers.include_a_linter() {
+            let mut titles = self.compare(Part::Title);
+            titles.retain(|it| {
+                Face::of_prior(&self.priors[it.prior])
+                    .overlaps(Face::of_finding(&self.findings[it.finding]))
+            });
+            self.link_likely(&self.contenders(&titles, weights), link);
+        }
+    }
+
+    fn link_compared(&mut self, comparisons: &[Comparison], tuning: Tuning) {
+        let contenders = self.contenders(comparisons, tuning.weights);
+        self.link_likely(&contenders, tuning.link);
+        // Those without a clear winner: not every rival counts, and the rest are doubts.
+        let unopposed = contenders.iter().map(|it| it.with_chance(it.odds / (1.0 + it.odds)));
+        let is_possible =
+            |it: &Pair| it.score >= PLACED_DOUBT || !self.have_lines(it.prior, it.finding);
+        let bar = Bar {
+            link: tuning.link,
+            margin: MARGIN,
+            doubt: tuning.unplaced_doubt.min(PLACED_DOUBT),
+        };
+        self.settle(unopposed.filter(is_possible).collect(), &bar, evidence);
+    }
+
+    fn contenders(&self, comparisons: &[Comparison], weights: Signals) -> Vec<Contender> {
         let stock = self.stock_phrases();
         let contender = |it: &Comparison| {
             let odds = f64::from(self.log_odds(it, weights, &stock)).exp();
             Contender { prior: it.prior, finding: it.finding, odds }
         };
-        let contenders = comparisons.iter().map(contender).collect_vec();
-        let pair = |it: &Contender, chance: f64| Pair {
-            prior: it.prior,
-            finding: it.finding,
-            score: chance as f32,
-        };
-        let evidence = |pair: Pair| Some(Evidence::SimilarText { score: per_mille(pair.score) });
-        for (contender, chance) in contenders.iter().zip(contest::chances(&contenders)) {
-            let pair = pair(contender, chance);
-            if pair.score >= BAR.link && self.is_free(pair) {
+        comparisons.iter().map(contender).collect()
+    }
+
+    fn link_likely(&mut self, contenders: &[Contender], least: f32) {
+        for (contender, chance) in contenders.iter().zip(contest::chances(contenders)) {
+            let pair = contender.with_chance(chance);
+            if pair.score >= least && self.is_free(pair) {
                 self.link(pair, evidence(pair));
             }
         }
-        // Those without a clear winner: not every rival counts, and the rest are doubts.
-        let unopposed = contenders.iter().map(|it| pair(it, it.odds / (1.0 + it.odds)));
-        self.settle(unopposed.collect(), &BAR, evidence);
+    }
+
+    fn have_lines(&self, prior: usize, finding: usize) -> bool {
+        let (was, now) =
+            (Face::of_prior(&self.priors[prior]), Face::of_finding(&self.findings[finding]));
+        was.span.is_some() && now.span.is_some()
     }
 
     /// The wordings that several threads or findings have, and which therefore identify none.
@@ -94,7 +128,12 @@ impl Pairing<'_> {
             Distance::Near | Distance::SameScope | Distance::Unknown => 0.0,
         };
         let rules = was.claim.rule.as_ref().zip(now.claim.rule.as_ref());
-        let for_rule = rules.map_or(0.0, |(a, b)| if a == b { SAME_RULE } else { OTHER_RULE });
+        let for_rule = match rules {
+            Some((a, b)) if a == b => SAME_RULE,
+            // Two reviewers have their own names for one rule.
+            Some(_) if self.reviewers == Reviewers::One => OTHER_RULE,
+            _ => 0.0,
+        };
         let of_texts = it.of_texts.log_odds(weights);
         let log_odds = it.signals.log_odds(weights) + for_place + for_rule;
 
@@ -109,6 +148,7 @@ impl Pairing<'_> {
         }
         if is_gone(prior) && of_texts + for_place < LEAST_TO_CONTRADICT
             || self.is_second_case(prior, now, it.distance)
+            || self.are_apart(was, now, it.distance)
         {
             return RULED_OUT;
         }
@@ -120,13 +160,30 @@ impl Pairing<'_> {
         if prior.is_reviewed_again && prior.trace.change.is_same_code() && is_same_remark {
             return log_odds + 1.5 * NAMED;
         }
-        let is_too_weak = it.share_too_little || prior.is_decided && of_texts < LEAST_TO_INHERIT;
+        let to_inherit = if self.have_lines(it.prior, it.finding) {
+            LEAST_TO_INHERIT
+        } else {
+            LEAST_TO_INHERIT_UNPLACED
+        };
+        let is_too_weak = it.share_too_little || prior.is_decided && of_texts < to_inherit;
         let is_stock =
             it.distance > Distance::Near && now.span.is_some() && stock.contains(&key(now.words()));
         let is_elsewhere = prior.trace.change.is_same_code() && it.distance >= Distance::OtherScope;
         let ceiling = if is_too_weak || is_stock || is_elsewhere { UNSURE } else { f32::MAX };
         let is_suspect = it.of_texts.terms >= LEAST_TO_DOUBT && was.overlaps(now);
         log_odds.clamp(if is_suspect { DOUBTFUL } else { RULED_OUT }, ceiling)
+    }
+
+    /// Whether two reviewers point too far apart to mean one defect. They saw the same code, so the
+    /// same words or a like line elsewhere are a second case.
+    fn are_apart(&self, a: Face, b: Face, distance: Distance) -> bool {
+        match self.reviewers {
+            Reviewers::One => false,
+            Reviewers::TwoLinters => (a.path, a.line()) != (b.path, b.line()),
+            _ if a.overlaps(b) || a.span.is_none() || b.span.is_none() => false,
+            Reviewers::ModelAndLinter => distance != Distance::Near || are_twin_lines(a, b),
+            Reviewers::TwoModels => a.words() == b.words() && are_twin_lines(a, b),
+        }
     }
 
     /// Whether a finding is the like of a thread's, but on other code, while that is still there.
@@ -155,15 +212,26 @@ impl Pairing<'_> {
     }
 }
 
+fn evidence(pair: Pair) -> Option<Evidence> {
+    Some(Evidence::SimilarText { score: per_mille(pair.score) })
+}
+
+fn code_words(face: Face<'_>) -> FxHashSet<&str> {
+    words(face.code()).collect()
+}
+
+fn are_twin_lines(a: Face, b: Face) -> bool {
+    let [ours, theirs] = [a, b].map(code_words);
+    2 * ours.intersection(&theirs).count() >= ours.len().max(theirs.len())
+}
+
 /// Whether two lines look alike, and each finding names something that only its own line has.
 fn are_about_twin_lines(a: Face, b: Face) -> bool {
-    let [ours, theirs] = [a, b].map(|it| words(it.code()).collect::<FxHashSet<_>>());
+    let [ours, theirs] = [a, b].map(code_words);
     let names_own = |face: Face, own: &FxHashSet<&str>, other: &FxHashSet<&str>| {
         words(&face.claim.title).any(|it| own.contains(it) && !other.contains(it))
     };
-    2 * ours.intersection(&theirs).count() >= ours.len().max(theirs.len())
-        && names_own(a, &ours, &theirs)
-        && names_own(b, &theirs, &ours)
+    are_twin_lines(a, b) && names_own(a, &ours, &theirs) && names_own(b, &theirs, &ours)
 }
 
 fn names_own_scope(face: Face) -> bool {

@@ -15,12 +15,21 @@ const SHORTLIST: usize = 12;
 const USUAL_LENGTHS: (usize, usize) = (20, 100);
 const LONGEST_TITLE: usize = 6;
 
+/// Which part of the findings is compared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Whole,
+    Title,
+}
+
 /// One finding's text. Each list is sorted, and has no repeats.
 pub struct Prose {
     /// With TF-IDF weights whose squares add up to 1.
     terms: Vec<(u32, f32)>,
     /// The first letters of the plain words, which unite what stems do not: "concat", "concaten".
     words: Vec<[char; 4]>,
+    /// The same of its title, with the words that it quotes.
+    title: Vec<[char; 4]>,
     phrases: Vec<(u32, u32)>,
     names: Vec<u32>,
     /// All that it quotes from the code.
@@ -29,32 +38,35 @@ pub struct Prose {
 
 impl Prose {
     /// Reads the claims together, since a term that most of them use tells little about any.
-    pub fn of_all(claims: &[&Claim]) -> Vec<Self> {
+    pub fn of_all(claims: &[&Claim], part: Part) -> Vec<Self> {
         let mut vocabulary = Vocabulary::default();
         let read = |claim: &&Claim| {
+            let body = if part == Part::Whole { claim.body.as_str() } else { "" };
             // A title that was cut from its body says nothing more.
-            let is_cut = claim.body.starts_with(claim.title.trim_end_matches(['…', '.']));
+            let is_cut = body.starts_with(claim.title.trim_end_matches(['…', '.']));
             let mut terms = vocabulary.terms(if is_cut { "" } else { &claim.title });
-            terms.extend(vocabulary.terms(&claim.body));
-            terms
+            terms.extend(vocabulary.terms(body));
+            (terms, vocabulary.terms(opening(&claim.title)))
         };
-        let texts: Vec<Vec<Term>> = claims.iter().map(read).collect();
+        let (texts, titles): (Vec<Vec<Term>>, Vec<Vec<Term>>) = claims.iter().map(read).unzip();
         let users = texts.iter().flat_map(|terms| set(terms.iter().map(|it| it.number))).counts();
         // Being in both texts of a pair must not count against a term, hence at least two users.
         let worth = |number| ((texts.len() + 2) as f32 / users[&number].max(2) as f32).ln() + 0.5;
-        let prose = |terms: &Vec<Term>| {
+        let prose = |(terms, title): (&Vec<Term>, &Vec<Term>)| {
+            let title = title.iter().filter(|it| it.role != Role::Name);
             let numbers = |counts: fn(Role) -> bool| {
                 terms.iter().filter(move |it| counts(it.role)).map(|it| it.number)
             };
             Self {
                 terms: unit_vector(numbers(|_| true), worth),
                 words: set(numbers(|role| role == Role::Prose).map(|it| vocabulary.start_of(it))),
+                title: set(title.map(|it| vocabulary.start_of(it.number))),
                 phrases: set(numbers(|role| role != Role::Name).tuple_windows()),
                 code: set(numbers(|role| role != Role::Prose)),
                 names: set(numbers(|role| role == Role::Name)),
             }
         };
-        texts.iter().map(prose).collect()
+        texts.iter().zip(&titles).map(prose).collect()
     }
 
     /// The signals that come from the texts alone.
@@ -67,6 +79,7 @@ impl Prose {
             terms: self.products(other).sum(),
             words: cosine(&self.words, &other.words),
             phrases: cosine(&self.phrases, &other.phrases).sqrt(),
+            titles: cosine(&self.title, &other.title),
             other_names: f32::from(have_names && shared(&self.names, &other.names) == 0),
             length: (length as f32 / shortest as f32).ln(),
             ..Signals::default()
@@ -93,6 +106,12 @@ impl Prose {
         let merged = self.terms.iter().merge_join_by(&other.terms, |a, b| a.0.cmp(&b.0));
         merged.filter_map(EitherOrBoth::both).map(|(a, b)| a.1 * b.1)
     }
+}
+
+/// A title up to its explanation: "SQL injection" of "SQL injection: the name is not escaped".
+fn opening(title: &str) -> &str {
+    let ends = [": ", ". ", " - ", " — "].iter().filter_map(|it| title.find(it));
+    &title[..ends.min().unwrap_or(title.len())]
 }
 
 fn set<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {

@@ -12,63 +12,88 @@ pub struct Signals {
     pub words: f32,
     /// The cosine of the pairs of adjacent terms.
     pub phrases: f32,
+    /// The cosine of the titles, or first sentences, which tend to name the kind of defect.
+    pub titles: f32,
     /// 1 if both name things such as `userId`, and no name is in both.
     pub other_names: f32,
     /// Grows with the longer text, since long texts share more by chance.
     pub length: f32,
     /// Grows with the lines between the two.
     pub distance: f32,
-    /// Nearness, as far as the run's other findings show that it rewords threads where they stand.
+    /// From 0 to 1, how plainly the run's other findings reword threads where they stand.
+    pub rerun: f32,
+    /// Nearness in such a run.
     pub near_in_rerun: f32,
     /// On the very same line in such a run: the share of the shorter text that the other has too.
     pub same_line_in_rerun: f32,
 }
 
-impl Signals {
-    pub const COUNT: usize = 9;
+/// All that `benches/paraphrase/fit` chooses on pairs of real findings.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    pub weights: Signals,
+    /// The chance from which two findings are linked.
+    pub link: f32,
+    /// The chance from which they are doubted, if one of them has no line.
+    pub unplaced_doubt: f32,
+}
 
-    /// The weights that `benches/paraphrase/fit` finds on pairs of real findings.
+impl Tuning {
     pub const FITTED: Self = Self {
-        start: -7.9,
-        terms: 12.3,
-        words: 10.0,
-        phrases: 2.7,
-        other_names: -1.5,
-        length: -1.9,
-        distance: -1.0,
-        near_in_rerun: 5.0,
-        same_line_in_rerun: 6.3,
+        weights: Signals {
+            start: -7.1,
+            terms: 11.3,
+            words: 9.5,
+            phrases: 3.2,
+            titles: 2.0,
+            other_names: -1.5,
+            length: -2.9,
+            distance: -1.8,
+            rerun: 2.5,
+            near_in_rerun: 1.9,
+            same_line_in_rerun: 5.3,
+        },
+        link: 0.75,
+        unplaced_doubt: 0.01,
     };
+}
+
+impl Signals {
+    pub const COUNT: usize = 11;
 
     /// The logarithm of the odds that the two are one defect.
     pub fn log_odds(self, weights: Self) -> f32 {
         let [signals, weights] = [self, weights].map(<[f32; Self::COUNT]>::from);
         signals.iter().zip(weights).map(|(signal, weight)| signal * weight).sum()
     }
+
+    fn fields(&mut self) -> [&mut f32; Self::COUNT] {
+        [
+            &mut self.start,
+            &mut self.terms,
+            &mut self.words,
+            &mut self.phrases,
+            &mut self.titles,
+            &mut self.other_names,
+            &mut self.length,
+            &mut self.distance,
+            &mut self.rerun,
+            &mut self.near_in_rerun,
+            &mut self.same_line_in_rerun,
+        ]
+    }
 }
 
 impl From<Signals> for [f32; Signals::COUNT] {
-    fn from(it: Signals) -> Self {
-        let Signals { start, terms, words, phrases, other_names, length, distance, .. } = it;
-        let (near, same_line) = (it.near_in_rerun, it.same_line_in_rerun);
-        [start, terms, words, phrases, other_names, length, distance, near, same_line]
+    fn from(mut signals: Signals) -> Self {
+        signals.fields().map(|field| *field)
     }
 }
 
 impl From<[f32; Signals::COUNT]> for Signals {
     fn from(values: [f32; Signals::COUNT]) -> Self {
-        let [start, terms, words, phrases, other_names, length, distance, near, same_line] = values;
-        let (near_in_rerun, same_line_in_rerun) = (near, same_line);
-        Self {
-            start,
-            terms,
-            words,
-            phrases,
-            other_names,
-            length,
-            distance,
-            near_in_rerun,
-            same_line_in_rerun,
-        }
+        let mut signals = Self::default();
+        signals.fields().into_iter().zip(values).for_each(|(field, value)| *field = value);
+        signals
     }
 }

@@ -1,7 +1,8 @@
-//! Runs the pairing with other weights, so that a benchmark can fit and cross-validate them.
+//! Runs the pairing with another tuning, so that a benchmark can fit and cross-validate it.
 
-use super::Signals;
 use super::comparison::Distance;
+use super::prose::Part;
+use super::{Signals, Tuning};
 use crate::model::{Finding, Thread};
 use crate::reconcile::Code;
 use crate::reconcile::pairing::{Pairing, Said};
@@ -11,25 +12,34 @@ use crate::reconcile::tracker::CodeTracker;
 pub struct Trial {
     /// Each thread and finding that the weights decide on, with what was measured.
     pub weighed: Vec<(usize, usize, Signals)>,
-    pub links: Vec<(usize, usize)>,
-    pub uncertain_findings: Vec<usize>,
+    /// Each thread and finding that are linked, with the chance that they are one defect.
+    pub links: Vec<(usize, usize, f32)>,
+    pub doubts: Vec<(usize, usize, f32)>,
 }
 
-pub fn try_weights(
+pub fn try_tuning(
     threads: &[&Thread],
     findings: &[Finding],
     code: &dyn Code,
-    weights: Signals,
+    tuning: Tuning,
 ) -> Trial {
     let tracker = CodeTracker::new(code);
     let mut pairing = Pairing::new(&tracker, findings);
     pairing.add(threads, &Said::default());
-    let comparisons = pairing.compare();
-    pairing.link_compared(&comparisons, weights);
+    let comparisons = pairing.compare(Part::Whole);
+    pairing.link_compared(&comparisons, tuning);
     let weighed = comparisons.iter().filter(|it| it.distance < Distance::OtherScope);
     Trial {
         weighed: weighed.map(|it| (it.prior, it.finding, it.signals)).collect(),
-        links: pairing.links.iter().map(|it| (it.pair.prior, it.pair.finding)).collect(),
-        uncertain_findings: pairing.doubts.iter().map(|it| it.pair.finding).collect(),
+        links: pairing
+            .links
+            .iter()
+            .map(|it| (it.pair.prior, it.pair.finding, it.pair.score))
+            .collect(),
+        doubts: pairing
+            .doubts
+            .iter()
+            .map(|it| (it.pair.prior, it.pair.finding, it.pair.score))
+            .collect(),
     }
 }
