@@ -67,6 +67,10 @@ pub trait Code: Sync {
     fn text(&self, blob: BlobId) -> Option<Arc<str>>;
     /// What changed since the predecessors, as far as can be told.
     fn changed(&self) -> &[Changed];
+    /// The same commit by commit, oldest first, if there are several and all are here.
+    fn steps(&self) -> Vec<Vec<Changed>> {
+        Vec::new()
+    }
     /// The files of the change on which a thread was first reported, if this clone has them.
     fn first_change(&self, _thread: &Thread) -> Option<Vec<Changed>> {
         None

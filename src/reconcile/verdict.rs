@@ -10,9 +10,9 @@ use super::align::Alignment;
 use super::excerpt;
 use super::pairing::Vocabulary;
 use super::source::{Document, lines_of};
-use super::trace::{CodeChange, Trace};
+use super::trace::{CodeChange, Trace, follow};
 use super::tracker::CodeTracker;
-use crate::model::{Claim, Evidence, RepoPath, Source, Text, Thread, Verdict, VerdictFlaw};
+use crate::model::{Claim, Evidence, RepoPath, Source, Span, Text, Thread, Verdict, VerdictFlaw};
 use crate::redact::redact;
 
 const REMARK_BYTES: usize = 2000;
@@ -57,7 +57,44 @@ pub fn check(
             Err(found) => flaw = flaw.max(found),
         }
     }
-    Err(flaw)
+    match flaw {
+        VerdictFlaw::NotInCode | VerdictFlaw::Unchanged => {
+            by_deletion(tracker, quote, thread, trace).ok_or(flaw)
+        }
+        _ => Err(flaw),
+    }
+}
+
+/// A fix that only takes a line out of the thread's function leaves no changed code to quote. The
+/// quotation is then the old code, and the finding or its lines must speak of what was taken out.
+fn by_deletion(
+    tracker: &CodeTracker,
+    quote: &str,
+    thread: &Thread,
+    trace: &Trace,
+) -> Option<Evidence> {
+    let (was, now, claim) = (thread.place.as_ref()?, trace.place.as_ref()?, thread.text.claim());
+    let alignment = tracker.alignment(&was.path, tracker.blob_of(was)?)?;
+    let (old, own) = (&alignment.old, lines_of(was.span?));
+    let around = old.surroundings(own.clone());
+    let around = around.start..around.end.min(old.line_count());
+    let quoted = old.lines_holding(old.find_quotation(quote, own.start)?);
+    let mut vocabulary = Vocabulary::default();
+    let subject = vocabulary.topics(&format!("{} {} {}", claim.title, claim.body, old.lines(own)));
+    let is_taken_out = |line: usize| {
+        let mut code =
+            old.tokens().on_line(line).filter(|&at| old.tokens()[at].is_solid()).peekable();
+        let span = Span::lines(line as u32 + 1, line as u32 + 1);
+        code.peek().is_some()
+            && code.all(|at| alignment.spot(at).is_none())
+            && follow(&alignment, span).place.is_none()
+    };
+    let is_fix = |line: usize| {
+        is_taken_out(line) && !vocabulary.topics(old.line(line)).is_disjoint(&subject)
+    };
+    (now.path == was.path && around.contains(&quoted.start) && around.clone().any(is_fix)).then(
+        || Some(Evidence::VerdictFixed { path: now.path.clone(), line: now.line()?, code: None }),
+    )?
 }
 
 fn find(tracker: &CodeTracker, path: &RepoPath, quote: &str, near: usize) -> Option<Passage> {

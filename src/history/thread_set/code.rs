@@ -14,11 +14,16 @@ use crate::reconcile::{Changed, Code};
 use crate::repo::{FileChange, FileEntry, Repo};
 use crate::workspace::Workspace;
 
+/// A longer stretch of commits is looked at only as a whole.
+const MOST_STEPS: usize = 500;
+
 pub struct SnapshotCode<'a> {
     ws: &'a Workspace,
     tree: TreeId,
     base: Option<TreeId>,
     changed: Vec<Changed>,
+    /// The reviewed commit that `changed` counts from, and the head, if one leads to the other.
+    stretch: Option<(Snapshot, Snapshot)>,
     texts: Mutex<FxHashMap<BlobId, Option<Arc<str>>>>,
     failure: OnceLock<String>,
 }
@@ -52,7 +57,42 @@ impl<'a> SnapshotCode<'a> {
     }
 
     fn new(ws: &'a Workspace, tree: TreeId, base: Option<TreeId>, changed: Vec<Changed>) -> Self {
-        Self { ws, tree, base, changed, texts: Mutex::default(), failure: OnceLock::new() }
+        Self {
+            ws,
+            tree,
+            base,
+            changed,
+            stretch: None,
+            texts: Mutex::default(),
+            failure: OnceLock::new(),
+        }
+    }
+
+    /// Says that the changes are those of the commits after `reviewed`, up to `head`.
+    pub fn since(self, reviewed: Option<Snapshot>, head: Snapshot) -> Self {
+        Self { stretch: reviewed.filter(|it| !it.dirty).map(|it| (it, head)), ..self }
+    }
+
+    /// `None` if first parents do not lead back there, or this clone lacks a part of the way.
+    fn steps_between(&self, from: Snapshot, head: Snapshot) -> Result<Option<Vec<Vec<Changed>>>> {
+        let (repo, mut trees, mut next) = (&self.ws.repo, vec![head.tree], Some(head.commit));
+        while next != Some(from.commit) {
+            let commit = next.map(|id| repo.commit(id)).transpose()?.flatten();
+            let Some(commit) =
+                commit.filter(|it| trees.len() <= MOST_STEPS && repo.has_tree(it.tree))
+            else {
+                return Ok(None);
+            };
+            trees.push(commit.tree);
+            next = commit.parents.first().copied();
+        }
+        trees.push(from.tree);
+        trees.dedup();
+        let step =
+            |(before, after): (&TreeId, &TreeId)| changed_between(repo, Some(*before), *after);
+        (trees.len() > 2)
+            .then(|| trees.iter().rev().tuple_windows().map(step).collect())
+            .transpose()
     }
 
     /// In a partial clone, fetches today's version of each changed file.
@@ -131,6 +171,13 @@ impl Code for SnapshotCode<'_> {
         self.run(run)
             .and_then(|run| self.noting_failure(changed(run.scope.head)))
             .unwrap_or_default()
+    }
+
+    fn steps(&self) -> Vec<Vec<Changed>> {
+        let steps = self
+            .stretch
+            .and_then(|(from, head)| self.noting_failure(self.steps_between(from, head)));
+        steps.unwrap_or_default()
     }
 
     fn base_blob(&self, path: &RepoPath) -> Option<BlobId> {

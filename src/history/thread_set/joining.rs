@@ -37,6 +37,7 @@ impl<'a> ThreadSet<'a> {
             && (only.earlier.ancestry == Ancestry::Ancestor
                 || holds_rest && access == Access::Write)
         {
+            let code = code.since(only.run.as_ref().map(|run| run.scope.head), self.change.head);
             (self.threads, self.code, self.unloaded) = (threads.remove(0), code, unloaded);
             return Ok(());
         }

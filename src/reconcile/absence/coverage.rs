@@ -9,6 +9,9 @@ use crate::model::{Claim, Finding, Linter, RepoPath, Thread};
 use crate::reconcile::tracker::CodeTracker;
 use crate::reconcile::{Extent, Review};
 
+/// A run that reports on this many unchanged files for each that fell silent is taken to be of all.
+const REPORTED_FOR_EACH_SILENT: usize = 4;
+
 pub struct Coverage<'a> {
     tracker: &'a CodeTracker<'a>,
     /// Whether we ran it on the whole tree.
@@ -16,6 +19,10 @@ pub struct Coverage<'a> {
     declared: Option<FxHashSet<&'a str>>,
     gaps: FxHashSet<&'a str>,
     reported_on: FxHashSet<RepoPath>,
+    /// The folder around all the unchanged files that it reports on, if there are any.
+    swept: Option<RepoPath>,
+    /// Whether few of the unchanged files that had threads have fallen silent.
+    repeats_most: bool,
     /// For each rule that fires, the files that it fires in.
     firing: FxHashMap<String, FxHashSet<RepoPath>>,
     /// The rules that no longer fire on the same code in several files, an unchanged one among them.
@@ -46,8 +53,18 @@ impl<'a> Coverage<'a> {
         };
         // A run on the changed files alone is silent about the others for a better reason.
         let is_of_whole_tree = declared.is_none() && reported_on.iter().any(is_unchanged);
-        let missing = missing.filter(|_| is_of_whole_tree);
-        let silent = files_by_rule(missing.map(|it| (it.text.claim().rule.as_deref(), it.path())));
+        let missing = missing.filter(|_| is_of_whole_tree).collect_vec();
+        let unchanged = reported_on
+            .iter()
+            .filter(|it| is_unchanged(it) && tracker.code.blob_at(it).is_some())
+            .collect_vec();
+        let paths = missing.iter().filter_map(|it| it.path());
+        let silent_files =
+            paths.filter(|it| is_unchanged(it) && !reported_on.contains(it)).unique().count();
+        let swept = common_folder(&unchanged).filter(|_| is_of_whole_tree);
+        let repeats_most = unchanged.len() >= REPORTED_FOR_EACH_SILENT * silent_files;
+        let silent =
+            files_by_rule(missing.iter().map(|it| (it.text.claim().rule.as_deref(), it.path())));
         let is_widespread = |(_, files): &(String, FxHashSet<RepoPath>)| {
             files.len() > 1 && files.iter().any(is_unchanged)
         };
@@ -68,6 +85,8 @@ impl<'a> Coverage<'a> {
             declared: declared.map(|paths| paths.iter().map(RepoPath::as_str).collect()),
             gaps: gaps.collect(),
             reported_on,
+            swept,
+            repeats_most,
             firing: files_by_rule(found),
             fallen_silent: silent.into_iter().filter(is_widespread).map(|it| it.0).collect(),
         }
@@ -88,6 +107,20 @@ impl<'a> Coverage<'a> {
         self.is_declared(path)
             || self.is_whole && path.is_none()
             || self.declared.is_none() && (self.is_whole || path.is_some_and(is_implied))
+    }
+
+    /// Whether a run that declares nothing reports on unchanged files all around this one. A run on
+    /// the changed files, or on another module, does not.
+    pub fn surrounds(&self, path: Option<&RepoPath>) -> bool {
+        self.swept.as_ref().zip(path).is_some_and(|(folder, path)| path.is_within(folder))
+    }
+
+    /// Whether it also reports on nearly all the files that it did before, and on this one's folder.
+    /// A run on one share of the files does not.
+    pub fn misses_only(&self, path: Option<&RepoPath>) -> bool {
+        let has_neighbour =
+            |path: &RepoPath| self.reported_on.iter().any(|it| it.folder() == path.folder());
+        self.repeats_most && self.surrounds(path) && path.is_some_and(has_neighbour)
     }
 
     /// An image or an installed package is no file of ours, so a report that declares nothing covers it.
@@ -123,6 +156,12 @@ impl<'a> Coverage<'a> {
     pub fn fell_silent_widely(&self, rule: Option<&str>) -> bool {
         rule.is_some_and(|rule| self.fallen_silent.contains(rule))
     }
+}
+
+fn common_folder(files: &[&RepoPath]) -> Option<RepoPath> {
+    let folders = files.first()?.folders_and_self().map(RepoPath::from).filter(|it| it != files[0]);
+    let shared = folders.filter(|folder| files.iter().all(|it| it.is_within(folder)));
+    Some(shared.max_by_key(|it| it.as_str().len()).unwrap_or_else(|| "".into()))
 }
 
 fn files_by_rule<'t>(

@@ -40,7 +40,8 @@ impl<'a> LinterRun<'a> {
             return Fate::Carried(Evidence::NotCovered);
         }
         let is_rescanned = self.coverage.covers_package(thread) && thread.setup == Some(self.setup);
-        if !self.coverage.covers(path) && !is_removed && !is_rescanned {
+        let is_covered = self.coverage.covers(path) || self.has_looked(thread, trace, path);
+        if !is_covered && !is_removed && !is_rescanned {
             return match self.coverage.is_whole {
                 true => Fate::Silenced(Evidence::Filtered),
                 false => Fate::Carried(Evidence::NotCovered),
@@ -65,6 +66,17 @@ impl<'a> LinterRun<'a> {
             Some(sign) => in_doubt(thread, sign),
             None => Fate::Resolved(Evidence::NoLongerReported),
         }
+    }
+
+    /// Whether an import has examined an unchanged file that it says nothing of. It must report on
+    /// the files around it, and new settings or an edit elsewhere must explain the silence.
+    fn has_looked(&self, thread: &Thread, trace: &Trace, path: Option<&RepoPath>) -> bool {
+        let is_reconfigured =
+            thread.setup != Some(self.setup) || self.settings.governing(path).is_some();
+        is_reconfigured && self.coverage.surrounds(path)
+            || trace.change.is_same_code()
+                && self.coverage.misses_only(path)
+                && edits::are_in_reach(self.tracker, thread, trace)
     }
 
     /// Whether later runs' silence about a thread is as doubtful as this one's.

@@ -5,6 +5,7 @@ mod edits;
 mod linter;
 mod settings;
 mod silencer;
+mod steps;
 
 use itertools::Itertools;
 

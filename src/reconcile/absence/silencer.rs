@@ -38,7 +38,7 @@ pub fn find(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> Option<u32
         }
         // A rule may have another name in markers, so one on unchanged code need not name it.
         let may_be_meant = is_unchanged || marker.is_blanket() || claim.rule.is_none();
-        !is_lost && may_be_meant && has_effect(marker)
+        !is_lost && !marker.is_prose && may_be_meant && has_effect(marker)
     };
     new.markers_over(new_lines.clone()).find(silences).map(|marker| marker.line as u32 + 1)
 }

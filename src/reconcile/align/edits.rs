@@ -30,14 +30,20 @@ impl Alignment {
         at.get(at.partition_point(|&token| token < tokens.start)).is_some_and(|&it| it < tokens.end)
     }
 
-    /// The first of these tokens of the new version that is fresh, or that code was cut out before.
+    /// The first of these tokens of the new version that is fresh, reshaped, or beside a cut.
     pub fn first_change(&self, tokens: &[usize]) -> Option<usize> {
         let home = self.home()?;
         let new = home.document.tokens();
         let is_cut = |token: usize| self.edits().cuts.contains(&token);
         let is_fresh = |token: usize| home.is_fresh(token) && new[token].is_solid();
         let fresh = tokens.iter().copied().find(|&token| is_fresh(token));
-        fresh.or_else(|| tokens.iter().copied().find(|&token| is_cut(token)))
+        let reshaped = || {
+            let spots =
+                self.edits().kept.iter().filter_map(|&old| Some((old, self.spot(old)?.token())));
+            let mut quoted = spots.filter(|(_, now)| tokens.binary_search(now).is_ok());
+            quoted.find(|&(old, _)| self.is_reshaped(old)).map(|(_, now)| now)
+        };
+        fresh.or_else(|| tokens.iter().copied().find(|&token| is_cut(token))).or_else(reshaped)
     }
 
     pub fn is_edited_word(&self, hash: u32) -> bool {

@@ -6,8 +6,11 @@
 
 mod arrivals;
 mod edits;
+mod form;
+mod headers;
 mod lookalikes;
 mod moves;
+mod namesakes;
 mod sequence;
 
 use std::sync::{Arc, OnceLock};
@@ -96,6 +99,7 @@ impl Alignment {
             alignment.follow_at_home(Search::Definitions(&unpaired));
             gaps.iter().for_each(|gap| alignment.fill(gap));
             alignment.follow_at_home(Search::Remnants);
+            alignment.follow_headers();
         }
         alignment
     }
@@ -171,7 +175,7 @@ impl Alignment {
         let (mut gaps, mut unpaired) = (Vec::new(), Vec::new());
         for (unit, partner) in before.iter().zip(partners) {
             match partner {
-                Some(partner) => gaps.extend(self.anchor(&unit.lines, 0, &after[partner].lines)),
+                Some(partner) => gaps.extend(self.anchor_namesakes(unit, &after[partner], home)),
                 None => unpaired.push(unit.name.to_owned()),
             }
         }
@@ -180,8 +184,8 @@ impl Alignment {
 
     /// Links the equal lines of two corresponding stretches, and returns what lies between them.
     fn anchor(&mut self, old: &[usize], target: usize, new: &[usize]) -> Vec<Gap> {
-        let (before, after) = (self.old.clone(), self.targets[target].document.clone());
-        let (before, after) = (before.tokens(), after.tokens());
+        let documents = [self.old.clone(), self.targets[target].document.clone()];
+        let (before, after) = (documents[0].tokens(), documents[1].tokens());
         let old_tokens = old.iter().flat_map(|&line| before.on_line(line));
         let new_tokens = new.iter().flat_map(|&line| after.on_line(line));
         if let Some(pairs) = sequence::relaid(before, old_tokens, after, new_tokens) {
@@ -191,6 +195,7 @@ impl Alignment {
         let old_hashes = old.iter().map(|&line| before.line_hash(line));
         let mut hunks =
             sequence::differences(old_hashes, new.iter().map(|&at| after.line_hash(at)));
+        sequence::slide(&mut hunks, [(&documents[0], old), (&documents[1], new)]);
         hunks.dedup_by(|next, hunk| {
             let between = old[hunk.0.end..next.0.start].iter().flat_map(|&at| before.on_line(at));
             let is_weak = between.take(LEAST_ANCHOR).count() < LEAST_ANCHOR;

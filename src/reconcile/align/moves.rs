@@ -5,11 +5,15 @@ use std::sync::OnceLock;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::arrivals::Newcomers;
 use super::{Alignment, Arrivals, Gap, Unit, units};
-use crate::reconcile::source::Document;
+use crate::reconcile::source::{Document, Scope};
 
 /// How many lines on each side of a moved block may be edited lines that moved with it.
 const FRINGE: usize = 6;
+
+/// Fewer lines than these may be a stock phrase, which unrelated functions have in common.
+const TELLING_LINES: usize = 3;
 
 /// What to look for. The further the search, the more alike the code must be.
 #[derive(Clone, Copy)]
@@ -34,6 +38,7 @@ impl Alignment {
     /// Looks for the code that is unaccounted for among what arrived in other files.
     pub fn follow_into(&mut self, arrivals: &Arrivals) {
         self.follow(arrivals, Search::Elsewhere);
+        self.follow_headers();
         self.edits = OnceLock::new();
     }
 
@@ -72,6 +77,12 @@ impl Alignment {
             if is_placed[from] || free.len() * 2 <= piece.lines.len() {
                 continue;
             }
+            let (lines, file) = (&lost[from].lines, &arrivals.files[piece.file]);
+            if lines.len().min(free.len()) < TELLING_LINES
+                && self.are_unrelated(lines[0], file, free[0])
+            {
+                continue;
+            }
             is_placed[from] = true;
             let target = self.target_for(&arrivals.files[piece.file].document);
             let is_whole =
@@ -101,7 +112,11 @@ impl Alignment {
                 Search::Elsewhere if !is_near => 14,
                 _ => 6,
             };
-            if block.size >= least {
+            let is_stock = || {
+                block.lines.len() < TELLING_LINES
+                    && self.are_unrelated(line, &arrivals.files[block.file], block.lines[0].1)
+            };
+            if block.size >= least && !is_stock() {
                 let target = self.target_for(document);
                 block.lines.iter().for_each(|&(from, to)| self.link_lines(from, target, to));
                 fringes.push((block, target));
@@ -115,6 +130,27 @@ impl Alignment {
                 }
             }
         }
+    }
+
+    /// Whether two lines are in functions that are both there before and after, and of which neither
+    /// calls the other. A line that one loses and the other gains is then more likely two edits.
+    fn are_unrelated(&self, from: usize, file: &Newcomers, to: usize) -> bool {
+        let (old, new) = (&*self.old, &*file.document);
+        let (was, now) = (old.scopes().at(from), new.scopes().at(to));
+        let calls = |document: &Document, caller: &Scope, callee: &Scope| {
+            document
+                .words(document.tokens().on_lines(caller.lines.clone()))
+                .contains(&callee.own_name())
+        };
+        let mut header = old.tokens().on_line(was.header).filter_map(|at| self.spot(at));
+        let is_kept =
+            !self.is_loose(was.header) && self.has_home && header.all(|it| it.target() == 0);
+        !was.name.is_empty()
+            && !now.name.is_empty()
+            && is_kept
+            && !file.is_new[now.header]
+            && !calls(old, was, now)
+            && !calls(new, now, was)
     }
 
     /// Whether a line is new, and no code of this file has been followed to it.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gix::diff::blob::{Algorithm, Diff, InternedInput, Interner};
 
-use crate::reconcile::source::Tokens;
+use crate::reconcile::source::{Document, Tokens};
 
 /// The exact alignment fills a table of at most this many cells.
 const LARGEST_TABLE: usize = 1 << 16;
@@ -41,6 +41,33 @@ fn diff<T: Eq + Hash>(
     let wide = |range: Range<u32>| range.start as usize..range.end as usize;
     let diff = Diff::compute(algorithm, &input);
     diff.hunks().map(|hunk| (wide(hunk.before), wide(hunk.after))).collect()
+}
+
+/// Lines that were only added, or only removed, can often be drawn higher or lower, since the lines
+/// at their two ends are equal. Each such hunk is put where it starts with an outermost statement.
+pub fn slide(hunks: &mut [Hunk], sides: [(&Document, &[usize]); 2]) {
+    for at in 0..hunks.len() {
+        let side = usize::from(hunks[at].0.is_empty());
+        let range = |hunk: &Hunk| [&hunk.0, &hunk.1][side].clone();
+        let ((document, lines), own) = (sides[side], range(&hunks[at]));
+        if side == 0 && !hunks[at].1.is_empty() {
+            continue;
+        }
+        let top = at.checked_sub(1).map_or(0, |before| range(&hunks[before]).end);
+        let bottom = hunks.get(at + 1).map_or(lines.len(), |next| range(next).start);
+        let hash = |at: usize| document.tokens().line_hash(lines[at]);
+        let repeats = |&start: &usize| hash(start) == hash(start + own.len());
+        let up = (top..own.start).rev().take_while(repeats).count();
+        let down = (own.start..bottom - own.len()).take_while(repeats).count();
+        let depth = |&start: &usize| {
+            let text = document.line(lines[start]);
+            let code = text.trim_ascii_start();
+            (text.len() - code.len(), code.starts_with([')', ']', '}']), start.abs_diff(own.start))
+        };
+        let best = (own.start - up..=own.start + down).min_by_key(depth).unwrap_or(own.start);
+        let moved = |it: &Range<usize>| it.start + best - own.start..it.end + best - own.start;
+        hunks[at] = (moved(&hunks[at].0), moved(&hunks[at].1));
+    }
 }
 
 /// The pairs of equal items around the hunks.

@@ -49,6 +49,7 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
     judgment.continue_threads(links);
     let is_reported = judgment.is_settled.clone();
     judgment.raise_doubts(&doubts);
+    judgment.retrace_lost();
     judgment.weigh_absent();
     judgment.settle_old_doubts(&is_reported, &doubts);
     judgment.start_threads();
@@ -189,6 +190,20 @@ impl Judging<'_> {
                 self.entries.push(sighting.apply(&mut self.threads[pair.prior], finding));
                 self.is_settled[pair.prior] = true;
             }
+        }
+    }
+
+    /// A linter's report says what is left. For a model, only the code can.
+    fn retrace_lost(&mut self) {
+        let is_lost = |&at: &usize| {
+            let trace = self.traces[at].as_ref().filter(|_| self.kind == ReviewerKind::Sampled);
+            trace.is_some_and(|trace| self.absence.needs_steps(&self.threads[at], trace))
+        };
+        let lost = self.is_settled.iter().positions(|it| !it).filter(is_lost).collect_vec();
+        let traces =
+            self.absence.trace_in_steps(&lost.iter().map(|&at| &self.threads[at]).collect_vec());
+        for (at, trace) in lost.into_iter().zip(traces).filter(|it| it.1.is_some()) {
+            self.traces[at] = trace;
         }
     }
 

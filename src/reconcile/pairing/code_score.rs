@@ -199,7 +199,11 @@ impl<'a> Comparison<'a> {
             shares_a_name && kept == 1.0 && subject >= 0.8 && (self.was_in_file() || code == 1.0);
         // A decision is passed on only along code that was followed.
         let is_known_gone = self.prior.trace.change != CodeChange::Lost;
-        let may_link = self.is_repeat && is_known_gone && !self.prior.is_decided;
+        // One function losing a line and another gaining its like are, as a rule, two edits.
+        let is_between_functions =
+            !self.in_scope && was.keeps_apart_from(now) && now.keeps_apart_from(was);
+        let may_link =
+            self.is_repeat && is_known_gone && !self.prior.is_decided && !is_between_functions;
         if may_link && (moved_with_neighbours || moved_in_function || moved_whole) {
             return self.link();
         }

@@ -37,21 +37,38 @@ pub struct Sketch<'a> {
     pub occurrence: usize,
     /// The whole definition, if it stands on the header and measures it.
     pub measured: Option<Shingles>,
+    /// The names that its function uses, if that is there both before and after the change.
+    kept_function: Option<Shingles>,
 }
 
 impl<'a> Sketch<'a> {
     pub fn of_prior(tracker: &CodeTracker, prior: &'a Prior) -> Self {
         let place = prior.thread.place.as_ref();
-        Self::new(Face::of_prior(prior), || definition(tracker, place?, tracker.blob_of(place?)?))
+        Self::new(tracker, Face::of_prior(prior), || {
+            definition(tracker, place?, tracker.blob_of(place?)?)
+        })
     }
 
     pub fn of_finding(tracker: &CodeTracker, finding: &'a Finding) -> Self {
         let place = finding.place.as_ref();
         let blob = || tracker.code.blob_at(&place?.path);
-        Self::new(Face::of_finding(finding), || definition(tracker, place?, blob()?))
+        Self::new(tracker, Face::of_finding(finding), || definition(tracker, place?, blob()?))
     }
 
-    fn new(face: Face<'a>, definition: impl FnOnce() -> Option<Shingles>) -> Self {
+    /// Whether its function outlives the change, and does not call the other's.
+    pub fn keeps_apart_from(&self, other: &Self) -> bool {
+        let name = other.face.claim.scope.as_deref().and_then(|it| it.rsplit('.').next());
+        self.kept_function
+            .as_ref()
+            .zip(name)
+            .is_some_and(|(used, it)| !used.contains(name_hash(it)))
+    }
+
+    fn new(
+        tracker: &CodeTracker,
+        face: Face<'a>,
+        definition: impl FnOnce() -> Option<Shingles>,
+    ) -> Self {
         let set = |text: &str| words(text).map(name_hash).collect::<Shingles>();
         let (code, title) = (face.code(), &face.claim.title);
         let first_line = code.lines().next().unwrap_or_default();
@@ -75,6 +92,10 @@ impl<'a> Sketch<'a> {
             longest_names: by_length.into_iter().map(name_hash).unique().take(KEY_NAMES).collect(),
             occurrence: if before.is_empty() { 0 } else { before.matches(subject).count() },
             measured: is_measure(title).then(definition).flatten(),
+            kept_function: face
+                .path
+                .zip(face.claim.scope.as_ref())
+                .and_then(|(path, name)| tracker.kept_function(path, name)),
             lines,
         }
     }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::literals::Literal;
 use crate::model::Reach::{File, Line, Next, NextOrFile};
 use crate::model::{Linter, Reach, RepoPath};
 
@@ -19,6 +20,8 @@ pub struct Language {
     pub long_quotes: Words,
     /// Quotes of strings that end with their line.
     pub quotes: Words,
+    /// Strings and the like that end by other rules.
+    pub literals: &'static [Literal],
     /// The keywords that introduce a named definition.
     pub definitions: Words,
     /// Whether `name(...) {` is a definition too.
@@ -29,6 +32,16 @@ pub struct Language {
     pub runs_tools: bool,
 }
 
+/// What the markers of linters that are not in the table tend to say. Plain sentences say it too.
+pub const MARKER_WORDS: &[(&str, Reach)] = &[
+    ("ignore", NextOrFile),
+    ("disable", NextOrFile),
+    ("suppress", Next),
+    ("skip", Next),
+    ("allow", Next),
+    ("waive", Next),
+];
+
 /// What holds in every language, and all that is known of a file in none.
 static ANY: Language = Language {
     names: &["text"],
@@ -36,6 +49,7 @@ static ANY: Language = Language {
     block_comments: &[],
     long_quotes: &[],
     quotes: &[],
+    literals: &[],
     definitions: &[],
     bare_definitions: false,
     markers: &[
@@ -48,13 +62,6 @@ static ANY: Language = Language {
         ("trunk-ignore", Next),
         ("trunk-ignore-all", File),
         ("pragma:allowlist", Next),
-        // What the markers of linters that are not in the table tend to say.
-        ("ignore", NextOrFile),
-        ("disable", NextOrFile),
-        ("suppress", Next),
-        ("skip", Next),
-        ("allow", Next),
-        ("waive", Next),
     ],
     runs_tools: false,
 };
@@ -82,6 +89,7 @@ static LANGUAGES: &[Language] = &[
     Language {
         names: &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "node"],
         long_quotes: &["`"],
+        literals: &[Literal::Template, Literal::Regex],
         definitions: &["function", "class", "interface", "namespace", "enum"],
         ..SLASHES
     },
@@ -89,6 +97,7 @@ static LANGUAGES: &[Language] = &[
         names: &["rs"],
         long_quotes: &["\""],
         quotes: &[],
+        literals: &[Literal::RustRaw, Literal::QuoteCharacter],
         definitions: &["fn", "impl", "struct", "enum", "trait", "mod"],
         bare_definitions: false,
         ..SLASHES
@@ -96,6 +105,7 @@ static LANGUAGES: &[Language] = &[
     Language {
         names: &["go"],
         long_quotes: &["`"],
+        literals: &[Literal::Raw("`")],
         definitions: &["func", "type"],
         markers: &[("go:build", File)],
         bare_definitions: false,
@@ -103,6 +113,7 @@ static LANGUAGES: &[Language] = &[
     },
     Language {
         names: &["c", "h", "cc", "cpp", "cxx", "hh", "hpp", "m", "mm", "cu"],
+        literals: &[Literal::CppRaw],
         definitions: &["class", "struct", "namespace"],
         markers: &[("#pragma warning", File)],
         ..SLASHES
@@ -110,6 +121,7 @@ static LANGUAGES: &[Language] = &[
     Language {
         names: &["java", "kt", "kts", "scala", "groovy", "cs", "swift", "dart"],
         long_quotes: &["\"\"\""],
+        literals: &[Literal::Raw("\"\"\""), Literal::Verbatim],
         definitions: &["class", "interface", "enum", "record", "object", "struct", "extension",
                        "fun", "func", "def"],
         markers: &[("@nowarn", Next)],

@@ -2,7 +2,9 @@
 //!
 //! Lines count from 0 here. Only a `Span` counts from 1.
 
+mod form;
 mod languages;
+mod literals;
 mod quotation;
 mod regions;
 mod scopes;
@@ -16,7 +18,7 @@ use std::sync::{Arc, OnceLock};
 pub use languages::Language;
 pub use quotation::squeezed;
 pub use regions::Context;
-pub use scopes::Scopes;
+pub use scopes::{Scope, Scopes};
 pub use suppression::{Marker, Markers, rule_name};
 pub use tokens::{Token, Tokens};
 

@@ -58,9 +58,8 @@ fn region_at(text: &[u8], at: usize, language: &Language) -> Option<(Context, us
         let length = inside.map_or(rest.len(), |inside| open.len() + inside + close.len());
         return Some((Context::Comment, at + length));
     }
-    // In Rust, the quote in `'"'` opens no string.
-    if before.ends_with(b"'") && rest.get(1) == Some(&b'\'') && language.quotes.is_empty() {
-        return None;
+    if let Some(length) = language.literals.iter().find_map(|it| it.length(before, rest)) {
+        return Some((Context::String, at + length));
     }
     let long = language.long_quotes.iter().find(|quote| opens(quote));
     let quote = long.or_else(|| language.quotes.iter().find(|quote| opens(quote)))?;

@@ -40,6 +40,8 @@ pub struct Scope {
     /// With the names of the scopes around it, as in `Cart.total`. Empty for the file itself.
     pub name: String,
     pub lines: Range<usize>,
+    /// The line that has its name. Decorators come before it.
+    pub header: usize,
 }
 
 impl Scope {
@@ -90,7 +92,7 @@ impl Document {
 impl Scopes {
     pub(super) fn of(document: &Document) -> Self {
         let count = document.line_count();
-        let mut all = vec![Scope { name: String::new(), lines: 0..count }];
+        let mut all = vec![Scope { name: String::new(), lines: 0..count, header: 0 }];
         // Each with its indentation.
         let mut open: Vec<(usize, usize)> = Vec::new();
         let mut decorated: Option<(usize, usize)> = None;
@@ -110,7 +112,7 @@ impl Scopes {
                         None => name.to_owned(),
                     };
                     open.push((all.len(), statement.indent));
-                    all.push(Scope { name, lines: first..line });
+                    all.push(Scope { name, lines: first..line, header: line });
                 } else if statement.is_decorator() && decorated.is_none() {
                     decorated = Some((first, statement.indent));
                 }
@@ -129,6 +131,10 @@ impl Scopes {
     /// The index of the innermost scope of a line.
     pub fn index_at(&self, line: usize) -> usize {
         self.innermost.get(line).map_or(0, |&index| index as usize)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.all.iter().any(|scope| scope.name == name)
     }
 
     pub fn at(&self, line: usize) -> &Scope {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::languages::MARKER_WORDS;
 use super::{Context, Document, is_word_byte, regions};
 use crate::model::Reach;
 
@@ -17,6 +18,8 @@ pub struct Marker {
     phrase: &'static str,
     /// What follows the phrase, in lower case.
     arguments: String,
+    /// Whether it is only a word in a sentence, which silences nothing unless it names a rule.
+    pub is_prose: bool,
 }
 
 impl Marker {
@@ -62,7 +65,9 @@ impl Markers {
     pub(super) fn of(document: &Document) -> Self {
         let lowered = document.text.to_ascii_lowercase();
         let mut found = Vec::new();
-        for (phrase, reach) in document.language.markers() {
+        for (phrase, reach) in
+            document.language.markers().chain(MARKER_WORDS.iter().map(|it| (it.0, &it.1)))
+        {
             let ends = match reach {
                 Reach::Until(end) => occurrences(document, &lowered, end),
                 _ => Vec::new(),
@@ -90,7 +95,10 @@ impl Markers {
             let rest = &lowered[bytes.end..lowered.floor_char_boundary(bytes.end + 400)];
             let arguments = rest.split(['\n', '#']).next().unwrap_or_default().trim_end().into();
             let list = if covers.len() <= NARROW { &mut markers.narrow } else { &mut markers.wide };
-            list.push(Marker { line, covers, phrase, arguments });
+            let lead = lowered.get(document.line_start(line)..bytes.start).unwrap_or_default();
+            let is_prose =
+                MARKER_WORDS.iter().any(|it| it.0 == phrase) && !is_directive(lead, rest);
+            list.push(Marker { line, covers, phrase, arguments, is_prose });
         }
         markers
     }
@@ -130,6 +138,19 @@ impl Document {
         })
         .sum()
     }
+}
+
+/// Whether a word stands as in `tool-ignore`, `tool: ignore`, `tool ignore` or `ignore=rule`.
+fn is_directive(before: &str, after: &str) -> bool {
+    let after = after.lines().next().unwrap_or_default().trim_end();
+    let is_joined =
+        before.strip_suffix(['-', ':', '.', '@', '[']).is_some_and(|it| !it.ends_with('-'))
+            || after.starts_with(['=', '(', '[', ':', '-']);
+    let comment = before.rsplit(['#', '/', '*', ';']).next().unwrap_or_default();
+    let count = |text: &str| {
+        text.split_whitespace().filter(|it| it.contains(char::is_alphanumeric)).count()
+    };
+    is_joined || count(comment) == 1 && count(after.split(" -- ").next().unwrap_or_default()) <= 1
 }
 
 /// Where a phrase stands as a whole word, outside strings. A space may follow its colon.

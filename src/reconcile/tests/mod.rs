@@ -2,11 +2,13 @@
 
 mod absence;
 mod anchoring;
+mod comparing;
 mod following;
 mod grounds;
 mod groups;
 mod joining;
 mod linting;
+mod lookalikes;
 mod moving;
 mod properties;
 mod scale;
@@ -31,6 +33,8 @@ struct Project {
     /// The files as they were last reviewed.
     reviewed: BTreeMap<RepoPath, BlobId>,
     changed: Vec<Changed>,
+    /// The commits since then, if a test makes several.
+    steps: Vec<Vec<Changed>>,
     /// What each run reviewed.
     changes: BTreeMap<RunId, Vec<Changed>>,
     /// Tells apart the runs of two copies of a project.
@@ -59,6 +63,10 @@ impl Code for Project {
 
     fn changed(&self) -> &[Changed] {
         &self.changed
+    }
+
+    fn steps(&self) -> Vec<Vec<Changed>> {
+        self.steps.clone()
     }
 
     fn first_change(&self, thread: &Thread) -> Option<Vec<Changed>> {
@@ -107,6 +115,17 @@ impl Project {
             after: self.blob_at(path),
         });
         self.changed = changes.filter(|change| change.before != change.after).collect();
+    }
+
+    /// Ends a commit that is not reviewed by itself.
+    fn commit(&mut self) {
+        let mut since = self.clone();
+        for change in self.steps.iter().flatten() {
+            since.reviewed.remove(&change.path);
+            since.reviewed.extend(change.after.map(|blob| (change.path.clone(), blob)));
+        }
+        since.note_changes();
+        self.steps.push(since.changed);
     }
 
     /// A finding of the rule `needle` on each place where that text occurs.
@@ -176,6 +195,7 @@ impl Project {
             reviewed_lines: &self.reviewed_lines,
         };
         let ruling = judge(prior, review, self);
+        self.steps.clear();
         (self.threads, self.entries, self.reviewed) =
             (ruling.threads, ruling.entries, self.files.clone());
         self.entries.iter().map(|entry| entry.relation.kind().as_str()).collect()

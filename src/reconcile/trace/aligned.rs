@@ -89,10 +89,14 @@ impl<'a> Passage<'a> {
     }
 
     fn change(&self) -> CodeChange {
+        let unless_reshaped = |change| {
+            let is_reshaped = self.kept.iter().any(|&at| self.alignment.is_reshaped(at));
+            if is_reshaped { CodeChange::Edited } else { change }
+        };
         if self.lost.is_empty() && self.fresh.is_empty() {
-            CodeChange::Intact
+            unless_reshaped(CodeChange::Intact)
         } else if trivia::are_trivial(self.alignment, &self.lost, self.target, &self.fresh) {
-            CodeChange::Renamed
+            unless_reshaped(CodeChange::Renamed)
         } else if self.likeness() >= LEAST_LIKENESS {
             CodeChange::Edited
         } else {
@@ -112,6 +116,20 @@ impl<'a> Passage<'a> {
             let shared = words.clone().filter(|&word| rival.contains(old.spelling(word))).count();
             shared > 0 && 2 * shared >= words.count()
         })
+    }
+
+    /// A line's first word may have been matched with one on a new line above it, as `self` is when
+    /// a call is wrapped in `with self.lock:`. The line is then where the rest of it is.
+    fn past_new_lines(&self, start: usize) -> usize {
+        let is_on_new_line =
+            |token: usize| self.target.is_free(self.target.document.tokens().line_of(token));
+        let landed = self.kept.iter().filter_map(|&at| self.alignment.spot(at)).map(Spot::token);
+        let mut later = landed.filter(|it| (start..self.now.end).contains(it));
+        if is_on_new_line(start) {
+            later.find(|&it| !is_on_new_line(it)).unwrap_or(start)
+        } else {
+            start
+        }
     }
 
     /// The new token that is the anchor, or that took its place.
@@ -139,6 +157,8 @@ pub fn follow(alignment: &Alignment, span: Span) -> Trace {
     let (new, change) = (&passage.target.document, passage.change());
 
     let start = passage.stand_in(anchor);
+    let is_whole_line = span.column.is_none() && span.line == span.end_line;
+    let start = if is_whole_line { passage.past_new_lines(start) } else { start };
     let last = old.tokens_in(span).end.saturating_sub(1).max(anchor);
     let end = alignment
         .spot(last)
@@ -156,8 +176,8 @@ pub fn follow(alignment: &Alignment, span: Span) -> Trace {
         keeps_start: passage.landing.0 == anchor,
         is_ambiguous: change == CodeChange::Edited && passage.is_ambiguous(),
         moved: old.path != new.path || scope(old, anchor) != scope(new, start),
-        surroundings_changed: alignment
-            .is_edited(old.tokens().on_lines(old.surroundings(lines_of(span)))),
+        surroundings_changed: !change.is_same_code()
+            || alignment.is_edited(old.tokens().on_lines(old.surroundings(lines_of(span)))),
         by_excerpt: false,
     }
 }
@@ -203,6 +223,16 @@ fn place(document: &Document, span: Span) -> Place {
 
 /// Tells code that was deleted from code that was replaced, by what lies between its neighbours.
 fn vanished(alignment: &Alignment, anchor: usize) -> Trace {
+    // Its function may have gone to another file, and have other code for it there.
+    let scope = alignment.old.scopes().at(alignment.old.tokens().line_of(anchor));
+    let destination =
+        (!scope.name.is_empty()).then(|| alignment.destination(scope.lines.clone())).flatten();
+    if let Some((target, lines)) = destination.filter(|it| it.0 > 0 || alignment.home().is_none()) {
+        let new = &alignment.targets[target];
+        if new.document.surroundings(lines).any(|line| new.is_free(line)) {
+            return Trace::new(CodeChange::MaybeMoved, None);
+        }
+    }
     let Some(home) = alignment.home() else { return Trace::new(CodeChange::Deleted, None) };
     let (old, new) = (&alignment.old, &home.document);
     let tokens = new.tokens();

@@ -1,11 +1,14 @@
 //! What became of the code that a thread is about.
 
 mod aligned;
+pub mod beside;
 mod remembered;
 mod trivia;
+mod versions;
 
 pub use aligned::{flagged_tokens, follow};
 pub use remembered::Finder;
+pub use trivia::renames_subject;
 
 use crate::model::Place;
 

@@ -1,12 +1,23 @@
 //! Tells edits that change nothing of substance: a renaming, or a new version number.
 
+use super::{flagged_tokens, versions};
+use crate::model::Span;
 use crate::reconcile::align::{Alignment, Target};
 use crate::reconcile::source::{Context, Document, Token};
 
 /// How far from a renamed word its other uses are looked for, in tokens.
 const NEARBY: usize = 1000;
+/// An edit of more tokens than this is not looked at one by one.
+const MOST_TRIVIAL: usize = 200;
 
-/// Whether each lost token merely gave way to the fresh one of the same rank.
+/// Words by which a finding says that it is about what something is called.
+#[rustfmt::skip]
+const ABOUT_NAMES: &[&str] = &[
+    "ambiguous", "builtin", "convention", "misleading", "misspel", "poor name", "name should", "named", "naming", "rename",
+    "shadow", "spelling", "typo", "unused",
+];
+
+/// Whether the lost tokens merely gave way to other names and versions, in the same order.
 pub fn are_trivial(
     alignment: &Alignment,
     lost: &[usize],
@@ -14,19 +25,45 @@ pub fn are_trivial(
     fresh: &[usize],
 ) -> bool {
     let (old, new) = (&alignment.old, &target.document);
-    lost.len() == fresh.len()
-        && lost.iter().zip(fresh).all(|(&was, &now)| {
-            is_version(old, old.tokens()[was]) && is_version(new, new.tokens()[now])
-                || is_renamed(old, was, new, now)
-        })
+    if lost.len().max(fresh.len()) > MOST_TRIVIAL {
+        return false;
+    }
+    let (was, lost) = without_versions(old, lost);
+    let (now, fresh) = without_versions(new, fresh);
+    was == now
+        && lost.len() == fresh.len()
+        && lost.iter().zip(fresh).all(|(&was, now)| is_renamed(old, was, new, now))
 }
 
-/// As `1.2` in a string, or `v1.2.3` anywhere. Four parts make an address, which matters.
-fn is_version(document: &Document, token: Token) -> bool {
-    let spelling = document.spelling(token).trim_start_matches('v');
-    let dots = spelling.matches('.').count();
-    spelling.starts_with(|c: char| c.is_ascii_digit())
-        && (dots == 2 || dots == 1 && token.context == Context::String)
+/// The kinds of the versions that start among some changed tokens, and the tokens outside any.
+fn without_versions(document: &Document, changed: &[usize]) -> (Vec<versions::Kind>, Vec<usize>) {
+    let (mut kinds, mut rest) = (Vec::new(), Vec::new());
+    for &at in changed {
+        match versions::holding(document, at) {
+            Some((kind, bytes)) if bytes.start == document.tokens()[at].bytes().start => {
+                kinds.push(kind)
+            }
+            Some(_) => {}
+            None => rest.push(at),
+        }
+    }
+    (kinds, rest)
+}
+
+/// Whether a finding is about a name that is gone from its lines. The renaming may be its fix.
+pub fn renames_subject(alignment: &Alignment, title: &str, span: Span) -> bool {
+    let (old, lowered) = (&alignment.old, format!("{title} ").to_lowercase());
+    let words = || title.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let is_about_names = ABOUT_NAMES.iter().any(|it| lowered.contains(it));
+    let is_meant = |name: &str| {
+        let is_quoted =
+            ['`', '\'', '"'].iter().any(|it| title.contains(&format!("{it}{name}{it}")));
+        is_quoted || words().any(|it| it == name) && is_about_names
+    };
+    let lost = flagged_tokens(old, span).filter(|&at| alignment.spot(at).is_none());
+    let names =
+        lost.filter(|&at| old.tokens()[at].is_word() && versions::holding(old, at).is_none());
+    names.map(|at| old.spelling(old.tokens()[at])).any(is_meant)
 }
 
 /// Whether one name gave way to another throughout its scope, where it is also introduced.

@@ -13,8 +13,8 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::align::{Alignment, Arrivals};
-use super::source::{DISTINCTIVE_LINE, Document, Language, quick_hash};
+use super::align::{Alignment, Arrivals, Shingles};
+use super::source::{DISTINCTIVE_LINE, Document, Language, name_hash, quick_hash};
 use super::{Changed, Code, map_files};
 use crate::model::{BlobId, Place, RepoPath, RunId, Source};
 use crate::redact::redact;
@@ -203,6 +203,38 @@ impl<'a> CodeTracker<'a> {
         let changed = self.code.changed().iter().filter(may_be).collect();
         let documents = map_files(changed, |change| self.document(&change.path, change.after?));
         documents.into_iter().flatten().filter(|it| it.language.name() == language.name()).collect()
+    }
+
+    /// The renamed files that could as well have come from this one, as if all of them were new. A
+    /// generated copy that is deleted as its original moves is easily taken for the file that moved.
+    fn renamed_copies(&self, old: &Document) -> Option<Arrivals> {
+        /// Among more renames than these, only those of files with the same name are looked at.
+        const FEW: usize = 50;
+        const MOSTLY: f32 = 0.5;
+        let renames = self.renames();
+        let may_be_copy = |(from, to): &(&RepoPath, &RepoPath)| {
+            **from != old.path
+                && language_name(to) == language_name(&old.path)
+                && (renames.len() <= FEW || from.file_name() == old.path.file_name())
+        };
+        let candidates = renames.iter().filter(may_be_copy).map(|(_, to)| to).k_smallest(FEW);
+        let own = OnceLock::new();
+        let is_copy = |it: &Arc<Document>| {
+            Shingles::of(it.tokens().iter())
+                .share_in(own.get_or_init(|| Shingles::of(old.tokens().iter())))
+                >= MOSTLY
+        };
+        let copies = candidates.filter_map(|path| self.current(path)).filter(is_copy).collect_vec();
+        (!copies.is_empty()).then(|| copies.iter().map(Arrivals::in_new_file).collect())
+    }
+
+    /// The names that a function uses now, if it was in its file before this change too.
+    pub fn kept_function(&self, path: &RepoPath, name: &str) -> Option<Shingles> {
+        const MOST_WORDS: usize = 400;
+        let (before, now) = (self.document(path, self.previous_blob(path)?)?, self.current(path)?);
+        let scope = now.scopes().iter().find(|it| it.name == name)?;
+        let words = now.words(now.tokens().on_lines(scope.lines.clone())).take(MOST_WORDS);
+        before.scopes().has(name).then(|| words.map(name_hash).collect())
     }
 
     fn arrivals(&self, language: &'static Language) -> Arc<Arrivals> {

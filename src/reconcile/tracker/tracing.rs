@@ -8,7 +8,9 @@ use super::{CodeTracker, Version};
 use crate::model::{BlobId, Place, RepoPath, Source, Span, Thread};
 use crate::reconcile::align::{Alignment, Arrivals};
 use crate::reconcile::source::{Language, lines_of};
-use crate::reconcile::trace::{CodeChange, Finder, Trace, flagged_tokens, follow};
+use crate::reconcile::trace::{
+    CodeChange, Finder, Trace, beside, flagged_tokens, follow, renames_subject,
+};
 use crate::reconcile::{excerpt, map_files};
 use crate::redact::MASK;
 
@@ -118,7 +120,7 @@ impl CodeTracker<'_> {
         let trace = |&(_, thread, place): &(usize, &Thread, &Place)| {
             let claim = thread.text.claim();
             let by_lines = place.span.filter(|_| !is_same_blob).map(|span| match &alignment {
-                Some(alignment) => Some(follow(alignment, span)),
+                Some(alignment) => Some(follow_thread(alignment, thread, span)),
                 None => finder
                     .as_ref()
                     .and_then(|it| it.find(claim, span).or_else(|| it.guess(claim, span))),
@@ -141,9 +143,12 @@ impl CodeTracker<'_> {
     fn search(&self, group: &mut Group, at_home: &Alignment, arrivals: &Arrivals) {
         let mut alignment = at_home.clone();
         alignment.follow_into(arrivals);
-        for ((_, _, place), trace) in group.members.iter().zip(&mut group.traces) {
+        if let Some(copies) = self.renamed_copies(&alignment.old) {
+            alignment.follow_into(&copies);
+        }
+        for ((_, thread, place), trace) in group.members.iter().zip(&mut group.traces) {
             let Some(span) = place.span.filter(|_| trace.likeness < CONVINCING) else { continue };
-            *trace = follow(&alignment, span);
+            *trace = follow_thread(&alignment, thread, span);
             let old = &alignment.old;
             if trace.change == CodeChange::Deleted
                 && arrivals.echoes(old, flagged_tokens(old, span))
@@ -184,11 +189,27 @@ impl CodeTracker<'_> {
                 Some(_) => CodeChange::MaybeMoved,
             };
         }
+        // A fix is undone where it was made. The same line in another function is a new case.
+        if thread.is_resolved() && trace.moved && self.has_left_its_function(thread, &trace) {
+            return Trace::new(CodeChange::Deleted, None);
+        }
         let holds_secret = excerpt::flagged(thread.text.claim(), was.span).contains(MASK);
         if holds_secret && trace.change.is_same_code() && !self.reads_the_same(group, was, &trace) {
             trace.change = CodeChange::Edited;
         }
         trace
+    }
+
+    fn has_left_its_function(&self, thread: &Thread, trace: &Trace) -> bool {
+        let compare = || {
+            let (path, blob) = self.home(thread.path()?)?;
+            let (was, now) = (thread.text.claim().scope.as_ref()?, trace.place.as_ref()?);
+            let home = self.document(&path, blob)?;
+            let is_there =
+                now.path == path && home.scopes().at(lines_of(now.span?).start).name == *was;
+            Some(!is_there && home.scopes().has(was))
+        };
+        compare().unwrap_or(false)
     }
 
     /// Whether a thread's lines are the same to the letter, secrets and comments included.
@@ -214,7 +235,8 @@ impl CodeTracker<'_> {
             && thread.place.as_ref().is_some_and(is_outdated)
     }
 
-    /// Whether a thread's code was already gone before this change, when it was not called deleted.
+    /// Whether a thread's code had left its function before this change. It was not called deleted
+    /// then, so something like it had arrived elsewhere.
     pub fn was_already_gone(&self, place: &Place, span: Span) -> bool {
         let Some(change) = self.change(&place.path) else { return true };
         let versions = self.blob_of(place).zip(change.before).filter(|(old, before)| old != before);
@@ -224,8 +246,23 @@ impl CodeTracker<'_> {
                     (self.document(&place.path, old)?, self.document(&place.path, before)?);
                 Some(Arc::new(Alignment::new(old, Some(before))))
             });
-            alignment.is_some_and(|it| follow(&it, span).change > CodeChange::Replaced)
+            alignment.is_some_and(|it| follow(&it, span).change >= CodeChange::Deleted)
         })
+    }
+}
+
+/// Follows a thread's lines, with what its words say of them.
+fn follow_thread(alignment: &Alignment, thread: &Thread, span: Span) -> Trace {
+    let mut trace = follow(alignment, span);
+    match trace.change {
+        CodeChange::Renamed if renames_subject(alignment, &thread.text.claim().title, span) => {
+            (trace.change, trace.surroundings_changed) = (CodeChange::Edited, true);
+            trace
+        }
+        CodeChange::MaybeMoved | CodeChange::Deleted => {
+            beside::trace(alignment, thread.text.claim(), span).unwrap_or(trace)
+        }
+        _ => trace,
     }
 }
 
