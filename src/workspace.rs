@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use crate::config::Settings;
 use crate::ledger::Ledger;
-use crate::model::RepoPath;
+use crate::model::{Change, RepoPath};
 use crate::repo::Repo;
 use crate::rules::lineage::Names;
 use crate::text::hinted;
@@ -20,6 +20,8 @@ pub struct Workspace {
     pub repo: Arc<Repo>,
     ledger: OnceLock<Ledger>,
     settings: OnceLock<Settings>,
+    /// The change that decisions are about, where that is not checked out.
+    pub(crate) subject: Option<Change>,
 }
 
 impl Workspace {
@@ -29,12 +31,16 @@ impl Workspace {
 
     pub fn at(folder: &Path) -> Result<Self> {
         let repo = Arc::new(Repo::discover(folder)?);
-        Ok(Self { repo, ledger: OnceLock::new(), settings: OnceLock::new() })
+        Ok(Self { repo, ledger: OnceLock::new(), settings: OnceLock::new(), subject: None })
     }
 
     /// Puts these settings in the place of those that would be loaded.
     pub fn with_settings(self, settings: Settings) -> Self {
         Self { settings: settings.into(), ..self }
+    }
+
+    pub fn with_subject(self, change: Change) -> Self {
+        Self { subject: Some(change), ..self }
     }
 
     pub fn ledger(&self) -> Result<&Ledger> {

@@ -242,6 +242,7 @@ fn notable(thread: &Thread, relation: Relation, evidence: Evidence) -> Entry {
 
 fn decision(thread: &Thread, at: Timestamp) -> Decision {
     Decision {
+        comment: None,
         actor: Actor { name: "Bench".into(), role: Role::Person },
         at,
         decision: DecisionKind::Confirmed,

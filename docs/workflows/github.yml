@@ -1,4 +1,4 @@
-# Save as .github/workflows/review.yml, and set the variable GIT_REVIEW_URL to git review's repository.
+# Save as .github/workflows/review.yml, and make the job `review` a required check.
 name: Review
 
 on:
@@ -7,10 +7,16 @@ on:
   push:
     branches: [main]
 
+# A fork's job gets a read-only token. It then publishes and posts nothing, and still gates.
 permissions:
-  contents: write # Publishes refs/reviews/*. A fork's job gets a read-only token, and still gates.
+  contents: write # Publishes refs/reviews/*, and resolves threads.
+  pull-requests: write
 
-concurrency: review-${{ github.ref }}
+concurrency: review-${{ github.event.pull_request.number || github.ref }}
+
+env:
+  # Write git review's repository here. A fork's job cannot read a variable.
+  GIT_REVIEW_URL: https://example.invalid/git-review.git
 
 jobs:
   review:
@@ -26,12 +32,11 @@ jobs:
 
       - if: steps.cache.outputs.cache-hit != 'true'
         working-directory: ${{ runner.temp }} # The pull request's .cargo/ must not steer this build.
-        env:
-          GIT_REVIEW_URL: ${{ vars.GIT_REVIEW_URL }}
         run: cargo install --locked --git "$GIT_REVIEW_URL" git-review-ledger
 
       # Install your reviewers here, such as: pipx install ruff
 
-      - run: git review ci --trust-base
+      - run: git review ci --trust-base --comment
         env:
+          GITHUB_TOKEN: ${{ github.token }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # Only if `claude` is a reviewer.

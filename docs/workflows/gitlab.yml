@@ -1,6 +1,7 @@
 # Include this in .gitlab-ci.yml, and set two CI/CD variables:
 #   GIT_REVIEW_URL    git review's repository
-#   GIT_REVIEW_TOKEN  an access token with write_repository. Without it the job only gates.
+#   GIT_REVIEW_TOKEN  an access token with the scope api. Without it the job only gates.
+# A comment starts no pipeline on GitLab. After a /review comment, retry the job.
 review:
   image: rust:1
   rules:
@@ -18,7 +19,7 @@ review:
         git config --add credential.helper '!f() { echo username=oauth2; echo "password=$GIT_REVIEW_TOKEN"; }; f'
       fi
   script:
-    - git review ci --trust-base
+    - GITLAB_TOKEN="${GIT_REVIEW_TOKEN:-}" git review ci --trust-base ${GIT_REVIEW_TOKEN:+--comment}
   after_script:
     - git review export --format gitlab ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--base "$CI_MERGE_REQUEST_DIFF_BASE_SHA"} > gl-code-quality-report.json
   artifacts:

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Key, Malformed, ReviewerName, Severity};
+use crate::model::{Key, Malformed, ReviewerName, Severity, WaiveRule};
 use crate::text::hinted;
 
 const SIZE_LIMIT: usize = 1 << 20;
@@ -16,6 +16,8 @@ const SIZE_LIMIT: usize = 1 << 20;
 pub(super) struct SettingsFile {
     pub fail_on: Option<WrittenSeverity>,
     pub judge: Option<ReviewerName>,
+    pub waive: Option<WrittenWaiveRule>,
+    pub blocking_comments: Option<Vec<String>>,
     pub jobs: Option<std::num::NonZeroUsize>,
     pub exclude: Vec<String>,
     pub guidelines: Option<String>,
@@ -76,6 +78,31 @@ impl TryFrom<String> for WrittenSeverity {
 
     fn try_from(word: String) -> Result<Self, Malformed> {
         word.parse().map(Self)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(super) struct WrittenWaiveRule(pub WaiveRule);
+
+impl TryFrom<toml::Value> for WrittenWaiveRule {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let login = |it: &toml::Value| Some(it.as_str()?.trim().trim_start_matches('@').to_owned());
+        let rule = match &value {
+            toml::Value::String(word) if word.eq_ignore_ascii_case("anyone") => {
+                Some(WaiveRule::Anyone)
+            }
+            toml::Value::String(word) if word.eq_ignore_ascii_case("not-author") => {
+                Some(WaiveRule::NotAuthor)
+            }
+            toml::Value::Array(logins) => {
+                logins.iter().map(login).collect::<Option<_>>().map(WaiveRule::Logins)
+            }
+            _ => None,
+        };
+        rule.map(Self).ok_or(r#"`waive` is "anyone", "not-author", or a list of logins"#)
     }
 }
 

@@ -15,7 +15,7 @@ use itertools::Itertools;
 pub use edit::{NewReviewer, add_reviewer, remove_reviewer, rename_reviewer, revoke_trust, trust};
 
 use crate::model::{
-    CommitId, Key, Program, RepoPath, Reviewer, ReviewerName, Severity, is_forge_token,
+    CommitId, Key, Program, RepoPath, Reviewer, ReviewerName, Severity, WaiveRule, is_forge_token,
 };
 use crate::repo::Repo;
 use crate::text::hinted;
@@ -36,6 +36,9 @@ pub struct Settings {
     /// What trusting them would approve.
     pub approvals: Vec<Approval>,
     pub fail_on: Severity,
+    pub waive: WaiveRule,
+    /// The logins whose comments on a pull request can block, or `*`.
+    pub blocking_comments: Vec<String>,
     /// How many reviews may run at once.
     pub jobs: usize,
     /// The reviewer that rechecks the threads of all but agents and endpoints.
@@ -178,6 +181,17 @@ impl<'a> Layers<'a> {
             untrusted: Vec::new(),
             approvals: Vec::new(),
             fail_on: files.iter().rev().find_map(|it| it.fail_on).map_or(Severity::High, |it| it.0),
+            waive: files
+                .iter()
+                .rev()
+                .find_map(|it| it.waive.clone())
+                .map(|it| it.0)
+                .unwrap_or_default(),
+            blocking_comments: files
+                .iter()
+                .rev()
+                .find_map(|it| it.blocking_comments.clone())
+                .unwrap_or_default(),
             jobs: files.iter().rev().find_map(|it| it.jobs).map_or(DEFAULT_JOBS, usize::from),
             judge: files.iter().rev().find_map(|it| it.judge.clone()),
             warnings: Vec::new(),

@@ -47,6 +47,9 @@ impl PullCheckout {
         }
         let JobBase::Named(named) = base else { return Self::without_base(repo, remote, head) };
         let found = Self::meeting(repo, &Wanted::of(named, remote, head))?;
+        // A pull request's own tip may look like a temporary merge.
+        let is_tip = subject == JobSubject::PullElsewhere(Some(head));
+        let found = found.map(|it| if is_tip { Self { tip: head, ..it } } else { it });
         let may_be_base = matches!(subject, JobSubject::Pull | JobSubject::PullElsewhere(None));
         Ok(found.and_then(|it| match may_be_base && it.forks.contains(&it.head) {
             true => Err(Shortfall::general(

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use super::ForgeKind;
 use crate::model::CommitId;
 
 /// Anything may be unknown, as on another CI system.
@@ -16,6 +17,9 @@ pub struct CiJob {
     pub subject: JobSubject,
     /// Whether the job has the repository's secrets, and the code may be a stranger's.
     pub is_exposed: bool,
+    pub forge: Option<ForgeKind>,
+    /// The project that has the merge request, if the job runs in a fork of it.
+    pub pull_project: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,7 +65,35 @@ impl CiJob {
         let job =
             if is_gitlab { Self::on_gitlab(variable) } else { Self::on_github(variable, event) };
         let title = event.pointer("/pull_request/title").and_then(Value::as_str).map(String::from);
-        Self { title: title.or_else(|| variable("CI_MERGE_REQUEST_TITLE")), ..job }
+        let title = title.or_else(|| variable("CI_MERGE_REQUEST_TITLE"));
+        let forges = [
+            ("GITLAB_CI", ForgeKind::Gitlab),
+            ("GITEA_ACTIONS", ForgeKind::Gitea),
+            ("FORGEJO_ACTIONS", ForgeKind::Gitea),
+            ("GITHUB_ACTIONS", ForgeKind::Github),
+        ];
+        let forge = forges.into_iter().find_map(|(name, kind)| variable(name).map(|_| kind));
+        Self { forge: forge.or(is_gitlab.then_some(ForgeKind::Gitlab)), title, ..job }
+    }
+
+    /// The job for a pull request that the user names.
+    pub fn for_pull(self, number: u64) -> Self {
+        if self.pull == Some(number) {
+            return self;
+        }
+        let Self { forge, is_exposed, .. } = self;
+        Self {
+            pull: Some(number),
+            subject: JobSubject::PullElsewhere(None),
+            forge,
+            is_exposed,
+            ..Self::default()
+        }
+    }
+
+    /// Whether it reviews a pull request itself, and not a commit that was made from one.
+    pub fn is_for_pull(&self) -> bool {
+        self.pull.is_some() && self.subject != JobSubject::Queued
     }
 
     /// Gitea's and Forgejo's runners set the same variables.
@@ -77,8 +109,7 @@ impl CiJob {
                 change: branch,
                 pull: entry.and_then(|it| it.split('-').next()?.parse().ok()),
                 subject: JobSubject::Queued,
-                is_exposed: false,
-                title: None,
+                ..Self::default()
             };
         }
         let checked_out = reference.strip_prefix("refs/pull/");
@@ -99,7 +130,7 @@ impl CiJob {
             pull,
             subject: if is_elsewhere { JobSubject::PullElsewhere(tip) } else { JobSubject::Pull },
             is_exposed: is_elsewhere && (from.is_null() || from != to),
-            title: None,
+            ..Self::default()
         }
     }
 
@@ -119,8 +150,8 @@ impl CiJob {
             change: pull.map(|number| format!("merge-requests/{number}")),
             pull,
             subject: JobSubject::Pull,
-            is_exposed: false,
-            title: None,
+            pull_project: variable("CI_MERGE_REQUEST_PROJECT_PATH").filter(|_| is_in_fork),
+            ..Self::default()
         }
     }
 

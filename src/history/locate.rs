@@ -83,7 +83,12 @@ fn changes_to_search(ws: &Workspace, findings: &[Addressed]) -> Result<Vec<Chang
     let tip = own.name.as_deref().map(|name| ws.repo.branch_tip(name)).transpose()?.flatten();
     let branch =
         tip.map(|tip| Selector { at: Some(tip), name: own.name.clone(), base: None }.find(ws));
-    let changes = [Selector::default().find(ws)?, branch.transpose()?.flatten(), Some(own)];
+    let changes = [
+        ws.subject.clone(),
+        Selector::default().find(ws)?,
+        branch.transpose()?.flatten(),
+        Some(own),
+    ];
     Ok(changes.into_iter().flatten().unique_by(|change| change.head).collect())
 }
 

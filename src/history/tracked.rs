@@ -256,6 +256,7 @@ impl Tracked {
             reviewer: reviewer.clone(),
             rule: claim.rule.clone(),
             body: claim.body.clone(),
+            comment: claim.comment.clone(),
             scope: claim.scope.clone(),
             excerpt: claim.excerpt.clone(),
             edits: Vec::new(),

@@ -300,6 +300,9 @@ pub struct Detail {
     #[serde(flatten)]
     row: FindingRow,
     rule: Option<String>,
+    /// The comment on a pull request that it came from. Answer it with `reply`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    comment: Option<String>,
     body: String,
     /// Pass it as `offset` for the rest of the body.
     next_offset: Option<usize>,
@@ -329,6 +332,7 @@ impl Detail {
         Self {
             row: FindingRow { rule: None, body: None, ..listed.into() },
             rule: listed.rule.as_ref().map(line),
+            comment: listed.comment.as_ref().map(|it| line(format!("{}: {}", it.author, it.url))),
             body: body[start..end].into(),
             next_offset: Some(end).filter(|&end| end < body.len()),
             code: listed.excerpt.as_ref().map(|excerpt| cut(&excerpt.lines, 3 * LINE_BYTES)),

@@ -124,3 +124,12 @@ pub struct Check {
     #[serde(default)]
     pub offset: usize,
 }
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    /// A thread's id, or RUN/F3.
+    pub thread: String,
+    /// A few plain sentences.
+    pub text: String,
+}

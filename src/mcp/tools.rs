@@ -14,6 +14,7 @@ use super::replies::{
 };
 use super::{Server, requests};
 use crate::model::{ListedThread, RepoPath, Role, Severity, State};
+use crate::service::pulls::{self, Replied, ReplyRequest};
 use crate::service::runs::{self, RunRequest, Target};
 use crate::service::threads::{
     self, Addition, Attribution, CheckRequest, DecideRequest, Decided, Filter, Selector,
@@ -168,6 +169,33 @@ impl Server {
             let waits = "It stays active until a person answers. Say so in your report.";
             let next = if decided.needs_person { waits } else { "" };
             Ok(Reply::about(decided.run, decided, next))
+        })
+        .await
+    }
+
+    /// Answer a thread on its pull request, in public and under the user's login. It neither
+    /// resolves nor decides the thread.
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = false,
+        idempotent_hint = true,
+        open_world_hint = true
+    ))]
+    async fn reply(
+        &self,
+        Parameters(asked): Parameters<requests::Answer>,
+    ) -> Result<Json<Reply<Replied>>, String> {
+        self.call(move |ws| {
+            let requests::Answer { thread, text } = asked;
+            let request = ReplyRequest {
+                thread,
+                text,
+                role: Role::Agent,
+                pull: None,
+                forge: Default::default(),
+            };
+            let replied = pulls::reply(ws, &request)?;
+            Ok(Reply::about(replied.run, replied, ""))
         })
         .await
     }

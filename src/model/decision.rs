@@ -18,6 +18,13 @@ words! {
     }
 }
 
+impl DecisionKind {
+    /// Whether it takes a thread off the list.
+    pub fn waives(self) -> bool {
+        !matches!(self, Self::Confirmed | Self::Reopened)
+    }
+}
+
 words! {
     Role, "a role" {
         Person = "person",
@@ -38,6 +45,9 @@ pub struct Decision {
     /// For display only.
     #[schemars(with = "String")]
     pub at: Timestamp,
+    /// The command on a pull request that it was read from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub comment: Option<Box<super::CommentRef>>,
     pub decision: DecisionKind,
     /// What a `duplicate` is a duplicate of.
     #[serde(default, skip_serializing_if = "is_default")]

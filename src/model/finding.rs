@@ -21,6 +21,9 @@ words! {
 pub struct Claim {
     #[serde(skip_serializing_if = "is_default")]
     pub body: String,
+    /// The comment on a pull request that it was read from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub comment: Option<Box<super::CommentRef>>,
     /// The fix that the reviewer offers.
     #[serde(skip_serializing_if = "is_default")]
     pub edits: Vec<super::SuggestedEdit>,

@@ -28,6 +28,9 @@ pub struct ListedThread {
     pub reviewer: ReviewerName,
     pub rule: Option<String>,
     pub body: String,
+    /// The comment on a pull request that it was read from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub comment: Option<Box<super::CommentRef>>,
     /// The enclosing function or type.
     pub scope: Option<String>,
     pub excerpt: Option<Excerpt>,

@@ -2,6 +2,7 @@
 
 mod activity;
 mod change;
+mod comment;
 mod decision;
 mod evidence;
 mod finding;
@@ -21,6 +22,7 @@ mod thread;
 
 pub use activity::*;
 pub use change::*;
+pub use comment::*;
 pub use decision::*;
 pub use evidence::*;
 pub use finding::*;

@@ -115,6 +115,7 @@ impl<'a> Site<'a> {
             rule: reported.rule.map(|rule| self.stored(rule, TITLE_BYTES)),
             quote: reported.quote.map(|quote| self.stored(quote, QUOTE_BYTES)),
             suppressed: reported.suppressed.map(|why| self.stored(why, TITLE_BYTES)),
+            comment: reported.comment,
             fingerprint: reported.fingerprint.filter(|_| !is_redacted),
             excerpt,
             scope: scope.filter(|name| !name.is_empty()).cloned(),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use gix::diff::blob::{Algorithm, Hunk, InternedInput, Token, diff_with_slider_heuristics};
 
 use super::{FileChange, FileEntry, FileMode, Repo};
-use crate::model::{BlobId, Key, RepoPath};
+use crate::model::{BlobId, CommitId, Key, RepoPath};
 
 /// Larger files are treated as binary.
 const TEXT_LIMIT: usize = 16 << 20;
@@ -88,6 +88,21 @@ impl Repo {
             section.write_to(&mut text)?;
         }
         Ok(text)
+    }
+
+    /// The diff that a forge shows, with renames, whatever the user's settings say.
+    pub fn forge_diff(&self, base: CommitId, head: CommitId) -> Result<String> {
+        let options = [
+            "diff-tree",
+            "--patch",
+            "--find-renames",
+            "--unified=3",
+            "--no-ext-diff",
+            "--no-textconv",
+        ];
+        self.git_output(
+            options.map(String::from).into_iter().chain([base, head].map(|it| it.to_string())),
+        )
     }
 
     /// Both sides, unless one is binary, huge or absent from this clone.

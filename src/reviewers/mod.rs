@@ -7,6 +7,7 @@ mod cache;
 mod command;
 mod environment;
 mod fix;
+mod http;
 mod installed;
 mod linters;
 mod loads;
@@ -28,6 +29,7 @@ use rustc_hash::FxHashSet;
 
 pub use environment::RUN_VARIABLE;
 pub use fix::{Fixer, FixerInput, fix};
+pub use http::http_settings;
 pub use installed::{Detected, detect, diagnose};
 pub use linters::ignored_settings;
 pub use setup::setup;

@@ -215,6 +215,7 @@ mod tests {
 
     fn decided(thread: &Thread, decision: DecisionKind, role: Role) -> Stored<Decision> {
         let record = Decision {
+            comment: None,
             actor: Actor { name: "Test".into(), role },
             at: jiff::Timestamp::UNIX_EPOCH,
             decision,

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod interchange;
+pub mod pulls;
 pub mod reviewers;
 pub mod runs;
 pub mod setup;

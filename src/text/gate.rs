@@ -1,7 +1,7 @@
 //! What the gate says when a change does not count as reviewed, or was judged with a doubt.
 
 use super::{Hinted, counted};
-use crate::model::{NoBase, ReviewerName, RunId, Shortfall};
+use crate::model::{NoBase, ReviewerName, RunId, Shortfall, WaiveRule};
 
 impl Hinted {
     pub fn too_shallow(missing: &str) -> Self {
@@ -73,4 +73,16 @@ pub fn not_required(reviewer: &ReviewerName) -> String {
     format!(
         "{reviewer} has reviewed earlier commits but not this one, and is not required here (git review reviewers)"
     )
+}
+
+/// Who may waive.
+impl std::fmt::Display for WaiveRule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Anyone => f.write_str("anybody"),
+            Self::NotAuthor => f.write_str("somebody with write access, other than the author,"),
+            Self::Logins(logins) if logins.is_empty() => f.write_str("anybody who may waive"),
+            Self::Logins(logins) => f.write_str(&logins.join(" or ")),
+        }
+    }
 }

@@ -5,6 +5,7 @@ pub mod support;
 
 mod agents;
 mod interchange;
+mod pulls;
 mod reviewers;
 mod runs;
 mod setup;

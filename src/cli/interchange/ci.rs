@@ -11,6 +11,7 @@ use crate::cli::threads::{gate_exit, write_gate, write_threads};
 use crate::formats::write;
 use crate::model::{RepoPath, ReviewerName, Severity};
 use crate::service::interchange::{self, CiJob, CiReport, CiRequest, JobBase};
+use crate::service::pulls::{ForgeChoice, ForgeKind};
 use crate::text::{counted, printable};
 use crate::workspace::Workspace;
 
@@ -40,14 +41,29 @@ pub struct Arguments {
     /// Do not publish this job's reviews
     #[arg(long)]
     no_push: bool,
+    /// Comment on the pull request: each finding once, and one summary
+    #[arg(long)]
+    comment: bool,
+    /// The pull request to review [default: the job's]
+    #[arg(long, value_name = "NUMBER")]
+    pull: Option<u64>,
+    /// github, gitlab or gitea, which is also for Forgejo [default: by the remote, or the job]
+    #[arg(long, value_name = "KIND")]
+    forge: Option<ForgeKind>,
 }
 
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
-        let job = CiJob::from_environment()?;
+        let job = self.pull.into_iter().fold(CiJob::from_environment()?, CiJob::for_pull);
         let (base, change) = (self.base.map(JobBase::Named), self.change);
         let request = CiRequest {
             job: CiJob { base: base.or(job.base), change: change.or(job.change), ..job },
+            forge: ForgeChoice {
+                kind: self.forge,
+                remote: self.remote.clone().or(Some("origin".into())),
+            },
+            is_pull_named: self.pull.is_some(),
+            comment: self.comment,
             remote: self.remote,
             reviewers: self.reviewers,
             fail_on: self.fail_on,
@@ -86,6 +102,7 @@ fn append_summary(path: &Path, report: &CiReport) -> io::Result<()> {
 }
 
 fn write_report(out: &mut dyn Write, report: &CiReport) -> io::Result<()> {
+    super::pull::write_exchange(out, report.heard.as_ref(), report.posted.as_ref())?;
     let top = RepoPath::from("");
     let slight = report.threads.iter().filter(|thread| thread.severity < report.gate.fail_on);
     let (count, listed) =

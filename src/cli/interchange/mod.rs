@@ -2,6 +2,7 @@
 
 mod ci;
 mod export;
+mod pull;
 
 use anyhow::Result;
 
@@ -14,6 +15,10 @@ pub enum Command {
     Export(export::Arguments),
     /// Do a pull request's whole job: fetch, review, publish and gate
     Ci(ci::Arguments),
+    /// Read a pull request's comments as threads, and with --post, comment there
+    Pr(pull::Pr),
+    /// Answer a thread on its pull request
+    Reply(pull::Reply),
 }
 
 impl Command {
@@ -21,6 +26,8 @@ impl Command {
         match self {
             Self::Export(arguments) => arguments.run(console),
             Self::Ci(arguments) => arguments.run(console),
+            Self::Pr(arguments) => arguments.run(console),
+            Self::Reply(arguments) => arguments.run(console),
         }
     }
 }

@@ -106,6 +106,9 @@ pub fn write_claim(out: &mut dyn Write, here: &RepoPath, thread: &ListedThread) 
     let rule = thread.rule.as_ref().map(|rule| format!(", rule {rule}")).unwrap_or_default();
     let source = format!("by {}{rule}", thread.reviewer);
     writeln!(out, "{DIM}{}, thread {}{DIM:#}", printable(&source), thread.thread.short())?;
+    if let Some(comment) = &thread.comment {
+        writeln!(out, "{DIM}{}{DIM:#}", printable(&comment.url))?;
+    }
     for (number, is_meant, code) in thread.numbered_excerpt() {
         let (mark, style) = if is_meant { ('>', BOLD) } else { ('|', DIM) };
         writeln!(out, "{style}{number:>6} {mark} {}{style:#}", printable_lines(code))?;

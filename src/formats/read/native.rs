@@ -147,6 +147,7 @@ fn reported(finding: NativeFinding, collector: &mut Collector) -> Reported {
         span: values::span((finding.line, unknown), (finding.end_line, unknown)),
         rule: finding.rule,
         quote: finding.quote,
+        comment: None,
         fingerprint: None,
         same_as: finding.same_as,
         suppressed: finding.suppressed,

@@ -99,7 +99,7 @@ fn row(out: &mut dyn Write, thread: &ListedThread, blocks: bool) -> io::Result<(
 }
 
 /// Outside text as one cell, with no link, image or mention, and no markup but simple code spans.
-fn text(outside: &str) -> String {
+pub fn text(outside: &str) -> String {
     let line = printable(outside);
     let is_plain_code = |code: &str| !code.contains(['|', '<', '\\']);
     let is_paired = line.matches('`').count().is_multiple_of(2) && !line.contains("``");

@@ -19,7 +19,7 @@ use serde::Serialize;
 use crate::model::{CommitId, Gate, ListedThread, Severity, ThreadId, Waiver, defects};
 pub use annotations::{github, gitlab, lines, rdjson};
 pub use html::{History, html};
-pub use markdown::markdown;
+pub use markdown::{markdown, text as markdown_text};
 pub use sarif::sarif;
 
 /// Stands for the whole repository where a format demands a file.

@@ -10,6 +10,7 @@ const HOSTILE: &str = "</script><img src=x> | [a](https://b.c) @ann 100%\n::erro
 
 fn thread(ordinal: u32, title: &str, state: State) -> ListedThread {
     ListedThread {
+        comment: None,
         edits: Vec::new(),
         thread: ThreadId::of([ordinal.to_be_bytes()]),
         run: RunId::of(["run"]),

@@ -121,8 +121,18 @@ impl Abridgement {
 }
 
 fn holds(claim: &Claim, needle: &str) -> bool {
-    let Claim { body, edits, excerpt, fingerprint: _, quote, rule, scope, suppressed, title } =
-        claim;
+    let Claim {
+        body,
+        comment: _,
+        edits,
+        excerpt,
+        fingerprint: _,
+        quote,
+        rule,
+        scope,
+        suppressed,
+        title,
+    } = claim;
     let optional = [quote, rule, scope, suppressed].into_iter().flatten();
     let edited = edits.iter().flat_map(|edit| [&edit.old, &edit.new]);
     let mut words =

@@ -215,6 +215,7 @@ impl Project {
     fn dismiss(&mut self, thread: usize) {
         let thread = &self.threads[thread];
         let record = Decision {
+            comment: None,
             actor: Actor { name: "Ada".into(), role: Role::Person },
             at: jiff::Timestamp::UNIX_EPOCH,
             decision: DecisionKind::FalsePositive,

@@ -123,11 +123,31 @@ impl Loop<'_> {
             }
             gate = self.gate()?;
         }
-        let fixable = gate.blockers.iter().filter(|it| !it.needs_person).cloned().collect_vec();
+        let mut fixable = gate.blockers.clone();
+        if !is_fresh {
+            fixable.extend(
+                self.comments()?
+                    .into_iter()
+                    .filter(|it| gate.blockers.iter().all(|blocker| blocker.thread != it.thread)),
+            );
+        }
+        fixable.retain(|it| !it.needs_person);
         match self.reason_to_end(&gate, &fixable, &runs)? {
             Some(ending) => Ok(Break(ending)),
             None => self.make_commit(fixable.get(..THREADS_PER_ROUND).unwrap_or(&fixable)),
         }
+    }
+
+    /// What was said on the pull request, other than by outsiders. No reviewer checks a fix of
+    /// these, so they get the first round only.
+    fn comments(&self) -> Result<Vec<ListedThread>> {
+        let request =
+            CheckRequest { change: self.head_as(&self.change), ..CheckRequest::default() };
+        let mut threads = threads::check_with_threads(self.ws, &request)?.1;
+        threads.retain(|it| {
+            it.severity > Severity::Info && it.comment.as_ref().is_some_and(|it| !it.outsider)
+        });
+        Ok(threads)
     }
 
     /// Judged as the user's branch would be: on the default branch, that is not from a fork point.
@@ -227,7 +247,7 @@ impl Loop<'_> {
         fixable: &[ListedThread],
         runs: &[RunView],
     ) -> Result<Option<FixEnding>> {
-        if gate.verdict == GateVerdict::Passed {
+        if gate.verdict == GateVerdict::Passed && fixable.is_empty() {
             return Ok(Some(FixEnding::GatePassed));
         }
         // A fix is of no use unless there is enough left to review it.

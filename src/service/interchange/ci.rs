@@ -1,14 +1,19 @@
 //! `git review ci`: fetch, sync, review, publish and gate, in a checkout that starts with nothing.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::ci_pull::{self, Reached};
 use crate::config::{SHARED_FILE, Settings};
 use crate::forge::{CiJob, JobBase, PullCheckout};
 use crate::formats::write::Export;
 use crate::history::{self, change::Selector};
-use crate::model::{CommitId, Gap, Gate, ListedThread, Reviewer, ReviewerName, RunView, Severity};
+use crate::model::{
+    CommitId, Gap, Gate, ListedThread, Reviewer, ReviewerName, RunView, Severity, Shortfall,
+    WaiveRule,
+};
+use crate::service::pulls::{ForgeChoice, Heard, Posted, PullSession, disallow_waivers};
 use crate::service::runs::{self, RunRequest, Target};
 use crate::service::sharing::{self, Publish, SyncRequest};
 use crate::service::threads::{self, CheckRequest};
@@ -16,6 +21,7 @@ use crate::text::hinted;
 use crate::workspace::Workspace;
 
 const GAPS_SHOWN: usize = 10;
+const READ: &str = "read the pull request";
 
 #[derive(Clone, Debug, Default)]
 pub struct CiRequest {
@@ -28,6 +34,10 @@ pub struct CiRequest {
     /// Whether the commands and endpoints in the base's settings may be used.
     pub trust_base: bool,
     pub publish: bool,
+    pub forge: ForgeChoice,
+    /// Whether the user gave the pull request's number.
+    pub is_pull_named: bool,
+    pub comment: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -39,6 +49,9 @@ pub struct CiReport {
     pub threads: Vec<ListedThread>,
     pub runs: Vec<RunView>,
     pub published: bool,
+    /// `None` if the pull request was not read.
+    pub heard: Option<Heard>,
+    pub posted: Option<Posted>,
 }
 
 impl CiReport {
@@ -49,58 +62,59 @@ impl CiReport {
 
 /// `progress` is told of each step, and of each run as it ends.
 pub fn ci(ws: &Workspace, request: &CiRequest, progress: &dyn Fn(&str)) -> Result<CiReport> {
-    let base = request.job.base.as_ref().ok_or_else(|| {
-        hinted(
-            "this job is not for a pull request, so its base is unknown",
-            "git review ci --base main",
-        )
-    })?;
+    let mut request = request.clone();
+    let reached = ci_pull::is_wanted(ws, &request).then(|| ci_pull::reach(ws, &request));
+    if let Some(Ok(reached)) = &reached {
+        reached.complete(&mut request.job, ws.repo.head()?);
+    }
+    let change = request.job.change.clone().or(ws.repo.branch()?);
+    let not_reviewed = |shortfall, change| {
+        let fail_on = request.fail_on.unwrap_or(Severity::High);
+        let gate =
+            Gate { shortfalls: vec![shortfall], ..Gate::not_reviewed(ws.repo.head()?, fail_on) };
+        let (threads, runs, published, heard, posted) = Default::default();
+        Ok(CiReport { gate, change, threads, runs, published, heard, posted })
+    };
+    let base = match (&request.job.base, &reached) {
+        (Some(base), _) => base,
+        (None, Some(Err(error))) => return not_reviewed(ci_pull::described(READ, error), change),
+        (None, _) => {
+            let message = "this job is not for a pull request, so its base is unknown";
+            return Err(hinted(message, "git review ci --base main"));
+        }
+    };
     let named = match base {
         JobBase::Named(named) => named,
         JobBase::DefaultBranch => "the default branch",
     };
     progress(&format!("Fetching {named}"));
-    let change = request.job.change.clone().or(ws.repo.branch()?);
     let remote = request.remote.as_deref().unwrap_or("origin");
     let mut checkout = match PullCheckout::complete(&ws.repo, remote, base, request.job.subject)? {
         Ok(checkout) => checkout,
-        Err(shortfall) => {
-            let gate = Gate {
-                shortfalls: vec![shortfall],
-                ..Gate::not_reviewed(ws.repo.head()?, request.fail_on.unwrap_or(Severity::High))
-            };
-            let (threads, runs) = Default::default();
-            return Ok(CiReport { gate, change, threads, runs, published: false });
-        }
+        Err(shortfall) => return not_reviewed(shortfall, change),
     };
-    let settings = settings(&checkout, request, named)?;
+    let mut everybodys = Settings::for_ci(&checkout.ws.repo, checkout.base, named)?;
+    if request.trust_base {
+        everybodys.approve_all();
+    }
+    let settings = own_share(everybodys.clone(), &request, named)?;
     let unfetched = checkout.unfetched.iter().map(|why| format!("could not fetch {named}: {why}"));
     let warnings = unfetched.chain(settings.warnings.clone()).collect();
     checkout.ws = checkout.ws.with_settings(settings);
-    let mut work = Work { checkout, request, change, progress, runs: Vec::new(), warnings };
+    let (runs, fetched) = Default::default();
+    let mut work = Work { checkout, request: &request, change, progress, runs, fetched, warnings };
 
     work.sync(Publish::Nothing);
-    let reviewed = work.review();
-    // What was paid for is published even if a later step failed.
-    let published = request.publish && work.sync(Publish::Public);
-    reviewed?;
-    let (change, reviewers) = (work.selector(work.checkout.head), request.reviewers.clone());
-    let (mut gate, threads) = threads::check_with_threads(
-        &work.checkout.ws,
-        &CheckRequest { change, fail_on: request.fail_on, reviewers },
-    )?;
-    let Work { change, runs, warnings, .. } = work;
-    gate.warnings = warnings.into_iter().chain(gate.warnings).unique().collect();
-    Ok(CiReport { gate, change, threads, runs, published })
+    if let Err(error) = work.review() {
+        // What was paid for is published even if a later step failed.
+        work.publish();
+        return Err(error);
+    }
+    work.conclude(reached, everybodys)
 }
 
-/// Always the base's, since a single-branch clone takes its one branch for the default.
-fn settings(checkout: &PullCheckout, request: &CiRequest, named: &str) -> Result<Settings> {
-    let PullCheckout { ws, base, .. } = checkout;
-    let mut settings = Settings::for_ci(&ws.repo, *base, named)?;
-    if request.trust_base {
-        settings.approve_all();
-    }
+/// The settings, with only the reviewers of this job.
+fn own_share(mut settings: Settings, request: &CiRequest, named: &str) -> Result<Settings> {
     for name in &request.reviewers {
         // One that waits for trust is reported below.
         if settings.untrusted.iter().all(|untrusted| untrusted.name != *name) {
@@ -147,10 +161,114 @@ struct Work<'a> {
     change: Option<String>,
     progress: &'a dyn Fn(&str),
     runs: Vec<RunView>,
+    /// Earlier states of the pull request that came from the remote.
+    fetched: Vec<CommitId>,
     warnings: Vec<String>,
 }
 
 impl Work<'_> {
+    /// Reads the pull request, publishes, gates and comments. The comments speak for all reviewers,
+    /// so they have a workspace with `everybodys` settings.
+    fn conclude(
+        mut self,
+        reached: Option<Result<Reached>>,
+        everybodys: Settings,
+    ) -> Result<CiReport> {
+        let (request, job) = (self.request, &self.request.job);
+        let find = |at| self.selector(at).find(&self.checkout.ws)?.context("there is no commit");
+        let (tip, head) = (find(self.checkout.tip)?, find(self.checkout.head)?);
+        let needs_comments = ci_pull::needs_comments(&everybodys, job);
+        // Without a base there is no change, and every earlier waiver would be asked about again.
+        let checks_waivers = everybodys.waive != WaiveRule::Anyone && head.base().is_some();
+        let ws = Workspace::at(self.checkout.ws.repo.home_dir())?;
+        let ws = ws.with_settings(everybodys).with_subject(tip.clone());
+        let reached = match (reached, job.pull) {
+            (None, Some(_)) if needs_comments || checks_waivers => {
+                Some(ci_pull::reach(&ws, request))
+            }
+            (None, None) if checks_waivers => {
+                ci_pull::reach_merged(&ws, request, head.head.commit).transpose()
+            }
+            (reached, _) => reached,
+        };
+        let unread = |error: &anyhow::Error| ci_pull::described(READ, error);
+        let mut session = reached.as_ref().map(|reached| {
+            let Reached { connection, pull } = reached.as_ref().map_err(unread)?;
+            let merge = Some(&head).filter(|it| it.head != tip.head);
+            PullSession::open(&ws, connection, pull, &tip, merge).map_err(|it| unread(&it))
+        });
+        let failure = match &mut session {
+            Some(Ok(session)) if job.is_for_pull() => {
+                (self.progress)("Reading the pull request");
+                let failure = session.listen().err();
+                self.fetched.clone_from(&session.heard.commits);
+                self.warnings.extend(session.heard.refused.clone());
+                failure.as_ref().map(unread)
+            }
+            Some(Err(failure)) => Some(failure.clone()),
+            Some(Ok(_)) | None => None,
+        };
+        self.checkout.ws.ledger()?.refresh()?;
+        let published = self.publish();
+        ws.ledger()?.refresh()?;
+
+        let gate_of = |ws: &Workspace, reviewers: &[ReviewerName]| {
+            let (change, reviewers) = (self.selector(head.head.commit), reviewers.to_vec());
+            let checked = CheckRequest { change, fail_on: request.fail_on, reviewers };
+            let (mut gate, threads) = threads::check_with_threads(ws, &checked)?;
+            let mut missing = failure.clone().filter(|_| needs_comments);
+            if checks_waivers && !gate.waivers.is_empty() {
+                let unvouched = match &session {
+                    Some(Ok(session)) => session.unvouched(&gate.waivers).map_err(|it| unread(&it)),
+                    Some(Err(failure)) => Err(failure.clone()),
+                    None => Ok(gate.waivers.iter().map(|it| it.thread).collect()),
+                };
+                match unvouched {
+                    Ok(threads) => disallow_waivers(ws, &head, &mut gate, &threads)?,
+                    Err(failure) => missing = Some(failure),
+                }
+            }
+            match (missing, &failure) {
+                (Some(shortfall), _) => ci_pull::add_shortfall(&mut gate, shortfall),
+                (None, Some(Shortfall { message, hint, .. })) => {
+                    gate.warnings.push(format!("{message} ({hint})"))
+                }
+                (None, None) => {}
+            }
+            anyhow::Ok((gate, threads))
+        };
+        let (mut gate, threads) = gate_of(&self.checkout.ws, &request.reviewers)?;
+        let is_posting = request.comment && job.is_for_pull();
+        let whole = (is_posting && !request.reviewers.is_empty()).then(|| gate_of(&ws, &[]));
+        let mut session = session.and_then(Result::ok).filter(|_| job.is_for_pull());
+        let posted = is_posting.then(|| match (&mut session, &whole) {
+            (None, _) => Posted::nothing("the pull request could not be read".into()),
+            (_, Some(Err(error))) => Posted::nothing(format!("{error:#}")),
+            (Some(session), Some(Ok((whole, _)))) => session.post(whole),
+            (Some(session), None) => session.post(&gate),
+        });
+        let Self { change, runs, mut warnings, .. } = self;
+        warnings.append(&mut gate.warnings);
+        warnings.extend(
+            posted.iter().flat_map(|it| &it.failures).map(|why| format!("could not post: {why}")),
+        );
+
+        gate.warnings = warnings.into_iter().unique().collect();
+        Ok(CiReport {
+            gate,
+            change,
+            threads,
+            runs,
+            published,
+            heard: session.map(|it| it.heard),
+            posted,
+        })
+    }
+
+    fn publish(&mut self) -> bool {
+        self.request.publish && self.sync(Publish::Public)
+    }
+
     /// A fork may not push, and must still be gated, so a failure is only a warning.
     fn sync(&mut self, publish: Publish) -> bool {
         let PullCheckout { ws, head, tip, forks, .. } = &self.checkout;
@@ -163,7 +281,7 @@ impl Work<'_> {
         let request = SyncRequest {
             remote: self.request.remote.clone(),
             publish,
-            also: forks.iter().chain([tip, head]).copied().collect(),
+            also: forks.iter().chain([tip, head]).chain(&self.fetched).copied().collect(),
         };
         let failure = sharing::sync(ws, &request, &|_| ()).err();
         self.warnings

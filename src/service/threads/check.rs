@@ -4,6 +4,8 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::required;
+use crate::config::Settings;
+use crate::forge::plain_login;
 use crate::history::change::Selector;
 use crate::history::{self, Closed, ThreadList, Tracked};
 use crate::model::{Change, Gate, ListedThread, ReviewerName, Severity, Shortfall, Start, State};
@@ -74,7 +76,9 @@ pub(super) fn checked_change(
     active.retain(|it| it.weight.state != State::Resolved || !resolved.was_before(it));
     // Without a base, no thread counts as this change's.
     if !matches!(change.start, Start::Unknown(_)) {
+        let advice = active.extract_if(.., |it| is_only_advice(it, settings)).collect_vec();
         sort_into(&mut gate, ws, &rerun, &active)?;
+        active.extend(advice);
     }
     active.retain(|it| it.weight.state.is_active());
 
@@ -88,6 +92,17 @@ pub(super) fn checked_change(
     }
     gate.verdict = verdict(gate.blockers.len(), gate.shortfalls.len());
     Ok(Checked { gate, change: Some(change), active })
+}
+
+/// A comment on a pull request blocks only if the settings name its author.
+fn is_only_advice(Tracked { reviewer, thread, .. }: &Tracked, settings: &Settings) -> bool {
+    let names_it = |login: &String| {
+        login == "*"
+            || ReviewerName::of_commenter(plain_login(login.trim_start_matches('@'))) == *reviewer
+    };
+    reviewer.is_commenter()
+        && (thread.text.is_unread() || thread.text.claim().comment.is_some())
+        && !settings.blocking_comments.iter().any(names_it)
 }
 
 /// Finds the blockers, the waivers, what was fixed, and what cannot be told for sure.

@@ -11,8 +11,8 @@ use crate::history::address::find_in_run;
 use crate::history::{Addressed, join_change, locate, threads_now};
 use crate::ledger::Writer;
 use crate::model::{
-    Cause, Decision, DecisionKind, FindingId, FindingRef, RecordId, RunId, Severity, State, Stored,
-    Thread, ThreadId,
+    Actor, Cause, CommentRef, Decision, DecisionKind, FindingId, FindingRef, RecordId, RunId,
+    Severity, State, Stored, Thread, ThreadId,
 };
 use crate::reconcile;
 use crate::rules::decisions::{
@@ -52,6 +52,16 @@ pub struct Decided {
 
 /// Decides all of the findings, or none if any address is wrong. The result has them by run.
 pub fn decide(ws: &Workspace, request: &DecideRequest) -> Result<Vec<Decided>> {
+    decide_as(ws, request, &Signature { name: ws.repo.user_name(), comment: None })
+}
+
+/// Who decides, and the comment in which they said so.
+pub struct Signature {
+    pub name: String,
+    pub comment: Option<Box<CommentRef>>,
+}
+
+pub fn decide_as(ws: &Workspace, request: &DecideRequest, by: &Signature) -> Result<Vec<Decided>> {
     if request.until.is_some() && request.decision != DecisionKind::Deferred {
         return Err(hinted("--until goes only with `deferred`", "leave it out"));
     }
@@ -63,7 +73,7 @@ pub fn decide(ws: &Workspace, request: &DecideRequest) -> Result<Vec<Decided>> {
     let duplicate_of = original(ws, request, &by_run)?;
     let mut decided = Vec::new();
     for findings in &by_run {
-        decided.extend(decide_in_run(ws, request, findings, duplicate_of)?);
+        decided.extend(decide_in_run(ws, request, by, findings, duplicate_of)?);
     }
     Ok(decided)
 }
@@ -95,12 +105,14 @@ fn original(
 fn decide_in_run(
     ws: &Workspace,
     request: &DecideRequest,
+    by: &Signature,
     findings: &[Addressed],
     duplicate_of: Option<FindingRef>,
 ) -> Result<Vec<Decided>> {
     let Some(first) = findings.first() else { return Ok(Vec::new()) };
     let (ledger, kind, threshold) = (ws.ledger()?, request.decision, ws.settings()?.fail_on);
-    let (actor, reason) = (request.word.actor(ws), request.word.checked_reason(ws, &first.run)?);
+    let actor = Actor { name: by.name.clone(), role: request.word.role };
+    let reason = request.word.checked_reason(ws, &first.run)?;
     let summary = match findings {
         [_] => format!("Decide {}: {kind}", first.thread.seen.short()),
         _ => format!("Decide {}: {kind}", counted(findings.len(), "finding")),
@@ -114,6 +126,7 @@ fn decide_in_run(
         let mut record = Decision {
             actor: actor.clone(),
             at: Timestamp::now(),
+            comment: by.comment.clone(),
             decision: kind,
             duplicate_of,
             finding: finding.thread.seen,

@@ -26,7 +26,7 @@ pub use apply::{Applied, apply};
 pub use attribution::Attribution;
 pub use bulk::matching_in_run;
 pub use check::{CheckRequest, check, check_with_threads};
-pub use decide::{DecideRequest, Decided, decide};
+pub use decide::{DecideRequest, Decided, Signature, decide, decide_as};
 pub use editor::editor_at;
 pub use findings::{Filter, findings};
 pub use import::{ImportRequest, import};

@@ -90,6 +90,10 @@ fn required(ws: &Workspace, change: &Change, on_this_line: &ByReviewer) -> Resul
     let mut required = Vec::new();
     for name in ledger.reviewers()?.iter().map(|name| names.current(name)).unique() {
         let whose = Whose::any(ws, name)?;
+        // A comment is no review, and nobody owes another.
+        if whose.latest_run(ws)?.is_some_and(|run| run.is_of_comments()) {
+            continue;
+        }
         let failed =
             whose.latest_run(ws)?.filter(|run| !run.ending.is_complete() && !run.scope.head.dirty);
         let is_ours = |run: Run| ws.repo.is_ancestor(run.scope.head.commit, change.head.commit);
@@ -120,6 +124,7 @@ pub fn fallen_behind(
             .any(|it| now.saturating_sub(it.judgment.lineage.commit_time) < RECENT_SECONDS);
         !configured.is_empty()
             && !configured.contains(name)
+            && !name.is_commenter()
             && is_recent
             && earlier.iter().all(|it| it.judgment.snapshot.tree != change.head.tree)
     });

@@ -82,7 +82,9 @@ fn the_published_schema_takes_a_report_and_refuses_an_empty_finding() {
 #[test]
 fn the_workflows_pass_their_linters() {
     let repo = TestRepo::empty();
-    output(repo.command("actionlint").arg(project("docs/workflows/github.yml")), "").success();
+    let workflows = ["github", "github-comments", "gitea"];
+    let workflows = workflows.map(|name| project(&format!("docs/workflows/{name}.yml")));
+    output(repo.command("actionlint").args(workflows), "").success();
     let mut command = repo.command("check-jsonschema");
     command
         .args(["--builtin-schema", "vendor.gitlab-ci"])
@@ -135,4 +137,38 @@ fn the_page_works_in_a_browser_with_ten_thousand_threads() {
     );
     command.arg(project("tests/external/interchange/page.cjs")).arg(export(&repo, "html", &[]));
     output(command.arg(which::which("chromium").unwrap()).arg(hostile), "").success();
+}
+
+/// It needs root, to give the checkout away.
+#[test]
+fn a_checkout_of_another_user_is_safe_where_git_says_so() {
+    let developer = TestRepo::seeded();
+    let origin = developer.with_origin();
+    let job = origin.clone_as("job", &[]);
+    job.git(&["checkout", "-q", "-b", "feat"]);
+    job.commit("Add", &[("a.txt", "a\n")]);
+    output(job.command("chown").args(["-R", "nobody", "."]), "").success();
+    let mut command = job.command("git");
+    command.args(["-c", "safe.directory=*", "review", "ci", "--base", "main", "--json"]);
+    let report = output(&mut command, "").success().json();
+    assert_eq!((&report["published"], &report["warnings"]), (&json!(true), &json!([])));
+}
+
+#[test]
+fn the_gitlab_workflow_escapes_the_runners_rewriting_of_the_address() {
+    let workflow = std::fs::read_to_string(project("docs/workflows/gitlab.yml")).unwrap();
+    let (start, end) = (workflow.find("      if [").unwrap(), workflow.find("      fi\n").unwrap());
+    let with_token = "https://gitlab-ci-token:job@forge.invalid/a/b.git";
+    for address in ["https://forge.invalid/a/b.git", with_token] {
+        let job = TestRepo::empty();
+        job.git(&["remote", "add", "origin", address]);
+        job.git(&[
+            "config",
+            &format!("url.{with_token}.insteadOf"),
+            "https://forge.invalid/a/b.git",
+        ]);
+        let script = format!("{}fi\ngit remote get-url origin", &workflow[start..end]);
+        let done = output(job.command("sh").env("GIT_REVIEW_TOKEN", "t").args(["-c", &script]), "");
+        assert_eq!(done.success().stdout, "https://oauth2@forge.invalid/a/b.git\n");
+    }
 }

@@ -81,7 +81,7 @@ async fn tools_have_output_schemas_and_those_called_read_only_write_nothing() {
     }
     assert_eq!(
         names.join(" "),
-        "add cancel check decide findings reconcile review show status wait"
+        "add cancel check decide findings reconcile reply review show status wait"
     );
     assert_eq!(readers, ["check", "findings", "show", "status"]);
     assert_eq!(repo.ledger_refs(), before);

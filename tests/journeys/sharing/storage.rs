@@ -53,6 +53,7 @@ fn any_text(random: &mut Rng) -> Text {
     let (quote, rule, scope, suppressed) = (some(random), some(random), some(random), some(random));
     let fingerprint = random.bool().then(|| ShortHash::of(["print"]));
     Claim {
+        comment: None,
         body: "Body".into(),
         edits: Vec::new(),
         excerpt,

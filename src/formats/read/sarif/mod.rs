@@ -136,6 +136,7 @@ fn finding(result: SarifResult, lookup: &Lookup, collector: &mut Collector) -> R
     let commit = |it: &RawValue| serde_json::from_str::<ScannedCommit>(it.get()).ok()?.commit_sha;
     let is_historic = result.partial_fingerprints.and_then(commit).is_some_and(|it| !it.is_empty());
     Reported {
+        comment: None,
         title: lookup.text(&result.message, rule),
         body: String::new(),
         severity,

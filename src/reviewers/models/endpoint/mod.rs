@@ -9,14 +9,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use ureq::http::Uri;
-use ureq::tls::{RootCerts, TlsConfig};
 
 use super::{Answer, Fault};
-use crate::reviewers::ReviewJob;
 use crate::reviewers::process::{POLL, Supervisor};
+use crate::reviewers::{ReviewJob, http_settings};
 use reply::{Reply, seconds};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const RESPONSE_LIMIT: u64 = 32 << 20;
 
@@ -112,22 +110,7 @@ fn next_fallback(current: usize, objection: &str) -> Option<usize> {
 impl Client {
     fn new(base: &str, key: Option<String>) -> Result<Self> {
         let url = completions_url(base)?;
-        let is_local = matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        #[expect(
-            deprecated,
-            reason = "it lacks post-quantum key exchange, but is far smaller than aws-lc"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(provider.into())
-            .root_certs(RootCerts::PlatformVerifier);
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .http_status_as_error(false)
-            // Code goes to the address that was approved, and to no other.
-            .max_redirects(0)
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local));
+        let config = http_settings(url.host());
         Ok(Self { agent: config.build().into(), url, key })
     }
 

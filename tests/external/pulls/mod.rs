@@ -1,0 +1,6 @@
+//! Pull requests both ways: on a real Gitea, and on mocks of GitHub and GitLab.
+
+mod faults;
+mod gitea;
+mod harness;
+mod stories;
