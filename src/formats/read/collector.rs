@@ -136,7 +136,11 @@ impl<'r> Collector<'r> {
         match unchecked {
             Some(Unchecked::ItsFile) => self.gap(finding.path.clone(), &finding.title),
             Some(Unchecked::Everything) => {
-                self.gap(None, &format!("it stopped at: {}", finding.title))
+                self.gap(None, &format!("it stopped at: {}", finding.title));
+                // With no file it is about the tool, and no later report would be known to end it.
+                if finding.path.is_none() {
+                    return Ok(());
+                }
             }
             None => {}
         }

@@ -62,7 +62,9 @@ impl<'a> LinterRun<'a> {
         {
             return Fate::Silenced(Evidence::Filtered);
         }
-        match self.unchecked_rule(thread, trace, path).filter(|_| !is_rescanned) {
+        // Any change may fix what is about no file of ours.
+        let has_no_code = is_rescanned || self.coverage.is_whole && path.is_none();
+        match self.unchecked_rule(thread, trace, path).filter(|_| !has_no_code) {
             Some(sign) => in_doubt(thread, sign),
             None => Fate::Resolved(Evidence::NoLongerReported),
         }

@@ -178,9 +178,9 @@ fn clippy_checks_a_workspace_in_a_subfolder() {
     ];
     assert_eq!(threads(&repo), open);
 
-    // A file that is no longer compiled was not examined.
+    // A file that is no longer compiled was not fixed.
     lint(&repo, &[("shop/src/lib.rs", ""), ("shop/src/pay.rs", &format!("{code}// More\n"))]);
-    assert_eq!(threads(&repo), open);
+    assert_eq!(threads(&repo), open.map(|it| it.replace("open", "suppressed")));
     lint(
         &repo,
         &[
