@@ -138,7 +138,7 @@ pub fn abbreviated_severity(sign: &str) -> Option<Severity> {
         "E" | "F" | "e" | "✖" | "×" | "x" => Some(Severity::High),
         "W" | "w" | "⚠" | "‼" | "!" => Some(Severity::Medium),
         "C" | "R" | "N" => Some(Severity::Low),
-        "I" | "ℹ" => Some(Severity::Info),
+        "I" | "i" | "ℹ" => Some(Severity::Info),
         _ => None,
     }
 }

@@ -152,8 +152,18 @@ pub fn said<'a>(text: &'a str, words: &dyn Vocabulary) -> FindingLine<'a> {
             break;
         }
     }
+    // As in `[Error/no-undef]`.
+    let is_graded = |word: &str| ["Error", "Warning"].contains(&word);
     match trailing_rule(rest).filter(|_| found.rule.is_none()) {
-        Some((message, rule)) => FindingLine { message, rule: Some(rule), ..found },
+        Some((message, rule)) => match rule.split_once('/').filter(|it| is_graded(it.0)) {
+            Some((level, rule)) => FindingLine {
+                message,
+                rule: Some(rule),
+                level: found.level.or(Some(level)),
+                ..found
+            },
+            None => FindingLine { message, rule: Some(rule), ..found },
+        },
         None => FindingLine { message: rest.trim_end(), ..found },
     }
 }

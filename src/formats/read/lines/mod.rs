@@ -14,7 +14,7 @@ use grammar::{FindingLine, Vocabulary};
 use patterns::LinePattern;
 
 /// What points from a message on the line above to its place.
-const ARROWS: &[&str] = &["--> ", "┌─ ", "╭─[", ",-["];
+const ARROWS: &[&str] = &["--> ", "┌─ ", "╭─[", "╭▸ ", ",-["];
 /// How many lines a wrapped message may take.
 const LONGEST_WRAP: usize = 12;
 
@@ -49,6 +49,7 @@ pub fn read(text: &str, collector: &mut Collector) -> Result<TextKind> {
         }
         match reader.finding(trimmed, &seen) {
             Some(found) => {
+                let found = with_message_below(found, lines.clone(), &reader);
                 seen.note(&found, indent);
                 let (message, rule) = whole_message(&found, &mut lines, &reader);
                 add(FindingLine { message: &message, rule, ..found }, collector)?;
@@ -178,10 +179,7 @@ impl<'a> LineReader<'a> {
     /// `--> a.rs:3:5`, under a line with the message.
     fn pointed_at<'t>(&self, line: &'t str, above: &'t str) -> Option<FindingLine<'t>> {
         let place = grammar::located(ARROWS.iter().find_map(|it| line.strip_prefix(it))?, self)?;
-        let said = match above
-            .split_once(' ')
-            .filter(|(sign, _)| is_symbol(sign) && self.is_level(sign))
-        {
+        let said = match above.split_once(' ').filter(|(sign, _)| self.is_level(sign)) {
             Some((sign, rest)) => FindingLine { level: Some(sign), ..grammar::said(rest, self) },
             None => grammar::said(above, self),
         };
@@ -215,7 +213,9 @@ impl<'a> LineReader<'a> {
         let said = grammar::said(line, self);
         let has_no_place =
             said.level == Some("error") && line.starts_with("error ") && said.rule.is_some();
-        names_a_place || has_no_place || is_row(line, seen)
+        // As in `collect2: error: ld returned 1 exit status`.
+        let is_of_a_program = line.split_once(": error: ").is_some_and(|it| !it.0.contains(' '));
+        names_a_place || has_no_place || is_of_a_program || is_row(line, seen)
     }
 
     fn is_noise(&self, line: &str) -> bool {
@@ -257,8 +257,23 @@ impl Vocabulary for LineReader<'_> {
     }
 }
 
-fn is_symbol(word: &str) -> bool {
-    word.chars().count() == 1
+/// A heading that ends in a bar names only the rule. The level and the message follow it.
+fn with_message_below<'t>(
+    heading: FindingLine<'t>,
+    lines: impl Iterator<Item = &'t str>,
+    reader: &LineReader,
+) -> FindingLine<'t> {
+    if !heading.message.ends_with('━') {
+        return heading;
+    }
+    let below = lines.map(str::trim).find(|it| !it.is_empty()).and_then(|it| it.split_once(' '));
+    match below.filter(|(sign, _)| reader.is_level(sign)) {
+        Some((level, message)) => {
+            let rule = heading.rule.or(heading.message.split(' ').next());
+            FindingLine { level: Some(level), rule, message, ..heading }
+        }
+        None => heading,
+    }
 }
 
 fn is_underline(line: &str) -> bool {

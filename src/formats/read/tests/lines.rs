@@ -62,6 +62,16 @@ fn a_level_a_place_and_a_rule_are_found_in_every_common_form() {
             "Checking formatting...\n[warn] api.py\n[warn] Code style issues found.",
             "medium api.py:0 The file is not formatted <>",
         ),
+        ("a.js:2:1: Bad [Error/no-undef]", "high a.js:2 Bad <no-undef>"),
+        ("api.py:1:7: F821 Bad", "high api.py:1 Bad <F821>"),
+        ("ERROR Bad [bad-return]\n --> api.py:1:14", "high api.py:1 Bad <bad-return>"),
+        ("error: Bad\n  ╭▸ ./api.py:1:5", "high api.py:1 Bad <>"),
+        ("a.js:2:1 lint/noVar  FIXABLE  ━━━━━━━━━━━\n\n  × Bad\n", "high a.js:2 Bad <lint/noVar>"),
+        ("a.js format ━━━━━━━━━━━\n\n  × Bad\n", "high a.js:0 Bad <format>"),
+        (
+            "************* Module api\napi.py:1: [E0602(undefined-variable), f] Bad",
+            "high api.py:1 Bad <E0602>",
+        ),
         ("a.rb:13: Bad\n    a.rb:6: Declared here", "medium a.rb:13 Bad <>"),
     ] {
         assert_eq!(read_as(text), [expected], "{text}");
@@ -91,6 +101,7 @@ fn a_line_that_is_not_understood_or_a_crash_is_a_gap() {
     for more in [
         "api.py, line 3: something",
         "error TS2688: Cannot find a type definition file",
+        "<command-line>: error: unknown type name",
         "Segmentation fault (core dumped)",
         "Traceback (most recent call last):\n  File \"lint.py\", line 3",
     ] {
