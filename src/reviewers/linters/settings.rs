@@ -12,7 +12,7 @@ use super::super::{cache, loads, trusted};
 use crate::model::{
     Linter, RepoPath, Reviewer, RunsIn, ShortHash, TreeId, folder_of_match, settings_text,
 };
-use crate::repo::{FileChange, FileEntry, Repo};
+use crate::repo::{FileChange, FileEntry, FileMode, Repo};
 
 /// Folders whose settings are for other code, or whose projects are not ours to check.
 const NO_PROJECTS: &str = "__fixtures__ config fixtures linters node_modules template templates \
@@ -132,7 +132,10 @@ pub fn text_of<'p>(
     entry: Option<FileEntry>,
 ) -> Result<Option<String>> {
     let is_readable = |entry: &FileEntry| {
-        entry.mode != crate::repo::FileMode::Submodule && is_among(patterns.clone(), path)
+        entry.mode != FileMode::Submodule
+            && is_among(patterns.clone(), path)
+            // The workflow that runs a linter often has the name of its settings.
+            && path.folder() != ".github/workflows"
     };
     let Some(entry) = entry.filter(is_readable) else { return Ok(None) };
     Ok(settings_text(patterns, path, &encoding_rs::UTF_8.decode(&repo.blob(entry.blob)?).0))
