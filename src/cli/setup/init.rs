@@ -107,15 +107,16 @@ fn write_report(out: &mut dyn Write, here: &RepoPath, report: &InitOutput) -> io
     let Started { reviewers, found, not_installed, remote, gate, agents, checks } = &report.started;
     let works = checks.iter().all(|check| check.level != Health::Problem);
     let when = if works { "From now on" } else { "Once the problems below are mended" };
+    let width = reviewers.iter().chain(found).map(|it| it.name.as_str().len()).fold(10, usize::max);
     writeln!(out, "{when}, commits are reviewed in the background by:")?;
     reviewers
         .iter()
-        .try_for_each(|it| writeln!(out, "  {BOLD}{:<10}{BOLD:#} {}", it.name, terms(it)))?;
+        .try_for_each(|it| writeln!(out, "  {BOLD}{:<width$}{BOLD:#} {}", it.name, terms(it)))?;
     if let [first, ..] = &found[..] {
         let free = found.iter().filter(|it| !it.paid || it.name == first.name);
         let options = free.map(|it| format!("--reviewer {}", it.name)).join(" ");
         writeln!(out, "Also installed (git review init {options}):")?;
-        found.iter().try_for_each(|it| writeln!(out, "  {:<10} {}", it.name, terms(it)))?;
+        found.iter().try_for_each(|it| writeln!(out, "  {:<width$} {}", it.name, terms(it)))?;
     }
     if !not_installed.is_empty() {
         writeln!(
