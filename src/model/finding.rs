@@ -59,7 +59,7 @@ pub struct Excerpt {
 }
 
 /// Lines and columns count from 1. `end_line` is inclusive and `end_column` is not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub line: u32,
     /// In characters, as far as the tool keeps to that.

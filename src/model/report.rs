@@ -69,7 +69,7 @@ pub struct Tool {
     pub version: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Reported {
     /// Never empty: a finding that has only a body takes its title from that.
     pub title: String,

@@ -2,7 +2,7 @@
 //! or written is passed over.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -13,14 +13,20 @@ use crate::repo::Repo;
 
 /// What was last kept for `subject`, if `state` is still the same.
 pub(super) fn get<T: DeserializeOwned>(repo: &Repo, subject: &str, state: &str) -> Option<T> {
-    let (kept, value): (ShortHash, T) =
-        serde_json::from_slice(&fs::read(file(repo, subject)).ok()?).ok()?;
+    read(&file(repo, subject), state)
+}
+
+pub(super) fn read<T: DeserializeOwned>(file: &Path, state: &str) -> Option<T> {
+    let (kept, value): (ShortHash, T) = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
     (kept == ShortHash::of([state])).then_some(value)
 }
 
-/// Reading commands do not make the state folder, and a torn file does not parse.
 pub(super) fn put(repo: &Repo, subject: &str, state: &str, value: &impl Serialize) {
-    let file = file(repo, subject);
+    write(&file(repo, subject), state, value);
+}
+
+/// Reading commands do not make the state folder, and a torn file does not parse.
+pub(super) fn write(file: &Path, state: &str, value: &impl Serialize) {
     let _ = file.parent().map(fs::create_dir);
     let _ =
         serde_json::to_vec(&(ShortHash::of([state]), value)).map(|bytes| fs::write(file, bytes));

@@ -172,7 +172,7 @@ fn package_release(program: &Path) -> Option<Vec<u8>> {
 }
 
 /// Changes when the file is written or replaced, even by an installer that sets old times.
-fn stamp(file: &Path) -> String {
+pub(super) fn stamp(file: &Path) -> String {
     let Ok(found) = fs::metadata(file) else { return format!("no {}", file.display()) };
     #[cfg(unix)]
     let changed = {

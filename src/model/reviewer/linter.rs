@@ -212,6 +212,13 @@ impl Linter {
         self.command.iter().any(|word| word == "{files}")
     }
 
+    /// Whether a call with some of its files says of them what a call on all would.
+    pub fn can_check_some_files(&self) -> bool {
+        self.alone
+            && (self.takes_files() || !self.list_files.is_empty())
+            && self.choices.iter().all(|it| it.again_with.is_empty())
+    }
+
     pub fn usually_checks(&self, path: &RepoPath) -> bool {
         self.files.iter().any(|pattern| folder_of_match(pattern, path).is_some())
     }

@@ -1,5 +1,6 @@
 //! Starting a linter in one folder of a checkout.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -58,10 +59,18 @@ impl LinterCall<'_> {
         Ok(Some(listed.lines().filter_map(inside).collect()))
     }
 
-    pub fn report(&self, planned: Option<&[RepoPath]>) -> Result<Report> {
-        let checked = match planned {
+    /// With `only`, it checks just those of the planned files.
+    pub fn report(
+        &self,
+        planned: Option<&[RepoPath]>,
+        only: Option<&BTreeSet<RepoPath>>,
+    ) -> Result<Report> {
+        let checked = match (planned, only) {
             _ if self.linter.format == Some(ReportFormat::Cargo) => clippy::check(self),
-            Some(files) if self.linter.takes_files() => self.check_in_batches(files),
+            (Some(files), Some(only)) => {
+                self.check_in_batches(files.iter().filter(|it| only.contains(it)))
+            }
+            (Some(files), None) if self.linter.takes_files() => self.check_in_batches(files.iter()),
             _ => self.check_whole(),
         };
         // Many tools call it an error to find none of their files.
@@ -89,9 +98,9 @@ impl LinterCall<'_> {
         Ok(report)
     }
 
-    fn check_in_batches(&self, files: &[RepoPath]) -> Result<Report> {
+    fn check_in_batches<'p>(&self, files: impl Iterator<Item = &'p RepoPath>) -> Result<Report> {
         let mut bytes = 0;
-        let batches = files.iter().chunk_by(|path| {
+        let batches = files.chunk_by(|path| {
             bytes += path.as_str().len() + 3;
             bytes / BYTES_PER_CALL
         });
@@ -145,16 +154,30 @@ impl LinterCall<'_> {
         command.envs(linter.set_env.iter().map(|(name, value)| (name, filled(value))));
         let has_args = linter.command.iter().any(|word| word == "{args}");
         let last = (!has_args).then_some("{args}".to_owned());
+        // A linter that picks its own files gets these in place of the folders to search.
+        let is_narrowed = !files.is_empty() && !linter.takes_files();
         for word in linter.command.iter().skip(1).chain(&last) {
             match word.as_str() {
+                "." if is_narrowed => &mut command,
+                "{args}" if is_narrowed => command.args(self.args_without_folders()),
                 "{args}" => command.args(&reviewer.args),
                 "{choice}" => command.args(chosen.iter().flat_map(|it| &it.words).map(filled)),
                 "{files}" => command.args(files),
                 _ => command.arg(filled(word)),
             };
         }
-        command.args(more);
+        command.args(files.iter().filter(|_| is_narrowed)).args(more);
         self.job.supervisor.run(command, &[])
+    }
+
+    /// A folder after a flag may be that flag's value, and stays.
+    fn args_without_folders(&self) -> impl Iterator<Item = &String> {
+        let args = &self.job.reviewer.args;
+        let is_searched = move |at: usize| {
+            let follows_flag = args[..at].last().is_some_and(|it| it.starts_with('-'));
+            !follows_flag && self.dir().join(&args[at]).is_dir()
+        };
+        args.iter().enumerate().filter(move |(at, _)| !is_searched(*at)).map(|(_, word)| word)
     }
 
     /// The choice that applies, and the file for `{settings}`.

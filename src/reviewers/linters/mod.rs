@@ -1,8 +1,9 @@
-//! Running any linter of the table: on the whole tree, under the default branch's settings for it.
+//! Running any linter of the table: for the whole tree, under the default branch's settings for it.
 
 mod call;
 mod clippy;
 mod installed;
+mod last_run;
 mod settings;
 mod silenced;
 
@@ -23,6 +24,7 @@ use crate::model::{
 };
 use crate::repo::{FileChange, FileMode, Repo};
 use call::LinterCall;
+use last_run::LastRun;
 use settings::{LinterSettings, is_among};
 
 /// A folder's call, with the files that it will check if those are known.
@@ -51,14 +53,14 @@ pub(super) fn review(job: &mut ReviewJob, linter: &Arc<Linter>) -> Result<()> {
         return Ok(());
     }
     let _alone = job.wait_for_turn(&linter.command)?;
-    let run = |calls: &[&PlannedCall]| {
+    let run = |calls: &[&PlannedCall], only: Option<&BTreeSet<RepoPath>>| {
         let folders = calls.iter().map(|(call, _)| call.folder.clone()).collect_vec();
         let mut calls = calls.iter();
         let mut whole = in_each(job, &folders, |_| {
             let Some((call, planned)) = calls.next() else {
                 return Ok(Report::empty(ReviewerKind::Exhaustive));
             };
-            let mut report = call.report(planned.as_deref())?;
+            let mut report = call.report(planned.as_deref(), only)?;
             keep_own(&mut report, call, &settings.folders, &links);
             Ok(report)
         })?;
@@ -68,11 +70,16 @@ pub(super) fn review(job: &mut ReviewJob, linter: &Arc<Linter>) -> Result<()> {
         whole.covered = whole.covered.map(|it| it.into_iter().unique().collect());
         anyhow::Ok(whole)
     };
-    report.append(run(&calls.iter().collect_vec())?);
-    add_silenced(job, &mut report, &calls, run)?;
-
     let versions: Vec<_> =
         calls.iter().map(|it| it.0.installed.version(repo, reviewer, linter)).try_collect()?;
+    let last_run = LastRun::of(&calls, &settings, &versions)?;
+    let changed = last_run.as_ref().and_then(LastRun::changed);
+    report.append(run(&calls.iter().collect_vec(), changed.as_ref())?);
+    add_silenced(job, &mut report, &calls, changed.as_ref(), run)?;
+    if let Some(last_run) = last_run {
+        last_run.complete(&mut report);
+    }
+
     let version = versions.iter().filter_map(|it| it.split(' ').next()).unique().join(", ");
     let mark = settings_mark(repo, linter, &settings, files, &report)?;
     drop(calls);
@@ -182,7 +189,8 @@ fn add_silenced(
     job: &ReviewJob,
     report: &mut Report,
     calls: &[PlannedCall],
-    run: impl Fn(&[&PlannedCall]) -> Result<Report>,
+    changed: Option<&BTreeSet<RepoPath>>,
+    run: impl Fn(&[&PlannedCall], Option<&BTreeSet<RepoPath>>) -> Result<Report>,
 ) -> Result<()> {
     let Some((first, _)) = calls.first().filter(|_| report.gaps.iter().all(|it| it.path.is_some()))
     else {
@@ -191,10 +199,11 @@ fn add_silenced(
     let covered = report.covered.iter().flatten();
     let covered = covered.filter(|path| first.files.get(path).is_some_and(|it| it.mode.is_file()));
     let files = covered.chain(calls.iter().flat_map(|(call, _)| call.usual_files()));
+    let files = files.filter(|path| changed.is_none_or(|it| it.contains(path)));
     let rewritten = silenced::disable_comments(first.linter, first.top, files)?;
     let again =
         calls.iter().filter(|(call, _)| rewritten.iter().any(|it| it.is_within(call.folder)));
-    match run(&again.collect_vec()) {
+    match run(&again.collect_vec(), first.linter.can_check_some_files().then_some(&rewritten)) {
         Ok(second) => silenced::add(report, second, &rewritten),
         Err(error) if job.supervisor.stopped.get().is_some() => return Err(error),
         Err(error) => {

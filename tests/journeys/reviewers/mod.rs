@@ -1,6 +1,7 @@
 //! Setting reviewers up, and what counts as their review.
 
 mod acp;
+mod changed_files;
 mod commands;
 mod linters;
 mod names;
