@@ -20,7 +20,7 @@ pub(super) use settings::files_of;
 use super::project::{self, Files, InstalledLinks};
 use super::{ReviewJob, trusted};
 use crate::model::{
-    Gap, Linter, Program, RepoPath, Report, Reviewer, ReviewerKind, ShortHash, Tool,
+    Gap, Linter, Program, RepoPath, Report, Reviewer, ReviewerKind, ShortHash, Tool, TreeId,
 };
 use crate::repo::{FileChange, FileMode, Repo};
 use call::LinterCall;
@@ -138,24 +138,32 @@ fn restore_settings(
     settings: &LinterSettings,
 ) -> Result<trusted::Restored> {
     let (repo, trusted) = (job.repo, job.reviewer.trusted_tree);
-    // A project that the default branch lacks would not be checked at all without its settings.
-    let is_of_new_project = |change: &FileChange| -> Result<bool> {
-        let markers = linter.projects.iter().filter(|it| linter.settings.contains(it));
-        for marker in markers.filter_map(|name| RepoPath::joined(change.path.folder(), name)) {
-            if trusted.map(|tree| repo.entry_at(tree, &marker)).transpose()?.flatten().is_none() {
-                return Ok(change.after.is_none());
-            }
-        }
-        Ok(false)
-    };
     let is_settings = |change: &FileChange| {
         // A committed package could stand in for a plugin.
         let is_package = change.path.as_str().split('/').any(|it| it == "node_modules")
             || settings.packages.iter().any(|it| change.path.is_within(it));
         Ok(is_package
-            || settings::is_reconfigured_by(repo, linter, change)? && !is_of_new_project(change)?)
+            || settings::is_reconfigured_by(repo, linter, change)?
+                && !(change.after.is_none()
+                    && is_in_new_project(repo, linter, trusted, &change.path)?))
     };
     trusted::restore(job, &settings.loaded, is_settings, |path| linter.usually_checks(path))
+}
+
+/// A project that the default branch lacks would not be checked at all without its own settings.
+fn is_in_new_project(
+    repo: &Repo,
+    linter: &Linter,
+    trusted: Option<TreeId>,
+    path: &RepoPath,
+) -> Result<bool> {
+    let markers = linter.projects.iter().filter(|it| linter.settings.contains(it));
+    for marker in markers.filter_map(|name| RepoPath::joined(path.folder(), name)) {
+        if trusted.map(|tree| repo.entry_at(tree, &marker)).transpose()?.flatten().is_none() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Leaves out what it says of other people's code, and of a project inside this one, which gets a
@@ -247,8 +255,10 @@ pub fn ignored_settings(
     for change in changes {
         let is_loaded = loaded.iter().any(|it| change.path.is_within(it))
             && reviewer.trusts(&change.path).is_none();
-        let is_same = repo.entry_at(tree, &change.path)? == change.after;
-        if !is_same && (is_loaded || settings::is_reconfigured_by(repo, linter, change)?) {
+        let trusted = repo.entry_at(tree, &change.path)?;
+        let is_in_force = trusted == change.after
+            || trusted.is_none() && is_in_new_project(repo, linter, Some(tree), &change.path)?;
+        if !is_in_force && (is_loaded || settings::is_reconfigured_by(repo, linter, change)?) {
             ignored.push(change.path.clone());
         }
     }

@@ -18,12 +18,12 @@ npm install --prefix "$here" --no-audit --no-fund --loglevel error --save-exact 
     @biomejs/biome@2.6.12 markdownlint-cli@0.48.0 oxlint@1.100.0 prettier@3.10.3 pyright@1.1.414 \
     stylelint@17.16.0 typescript@7.1.2
 python3 -m venv "$here/venv"
-"$here/venv/bin/pip" install -q bandit==1.9.4 basedpyright==1.40.2 flake8==7.5.0 mypy==2.5.0 \
+"$here/venv/bin/pip" install -q --no-compile bandit==1.9.4 basedpyright==1.40.2 flake8==7.5.0 mypy==2.5.0 \
     pylint==4.2.1 pyrefly==1.5.3 sqlfluff==4.5.0 ty==1.5.0 typos==1.53.0 yamllint==1.38.0 \
     zizmor==1.34.0
 # Its requirements conflict with the others'.
 python3 -m venv "$here/checkov"
-"$here/checkov/bin/pip" install -q checkov==3.4.5
+"$here/checkov/bin/pip" install -q --no-compile checkov==3.4.5
 
 link() {
     folder=$1

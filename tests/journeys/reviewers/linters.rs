@@ -58,6 +58,18 @@ fn a_linter_of_the_shared_file_needs_trust_and_then_runs_as_a_ready_made_one() {
 }
 
 #[test]
+fn the_settings_that_mark_a_new_project_count_at_once() {
+    let repo = TestRepo::seeded();
+    repo.write(".git/reviews.toml", format!("{DEFINITION}projects = ['.nolint']\n"));
+    repo.commit("Start", &[(".gitignore", ".venv\n")]);
+    repo.write_program(".venv/bin/no-eval", NO_EVAL);
+    start_branch(&repo);
+    repo.commit("Add", &[("api/a.py", "eval(a)\n"), ("api/.nolint", "eval\n")]);
+    assert_eq!(run(&repo)["outcome"], "clean");
+    assert_eq!(repo.review(&["check"]).success().stderr, "");
+}
+
+#[test]
 fn a_mistake_in_a_linters_keys_is_named() {
     let repo = TestRepo::seeded();
     for (keys, problem) in [
