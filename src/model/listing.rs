@@ -112,6 +112,11 @@ impl ListedThread {
         FindingRef { run: self.run, finding: self.finding }
     }
 
+    /// Whether it names a file that was not there when it was reported.
+    pub fn lacks_its_file(&self) -> bool {
+        self.path.is_some() && !self.anchored
+    }
+
     pub fn is_backlog(&self) -> bool {
         !self.own && self.state.is_active()
     }

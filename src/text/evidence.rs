@@ -50,7 +50,7 @@ impl fmt::Display for Evidence {
             Self::VerdictFixed { path, line, .. } => {
                 write!(f, "the reviewer says fixed at {path}:{line}")
             }
-            Self::Decision { decision } => write!(f, "decision {}", decision.short()),
+            Self::Decision { .. } => f.write_str("by a decision"),
             Self::CodeHashes { before, after } => {
                 write!(f, "code {} to {}", hash(before), hash(after))
             }

@@ -6,6 +6,7 @@ mod commits;
 mod evidence;
 mod gate;
 mod runs;
+mod threads;
 
 use std::borrow::Cow;
 
@@ -14,6 +15,7 @@ use similar::{Algorithm, ChangeTag};
 pub use amounts::{ago, dollars, elapsed, moment};
 pub use commits::commit_message;
 pub use gate::{judged_by_lines, not_required};
+pub use threads::next_commands;
 
 use crate::model::CommitId;
 

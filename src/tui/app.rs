@@ -1,19 +1,25 @@
 //! What is on screen, and what each key does to it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 
-use crate::model::{DecisionKind, FindingRef, ListedThread, ThreadDetail};
+use crate::model::{DecisionKind, FindingRef, ListedThread, ThreadDetail, ThreadId};
+use crate::text::counted;
 
 const PAGE: isize = 10;
+/// More findings than this are counted, so that the prompt has room for the reason.
+const NAMED: usize = 2;
 
 /// A write. It holds the addresses that were on screen when its key was pressed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
-    Decide(Vec<FindingRef>, DecisionKind),
+    /// With the end of a deferral, if it has one.
+    Decide(Vec<FindingRef>, DecisionKind, Option<Timestamp>),
     Link(FindingRef, FindingRef),
     Unlink(FindingRef),
 }
@@ -21,7 +27,10 @@ pub enum Change {
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Decide(addresses, decision) => {
+            Self::Decide(addresses, decision, _) if addresses.len() > NAMED => {
+                write!(f, "{} {decision}", counted(addresses.len(), "finding"))
+            }
+            Self::Decide(addresses, decision, _) => {
                 write!(f, "{} {decision}", addresses.iter().map(|it| it.short()).join(" "))
             }
             Self::Link(a, b) => write!(f, "{} linked to {}", a.short(), b.short()),
@@ -44,10 +53,17 @@ pub enum Mode {
     /// Choosing what to link this finding to.
     Linking(FindingRef),
     Explaining(Change, String),
+    Searching,
+    Help,
 }
 
 pub struct App {
+    all: Vec<ListedThread>,
+    /// Those that match the search.
     pub threads: Vec<ListedThread>,
+    pub search: String,
+    /// If there are any, a decision goes to these and not to the row under the cursor.
+    pub marked: BTreeSet<ThreadId>,
     pub table: TableState,
     pub detail: Option<ThreadDetail>,
     pub scroll: u16,
@@ -59,7 +75,10 @@ impl App {
     pub fn new(threads: Vec<ListedThread>) -> Self {
         let table = TableState::new().with_selected(0);
         Self {
+            all: threads.clone(),
             threads,
+            search: String::new(),
+            marked: BTreeSet::new(),
             table,
             detail: None,
             scroll: 0,
@@ -79,8 +98,23 @@ impl App {
 
     /// Takes a fresh list, and stays on the same thread or else at the same height.
     pub fn replace(&mut self, threads: Vec<ListedThread>) {
+        self.all = threads;
+        self.marked = self.marked_rows().map(|it| it.thread).collect();
+        self.apply_search();
+    }
+
+    pub fn total(&self) -> usize {
+        self.all.len()
+    }
+
+    fn marked_rows(&self) -> impl Iterator<Item = &ListedThread> {
+        self.all.iter().filter(|it| self.marked.contains(&it.thread))
+    }
+
+    fn apply_search(&mut self) {
         let selected = self.selected().map(|thread| thread.thread);
-        self.threads = threads;
+        let search = self.search.to_lowercase();
+        self.threads = self.all.iter().filter(|it| matches(it, &search)).cloned().collect();
         let same = self.threads.iter().position(|thread| Some(thread.thread) == selected);
         self.table.select(same.or(self.table.selected()));
         self.step(0);
@@ -99,6 +133,14 @@ impl App {
         }
         self.notice.clear();
         match (&mut self.mode, key.code) {
+            (Mode::Help, _) | (Mode::Searching, KeyCode::Enter) => self.mode = Mode::Browsing,
+            (Mode::Searching, KeyCode::Char(c)) => self.edit_search(|search| search.push(c)),
+            (Mode::Searching, KeyCode::Backspace) => self.edit_search(|search| _ = search.pop()),
+            (Mode::Browsing, KeyCode::Esc) if !self.marked.is_empty() => self.marked.clear(),
+            (Mode::Browsing | Mode::Searching, KeyCode::Esc) if !self.search.is_empty() => {
+                self.mode = Mode::Browsing;
+                self.edit_search(String::clear);
+            }
             (Mode::Browsing, KeyCode::Esc | KeyCode::Char('q')) => return Some(Action::Quit),
             (_, KeyCode::Esc) => self.mode = Mode::Browsing,
             (Mode::Explaining(_, reason), KeyCode::Char(c)) => reason.push(c),
@@ -115,10 +157,19 @@ impl App {
             (_, KeyCode::Up | KeyCode::Char('k')) => self.step(-1),
             (_, KeyCode::PageDown) => self.step(PAGE),
             (_, KeyCode::PageUp) => self.step(-PAGE),
-            (_, KeyCode::Char('J' | ' ')) => self.scroll = self.scroll.saturating_add(3),
+            (_, KeyCode::Char('J')) => self.scroll = self.scroll.saturating_add(3),
             (_, KeyCode::Char('K')) => self.scroll = self.scroll.saturating_sub(3),
             (&mut Mode::Linking(from), KeyCode::Enter | KeyCode::Char('l')) => {
                 self.explain(Change::Link(from, self.selected()?.address()));
+            }
+            (Mode::Browsing, KeyCode::Char('/')) => self.mode = Mode::Searching,
+            (Mode::Browsing, KeyCode::Char('?')) => self.mode = Mode::Help,
+            (Mode::Browsing, KeyCode::Char('*')) => {
+                self.toggle_marks(self.threads.iter().map(|it| it.thread).collect());
+            }
+            (Mode::Browsing, KeyCode::Char(' ')) => {
+                self.toggle_marks([self.selected()?.thread].into());
+                self.step(1);
             }
             (Mode::Browsing, KeyCode::Char('r')) => return Some(Action::Reload),
             (Mode::Browsing, KeyCode::Char(key)) => return self.act_on_selected(key),
@@ -130,14 +181,19 @@ impl App {
     fn act_on_selected(&mut self, key: char) -> Option<Action> {
         let thread = self.selected()?;
         let address = thread.address();
-        let addresses = thread.addresses().collect_vec();
-        let decide = |decision| Change::Decide(addresses, decision);
+        let addresses = match self.marked.is_empty() {
+            true => thread.addresses().collect_vec(),
+            false => self.marked_rows().flat_map(ListedThread::addresses).collect(),
+        };
+        let decide = |decision| Change::Decide(addresses, decision, None);
         match key {
             'e' => return Some(Action::Edit(Box::new(thread.clone()))),
             's' => return Some(Action::Apply(address)),
             'y' => {
                 let proposal = thread.proposal()?;
-                return Some(Action::Write(decide(proposal.decision), proposal.reason.clone()));
+                let agreed =
+                    Change::Decide(thread.addresses().collect(), proposal.decision, proposal.until);
+                return Some(Action::Write(agreed, proposal.reason.clone()));
             }
             'c' => self.explain(decide(DecisionKind::Confirmed)),
             'f' => self.explain(decide(DecisionKind::FalsePositive)),
@@ -155,6 +211,17 @@ impl App {
         None
     }
 
+    fn edit_search(&mut self, edit: impl FnOnce(&mut String)) {
+        edit(&mut self.search);
+        self.apply_search();
+    }
+
+    /// Marks these, or unmarks them if all are marked.
+    fn toggle_marks(&mut self, ids: BTreeSet<ThreadId>) {
+        let are_marked = ids.is_subset(&self.marked);
+        self.marked = if are_marked { &self.marked - &ids } else { &self.marked | &ids };
+    }
+
     fn explain(&mut self, change: Change) {
         self.mode = Mode::Explaining(change, String::new());
     }
@@ -164,4 +231,21 @@ impl App {
         self.table.select(Some(wanted.min(self.threads.len().saturating_sub(1))));
         (self.detail, self.scroll) = (None, 0);
     }
+}
+
+/// Whether each word of a lower-case search is somewhere in the thread.
+fn matches(thread: &ListedThread, search: &str) -> bool {
+    if search.is_empty() {
+        return true;
+    }
+    let ListedThread { title, body, severity, state, .. } = thread;
+    let (ids, reviewers) =
+        (thread.addresses().map(|it| it.short()).join(" "), thread.reviewers().join(" "));
+    let (path, rule) = (thread.path.iter().join(""), thread.rule.iter().join(""));
+    let text = format!(
+        "{} {ids} {reviewers} {path} {rule} {severity} {state} {title} {body}",
+        thread.thread
+    );
+    let text = text.to_lowercase();
+    search.split_whitespace().all(|word| text.contains(word))
 }

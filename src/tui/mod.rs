@@ -52,9 +52,10 @@ fn attend(terminal: &mut DefaultTerminal, mut app: App, filter: &Filter) -> Resu
             Action::Apply(address) => threads::apply(&ws, &[address.to_string()])
                 .map(|_| format!("{} applied in the work tree", address.short()))
                 .inspect(|line| written.push(line.clone())),
-            Action::Write(change, reason) => {
-                write(&ws, change, reason).inspect(|line| written.push(line.clone()))
-            }
+            Action::Write(change, reason) => write(&ws, change, reason).inspect(|line| {
+                written.push(line.clone());
+                app.marked.clear();
+            }),
         };
         app.notice = done.unwrap_or_else(|error| printable(&format!("{error:#}")).into_owned());
         app.replace(rows(&ws, filter)?);
@@ -64,10 +65,10 @@ fn attend(terminal: &mut DefaultTerminal, mut app: App, filter: &Filter) -> Resu
 fn write(ws: &Workspace, change: Change, reason: String) -> Result<String> {
     let word = Attribution { role: Role::Person, reason };
     match change {
-        Change::Decide(ref addresses, decision) => {
+        Change::Decide(ref addresses, decision, until) => {
             let findings = addresses.iter().map(|it| (it.run.to_string(), it.finding.to_string()));
             let findings = findings.collect();
-            threads::decide(ws, &DecideRequest { findings, decision, word, of: None, until: None })
+            threads::decide(ws, &DecideRequest { findings, decision, word, of: None, until })
                 .map(drop)
         }
         Change::Link(a, b) => threads::link(ws, &a.to_string(), &b.to_string(), &word).map(drop),

@@ -12,7 +12,35 @@ use super::app::{App, Mode};
 use crate::model::{ListedEvent, ListedThread, Severity, ThreadDetail};
 use crate::text::{at_commit, counted, printable, word_diff};
 
+const HELP: [(&str, &str); 18] = [
+    ("j k", "Move down or up; so do the arrow and page keys"),
+    ("J K", "Scroll the code and the history"),
+    ("/", "Search titles, bodies, paths, rules, reviewers and ids"),
+    ("Space", "Mark this row; the next decision goes to all marked rows"),
+    ("*", "Mark every row that the search shows"),
+    ("c", "Confirmed: it is real, and stays on the list"),
+    ("f", "False positive: it is wrong, and leaves the list"),
+    ("a", "Accepted risk: it is real, and leaves the list"),
+    ("d", "Deferred: it leaves the list for now"),
+    ("x", "Fixed, until a reviewer reports it again"),
+    ("o", "Reopened: it comes back on the list"),
+    ("y", "Agree with what an agent has proposed for this row"),
+    ("1-9 l", "It is the same defect as a suggested finding, or as a row you choose"),
+    ("u", "It is not the defect that it was linked to"),
+    ("s", "Make its suggested edit in the work tree"),
+    ("e", "Open its file in your editor"),
+    ("Esc", "Cancel; or else drop the marks, then the search, then quit"),
+    ("r q", "Reload; quit"),
+];
+
 pub fn draw(frame: &mut Frame, app: &mut App) {
+    if matches!(app.mode, Mode::Help) {
+        let line =
+            |(key, does)| Line::from(vec![format!(" {key:<6} ").cyan().bold(), Span::from(does)]);
+        let block = Block::bordered().title(" Keys ").title_bottom(" Any key goes back ");
+        return frame
+            .render_widget(Paragraph::new(Vec::from(HELP.map(line))).block(block), frame.area());
+    }
     let rows = u16::try_from(app.threads.len()).unwrap_or(u16::MAX).saturating_add(2);
     let list_height = rows.min(frame.area().height / 3).max(3);
     let heights = [Constraint::Length(list_height), Constraint::Fill(1), Constraint::Length(2)];
@@ -36,6 +64,7 @@ fn draw_list(frame: &mut Frame, area: Rect, app: &mut App) {
         let file = thread.path.as_ref().map(|path| path.file_name()).unwrap_or_default();
         let line = thread.line.map(|line| format!(":{line}")).unwrap_or_default();
         Row::new([
+            if app.marked.contains(&thread.thread) { "*" } else { "" }.cyan().bold(),
             thread.severity.as_str().fg(colour(thread.severity)),
             state.into(),
             text(&format!("{file}{line}")),
@@ -45,13 +74,21 @@ fn draw_list(frame: &mut Frame, area: Rect, app: &mut App) {
     });
     let widest = app.threads.iter().map(|it| it.reviewers().join(", ").len()).max();
     let widths = [
+        Constraint::Length(1),
         Constraint::Length(8),
         Constraint::Length(10),
         Constraint::Fill(1),
         Constraint::Fill(3),
         Constraint::Length(widest.unwrap_or(0).clamp(8, 30) as u16),
     ];
-    let title = format!(" {} ", counted(app.threads.len(), "thread"));
+    let mut title = counted(app.total(), "thread");
+    if !app.search.is_empty() {
+        title = format!("{} of {title} match \"{}\"", app.threads.len(), app.search);
+    }
+    if !app.marked.is_empty() {
+        title = format!("{title}, {} marked", app.marked.len());
+    }
+    let title = text(&format!(" {title} "));
     let block = Block::bordered().title(title).border_style(Style::new().dim());
     let table = Table::new(rows, widths).block(block).row_highlight_style(Style::new().reversed());
     frame.render_stateful_widget(table, area, &mut app.table);
@@ -141,7 +178,11 @@ fn prompt(app: &App) -> Vec<Line<'static>> {
             text(&format!("Choose the finding that is the same as {}", from.short())).bold().into(),
             keys(&[("j/k", "move"), ("Enter", "link"), ("Esc", "cancel")]),
         ),
-        Mode::Browsing => {
+        Mode::Searching => (
+            text(&format!("Search: {}_", app.search)).bold().into(),
+            keys(&[("Enter", "keep"), ("Esc", "clear")]),
+        ),
+        Mode::Browsing | Mode::Help => {
             let agree =
                 app.selected().is_some_and(|thread| thread.needs_person).then_some(("y", "agree"));
             let decisions = [
@@ -154,11 +195,11 @@ fn prompt(app: &App) -> Vec<Line<'static>> {
             ];
             let others = [
                 ("j/k", "move"),
-                ("J/K", "scroll"),
+                ("/", "search"),
+                ("Space", "mark"),
                 ("l", "link"),
-                ("u", "unlink"),
                 ("e", "edit"),
-                ("r", "reload"),
+                ("?", "all keys"),
                 ("q", "quit"),
             ];
             let second = if app.notice.is_empty() {

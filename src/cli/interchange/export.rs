@@ -46,18 +46,24 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
         let ws = Workspace::discover()?;
+        let options = self.filters.as_options();
         let filter = self.filters.into_filter(&ws)?;
-        let (export, history) = match self.format {
-            Format::Html => interchange::export_with_history(&ws, &Filter { all: true, ..filter })?,
-            _ => (interchange::export(&ws, &filter)?, write::History::default()),
+        let (export, page) = match self.format {
+            Format::Html => {
+                let (export, page) =
+                    interchange::export_page(&ws, &Filter { all: true, ..filter })?;
+                (export, Some(page))
+            }
+            _ => (interchange::export(&ws, &filter)?, None),
         };
+        let export = Export { filter: options, ..export };
         for why in &export.unreviewed {
             console.warn(&format!("not reviewed: {why}"));
         }
         if matches!(self.format, Format::Sarif) && export.threads.len() > GITHUB_RESULTS {
             console.warn("GitHub refuses a log with more than 25,000 results: narrow it with --severity or --no-inherited");
         }
-        let write = |out: &mut dyn Write| write_as(out, self.format, &export, &history, &ws);
+        let write = |out: &mut dyn Write| write_as(out, self.format, &export, page.as_ref(), &ws);
         if console.json
             && matches!(
                 self.format,
@@ -79,7 +85,7 @@ fn write_as(
     out: &mut dyn Write,
     format: Format,
     export: &Export,
-    history: &write::History,
+    page: Option<&interchange::Page>,
     ws: &Workspace,
 ) -> io::Result<()> {
     match format {
@@ -90,6 +96,8 @@ fn write_as(
         Format::Lines => write::lines(out, export, &ws.repo.prefix()),
         Format::Markdown => write::markdown(out, export, usize::MAX),
         Format::Json => write::json(out, export),
-        Format::Html => write::html(out, export, history),
+        Format::Html => {
+            page.map_or(Ok(()), |page| write::html(out, export, &page.summary, &page.history))
+        }
     }
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::cli::console::{Console, Exit, RED, unless_closed};
 use crate::cli::runs::while_reviewing;
 use crate::cli::threads::{place, write_gate};
+use crate::model::defects;
 use crate::service::agents;
 use crate::service::setup::{self, GitHook};
 use crate::text::{counted, printable, shortened};
@@ -61,9 +62,9 @@ fn git_hook(console: &Console, event: GitHook, arguments: &[String]) -> Result<E
 fn tell_new_blockers(ws: &Workspace) -> Result<()> {
     let blockers = setup::new_blockers(ws)?;
     let Some(worst) = blockers.first() else { return Ok(()) };
-    let (count, title) = (counted(blockers.len(), "blocker"), shortened(&worst.title, 60));
+    let (count, title) = (defects(&blockers).count(), shortened(&worst.title, 60));
     let place = place(&ws.repo.prefix(), worst.path.as_ref(), worst.line);
-    let which = if blockers.len() > 1 { ", such as" } else { ":" };
+    let (count, which) = (counted(count, "blocker"), if count > 1 { ", such as" } else { ":" });
     unless_closed(writeln!(
         anstream::stderr(),
         "git review: {RED}{count}{RED:#} found since your last commit{which} {place} {} (git review)",

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::check::{Base, write_shortfall};
 use super::rows::write_threads;
@@ -46,6 +47,21 @@ pub struct Filters {
 }
 
 impl Filters {
+    /// Those that narrow the list, as they would be typed. `None` if none does.
+    pub fn as_options(&self) -> Option<String> {
+        let options = [
+            self.reviewer.as_ref().map(|name| format!("--reviewer {name}")),
+            self.rule.as_ref().map(|rule| format!("--rule {rule}")),
+            self.severity.map(|least| format!("--severity {least}")),
+            (!self.states.is_empty()).then(|| format!("--state {}", self.states.iter().join(","))),
+            self.inherited.then(|| "--inherited".into()),
+            self.no_inherited.then(|| "--no-inherited".into()),
+            self.needs_me.then(|| "--needs-me".into()),
+        ];
+        let paths = self.paths.iter().map(|path| path.display().to_string());
+        Some(options.into_iter().flatten().chain(paths).join(" ")).filter(|it| !it.is_empty())
+    }
+
     pub fn into_filter(self, ws: &Workspace) -> Result<Filter> {
         Ok(Filter {
             paths: self.paths.iter().map(|path| ws.path(path)).collect::<Result<_>>()?,

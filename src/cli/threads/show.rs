@@ -11,7 +11,7 @@ use super::rows::{notes, place, severity_style, write_threads};
 use crate::cli::console::{BOLD, CYAN, Console, DIM, Exit, GREEN, RED, YELLOW};
 use crate::model::{Agreement, Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail};
 use crate::service::threads::{self, RunDetail, Shown};
-use crate::text::{at_commit, grouped, printable, printable_lines, word_diff};
+use crate::text::{at_commit, grouped, next_commands, printable, printable_lines, word_diff};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -85,7 +85,12 @@ fn write_thread(out: &mut dyn Write, here: &RepoPath, detail: &ThreadDetail) -> 
         let (address, title) = (other.address().short(), printable(&other.title));
         writeln!(out, "  Also reported by {reviewer} as {address}, {severity}: {title}")?;
     }
-    writeln!(out, "\n{}", next_step(thread))
+    writeln!(out)?;
+    if thread.state == State::Suppressed {
+        writeln!(out, "To bring it back, remove the comment or setting that silences it.")?;
+    }
+    let commands = next_commands(thread, &detail.history);
+    commands.iter().try_for_each(|(label, command)| writeln!(out, "{label}: {command}"))
 }
 
 pub fn write_claim(out: &mut dyn Write, here: &RepoPath, thread: &ListedThread) -> io::Result<()> {
@@ -145,32 +150,9 @@ fn write_event(
     Ok(())
 }
 
-fn describe(Decision { actor, at, decision, finding, reason, until, .. }: &Decision) -> String {
-    let (day, finding) = (at.strftime("%F"), finding.short());
-    let until = until.map(|it| format!(" until {}", crate::text::moment(it))).unwrap_or_default();
-    printable(&format!(
-        "{finding:<12} {decision}{until} by {} ({}), {day}: {reason}",
-        actor.name, actor.role
-    ))
-    .into_owned()
-}
-
-fn next_step(thread: &ListedThread) -> String {
-    let findings = thread.addresses().map(|it| it.short()).join(" ");
-    let decide = |word: &str| format!("git review decide {findings} {word} -m \"why\"");
-    match (thread.state, thread.proposal()) {
-        (_, Some(proposal)) => {
-            format!(
-                "Agree: {}\nRefuse: {}",
-                decide(proposal.decision.as_str()),
-                decide("confirmed")
-            )
-        }
-        (State::Open | State::Uncertain | State::Contested, _) => {
-            format!("Fix and commit, or: {}", decide("false-positive"))
-        }
-        (State::Dismissed | State::Deferred | State::Suppressed | State::Resolved, _) => {
-            format!("To bring it back: {}", decide("reopened"))
-        }
-    }
+fn describe(decision: &Decision) -> String {
+    let Decision { actor, at, finding, reason, .. } = decision;
+    let (day, finding, what) = (at.strftime("%F"), finding.short(), decision.in_words());
+    let line = format!("{finding:<12} {what} by {} ({}), {day}: {reason}", actor.name, actor.role);
+    printable(&line).into_owned()
 }

@@ -23,6 +23,9 @@ pub fn markdown(out: &mut dyn Write, export: &Export, rows: usize) -> io::Result
         }
     };
     writeln!(out, "## git review{at}: {headline}")?;
+    if let Some(filter) = &export.filter {
+        writeln!(out, "\n> **Filtered:** {}. `git review check` may see more.", text(filter))?;
+    }
     for why in &export.unreviewed {
         writeln!(out, "\n> **Not reviewed:** {}", text(why))?;
     }

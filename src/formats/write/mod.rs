@@ -18,7 +18,7 @@ use serde::Serialize;
 
 use crate::model::{CommitId, Gate, ListedThread, Severity, ThreadId, Waiver, defects};
 pub use annotations::{github, gitlab, lines, rdjson};
-pub use html::{History, html};
+pub use html::{Counts, History, ReviewerRow, Summary, html};
 pub use markdown::{markdown, text as markdown_text};
 pub use sarif::sarif;
 
@@ -32,6 +32,8 @@ pub struct Export {
     pub commit: Option<CommitId>,
     /// The branch or pull request.
     pub change: Option<String>,
+    /// The options that narrowed the list, if any did.
+    pub filter: Option<String>,
     /// Why the commit does not count as reviewed. Empty if it does.
     pub unreviewed: Vec<String>,
     /// The threads that fail the gate.
@@ -51,6 +53,7 @@ impl Export {
         Self {
             commit: gate.commit,
             change,
+            filter: None,
             unreviewed: gate.shortfalls.iter().map(|it| it.message.clone()).collect(),
             blockers: gate.blockers.iter().map(|thread| thread.thread).collect(),
             waivers: gate.waivers.clone(),

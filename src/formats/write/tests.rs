@@ -49,6 +49,7 @@ fn export(threads: Vec<ListedThread>) -> Export {
         fixed: Vec::new(),
         commit: None,
         change: None,
+        filter: None,
         unreviewed,
         blockers,
         threads,
@@ -61,7 +62,9 @@ type Format = fn(&mut dyn Write, &Export) -> io::Result<()>;
 const MARKDOWN: Format = |out, export| markdown(out, export, 2);
 const HTML: Format = |out, export| {
     let threads = vec![Default::default(); export.threads.len()];
-    html(out, export, &History { threads, runs: Vec::new() })
+    let gate = Gate::not_reviewed(None, Severity::High);
+    let summary = Summary { gate, counts: Counts::default(), reviewers: Vec::new() };
+    html(out, export, &summary, &History { threads, runs: Vec::new() })
 };
 
 fn written(format: Format, export: &Export) -> String {

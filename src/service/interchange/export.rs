@@ -4,9 +4,11 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::formats::write::{Export, History};
-use crate::model::{CommitId, ListedThread, ThreadId};
-use crate::service::threads::{self, CheckRequest, Filter};
+use crate::formats::write::{Counts, Export, History, ReviewerRow, Summary};
+use crate::history::{CoveringRuns, Whose, commits, predecessors};
+use crate::model::{ActivityState, CommitId, ListedThread, ThreadId};
+use crate::service::threads::{self, CheckRequest, Filter, Selector};
+use crate::text::counted;
 use crate::workspace::Workspace;
 
 /// The page's charts go back this many runs.
@@ -16,13 +18,58 @@ pub fn export(ws: &Workspace, filter: &Filter) -> Result<Export> {
     assemble(ws, threads::findings(ws, filter)?, filter)
 }
 
-pub fn export_with_history(ws: &Workspace, filter: &Filter) -> Result<(Export, History)> {
+/// What the HTML page shows beside the threads.
+pub struct Page {
+    pub summary: Summary,
+    pub history: History,
+}
+
+pub fn export_page(ws: &Workspace, filter: &Filter) -> Result<(Export, Page)> {
     let details = threads::details(ws, filter)?.into_iter();
     let (listed, threads) =
         details.map(|it| (it.listed, (it.history, it.superseded_decisions))).unzip();
     let mut runs = ws.ledger()?.runs(None, Some(CHARTED_RUNS))?;
     runs.retain(|run| filter.reviewer.as_ref().is_none_or(|only| *only == run.reviewer));
-    Ok((assemble(ws, listed, filter)?, History { threads, runs }))
+    let page = Page { summary: summary(ws, &filter.change)?, history: History { threads, runs } };
+    Ok((assemble(ws, listed, filter)?, page))
+}
+
+fn summary(ws: &Workspace, change: &Selector) -> Result<Summary> {
+    let (overview, gate) = threads::status_with_gate(ws, change.clone())?;
+    let counts = Counts {
+        open: overview.open_defects,
+        blocking: overview.blocking_defects,
+        fixed: gate.fixed.len(),
+        needs_you: overview.needs_you,
+        backlog: overview.backlog,
+    };
+    let configured = overview.reviewers.iter().map(|it| {
+        let has_shortfall =
+            gate.shortfalls.iter().any(|of| of.reviewer.as_ref() == Some(&it.reviewer));
+        let is_current = it.state == ActivityState::Current;
+        ReviewerRow {
+            name: it.reviewer.clone(),
+            reviewed: is_current && !has_shortfall,
+            detail: (!is_current).then(|| it.to_string()),
+        }
+    });
+    let mut reviewers = configured.collect_vec();
+    // Reviewers whose reports are imported are known only by their runs.
+    if let Some(change) = change.find(ws)? {
+        let line = commits::line_to_gate(&ws.repo, &change)?;
+        let lacking = gate.shortfalls.iter().filter_map(|it| it.reviewer.clone());
+        for name in predecessors(ws, &change)?.into_keys().chain(lacking) {
+            if reviewers.iter().all(|it| it.name != name) {
+                let whose = Whose::any(ws, &name)?;
+                let uncovered =
+                    CoveringRuns::new(ws, &whose, &[]).uncovered_of(&change, &line)?.len();
+                let detail = (uncovered > 0).then(|| counted(uncovered, "commit"));
+                reviewers.push(ReviewerRow { name, reviewed: uncovered == 0, detail });
+            }
+        }
+    }
+    reviewers.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Summary { gate, counts, reviewers })
 }
 
 fn assemble(ws: &Workspace, threads: Vec<ListedThread>, filter: &Filter) -> Result<Export> {

@@ -37,7 +37,7 @@ pub use reconcile::{Against, Reconciled, reconcile};
 pub use rename::{rename_reviewer, retire_reviewer};
 pub use show::{RunDetail, Shown, details, show};
 pub use staged::check_staged;
-pub use status::{Overview, status};
+pub use status::{Overview, status, status_with_gate};
 pub use uncommitted::Uncommitted;
 
 pub use crate::history::address::split_address;

@@ -10,7 +10,9 @@ use super::check::{CheckRequest, Checked, checked};
 use super::uncommitted::{Uncommitted, uncommitted};
 use crate::history::change::Selector;
 use crate::history::{Tracked, count_defects, list};
-use crate::model::{CommitId, GateVerdict, ListedThread, ReviewerActivity, Shortfall, defects};
+use crate::model::{
+    CommitId, Gate, GateVerdict, ListedThread, ReviewerActivity, Shortfall, defects,
+};
 use crate::runner;
 use crate::service::sharing;
 use crate::workspace::Workspace;
@@ -50,12 +52,16 @@ pub struct Overview {
 }
 
 pub fn status(ws: &Workspace, change: Selector) -> Result<Overview> {
+    Ok(status_with_gate(ws, change)?.0)
+}
+
+pub fn status_with_gate(ws: &Workspace, change: Selector) -> Result<(Overview, Gate)> {
     let Checked { gate, change, active } =
         checked(ws, &CheckRequest { change, ..CheckRequest::default() })?;
     let count =
         |is_counted: fn(&Tracked) -> bool| active.iter().filter(|it| is_counted(it)).count();
     let (open, inherited) = (count(Tracked::is_own), count(Tracked::is_inherited));
-    Ok(Overview {
+    let overview = Overview {
         verdict: gate.verdict,
         commit: gate.commit,
         open,
@@ -70,10 +76,11 @@ pub fn status(ws: &Workspace, change: Selector) -> Result<Overview> {
         needs_you: count(Tracked::needs_person),
         reviewers: change.as_ref().map_or(Ok(Vec::new()), |change| runner::activity(ws, change))?,
         branch: change.map_or_else(|| ws.repo.branch(), |change| Ok(change.name))?,
-        shortfalls: gate.shortfalls,
+        shortfalls: gate.shortfalls.clone(),
         unsynced: sharing::unsynced(ws)?,
-        warnings: gate.warnings,
-    })
+        warnings: gate.warnings.clone(),
+    };
+    Ok((overview, gate))
 }
 
 /// As many as fit on a screen.

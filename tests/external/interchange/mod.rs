@@ -1,5 +1,7 @@
 //! Our exports and workflows, judged by the programs that will read them.
 
+mod page;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -112,31 +114,6 @@ fn bandits_log_is_partial_where_a_file_did_not_parse_and_its_password_is_not_sto
         found.to_string().contains("B105") && !found.to_string().contains("swordfish"),
         "{found}"
     );
-}
-
-#[test]
-fn the_page_works_in_a_browser_with_ten_thousand_threads() {
-    let repo = TestRepo::seeded();
-    let source: String = (1..=10_000).map(|line| format!("step_{line}()\n")).collect();
-    repo.commit("Add", &[("a.py", &source)]);
-    let slight = |line| json!({"title": format!("Step {line} is slow"), "severity": "low", "path": "a.py", "line": line});
-    repo.linted((2..=10_000).map(slight).collect());
-    let hostile = "</script><img src=x onerror=\"window.ran=1\">";
-    let finding =
-        json!({"title": hostile, "body": hostile, "severity": "high", "path": "a.py", "line": 1});
-    let run = repo.import(
-        &["--reviewer", "model"],
-        &json!({"findings": [finding], "usage": {"cost_usd": 1.5}}),
-    );
-    repo.json(&["decide", &format!("{run}/F1"), "confirmed", "-m", "Seen it happen"]);
-
-    let mut command = repo.command("node");
-    command.env(
-        "NODE_PATH",
-        Path::new(&std::env::var("TOOLS").unwrap()).join("interchange/node_modules"),
-    );
-    command.arg(project("tests/external/interchange/page.cjs")).arg(export(&repo, "html", &[]));
-    output(command.arg(which::which("chromium").unwrap()).arg(hostile), "").success();
 }
 
 /// It needs root, to give the checkout away.

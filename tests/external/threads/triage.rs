@@ -87,3 +87,60 @@ fn triage_writes_to_the_run_on_screen_links_and_opens_the_editor() {
         ["dismissed Retry can charge twice", "open Credentials reach the journal"]
     );
 }
+
+fn with_three_findings() -> TestRepo {
+    let repo = TestRepo::from_script("shop.sh");
+    let at = |title, line| json!({"title": title, "path": "src/pay.py", "line": line});
+    repo.sampled(json!([
+        at("Amount is unchecked", 4),
+        at("Retry charges twice", 6),
+        at("Token is unchecked", 11)
+    ]));
+    repo
+}
+
+#[test]
+fn triage_searches_marks_several_rows_and_explains_its_keys() {
+    let repo = with_three_findings();
+    let mut terminal = Terminal::start(&repo, "git review triage; cat");
+    terminal.screen_with("? all keys");
+    terminal.press("?");
+    terminal.screen_with("Mark every row");
+    terminal.press("q / UNCHECKED Enter");
+    assert!(!terminal.screen_with("2 of 3 threads").contains("Retry charges"));
+    terminal.press("* Space");
+    terminal.screen_with("1 marked");
+    terminal.press("* d Later Enter");
+    terminal.screen_with("0 of 1 thread");
+    assert_eq!(
+        repo.states(),
+        ["deferred Amount is unchecked", "deferred Token is unchecked", "open Retry charges twice"]
+    );
+}
+
+#[test]
+fn decide_shows_a_threads_finding_and_asks_while_a_watched_status_follows() {
+    let repo = with_three_findings();
+    let thread = repo.json(&["findings"])[0].clone();
+    let decide =
+        format!("git review decide {} deferred -m Later", thread["thread"].as_str().unwrap());
+    let mut terminal =
+        Terminal::start(&repo, &format!("{decide}; {decide}; git review status --watch"));
+    let question = format!("Record {}/F1 as deferred?", &thread["run"].as_str().unwrap()[..8]);
+    assert!(terminal.screen_with(&question).contains("Amount is unchecked"));
+    terminal.press("Enter");
+    terminal.screen_with("nothing was decided");
+    assert_eq!(repo.json(&[])["open"], 3);
+    terminal.press("y Enter");
+    terminal.screen_with("2 open");
+    repo.json(&[
+        "decide",
+        thread["run"].as_str().unwrap(),
+        "--state",
+        "open",
+        "deferred",
+        "-m",
+        "Later",
+    ]);
+    assert!(!terminal.screen_with("nothing open").contains("2 open"));
+}

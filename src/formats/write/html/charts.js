@@ -14,7 +14,7 @@ function when(seconds) {
 
 // `points` are [seconds, value], oldest first, and each value holds until the next.
 function stepChart(width, points, format) {
-  const [height, left, top, bottom] = [128, 52, 8, 106];
+  const [height, left, top, bottom] = [128, 64, 8, 106];
   const [first, last] = [points[0][0], points.at(-1)[0]];
   const most = points.reduce((most, [, value]) => Math.max(most, value), 0);
   // The latest value needs some room to the right of its step.

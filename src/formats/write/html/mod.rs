@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 
 use super::{Each, Export, present};
 use crate::model::{
-    Agreement, Decision, Excerpt, ListedEvent, ListedSide, ListedThread, Run, Stored,
+    Agreement, Decision, Excerpt, Gate, ListedEvent, ListedSide, ListedThread, ReviewerName, Run,
+    Stored, ThreadId, Waiver,
 };
-use crate::text::printable_lines;
+use crate::text::{at_commit, next_commands, printable_lines};
 use trend::Clock;
 
 /// What the page shows beyond the threads as they stand.
@@ -25,6 +26,30 @@ pub struct History {
     pub runs: Vec<Run>,
 }
 
+/// What `status` and `check` say, whatever the export's filter.
+pub struct Summary {
+    pub gate: Gate,
+    pub counts: Counts,
+    pub reviewers: Vec<ReviewerRow>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    pub open: usize,
+    pub blocking: usize,
+    pub fixed: usize,
+    pub needs_you: usize,
+    pub backlog: usize,
+}
+
+#[derive(Serialize)]
+pub struct ReviewerRow {
+    pub name: ReviewerName,
+    pub reviewed: bool,
+    pub detail: Option<String>,
+}
+
 #[derive(Serialize)]
 struct Data<T> {
     #[serde(flatten)]
@@ -32,21 +57,38 @@ struct Data<T> {
     threads: T,
 }
 
-pub fn html(out: &mut dyn Write, export: &Export, history: &History) -> io::Result<()> {
+pub fn html(
+    out: &mut dyn Write,
+    export: &Export,
+    summary: &Summary,
+    history: &History,
+) -> io::Result<()> {
+    let Summary { gate, counts, reviewers } = summary;
+    let blockers: FxHashSet<_> = gate.blockers.iter().map(|it| it.thread).collect();
     let clock = Clock::new(&history.runs);
     let merged: FxHashSet<_> = export.rows().flat_map(|it| &it.also).collect();
     let threads =
         || export.threads.iter().zip(&history.threads).filter(|it| !merged.contains(&it.0.thread));
+    let unreviewed = gate.shortfalls.iter().map(|it| &it.message).chain(&export.unreviewed);
     let about = json!({
         "commit": export.commit.map(|commit| commit.short()),
         "change": export.change.as_deref().map(printable_lines),
-        "unreviewed": export.unreviewed,
-        "blockers": export.blockers.iter().filter(|it| !merged.contains(it)).map(|it| it.short()).collect_vec(),
+        "filter": export.filter.as_deref().map(printable_lines),
+        "verdict": gate.verdict,
+        "base": gate.base.map(|base| base.short()),
+        "failOn": gate.fail_on,
+        "counts": counts,
+        "reviewers": reviewers,
+        "waivers": gate.waivers.iter().map(waiver).collect_vec(),
+        "warnings": gate.warnings.iter().map(|it| printable_lines(it)).collect_vec(),
+        "unreviewed": unreviewed.unique().map(|it| printable_lines(it)).collect_vec(),
         "open": trend::open(threads().map(|(thread, (events, _))| (thread, &events[..])), &clock),
         "spend": trend::spend(&history.runs),
     });
-    let row = |(listed, (events, superseded)): (_, &(Vec<_>, Vec<_>))| {
-        thread(listed, events, superseded, &clock)
+    let row = |(listed, (events, superseded)): (&ListedThread, &(Vec<_>, Vec<_>))| {
+        let mut row = thread(listed, events, superseded, &clock);
+        row["blocks"] = blockers.contains(&listed.thread).into();
+        row
     };
     let data = serde_json::to_string(&Data { about, threads: Each(|| threads().map(row)) })?;
     write!(
@@ -55,7 +97,13 @@ pub fn html(out: &mut dyn Write, export: &Export, history: &History) -> io::Resu
         style = include_str!("page.css"),
         // In JSON, `<` stands only in strings. Without it, nothing can end the script element.
         data = data.replace('<', "\\u003c"),
-        script = concat!(include_str!("charts.js"), include_str!("page.js")),
+        script = concat!(
+            include_str!("elements.js"),
+            include_str!("charts.js"),
+            include_str!("overview.js"),
+            include_str!("detail.js"),
+            include_str!("list.js")
+        ),
     )
 }
 
@@ -86,8 +134,12 @@ fn thread(
         "also": Some(thread.agreeing.iter().map(agreement).collect_vec()).filter(|it| !it.is_empty()),
         "rule": thread.rule.as_deref().map(printable_lines),
         "code": thread.excerpt.as_ref().map(code),
-        "inherited": thread.inherited.then_some(true),
-        "unanchored": (!thread.anchored).then_some(true),
+        "own": thread.own.then_some(true),
+        "fileMissing": thread.lacks_its_file().then_some(true),
+        "rivals": ids(&thread.rivals).filter(|_| thread.state.is_active()),
+        "edit": Some(edited_lines(thread)).filter(|it| !it.is_empty()),
+        "aliases": ids(&thread.aliases),
+        "commands": next_commands(thread, events),
         "needsYou": thread.needs_person.then_some(true),
         "grounds": thread.grounds,
         "steps": steps.map(|(_, step)| step).collect_vec(),
@@ -103,6 +155,29 @@ fn agreement(other: &Agreement) -> Value {
     })
 }
 
+/// Each line of the suggested edit, after its sign.
+fn edited_lines(thread: &ListedThread) -> Vec<Value> {
+    let lines = thread.edits.iter().flat_map(|edit| edit.signed_lines());
+    lines.map(|(sign, code)| json!([sign, printable_lines(code)])).collect()
+}
+
+fn ids(ids: &[ThreadId]) -> Option<Vec<String>> {
+    (!ids.is_empty()).then(|| ids.iter().map(|id| id.short()).collect())
+}
+
+fn waiver(waiver: &Waiver) -> Value {
+    present(json!({
+        "id": waiver.thread.short(),
+        "kind": waiver.kind,
+        "severity": waiver.severity,
+        "title": printable_lines(&waiver.title),
+        "path": waiver.path.as_ref().map(|path| printable_lines(path.as_str())),
+        "line": waiver.line,
+        "by": printable_lines(&waiver.by),
+        "reason": printable_lines(&waiver.reason),
+    }))
+}
+
 fn code(excerpt: &Excerpt) -> Value {
     json!([excerpt.lead, printable_lines(&excerpt.lines)])
 }
@@ -114,12 +189,19 @@ fn event(event: &ListedEvent, clock: &Clock) -> (Option<Timestamp>, Value) {
         |side: &ListedSide| Some(json!({"line": side.line, "code": code(side.excerpt.as_ref()?)}));
     let excerpt = |side: &Option<ListedSide>| side.as_ref().and_then(|it| it.excerpt.clone());
     let has_changed = entry.prior.is_some() && excerpt(&entry.before) != excerpt(&entry.after);
-    let evidence = entry.evidence.iter().map(ToString::to_string).chain(entry.remark.clone());
+    let titles = entry.before.as_ref().zip(entry.after.as_ref());
+    // Without a prior finding, `before` is only one that it may be the same as.
+    let earlier =
+        titles.filter(|(before, after)| entry.prior.is_some() && before.title != after.title);
     let step = json!({
-        "what": entry.relation,
+        "kind": entry.relation,
+        "what": entry.relation.in_words(),
         "at": at.map(|at| at.as_second()),
-        "who": format!("at {}", event.commit.short()),
-        "why": printable_lines(&evidence.collect_vec().join("; ")),
+        "who": at_commit(event.commit, event.dirty),
+        "address": entry.current.map(|it| it.short()),
+        "why": printable_lines(&entry.reasons()),
+        "remark": entry.remark.as_deref().map(printable_lines),
+        "earlierTitle": earlier.map(|(before, _)| printable_lines(&before.title)),
         "before": entry.before.as_ref().filter(|_| has_changed).and_then(side),
         "after": entry.after.as_ref().filter(|_| has_changed).and_then(side),
     });
@@ -128,7 +210,8 @@ fn event(event: &ListedEvent, clock: &Clock) -> (Option<Timestamp>, Value) {
 
 fn decision(decision: &Decision, is_superseded: bool) -> (Option<Timestamp>, Value) {
     let step = json!({
-        "what": decision.decision,
+        "kind": decision.decision,
+        "what": decision.in_words(),
         "at": decision.at.as_second(),
         "who": printable_lines(&format!("by {} ({})", decision.actor.name, decision.actor.role)),
         "why": printable_lines(&decision.reason),
