@@ -144,7 +144,7 @@ impl Ledger {
             Ok(orphans)
         })?;
         let problem =
-            |row: &Row| Problem::new(row.listing.id, "it is a run whose judgment is lost");
+            |row: &Row| Problem::new(row.listing.id, "it is a run whose findings are lost");
         found.extend(orphans.iter().map(|row| (row.listing.clone(), problem(row))));
         Ok(found)
     }

@@ -326,7 +326,7 @@ impl Detail {
                 "{} at {}: {}",
                 event.entry.relation,
                 event.commit.short(),
-                grounds(&event.entry)
+                event.entry.reasons()
             ))
         });
         Self {
@@ -340,10 +340,6 @@ impl Detail {
             history: steps.collect(),
         }
     }
-}
-
-fn grounds(entry: &ListedEntry) -> String {
-    entry.evidence.iter().join("; ")
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -370,7 +366,7 @@ impl From<&ListedEntry> for EntryRow {
     fn from(entry: &ListedEntry) -> Self {
         let &ListedEntry { relation, thread, prior, current, .. } = entry;
         let title = entry.after.as_ref().or(entry.before.as_ref()).map(|side| line(&side.title));
-        Self { relation, thread, prior, current, title, evidence: line(grounds(entry)) }
+        Self { relation, thread, prior, current, title, evidence: line(entry.reasons()) }
     }
 }
 

@@ -91,7 +91,7 @@ pub fn process_queue(ws: &Workspace, queue: &Queue) -> Result<()> {
 /// An event is used once, whatever goes wrong. Its commit then shows as unreviewed.
 fn take_event(ws: &Workspace, queue: &Queue, event: &HookEvent) -> Result<()> {
     let requests = requests_for(ws, &after_rebase(&ws.repo, event));
-    log::or_note(&ws.repo, "join lines of review", history::store_joins(ws));
+    log::or_note(&ws.repo, "combine the reviews of merged branches", history::store_joins(ws));
     let guard = queue.lock()?;
     if event.is_waiting(&ws.repo) {
         // One reviewer's trouble does not keep the others from their turn.

@@ -21,23 +21,29 @@ impl fmt::Display for Evidence {
             Self::FoundByExcerpt => f.write_str("found by its stored excerpt"),
             Self::SameDefect { thread } => write!(f, "same defect as {}", thread.short()),
             Self::NoPartner => f.write_str("nothing like it before"),
-            Self::RivalPartners => f.write_str("more than one possible partner"),
-            Self::WeakPartner => f.write_str("a possible partner, not alike enough"),
+            Self::RivalPartners => f.write_str("it resembles several findings"),
+            Self::WeakPartner => {
+                f.write_str("similar to another finding, but not clearly the same")
+            }
             Self::SeverityKept { reported } => {
                 write!(f, "now called {reported}, but its code is unchanged")
             }
             Self::NotCovered => f.write_str("its file was not reviewed"),
             Self::CoverageGap => f.write_str("the review was incomplete"),
             Self::Silent => f.write_str("not mentioned, and its code is unchanged"),
-            Self::SetupChanged => f.write_str("gone, but the reviewer's set-up has changed"),
+            Self::SetupChanged => {
+                f.write_str("gone, but the reviewer's version or settings changed")
+            }
             Self::ConfigurationChanged { path } => write!(f, "gone, but {path} changed"),
             Self::RuleVanished => {
                 f.write_str("gone with no change that explains it; its rule may be off")
             }
             Self::CodeNotFound => f.write_str("its code could not be followed"),
             Self::CodeReturned => f.write_str("the old code is back"),
-            Self::DoubtfulPredecessor => f.write_str("from what may be an earlier version"),
-            Self::Unsettled => f.write_str("nothing has settled it yet"),
+            Self::DoubtfulPredecessor => {
+                f.write_str("found in what may be an earlier version of this branch")
+            }
+            Self::Unsettled => f.write_str("no later review has cleared the doubt"),
             Self::VerdictPresent => f.write_str("the reviewer says it is still there"),
             Self::VerdictUnsure => f.write_str("the reviewer is unsure"),
             Self::VerdictRejected { flaw } => {
@@ -55,7 +61,7 @@ impl fmt::Display for Evidence {
                 write!(f, "code {} to {}", hash(before), hash(after))
             }
             Self::Judged { judge, verdict } => write!(f, "rechecked by {judge}: {verdict}"),
-            Self::CodeChanged => f.write_str("its code changed in substance"),
+            Self::CodeChanged => f.write_str("its code changed in more than layout"),
             Self::RedactedLineChanged => f.write_str("its redacted line may have changed"),
             Self::SeverityRose { from, to } => write!(f, "severity rose from {from} to {to}"),
             Self::NewEvidence => f.write_str("the reviewer quotes other code"),

@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use super::{counted, dollars, elapsed, grouped, printable};
 use crate::model::{
-    CancelReason, Ending, Freshness, Outcome, ReviewerActivity, ReviewerKind, RunView, Status,
+    ActivityState, CancelReason, Ending, Freshness, Outcome, ReviewerActivity, ReviewerKind,
+    RunView, Status,
 };
 use crate::rules::schedule::Limit;
 
@@ -19,6 +20,19 @@ impl Ending {
             Self::Lost => Some(CancelReason::ProcessLost.to_string()),
             Self::Completed { outcome: Outcome::Partial } => Some("not all was examined".into()),
             Self::Completed { .. } | Self::Skipped { .. } => None,
+        }
+    }
+}
+
+impl Freshness {
+    /// `None` where there is nothing to point out.
+    fn in_words(self) -> Option<&'static str> {
+        match self {
+            Self::Current => None,
+            Self::Behind => Some("not at HEAD"),
+            Self::Superseded => Some("a later run covers it"),
+            Self::Obsolete => Some("its commit is gone"),
+            Self::Inactive => Some("no sign of life"),
         }
     }
 }
@@ -54,7 +68,9 @@ impl RunView {
             }
             (Status::Skipped, _) if self.reviewed => format!("reused {original}: nothing new"),
             (Status::Skipped, _) if self.live => format!("waiting to reuse {original}"),
-            (Status::Skipped, _) => format!("skipped for {original}, which fell short: {why}"),
+            (Status::Skipped, _) => {
+                format!("would reuse {original}, but that is no complete review: {why}")
+            }
             (status, _) if why.is_empty() => status.to_string(),
             (status, _) => format!("{status}: {why}"),
         }
@@ -68,7 +84,7 @@ impl RunView {
             (self.commits > 1).then(|| counted(self.commits as usize, "commit")),
             (self.milliseconds >= 100).then(|| elapsed(self.milliseconds)),
             self.usage.cost_micros.map(dollars),
-            (self.freshness != Freshness::Current).then(|| self.freshness.to_string()),
+            self.freshness.in_words().map(String::from),
         ];
         let remarks = remarks.into_iter().flatten().join(", ");
         if remarks.is_empty() { remarks } else { format!(" ({remarks})") }
@@ -114,6 +130,15 @@ impl fmt::Display for ReviewerActivity {
             write!(f, ": {}", printable(&facts.join(", ")))?;
         }
         self.spending().iter().try_for_each(|spending| write!(f, "; {spending}"))?;
-        self.next.iter().try_for_each(|next| write!(f, " ({})", printable(next)))
+        let has_failed = matches!(self.state, ActivityState::Failed | ActivityState::Paused);
+        self.next.iter().try_for_each(|next| {
+            let is_retry = has_failed && next.starts_with("git review run");
+            write!(
+                f,
+                " ({}{})",
+                if is_retry { "once the cause is gone: " } else { "" },
+                printable(next)
+            )
+        })
     }
 }

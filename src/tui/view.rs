@@ -147,7 +147,7 @@ fn evidence(app: &App, detail: &ThreadDetail) -> Vec<Line<'static>> {
 
 fn event(ListedEvent { commit, dirty, entry, .. }: &ListedEvent) -> Vec<Line<'static>> {
     let reasons = text(&format!(" {}: {}", at_commit(*commit, *dirty), entry.reasons()));
-    let mut lines = vec![Line::from(vec![entry.relation.as_str().bold(), reasons])];
+    let mut lines = vec![Line::from(vec![entry.relation.in_words().bold(), reasons])];
     lines.extend(entry.remark.iter().map(|remark| text(remark).italic().into()));
     for (before, after) in entry.differences() {
         lines.push(Line::default());

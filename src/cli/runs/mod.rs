@@ -20,7 +20,7 @@ use crate::workspace::Workspace;
 pub enum Command {
     /// Review what is not yet reviewed, and wait for the result
     Run(run::Arguments),
-    /// Wait until nothing is queued or running; exit 3 if a review fell short
+    /// Wait until nothing is queued or running; exit 3 if a review did not complete
     Wait(control::Wait),
     /// Stop a run, and keep what it has found so far
     Cancel(control::Cancel),

@@ -81,9 +81,16 @@ fn next_step(run: &RunView) -> Option<String> {
     } else if run.was_cancelled_for(CancelReason::BudgetExhausted) {
         format!("Raise {reviewer}'s budget in the settings, or try again after 00:00 UTC.")
     } else if !run.gaps.is_empty() && run.reviewer_kind == ReviewerKind::Exhaustive {
-        format!("Mend what {reviewer} could not examine, and commit. So far: git review show {id}")
+        format!("Fix what {reviewer} could not examine, and commit.")
+    } else if !run.reviewed
+        && !run.is_moot()
+        && run.cancelled_for.is_none()
+        && run.status != Status::Lost
+    {
+        // It failed or left something out, and would most likely do so again.
+        format!("Once the cause is gone: git review run --reviewer {reviewer}")
     } else if !run.reviewed && !run.is_moot() {
-        format!("Try again: git review run --reviewer {reviewer}")
+        format!("To start it again: git review run --reviewer {reviewer}")
     } else {
         return None;
     })

@@ -106,7 +106,7 @@ fn terms(terms: &ReviewerTerms) -> String {
 fn write_report(out: &mut dyn Write, here: &RepoPath, report: &InitOutput) -> io::Result<()> {
     let Started { reviewers, found, not_installed, remote, gate, agents, checks } = &report.started;
     let works = checks.iter().all(|check| check.level != Health::Problem);
-    let when = if works { "From now on" } else { "Once the problems below are mended" };
+    let when = if works { "From now on" } else { "Once the problems below are fixed" };
     let width = reviewers.iter().chain(found).map(|it| it.name.as_str().len()).fold(10, usize::max);
     writeln!(out, "{when}, commits are reviewed in the background by:")?;
     reviewers

@@ -46,7 +46,7 @@ pub enum Command {
     Unlink(write::Unlink),
     /// Ask the judge whether doubtful threads are fixed
     Recheck(recheck::Arguments),
-    /// Store every missing judgment, and print a run's
+    /// Compare a run with the one before: what is new, resolved or still open
     Reconcile(reconcile::Arguments),
     /// Gate a change: exit 1 if it has blockers, and 3 if it is not reviewed
     Check(check::Arguments),

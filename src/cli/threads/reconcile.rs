@@ -23,7 +23,7 @@ const LASTING: [RelationKind; 2] = [Suppressed, Uncertain];
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The run whose judgment to print [default: the latest]
+    /// The run to compare with those before it [default: the latest]
     run: Option<String>,
 }
 
@@ -45,7 +45,7 @@ fn write_judgment(out: &mut dyn Write, here: &RepoPath, judged: &Reconciled) -> 
         return writeln!(out, "There is no run to reconcile (git review run).");
     };
     let Some(reviewer) = &judged.reviewer else {
-        return writeln!(out, "Run {run} has no result to judge (git review show {run}).");
+        return writeln!(out, "Run {run} has no result (git review show {run}).");
     };
     let mut against = judged.against.iter().map(|earlier| {
         let what = earlier.run.map_or("its threads".into(), |run| run.short());
@@ -53,7 +53,7 @@ fn write_judgment(out: &mut dyn Write, here: &RepoPath, judged: &Reconciled) -> 
     });
     match against.join(" and ") {
         none if none.is_empty() => writeln!(out, "{reviewer} run {run}, its first here")?,
-        against => writeln!(out, "{reviewer} run {run} against {against}")?,
+        against => writeln!(out, "{reviewer} run {run}, compared with {against}")?,
     }
     let told =
         TOLD.iter().flat_map(|name| judged.entries.iter().filter(move |it| it.relation == *name));
@@ -66,12 +66,13 @@ fn write_judgment(out: &mut dyn Write, here: &RepoPath, judged: &Reconciled) -> 
     let tally =
         |count: usize, what: &str| (count > 0).then(|| format!("{} {what}", grouped(count as u64)));
     let count = |kind: RelationKind| {
-        tally(judged.entries.iter().filter(|it| it.relation == kind).count(), kind.as_str())
+        tally(judged.entries.iter().filter(|it| it.relation == kind).count(), kind.in_words())
     };
     let still = LASTING.map(|name| {
         tally(unchanged.iter().filter(|it| it.relation == name).count(), &format!("still {name}"))
     });
-    let joins = (judged.joins > 0).then(|| format!("{} stored", counted(judged.joins, "join")));
+    let joins = (judged.joins > 0)
+        .then(|| format!("{} of merged branches combined", counted(judged.joins, "list")));
     let nothing = judged.entries.is_empty().then(|| "No findings, and no threads before it".into());
     let counts = [nothing, count(Continuing), count(Carried)].into_iter().chain(still);
     match counts.chain([joins]).flatten().join(", ") {
@@ -94,7 +95,7 @@ pub fn write_entries(
         write!(
             out,
             "  {style}{:<10}{style:#} {CYAN}{id}{CYAN:#}  {:<width$}  ",
-            entry.relation,
+            entry.relation.in_words(),
             place(entry)
         )?;
         let title = side(entry).map(|side| side.title.as_str()).unwrap_or_default();

@@ -88,9 +88,9 @@ pub fn write_worst(
 
 pub fn notes(thread: &ListedThread) -> impl Iterator<Item = &'static str> {
     let state = (thread.state != State::Open).then_some(thread.state.as_str());
-    let unanchored = (!thread.anchored).then_some("unanchored");
+    let lacks_file = thread.lacks_its_file().then_some("file not found");
     let needs_person = thread.needs_person.then_some("needs you");
-    [state, unanchored, needs_person, thread.is_backlog().then_some("backlog")]
+    [state, lacks_file, needs_person, thread.is_backlog().then_some("backlog")]
         .into_iter()
         .flatten()
 }

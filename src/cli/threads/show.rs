@@ -67,7 +67,7 @@ fn write_thread(out: &mut dyn Write, here: &RepoPath, detail: &ThreadDetail) -> 
         write_event(out, event)?;
     }
     for decision in &detail.superseded_decisions {
-        writeln!(out, "  {DIM}{} (superseded){DIM:#}", describe(decision))?;
+        writeln!(out, "  {DIM}{} (replaced by a later decision){DIM:#}", describe(decision))?;
     }
     for decision in &thread.decisions {
         writeln!(out, "  {}", describe(decision))?;
@@ -75,7 +75,9 @@ fn write_thread(out: &mut dyn Write, here: &RepoPath, detail: &ThreadDetail) -> 
     if let Some(grounds) = &thread.grounds {
         writeln!(out, "  {YELLOW}Contested:{YELLOW:#} {grounds}")?;
     }
-    for (label, ids) in [("May be", &thread.rivals), ("Also known as", &thread.aliases)] {
+    for (label, ids) in
+        [("May be the same as", &thread.rivals), ("Other ids of this thread", &thread.aliases)]
+    {
         if !ids.is_empty() {
             writeln!(out, "  {label}: {}", ids.iter().map(|id| id.short()).join(", "))?;
         }
@@ -134,7 +136,11 @@ fn write_event(
 ) -> io::Result<()> {
     let finding = entry.current.map(|finding| finding.short()).unwrap_or_default();
     let style = relation_style(entry.relation);
-    write!(out, "  {CYAN}{finding:<12}{CYAN:#} {style}{:<10}{style:#} ", entry.relation)?;
+    write!(
+        out,
+        "  {CYAN}{finding:<12}{CYAN:#} {style}{:<10}{style:#} ",
+        entry.relation.in_words()
+    )?;
     writeln!(out, "{}: {}", at_commit(*commit, *dirty), printable(&entry.reasons()))?;
     for line in entry.remark.iter().flat_map(|remark| remark.lines()) {
         writeln!(out, "      {DIM}\"{}\"{DIM:#}", printable(line))?;

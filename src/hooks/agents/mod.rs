@@ -40,7 +40,7 @@ impl AgentEdits {
         let mut plan = Self { receipts: receipts(repo)?, ..Self::default() };
         for &(name, edit) in assistants.iter().flat_map(|assistant| assistant.edits()) {
             plan.add(repo, binary, name, edit).map_err(|error| {
-                hinted(format!("cannot edit {name}: {error:#}"), "mend it, and run this again")
+                hinted(format!("cannot edit {name}: {error:#}"), "fix it, and run this again")
             })?;
         }
         Ok(plan)

@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::history::{ByReviewer, CoveringRuns, Standard, Whose, commits, judgment_of};
-use crate::model::{Ancestry, Change, ReviewerName, Run, Shortfall, Start};
+use crate::model::{Ancestry, Change, ReviewerName, Run, Shortfall, Start, Status};
 use crate::reviewers;
 use crate::text::not_required;
 use crate::workspace::Workspace;
@@ -63,7 +63,16 @@ pub fn shortfalls(
             None => line.steps.len().max(1),
         };
         if uncovered > 0 {
-            shortfalls.push(Shortfall::uncovered(name, uncovered, rerun.command(ws, name)?));
+            let (command, here) =
+                (rerun.command(ws, name)?, whose.runs_at_tree(ws, change.head.tree)?);
+            let hint = match here.first().filter(|run| run.ending.status() == Status::Failed) {
+                Some(run) => format!(
+                    "it failed: see why with `git review show {}`, then: {command}",
+                    run.id.short()
+                ),
+                None => command,
+            };
+            shortfalls.push(Shortfall::uncovered(name, uncovered, hint));
         } else if whose.is_overruled(ws, change)? {
             shortfalls.push(Shortfall::overruled(name, rerun.command(ws, name)?));
         }

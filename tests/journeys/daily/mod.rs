@@ -2,6 +2,7 @@
 
 mod deciding;
 mod knowing;
+mod screens;
 mod staged;
 mod trend;
 
