@@ -57,6 +57,12 @@ impl CiJob {
         Ok(Self::of(&variable, &event.unwrap_or_default()))
     }
 
+    /// The branch that this job's pull request is to be merged into.
+    pub fn target_branch() -> Option<String> {
+        let names = ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"];
+        names.into_iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()))
+    }
+
     fn of(variable: Variables, event: &Value) -> Self {
         let is_gitlab = ["CI_MERGE_REQUEST_IID", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"]
             .into_iter()

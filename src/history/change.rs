@@ -3,6 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
+use crate::forge::CiJob;
 use crate::model::{Change, CommitId, NoBase, Scope, Snapshot, Start};
 use crate::rules::change::{Surroundings, start};
 use crate::workspace::Workspace;
@@ -25,11 +26,26 @@ impl Selector {
             Some(name) => on_branch(ws, head, Some(name.clone()))?,
             None => holding(ws, head)?,
         };
-        Ok(Some(match &self.base {
+        let base = match &self.base {
+            None if self.at.is_none() => job_target(ws, commit)?,
+            named => named.clone(),
+        };
+        Ok(Some(match &base {
             Some(base) => with_base(ws, change, base)?,
             None => change,
         }))
     }
+}
+
+/// In a pull request's CI job, its target, once that has been fetched and `head` has left it.
+fn job_target(ws: &Workspace, head: CommitId) -> Result<Option<String>> {
+    let Some(target) = CiJob::target_branch() else { return Ok(None) };
+    let name = format!("refs/remotes/origin/{target}");
+    let is_left = match ws.repo.tip(&name)? {
+        Some(tip) => ws.repo.merge_base(tip, head)?.is_some_and(|fork| fork != head),
+        None => false,
+    };
+    Ok(is_left.then_some(name))
 }
 
 /// The change that `head` belongs to: the current branch, if it is one of that branch's commits.

@@ -53,10 +53,13 @@ impl<'a> Origins<'a> {
                 .filter(|then| it.thread.names_missing_file() || !then.thread.names_missing_file())
                 .max_by_key(|it| (it.weight.state.is_active(), it.thread.severity))
         });
-        let versions = versions.collect_vec();
+        let mut versions = versions.collect_vec();
 
         let code = SnapshotCode::between(self.ws, self.base.tree, self.head.tree)?;
         let mut lines = WrittenLines::new(&code);
+        if kind == ReviewerKind::Exhaustive {
+            add_unlinked_versions(&mut versions, threads, &before, &lines);
+        }
         let written = threads.iter().map(|it| lines.include(&it.thread)).collect_vec();
         // Only a finding on a line that the change wrote can be a new defect that passes for an old one.
         let doubtful = (0..threads.len())
@@ -181,6 +184,31 @@ impl<'a> Origins<'a> {
             .iter()
             .chain(superseded)
             .any(|it| sets_aside(it, self.threshold) && it.code_hash == thread.code_hash)
+    }
+}
+
+/// The two ends may have been reviewed apart, in two clones or the base last, and so share no ids.
+fn add_unlinked_versions<'t>(
+    versions: &mut [Option<&'t Tracked>],
+    threads: &[Tracked],
+    before: &'t [Tracked],
+    lines: &WrittenLines,
+) {
+    let now = (0..threads.len())
+        .filter(|&at| versions[at].is_none() && !threads[at].thread.is_resolved())
+        .collect_vec();
+    if now.is_empty() {
+        return;
+    }
+    let taken: FxHashSet<_> = versions.iter().flatten().map(|it| it.id).collect();
+    let then = before
+        .iter()
+        .filter(|it| !taken.contains(&it.id) && !it.thread.is_resolved())
+        .collect_vec();
+    let at_head = now.iter().map(|&at| &threads[at].thread).collect_vec();
+    for (old, new) in lines.same_findings(&then.iter().map(|it| &it.thread).collect_vec(), &at_head)
+    {
+        versions[now[new]] = Some(then[old]);
     }
 }
 

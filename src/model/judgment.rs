@@ -1,11 +1,13 @@
 //! The stored account of how findings relate to the threads before them.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     CommitId, Evidence, FindingRef, Key, RecordId, RepoPath, ReviewerName, RunId, ShortHash,
-    Snapshot, Text, Thread, ThreadId, is_default,
+    Snapshot, Standing, Text, Thread, ThreadId, is_default,
 };
 
 /// What a judgment is about and rests on. Its threads and entries are in records that it names.
@@ -220,6 +222,23 @@ impl Relation {
             | Self::Carried { .. }
             | Self::Silenced { .. }
             | Self::Resolved { .. } => None,
+        }
+    }
+}
+
+impl Ruling {
+    /// Takes threads out, with all that it says of them.
+    pub fn forget(&mut self, is_unwanted: impl Fn(&Thread) -> bool) {
+        let gone: BTreeSet<ThreadId> =
+            self.threads.extract_if(.., |it| is_unwanted(it)).map(|it| it.id()).collect();
+        self.entries.retain(|entry| !gone.contains(&entry.thread));
+        for thread in
+            self.threads.iter_mut().filter(|it| it.rivals().iter().any(|id| gone.contains(id)))
+        {
+            let rivals: Vec<_> =
+                thread.rivals().iter().copied().filter(|id| !gone.contains(id)).collect();
+            thread.standing =
+                if rivals.is_empty() { Standing::Open } else { Standing::may_be(rivals) };
         }
     }
 }

@@ -103,6 +103,8 @@ pub struct Review<'a> {
     pub tool: &'a str,
     /// The tool's version and policy.
     pub setup: ShortHash,
+    /// Whether we ran it, so that the change under review had no say in its version and policy.
+    pub is_ours: bool,
     pub findings: Vec<Finding>,
     pub verdicts: &'a [Verdict],
     pub extent: Extent<'a>,

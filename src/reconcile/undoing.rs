@@ -8,7 +8,7 @@ use super::source::lines_of;
 use super::trace::Trace;
 use super::tracker::CodeTracker;
 use super::{Changed, Code, excerpt};
-use crate::model::{ShortHash, Thread};
+use crate::model::{BlobId, Place, ShortHash, Thread};
 use crate::rules::lineage::EditState;
 
 /// One hunk of a reviewed change.
@@ -46,15 +46,33 @@ pub fn first_edit(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> Opti
         None => edit.is_undone,
         // What stands for it now may be the code that it replaced, or somebody else's.
         Some(place) => {
-            let document = tracker.current(&place.path)?;
-            let now = excerpt::mark(document.line(lines_of(place.span?).start));
-            let base = tracker.code.base_blob(&place.path).and_then(|blob| tracker.code.text(blob));
-            let is_in_base =
-                || base.is_some_and(|it| it.lines().any(|line| excerpt::mark(line) == now));
-            edit.removed.contains(&now) || edit.is_undone && is_in_base()
+            let (now, base) = (line_at(tracker, place)?, tracker.code.base_blob(&place.path));
+            edit.removed.contains(&now) || edit.is_undone && has_line(tracker.code, base, now)
         }
     };
     Some(FirstEdit::OfItsLine(state(is_undone)))
+}
+
+/// Whether what stands for a thread's line now is a line that was there `before` its change.
+pub fn is_back_to(
+    before: &dyn Code,
+    tracker: &CodeTracker,
+    thread: &Thread,
+    trace: &Trace,
+) -> bool {
+    let place = trace.place.as_ref().filter(|_| !trace.change.is_same_code());
+    place.and_then(|it| line_at(tracker, it)).is_some_and(|now| {
+        has_line(before, thread.path().and_then(|path| before.blob_at(path)), now)
+    })
+}
+
+fn line_at(tracker: &CodeTracker, place: &Place) -> Option<ShortHash> {
+    Some(excerpt::mark(tracker.current(&place.path)?.line(lines_of(place.span?).start)))
+}
+
+pub fn has_line(code: &dyn Code, blob: Option<BlobId>, line: ShortHash) -> bool {
+    let text = blob.and_then(|blob| code.text(blob));
+    text.is_some_and(|text| text.lines().any(|it| excerpt::mark(it) == line))
 }
 
 fn edits_in(code: &dyn Code, file: &Changed) -> Vec<Edit> {

@@ -69,6 +69,11 @@ impl<'a> WrittenLines<'a> {
         }
     }
 
+    /// Which of a linter's threads at the base are which of those at the head, by their positions.
+    pub fn same_findings(&self, at_base: &[&Thread], at_head: &[&Thread]) -> Vec<(usize, usize)> {
+        super::join::twins(&self.tracker, at_base, at_head, ReviewerKind::Exhaustive)
+    }
+
     /// For each thread as it was at the base and as it is now, whether its code was followed there.
     pub fn were_followed(&self, pairs: &[(&Thread, &Thread)], kind: ReviewerKind) -> Vec<bool> {
         let traces =

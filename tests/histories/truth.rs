@@ -137,6 +137,8 @@ impl Truth<'_> {
             Reviewer::Audit if self.imported == Imported::HeadAndBase => true,
             // Only the lines can be judged: one that the change wrote, or a file that it left alone.
             Reviewer::Audit if is_new => defect.kind.mended.is_some(),
+            // A branch that takes a defect out and puts it back may be held to account for it.
+            Reviewer::Audit if self.memory.interrupted.contains(name) => false,
             Reviewer::Audit => base.files.values().contains(&self.head.files[&defect.path]),
         };
         can_tell.then_some(is_new)

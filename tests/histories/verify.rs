@@ -19,7 +19,9 @@ impl Team {
         if self.plan.has(Feature::Imports) {
             self.import(desk)?;
         }
-        if desk.branch.hooked == Some(self.setup_at(desk)) {
+        // After a sync the list may be that of the job's linter, and `check` then asks for a run.
+        let setup = self.setup_at(desk);
+        if desk.branch.hooked == Some(setup) && setup.version == self.setup.version {
             self.tell(desk, "git review check");
         } else {
             self.tell(desk, "git review run, and check");

@@ -147,7 +147,15 @@ fn judge(
     submission: Submission,
     prior: &mut ThreadSet,
 ) -> Result<Ruling> {
-    let threads = std::mem::take(&mut prior.threads);
+    let mut threads = std::mem::take(&mut prior.threads);
+    // These are not on the list, but a finding that repeats one continues it.
+    let offered: FxHashSet<_> = prior
+        .outdated
+        .iter()
+        .filter(|it| it.setup == Some(run.setup_hash()))
+        .map(|it| it.first)
+        .collect();
+    threads.extend(prior.outdated.drain(..).filter(|it| offered.contains(&it.first)));
     let ids = threads.iter().flat_map(Thread::ids).collect_vec();
     let (decisions, _) = split_superseded(ws.ledger()?.decisions(&ids)?);
     let covered = submission.covered.as_deref();
@@ -168,6 +176,7 @@ fn judge(
         kind: run.reviewer_kind,
         tool: &run.tools(),
         setup: run.setup_hash(),
+        is_ours: run.trigger != Trigger::Import,
         findings: submission.findings,
         verdicts: &submission.verdicts,
         extent: if has_run_on_all {
@@ -184,12 +193,21 @@ fn judge(
     if matches!(run.ending, Ending::Skipped { .. }) {
         reuse::unname(&mut ruling.entries);
     }
-    add_join(&mut ruling, run, prior);
+    add_join(&mut ruling, prior);
+    // What a linter found in other code, and does not find here, never was a thread here.
+    let is_borrowed = |it: &Thread| {
+        run.lists_whole_tree()
+            && prior.borrowed.contains(&it.first)
+            && !it.is_resolved()
+            && !it.is_by_hand()
+            && it.rivals().is_empty()
+    };
+    ruling.forget(|it| it.seen.run != run.id && (offered.contains(&it.first) || is_borrowed(it)));
     Ok(ruling)
 }
 
 /// Makes the ruling tell what the join before it did as well.
-fn add_join(ruling: &mut Ruling, run: &Run, prior: &mut ThreadSet) {
+fn add_join(ruling: &mut Ruling, prior: &mut ThreadSet) {
     let returned: FxHashSet<_> = prior.returned.iter().map(|first| first.thread_id()).collect();
     for entry in ruling.entries.iter_mut().filter(|it| returned.contains(&it.thread)) {
         if let Relation::Continuing { current, prior } = entry.relation {
@@ -206,17 +224,6 @@ fn add_join(ruling: &mut Ruling, run: &Run, prior: &mut ThreadSet) {
         .flatten()
         .filter(|it| matches!(it.relation, Relation::Resolved { .. }));
     ruling.entries.extend(resolved.filter(|it| !judged.contains(&it.thread)));
-
-    // What a linter found in a copy, and does not find here, never was a thread here.
-    if run.lists_whole_tree() && !prior.borrowed.is_empty() {
-        let is_kept = |it: &Thread| {
-            it.seen.run == run.id || it.is_by_hand() || !prior.borrowed.contains(&it.first)
-        };
-        let is_doubted = |it: &Thread| !it.is_resolved() && it.rivals().is_empty();
-        let dropped = ruling.threads.extract_if(.., |it| !is_kept(it) && is_doubted(it));
-        let dropped: FxHashSet<_> = dropped.map(|it| it.id()).collect();
-        ruling.entries.retain(|entry| !dropped.contains(&entry.thread));
-    }
 }
 
 /// Changed files that a report's own list of what it covered leaves out.

@@ -8,7 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::{Access, Closed, Ranked, SnapshotCode, ThreadSet};
 use crate::model::{
-    Ancestry, Change, FindingRef, Relation, RepoPath, ReviewerKind, Ruling, Run, Standing, Thread,
+    Ancestry, Change, CommitId, FindingRef, Relation, RepoPath, ReviewerKind, Ruling, Run,
+    Standing, Thread, Trigger,
 };
 use crate::reconcile::{self, Code, Extent, Joined, Predecessor, Review};
 
@@ -47,9 +48,13 @@ impl<'a> ThreadSet<'a> {
         let codes =
             changed.into_iter().map(|it| SnapshotCode::of(ws, &self.change, it)).collect_vec();
         let entered: Vec<_> = sources.iter().map(|it| self.code_on_entering(it)).try_collect()?;
+        let bases: Vec<_> = sources
+            .iter()
+            .map(|it| self.code_at(it.earlier.judgment.lineage.base))
+            .try_collect()?;
         let vouchers: Vec<_> = sources.iter().map(|it| self.voucher(it)).try_collect()?;
-        let predecessors = itertools::izip!(&sources, &codes, &entered, &vouchers).map(
-            |(source, code, entered, voucher)| {
+        let predecessors = itertools::izip!(&sources, &codes, &entered, &bases, &vouchers).map(
+            |(source, code, entered, base, voucher)| {
                 let Ranked { earlier, is_news, is_outdated, .. } = source;
                 Predecessor {
                     ancestry: match (earlier.ancestry, access) {
@@ -64,16 +69,18 @@ impl<'a> ThreadSet<'a> {
                     vouches_for: voucher,
                     code,
                     entered: entered.as_ref().map(|it| it as &dyn Code),
+                    base: base.as_ref().map(|it| it as &dyn Code),
                 }
             },
         );
-        let Joined { mut ruling, returned, borrowed, used } =
+        let Joined { mut ruling, returned, borrowed, outdated, used } =
             reconcile::join(&predecessors.collect_vec(), threads, kind, &code);
-        codes.iter().chain(entered.iter().flatten()).try_for_each(SnapshotCode::was_readable)?;
-        if let Some(run) =
-            self.run().filter(|it| it.scope.head == self.change.head && it.ending.is_complete())
-        {
-            judge_latecomers(&mut ruling, run, &known, &code);
+        codes
+            .iter()
+            .chain(entered.iter().chain(&bases).flatten())
+            .try_for_each(SnapshotCode::was_readable)?;
+        if let Some(run) = self.review_of_head()? {
+            judge_latecomers(&mut ruling, &run, &known, &code);
         }
         let is_unused = |(at, it): &(usize, &&Ranked)| {
             it.earlier.ancestry == Ancestry::SharesLine && !used.contains(at)
@@ -85,10 +92,22 @@ impl<'a> ThreadSet<'a> {
             .map(|(_, it)| it.earlier.judgment.id)
             .collect();
         drop(vouchers);
+        self.outdated = outdated;
         self.join = (!before.contains(&outline(&ruling.threads))).then_some(ruling.entries);
         (self.threads, self.returned, self.borrowed) = (ruling.threads, returned, borrowed);
         (self.code, self.unloaded, self.passed_over) = (code, unloaded, passed_over);
         Ok(())
+    }
+
+    /// The complete run that the nearest judgment rests on, if it examined this very code.
+    fn review_of_head(&self) -> Result<Option<Run>> {
+        let head = self.change.head;
+        let Some(run) = self.run().filter(|it| it.scope.head == head) else { return Ok(None) };
+        let original = match (run.reviewer_kind, run.ending.originals()) {
+            (ReviewerKind::Exhaustive, &[original]) => self.ws.ledger()?.run(original)?,
+            _ => Some(run.clone()),
+        };
+        Ok(original.filter(|it| it.scope.head.tree == head.tree && it.ending.is_complete()))
     }
 
     /// Adds resolved threads: the first predecessor's on the paths that matter, and those of the
@@ -135,14 +154,15 @@ impl<'a> ThreadSet<'a> {
     }
 
     fn code_on_entering(&self, source: &Ranked) -> Result<Option<SnapshotCode<'a>>> {
-        let commit = source.earlier.entered.filter(|&it| {
+        self.code_at(source.earlier.entered.filter(|&it| {
             source.earlier.ancestry >= Ancestry::Copied && it != self.change.head.commit
-        });
-        commit
-            .map(|it| {
-                Ok(SnapshotCode::of(self.ws, &Change::nameless(self.ws.repo.snapshot(it)?), []))
-            })
-            .transpose()
+        }))
+    }
+
+    /// `None` if this clone lacks the commit.
+    fn code_at(&self, commit: Option<CommitId>) -> Result<Option<SnapshotCode<'a>>> {
+        let commit = commit.map(|it| self.ws.repo.commit(it)).transpose()?.flatten();
+        Ok(commit.map(|it| SnapshotCode::of(self.ws, &Change::nameless(it.snapshot()), [])))
     }
 
     /// Tells which of a predecessor's threads are about a change that we have, where that change
@@ -191,6 +211,7 @@ fn judge_latecomers(
         kind: run.reviewer_kind,
         tool: &run.tools(),
         setup: run.setup_hash(),
+        is_ours: run.trigger != Trigger::Import,
         findings: Vec::new(),
         verdicts: &[],
         extent: if run.coverage.declared {

@@ -57,6 +57,8 @@ pub struct ThreadSet<'a> {
     /// The threads that the join reopened, and those that only copies have.
     pub returned: FxHashSet<FindingRef>,
     pub borrowed: FxHashSet<FindingRef>,
+    /// What a linter has found in older code since it listed this, as after an upgrade.
+    pub outdated: Vec<Thread>,
     pub code: SnapshotCode<'a>,
     pub sources: Vec<Ranked>,
     passed_over: Vec<RecordId>,
@@ -95,6 +97,7 @@ impl<'a> ThreadSet<'a> {
             join: None,
             returned: FxHashSet::default(),
             borrowed: FxHashSet::default(),
+            outdated: Vec::new(),
             code: SnapshotCode::of(ws, change, []),
             sources: rank(ws, earlier, change.head)?,
             passed_over: Vec::new(),

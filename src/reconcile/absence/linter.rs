@@ -12,6 +12,7 @@ use crate::reconcile::tracker::CodeTracker;
 pub struct LinterRun<'a> {
     tracker: &'a CodeTracker<'a>,
     setup: ShortHash,
+    is_ours: bool,
     coverage: Coverage<'a>,
     settings: Settings<'a>,
 }
@@ -21,6 +22,7 @@ impl<'a> LinterRun<'a> {
         Self {
             tracker,
             setup: review.setup,
+            is_ours: review.is_ours,
             coverage,
             settings: Settings::new(tracker.code, review.tool),
         }
@@ -49,6 +51,9 @@ impl<'a> LinterRun<'a> {
         }
         if let Some(line) = silencer::find(self.tracker, thread, trace) {
             return Fate::Silenced(Evidence::SuppressionComment { line });
+        }
+        if self.is_ours && thread.setup.is_some_and(|setup| setup != self.setup) {
+            return Fate::Silenced(Evidence::SetupChanged);
         }
         let lost_rule =
             self.coverage.lacks_rule(claim.rule.as_deref()).then_some(Evidence::RuleVanished);

@@ -10,7 +10,7 @@ use crate::reconcile::corrections::unite;
 use crate::reconcile::source::lines_of;
 use crate::reconcile::trace::{CodeChange, Trace};
 use crate::reconcile::tracker::CodeTracker;
-use crate::reconcile::undoing::{FirstEdit, first_edit};
+use crate::reconcile::undoing::{FirstEdit, first_edit, has_line, is_back_to};
 use crate::reconcile::{excerpt, resolution};
 use crate::rules::lineage::{CodeState, EditState, comes_along};
 
@@ -40,7 +40,7 @@ impl Join<'_> {
         if traced.iter().any(|it| !it.from.outdates(it.thread)) {
             traced.retain(|it| !it.from.outdates(it.thread));
         }
-        let Some(best) = best_of(&traced) else {
+        let Some(best) = best_of(&traced, self.kind) else {
             let Version { mut thread, from } = versions.remove(0);
             let first = thread.first;
             self.merge(&mut thread, &versions, first);
@@ -104,13 +104,7 @@ impl Join<'_> {
                 (from.entered.filter(|_| !version.is_intact())?, excerpt::first_line_hash(thread)?);
             let is_written = from.lines.contains(&line)
                 || matches!(self.first_edit(version), Some(FirstEdit::OfItsLine(_)));
-            Some(
-                is_written
-                    && code
-                        .text(code.blob_at(thread.path()?)?)?
-                        .lines()
-                        .any(|it| excerpt::mark(it) == line),
-            )
+            Some(is_written && has_line(code, code.blob_at(thread.path()?), line))
         };
         self.kind == ReviewerKind::Sampled && had_line() == Some(true)
     }
@@ -134,9 +128,18 @@ impl Join<'_> {
     }
 
     /// A linter's thread, and one on old code, do not depend on the change they were reported in.
-    fn first_edit(&self, Traced { thread, trace, tracker, .. }: &Traced) -> Option<FirstEdit> {
+    fn first_edit(
+        &self,
+        Traced { thread, trace, tracker, from, .. }: &Traced,
+    ) -> Option<FirstEdit> {
+        // Without the change itself, its judgment still tells which lines it wrote, and on what.
+        let by_lines = || {
+            let is_undone = from.lines.contains(&excerpt::first_line_hash(thread)?)
+                && is_back_to(from.base?, tracker, thread, trace);
+            is_undone.then_some(FirstEdit::OfItsLine(EditState::Undone))
+        };
         (self.kind == ReviewerKind::Sampled && !thread.inherited)
-            .then(|| first_edit(tracker, thread, trace))?
+            .then(|| first_edit(tracker, thread, trace).or_else(by_lines))?
     }
 
     /// Reopens a thread whose fix is not here, and resolves one whose code is not. Gives the entry
@@ -179,14 +182,19 @@ impl Join<'_> {
 }
 
 /// A resolution wins while it holds. Among the others, that which fits the code and knows most.
-fn best_of<'a>(versions: &[Traced<'a>]) -> Option<Traced<'a>> {
+fn best_of<'a>(versions: &[Traced<'a>], kind: ReviewerKind) -> Option<Traced<'a>> {
     let (resolved, live): (Vec<Traced>, Vec<Traced>) =
         versions.iter().partition(|it| it.thread.is_resolved());
     let rank = |it: &&Traced| {
         let fit = (it.is_intact(), it.thread.returns, it.from.is_same_tree, !it.has_stale_doubt());
         let is_sure = it.from.ancestry < Ancestry::SharesLine;
+        // A copy of the same tree may have been linted under older settings.
+        let is_own_report = kind == ReviewerKind::Exhaustive
+            && it.from.is_same_tree
+            && it.from.ancestry == Ancestry::Ancestor;
         (
             fit,
+            is_own_report,
             is_sure,
             it.from.is_news,
             it.thread.standing == Standing::Open,

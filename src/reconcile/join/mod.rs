@@ -9,6 +9,8 @@ mod twins;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use twins::twins;
+
 use super::Code;
 use super::trace::Trace;
 use super::tracker::CodeTracker;
@@ -34,6 +36,8 @@ pub struct Predecessor<'a> {
     pub code: &'a dyn Code,
     /// For a copy, the earlier commit of ours that brought its code.
     pub entered: Option<&'a dyn Code>,
+    /// The code that its change started from, if this clone has it.
+    pub base: Option<&'a dyn Code>,
 }
 
 impl Predecessor<'_> {
@@ -49,6 +53,8 @@ pub struct Joined {
     pub returned: FxHashSet<FindingRef>,
     /// The threads that only copies have.
     pub borrowed: FxHashSet<FindingRef>,
+    /// The threads that only outdated lists have. They are left out of the ruling.
+    pub outdated: Vec<Thread>,
     /// The positions of the predecessors that something was taken from.
     pub used: FxHashSet<usize>,
 }
@@ -92,7 +98,10 @@ pub fn join(
     for from in 1..predecessors.len() {
         join.alias_twins(&tracker, &mut chosen, from);
     }
-    chosen.retain(|it| it.thread.is_resolved() || !predecessors[it.from].outdates(&it.thread));
+    let outdated = chosen.extract_if(.., |it| {
+        !it.thread.is_resolved() && predecessors[it.from].outdates(&it.thread)
+    });
+    let outdated = outdated.map(|it| it.thread).collect();
     chosen.sort_by_key(|it| it.thread.first);
 
     let is_copy = |&from: &usize| predecessors[from].ancestry >= Ancestry::Copied;
@@ -105,7 +114,7 @@ pub fn join(
     let used = chosen.iter().map(|it| &it.from).chain(aliased).copied().collect();
     let entries = chosen.iter_mut().filter_map(|it| it.entry.take()).collect();
     let threads = chosen.into_iter().map(|it| without_own_rivalry(it.thread)).collect();
-    Joined { ruling: Ruling { entries, threads }, returned, borrowed, used }
+    Joined { ruling: Ruling { entries, threads }, returned, borrowed, outdated, used }
 }
 
 impl Join<'_> {

@@ -48,7 +48,7 @@ impl Join<'_> {
 }
 
 /// The pairs that are surely one defect, found as if `newer` were the findings of a run.
-fn twins(
+pub fn twins(
     tracker: &CodeTracker,
     older: &[&Thread],
     newer: &[&Thread],

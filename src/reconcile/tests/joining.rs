@@ -26,6 +26,7 @@ pub fn joined(sides: &[(&Project, Ancestry)], mut merged: Project) -> Project {
         vouches_for: &|_| false,
         code,
         entered: None,
+        base: None,
     });
     let threads = sides.iter().map(|(side, _)| side.threads.clone()).collect();
     let ruling =

@@ -187,6 +187,7 @@ impl Project {
             kind,
             tool: self.tool,
             setup: ShortHash::of([self.version]),
+            is_ours: false,
             findings: anchor(run, findings, self),
             verdicts: &verdicts,
             extent: covered.as_deref().map_or(Extent::Implied, Extent::Declared),

@@ -1,5 +1,7 @@
 //! `import`: a report that was made elsewhere becomes a run.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use itertools::Itertools;
 
@@ -10,6 +12,7 @@ use crate::model::{
     Run, RunView, Scope, Tool, Trigger,
 };
 use crate::reviewers::TreeFiles;
+use crate::rules::outcome::omitted;
 use crate::runner::RunViewer;
 use crate::text::hinted;
 use crate::workspace::Workspace;
@@ -65,9 +68,29 @@ pub fn import(ws: &Workspace, request: ImportRequest, bytes: Vec<u8>) -> Result<
     run.keys.snapshot =
         Key::of(parts.into_iter().chain(request.covered.iter().map(|it| it.as_str().as_bytes())));
     let covered = report.iter().flat_map(|it| it.covered.iter().flatten());
-    run.coverage.whole = covered.into_iter().any(|it| matches!(it.as_str(), "" | "."));
+    run.coverage.whole = names_whole_tree(ws, &change, kind, &covered.cloned().collect_vec())?;
     let run = store(ws, &change, run.with_ending(ending), report)?;
     RunViewer::new(ws)?.ended(&run)
+}
+
+/// Whether the files and folders that a report `covered` take in all files of their kinds.
+fn names_whole_tree(
+    ws: &Workspace,
+    change: &Change,
+    kind: ReviewerKind,
+    covered: &[RepoPath],
+) -> Result<bool> {
+    if covered.iter().any(|it| matches!(it.as_str(), "" | ".")) {
+        return Ok(true);
+    } else if covered.is_empty() || kind == ReviewerKind::Sampled {
+        return Ok(false);
+    }
+    let files = ws.repo.changes(None, change.head.tree)?;
+    let paths = || files.iter().map(|it| &it.path);
+    let named: BTreeSet<_> = covered.iter().collect();
+    // A folder does not tell which kinds of file the tool reads.
+    let names_only_files = paths().filter(|it| named.contains(it)).count() == named.len();
+    Ok(names_only_files && omitted(kind, paths(), covered, [].iter()).is_empty())
 }
 
 /// The report is taken to be of the whole branch, or on the default branch, of its last commit.

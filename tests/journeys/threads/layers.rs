@@ -18,6 +18,7 @@ const WITHIN_A_ROW: &[(&str, &str)] = &[
     ("cli", "mcp"),
     ("config", "reviewers"),
     ("cli", "tui"),
+    ("history", "forge"),
     ("reconcile", "redact"),
     ("reconcile", "rules"),
 ];

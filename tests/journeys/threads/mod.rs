@@ -10,6 +10,7 @@ mod lineage;
 mod recheck;
 mod suggestions;
 mod views;
+mod waivers;
 
 use serde_json::{Value, json};
 
