@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checkout_losses::{CheckedOut, Handover, missing_files};
 use super::command::plain_git;
-use super::{FileChange, FileMode, Repo, output_of};
+use super::{FileChange, FileMode, Repo, output_of, remove_folder};
 use crate::model::{Snapshot, TreeId};
 
 /// A reviewer sees the bytes of the blobs, and the reviewed code starts no filter.
@@ -78,7 +78,7 @@ impl Repo {
                 return Ok(index);
             }
             // The last reviewer left it beyond repair.
-            fs::remove_dir_all(into)?;
+            remove_folder(into)?;
         }
         fs::create_dir_all(into.join(".git"))?;
         self.restore_in_place(snapshot, into)

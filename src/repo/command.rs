@@ -75,6 +75,14 @@ pub(super) fn plain_git() -> Command {
 }
 
 impl Repo {
+    /// Lets git pack loose objects if it sees fit, as its own commands do after they write.
+    pub fn maintain(&self) -> Result<()> {
+        if self.flag("maintenance.auto") == Some(false) {
+            return Ok(());
+        }
+        self.git_output(["maintenance", "run", "--auto", "--quiet"]).map(drop)
+    }
+
     /// `git` at the top of this repository, with no stdin.
     pub fn git(&self) -> Command {
         let mut git = plain_git();

@@ -145,11 +145,12 @@ impl<'a> Supervisor<'a> {
         self.check_stop()?;
         command.env(RUN_VARIABLE, self.run.to_string());
         command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let folder = command.get_current_dir().map(dunce::canonicalize).transpose()?;
         let mut child = spawn(command)?;
         let (sender, chunks) = sync_channel(64);
         forward(child.stdout().take(), sender.clone(), Stream::Stdout);
         forward(child.stderr().take(), sender, Stream::Stderr);
-        let tree = ProcessTree::new(self.run, Some(child.id()));
+        let tree = ProcessTree::new(self.run, Some(child.id()), folder);
         let (stdout, stderr) = (Vec::new(), Vec::new());
         let listener = listener.map(|listener| listener as Listener);
         let mut running = Running {

@@ -1,6 +1,7 @@
 //! The processes that belong to a run: their CPU time, and ending them all.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sysinfo::{
@@ -19,17 +20,26 @@ pub(super) struct ProcessTree {
     leader: Option<Pid>,
     /// Finds those that have left both the session and their parent.
     mark: OsString,
+    /// Where it was started. Finds those that we have adopted, if they have dropped the mark too.
+    folder: Option<PathBuf>,
+}
+
+/// Makes this process the parent of any descendant whose own parent ends. Only Linux offers that.
+pub fn adopt_orphans() -> anyhow::Result<()> {
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_child_subreaper(true)?;
+    Ok(())
 }
 
 /// Ends whatever a run's reviewer left running after its worker was lost.
 pub fn end_processes(run: RunId) {
-    ProcessTree::new(run, None).end();
+    ProcessTree::new(run, None, None).end();
 }
 
 impl ProcessTree {
-    pub(super) fn new(run: RunId, leader: Option<u32>) -> Self {
+    pub(super) fn new(run: RunId, leader: Option<u32>, folder: Option<PathBuf>) -> Self {
         let mark = format!("{RUN_VARIABLE}={run}").into();
-        Self { system: System::new().ok(), leader: leader.map(Pid::from_u32), mark }
+        Self { system: System::new().ok(), leader: leader.map(Pid::from_u32), mark, folder }
     }
 
     /// Changes whenever one of them computes, starts or ends.
@@ -52,14 +62,20 @@ impl ProcessTree {
     fn members(&mut self) -> Vec<&Process> {
         let Some(system) = &mut self.system else { return Vec::new() };
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu();
-        let wanted = wanted.with_environ(UpdateKind::OnlyIfNotSet);
+        let wanted =
+            wanted.with_environ(UpdateKind::OnlyIfNotSet).with_cwd(UpdateKind::OnlyIfNotSet);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
         let others =
             system.processes().values().filter(|it| it.pid().as_u32() != std::process::id());
         let (mut found, mut children) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
         for process in others.filter(|it| it.status() != ProcessStatus::Zombie) {
             let in_session = self.leader.is_some() && process.session_id() == self.leader;
-            if in_session || process.environ().contains(&self.mark) {
+            let is_adopted = process.parent() == Some(Pid::from_u32(std::process::id()))
+                && process
+                    .cwd()
+                    .zip(self.folder.as_ref())
+                    .is_some_and(|(at, it)| at.starts_with(it));
+            if in_session || is_adopted || process.environ().contains(&self.mark) {
                 found.push(process);
             }
             children.entry(process.parent()).or_default().push(process);

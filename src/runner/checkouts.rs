@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use super::files::{self, Durability};
 use crate::model::ShortHash;
-use crate::repo::Repo;
+use crate::repo::{Repo, remove_folder};
 
 const OWNER_FILE: &str = "repository.json";
 
@@ -65,7 +65,6 @@ impl Checkout {
         if slot == 0 && !root.join(OWNER_FILE).exists() {
             let owner = repo.common_dir().as_os_str();
             files::write(&root.join(OWNER_FILE), &owner, Durability::Cached)?;
-            root.parent().into_iter().for_each(remove_orphans);
         }
         let in_use = files::open_lock(&root.join(format!("{slot}.in-use")))?;
         in_use.lock()?;
@@ -98,7 +97,7 @@ pub fn remove_checkouts(repo: &Repo) -> Result<()> {
     // A sweep that is under way would put the files back, so each folder is reserved first.
     let slots = (0..).take_while(|&slot| reservation(&root, slot).exists()).count();
     let _held: Vec<_> = (0..slots).map(|_| Checkout::in_cache(repo)).collect();
-    Ok(fs::remove_dir_all(root)?)
+    Ok(remove_folder(&root)?)
 }
 
 fn root(repo: &Repo) -> Result<PathBuf> {
@@ -107,13 +106,22 @@ fn root(repo: &Repo) -> Result<PathBuf> {
     Ok(cache.join("git-review/checkouts").join(name.to_string()))
 }
 
-/// Removes the checkouts of repositories that have been deleted.
-fn remove_orphans(all: &Path) {
-    for root in fs::read_dir(all).into_iter().flatten().flatten().map(|entry| entry.path()) {
+/// Removes the checkouts of repositories that have been deleted or moved.
+pub fn remove_orphans(repo: &Repo) -> Result<()> {
+    let own = root(repo).ok().filter(|root| root.exists());
+    let Some(all) = own.as_deref().and_then(Path::parent) else { return Ok(()) };
+    for entry in fs::read_dir(all)? {
+        let root = entry?.path();
         let owner = files::read::<OsString>(&root.join(OWNER_FILE));
-        if owner.is_some_and(|owner| Path::new(&owner).try_exists().is_ok_and(|found| !found)) {
-            // What stays only takes up room, and the next new repository tries again.
-            let _ = fs::remove_dir_all(root);
+        if !owner.is_some_and(|owner| Path::new(&owner).try_exists().is_ok_and(|found| !found)) {
+            continue;
+        }
+        // A review may still be going on in it, or another worker may be removing it.
+        let locks = (0..).map_while(|slot| File::open(reservation(&root, slot)).ok());
+        let locks: Vec<_> = locks.collect();
+        if !locks.is_empty() && locks.iter().all(|lock| lock.try_lock().is_ok()) {
+            remove_folder(&root)?;
         }
     }
+    Ok(())
 }

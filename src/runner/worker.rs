@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
+use super::checkouts::remove_orphans;
 use super::detach::detach;
 use super::ending::{cancellation, conclude, leave_queue, record};
 use super::intake::process_queue;
@@ -19,6 +20,7 @@ use crate::history::{Reachability, change};
 use crate::model::{CancelReason, Ending, RunId};
 use crate::redact::redact;
 use crate::repo::Repo;
+use crate::reviewers;
 use crate::rules::schedule::Wait;
 use crate::text::printable;
 use crate::workspace::Workspace;
@@ -39,6 +41,10 @@ pub fn work(ws: &Workspace) -> Result<()> {
     let leases = process_queue(ws, &queue).and_then(|()| queue.lock()?.lease_unattended());
     let leases =
         leases.inspect_err(|error| log::note(&ws.repo, "take the queued reviews", error))?;
+    if leases.is_empty() {
+        return Ok(());
+    }
+    log::or_note(&ws.repo, "adopt what reviewers leave running", reviewers::adopt_orphans());
     std::thread::scope(|scope| {
         for (job, lease) in leases {
             let (queue, id) = (&queue, job.run.id);
@@ -47,6 +53,8 @@ pub fn work(ws: &Workspace) -> Result<()> {
             scope.spawn(move || ws.in_work_tree(&job.request.dir, attend));
         }
     });
+    log::or_note(&ws.repo, "remove a deleted repository's checkout", remove_orphans(&ws.repo));
+    log::or_note(&ws.repo, "pack loose objects", ws.repo.maintain());
     Ok(())
 }
 

@@ -77,5 +77,5 @@ fn render(out: &mut dyn Write, report: &PurgeReport) -> io::Result<()> {
         writeln!(out, "{remote} may still have it: git review sync {remote}")?;
     }
     writeln!(out, "Other clones drop it when they next sync. If it was a secret, revoke it.")?;
-    writeln!(out, "The old objects stay on this disk until: git gc --prune=now")
+    writeln!(out, "The old objects stay on this disk until: git review wait; git gc --prune=now")
 }

@@ -103,7 +103,9 @@ pub fn places_starting(digits: &str) -> Option<RangeInclusive<i64>> {
 }
 
 pub fn of_run(run: &Run) -> Vec<Link> {
-    let started = |list: List| Link { list: list.number(), place: run.started.as_microsecond() };
+    // A run from a clock that is ahead would otherwise stay the latest until that date.
+    let place = run.started.min(jiff::Timestamp::now()).as_microsecond();
+    let started = |list: List| Link { list: list.number(), place };
     let mut links = vec![
         List::RunsById.at(run.id),
         List::RunsByTree(&run.reviewer).at(run.scope.head.tree),

@@ -41,3 +41,37 @@ fn emptied_state_files_do_not_reset_the_budget() {
     assert_eq!(repo.calls(), ["a"]);
     repo.review(&["doctor"]).says("could not read");
 }
+
+#[test]
+fn the_checkout_of_a_deleted_repository_leaves_the_cache() {
+    let repo = Reviewed::on_branch();
+    let other = Reviewed::of(repo.clone_as("other", &[]));
+    repo.reviewed("a", "a");
+    other.reviewed("b", "b");
+    let checkouts =
+        || fs::read_dir(repo.outside("home/.cache/git-review/checkouts")).unwrap().count();
+    assert_eq!(checkouts(), 2);
+    fs::remove_dir_all(&other.dir).unwrap();
+    // A worker tidies up after its last review, and holds this pipe open until it has ended.
+    repo.commit("C", &[("c", "c")]);
+    let until_idle = "git-review run 3>&1 >/dev/null | cat";
+    crate::support::output(repo.command("sh").args(["-c", until_idle]), "").success();
+    assert_eq!(checkouts(), 1);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn cancelling_ends_a_process_that_left_its_session_its_parent_and_its_environment() {
+    let repo = Reviewed::on_branch();
+    repo.habit(
+        r#"mkfifo "$here/$run.release" "$here/$run.alive" "$here/never"
+        env -i PATH="$PATH" setsid sh -c 'cat "$0.release" 3<>"$0.alive" &' "$here/$run"
+        echo "$run $PPID" >"$here/started"
+        cat "$here/never""#,
+    );
+    repo.commit("A", &[("a", "a")]);
+    let held = repo.start(&[]);
+    repo.json(&["cancel", &held.run]);
+    let run = held.await_death();
+    assert_eq!(repo.look(&run)["reason"], "user-stop");
+}
