@@ -204,6 +204,7 @@ fn add_unlinked_versions<'t>(
     let then = before
         .iter()
         .filter(|it| !taken.contains(&it.id) && !it.thread.is_resolved())
+        .filter(|it| !it.thread.names_missing_file())
         .collect_vec();
     let at_head = now.iter().map(|&at| &threads[at].thread).collect_vec();
     for (old, new) in lines.same_findings(&then.iter().map(|it| &it.thread).collect_vec(), &at_head)

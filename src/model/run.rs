@@ -181,8 +181,11 @@ impl Run {
         let Coverage { whole, declared, gaps, .. } = &self.coverage;
         let is_unlimited =
             self.scope.base.is_none() || self.trigger == Trigger::Import && !declared;
+        // A report that is imported a second time is read again, and says as much as it did.
+        let has_report = self.ending.outcome().is_some()
+            || self.trigger == Trigger::Import && !self.ending.originals().is_empty();
         self.reviewer_kind == ReviewerKind::Exhaustive
-            && (*whole || is_unlimited && self.ending.outcome().is_some())
+            && (*whole || is_unlimited && has_report)
             && gaps.iter().all(|gap| gap.path.is_some())
     }
 

@@ -223,7 +223,8 @@ impl Running<'_> {
         let (mut activity, mut pause) = (0, Duration::from_micros(200));
         loop {
             let received = self.receive(POLL)?;
-            if let Some(status) = self.child.try_wait()? {
+            // The group's own wait would also take in the orphans that the worker has adopted.
+            if let Some(status) = self.child.inner_mut().try_wait()? {
                 return self.drain().map(|()| Ok(status));
             }
             // With its pipes closed there is nothing to block on, and it is likely about to exit.

@@ -39,6 +39,8 @@ impl Team {
         self.pick::<Step>(&[Self::commit, Self::commit, Self::amend])(self, desk)?;
         let run = format!("{run} {}", self.pick(&["HEAD", "HEAD", "--branch"]));
         self.tell(desk, &format!("git review {run}, and then let the held review end"));
+        // A linter waits for its own earlier run, so only a model can be overtaken.
+        let hold = (reviewer == "model").then_some(hold);
         self.review(desk, &run, &[0])?;
         self.read_journal(desk);
         drop(hold);

@@ -277,10 +277,10 @@ fn anchor(
     report: Report,
     known: KnownSecrets,
 ) -> Result<Submission> {
-    run.coverage.whole &= run.ending.outcome().is_some();
     let Report { tool, findings, verdicts, covered, mut gaps, limits, .. } = report;
     run.tool = tool.or(run.tool.take());
     if !matches!(run.ending, Ending::Completed { .. } | Ending::Skipped { .. }) {
+        run.coverage.whole = false;
         gaps.push(Gap { path: None, why: UNFINISHED.into() });
     }
     let of_tool =
