@@ -13,7 +13,7 @@ fn closes_the_loop(agent: &str, arguments: &[&str], status_tool: &'static str) {
     repo.review(&["init", "--agent", agent]).success();
     repo.commit("Leave a conflict", &[("a.txt", CONFLICT)]);
     repo.review(&["wait"]).success();
-    let run = repo.json(&["runs"])[0]["run"].as_str().unwrap().to_owned();
+    let run = repo.json(&["findings"])[0]["run"].as_str().unwrap().to_owned();
 
     let mock = Mock::start(vec![Reply::Tool(status_tool, json!({})), Reply::Text("Done.".into())]);
     let mut command = repo.command(agent);
