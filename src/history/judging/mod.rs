@@ -24,8 +24,8 @@ use super::search::predecessors;
 use super::thread_set::{Access, Closed, SnapshotCode, ThreadSet, can_compare, changed_between};
 use crate::ledger::Writer;
 use crate::model::{
-    Cause, Change, Ending, Finding, Gap, Relation, RepoPath, Report, ReportLimits, ReviewerKind,
-    Ruling, Run, Thread, Trigger, Verdict,
+    Ancestry, Cause, Change, Ending, Finding, FindingRef, Gap, Relation, RepoPath, Report,
+    ReportLimits, ReviewerKind, Ruling, Run, Standing, Thread, Trigger, Verdict,
 };
 use crate::reconcile::{self, Code, Extent, Review};
 use crate::rules::decisions::split_superseded;
@@ -189,6 +189,7 @@ fn judge(
         decisions: &decisions,
         reviewed_lines: &reviewed_lines,
     };
+    let old_doubts = in_doubt(&threads).map(|it| it.first).collect();
     let mut ruling = reconcile::judge(threads, review, &prior.code);
     if matches!(run.ending, Ending::Skipped { .. }) {
         reuse::unname(&mut ruling.entries);
@@ -203,7 +204,40 @@ fn judge(
             && it.rivals().is_empty()
     };
     ruling.forget(|it| it.seen.run != run.id && (offered.contains(&it.first) || is_borrowed(it)));
+    let is_our_linter =
+        run.reviewer_kind == ReviewerKind::Exhaustive && run.trigger != Trigger::Import;
+    if is_our_linter && prior.sources.iter().any(|it| it.earlier.ancestry == Ancestry::Rewritten) {
+        forget_rewritten_doubts(ws, run, &mut ruling, &old_doubts)?;
+    }
     Ok(ruling)
+}
+
+fn in_doubt(threads: &[Thread]) -> impl Iterator<Item = &Thread> {
+    threads.iter().filter(|it| it.standing == Standing::UNCERTAIN && !it.is_by_hand())
+}
+
+/// What a linter found only in a commit that is gone, and does not find here, is not worth a
+/// person's time: a clone that never had that commit would not ask either.
+fn forget_rewritten_doubts(
+    ws: &Workspace,
+    run: &Run,
+    ruling: &mut Ruling,
+    old_doubts: &FxHashSet<FindingRef>,
+) -> Result<()> {
+    let mut gone = FxHashSet::default();
+    for thread in in_doubt(&ruling.threads).filter(|it| !old_doubts.contains(&it.first)) {
+        let Some(seen) = ws.ledger()?.run(thread.seen.run)? else { continue };
+        let is_new_there = thread.first.run == seen.id
+            || ws
+                .ledger()?
+                .run(thread.first.run)?
+                .is_some_and(|it| it.scope.head == seen.scope.head);
+        if is_new_there && !ws.repo.is_ancestor(seen.scope.head.commit, run.scope.head.commit)? {
+            gone.insert(thread.first);
+        }
+    }
+    ruling.forget(|it| gone.contains(&it.first));
+    Ok(())
 }
 
 /// Makes the ruling tell what the join before it did as well.

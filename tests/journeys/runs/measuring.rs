@@ -70,3 +70,17 @@ fi
     repo.review(&["run"]);
     assert_eq!(repo.states(), ["open No docstring"]);
 }
+
+#[test]
+fn what_a_dropped_commit_broke_is_no_doubt_when_its_caller_moves() {
+    let repo = checked_by(CHECKER);
+    repo.commit("Notes", &[("notes.txt", "Notes\n")]);
+    charge(&repo, "amount, currency");
+    repo.git(&["reset", "-q", "--hard", "HEAD~1"]);
+    repo.review(&["run"]).success();
+    repo.git(&["mv", "shop.py", "store.py"]);
+    repo.commit("Move", &[]);
+    repo.review(&["run"]).success();
+    repo.review(&["check"]).success();
+    assert_eq!(repo.json(&["findings"]), serde_json::json!([]));
+}
