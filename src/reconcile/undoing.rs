@@ -66,6 +66,19 @@ pub fn is_back_to(
     })
 }
 
+/// Whether a thread's line has just been deleted, and what stands for it now stood beside it before.
+/// That look-alike may be newer than the thread's place, and so pass for an edit of its line.
+pub fn left_a_look_alike(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> bool {
+    let check = || {
+        let (own, place) = (excerpt::first_line_hash(thread)?, trace.place.as_ref()?);
+        let (file, now) = (tracker.change(&place.path)?, line_at(tracker, place)?);
+        let has = |blob, line| has_line(tracker.code, blob, line);
+        let earlier = [file.before, tracker.code.base_blob(&place.path)];
+        Some(earlier.into_iter().any(|it| has(it, own) && has(it, now)) && !has(file.after, own))
+    };
+    !trace.change.is_same_code() && check() == Some(true)
+}
+
 fn line_at(tracker: &CodeTracker, place: &Place) -> Option<ShortHash> {
     Some(excerpt::mark(tracker.current(&place.path)?.line(lines_of(place.span?).start)))
 }

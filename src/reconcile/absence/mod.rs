@@ -15,7 +15,7 @@ pub use linter::LinterRun;
 use super::sighting;
 use super::trace::{CodeChange, Trace};
 use super::tracker::CodeTracker;
-use super::undoing::{FirstEdit, first_edit};
+use super::undoing::{FirstEdit, first_edit, left_a_look_alike};
 use super::{entry, excerpt, resolution, verdict};
 use crate::model::{
     Detail, Entry, Evidence, Relation, ShortHash, Source, Standing, Thread, Verdict, VerdictFlaw,
@@ -52,7 +52,9 @@ impl Absence<'_> {
                     Ok(evidence) => Fate::Resolved(evidence),
                     Err(_) if is_deleted => Fate::Resolved(Evidence::CodeDeleted),
                     // A fix by deletion leaves nothing to quote.
-                    Err(VerdictFlaw::NoQuote) if is_removed => {
+                    Err(VerdictFlaw::NoQuote)
+                        if is_removed || left_a_look_alike(self.tracker, thread, trace) =>
+                    {
                         Fate::Resolved(Evidence::CodeDeleted)
                     }
                     Err(flaw) => Fate::Uncertain(Evidence::VerdictRejected { flaw }),

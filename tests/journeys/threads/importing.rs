@@ -109,3 +109,23 @@ fn a_thread_that_only_stays_uncertain_is_counted() {
     let again = judge("a = 2").says("1 still uncertain");
     assert!(!again.stdout.contains("  uncertain"), "{again}");
 }
+
+#[test]
+fn a_fix_by_deletion_holds_beside_a_look_alike_that_came_later() {
+    let repo = TestRepo::seeded();
+    let query = |name| format!("    db.execute(\"SELECT * FROM t WHERE k = \" + {name})\n");
+    let file = |first: &str, second: &str| {
+        format!(
+            "def load(request):\n{first}    a = store(1)\n    b = check(2)\n{second}    c = send(3)\n"
+        )
+    };
+    repo.commit("Load", &[("a.py", &file("", &query("old")))]);
+    repo.sampled(json!([{"title": INJECTION, "path": "a.py", "line": 4}]));
+    repo.commit("Another", &[("a.py", &file(&query("new"), &query("old")))]);
+    repo.sampled(json!([]));
+    repo.commit("Delete", &[("a.py", &file(&query("new"), ""))]);
+    let thread = &repo.json(&["findings", "--all"])[0]["thread"];
+    let verdicts = json!([{"thread": thread, "verdict": "fixed", "reason": "It is gone"}]);
+    repo.import(&["--reviewer", "model"], &json!({"findings": [], "verdicts": verdicts}));
+    assert_states(&repo, &[("resolved", INJECTION)]);
+}
