@@ -29,6 +29,14 @@ FOLLOWED = 600
 ZOMBIES_EVERY = 10
 
 
+def clone(home: Home, project: Json, cache: Path) -> Repo:
+    source = cache / project["repository"].replace("/", "+")
+    if not source.exists():
+        url = f"https://github.com/{project['repository']}"
+        Repo(home, cache).git("clone", "-q", "--bare", url, source.name)
+    return home.clone(source, "repo", "--shared", "--no-checkout")
+
+
 def history(repo: Repo, last: str, analyzer: Analyzer, cache: Path) -> Iterator[tuple[str, str]]:
     """Checks out each commit in turn, and gives its id and the analyzer's report."""
     walk = ("--first-parent", "--reverse", f"--max-count={COMMITS + 1}", last)
@@ -117,11 +125,7 @@ def replay(args: argparse.Namespace, name: str, role: str) -> Json:
     if role == "model" and analyzer.follow is None:
         return {}
     with Home.temporary(args.binary) as home:
-        source = args.cache / project["repository"].replace("/", "+")
-        if not source.exists():
-            url = f"https://github.com/{project['repository']}"
-            Repo(home, args.cache).git("clone", "-q", "--bare", url, source.name)
-        repo = home.clone(source, "repo", "--shared", "--no-checkout")
+        repo = clone(home, project, args.cache)
         steps = history(repo, project["last"], analyzer, args.cache)
         if role == "model":
             return as_model(repo, steps, analyzer.follow or "")
