@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::{Chosen, Join, Predecessor, Version};
-use crate::model::{Ancestry, Entry, Evidence, ReviewerKind, Source, Standing, Thread};
+use crate::model::{Ancestry, Entry, Evidence, Place, ReviewerKind, Source, Standing, Thread};
 use crate::reconcile::corrections::unite;
 use crate::reconcile::source::lines_of;
 use crate::reconcile::trace::{CodeChange, Trace};
@@ -166,7 +166,9 @@ impl Join<'_> {
         let is_gone = match from.outdates(thread) {
             true => trace.change == CodeChange::Deleted,
             false => {
-                !is_known && self.first_edit(best) == Some(FirstEdit::OfItsLine(EditState::Undone))
+                !is_known
+                    && (self.first_edit(best) == Some(FirstEdit::OfItsLine(EditState::Undone))
+                        || self.kind == ReviewerKind::Sampled && best.is_deleted())
             }
         };
         // Its code changed on the way here. If it stayed open, sync would publish the old code.
@@ -209,6 +211,17 @@ fn best_of<'a>(versions: &[Traced<'a>], kind: ReviewerKind) -> Option<Traced<'a>
 impl Traced<'_> {
     fn is_intact(&self) -> bool {
         self.trace.change.is_same_code()
+    }
+
+    /// Only its own judgment's code can show this: the others may never have had its lines.
+    fn is_deleted(&self) -> bool {
+        let Self { thread, trace, tracker, .. } = *self;
+        let has_moved = |place: &Place| {
+            tracker.gained_elsewhere(place, excerpt::flagged(thread.text.claim(), place.span))
+        };
+        trace.change == CodeChange::Deleted
+            && thread.standing == Standing::Open
+            && thread.place.as_ref().is_some_and(|it| !has_moved(it))
     }
 
     fn is_undone(&self) -> bool {

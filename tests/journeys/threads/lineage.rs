@@ -321,3 +321,21 @@ fn a_reused_review_neither_reopens_nor_resolves_what_was_in_doubt() {
     repo.git(&["revert", "--no-edit", "HEAD"]);
     assert_eq!(review(json!([])), in_doubt("skipped"));
 }
+
+#[test]
+fn a_function_that_is_deleted_and_rebased_before_any_review_takes_its_thread_along() {
+    let repo = shop();
+    let count = "    return cursor.execute(\"SELECT COUNT(*) FROM users\").fetchone()[0]\n";
+    edit(&repo, "src/db.py", count, &format!("    audit(cursor, secret)\n{count}"));
+    repo.commit("Audit", &[]);
+    repo.sampled(json!([{"title": TOKEN, "severity": "high", "path": "src/db.py", "line": 7}]));
+    repo.git(&["checkout", "-q", "main"]);
+    repo.commit("Theirs", &[("notes.txt", "Notes\n")]);
+    repo.sampled(json!([]));
+    repo.git(&["checkout", "-q", "feat"]);
+    let code = repo.read("src/db.py");
+    repo.commit("Delete", &[("src/db.py", code.split("\n\ndef count_users").next().unwrap())]);
+    repo.git(&["rebase", "-q", "main"]);
+    repo.sampled(json!([]));
+    assert_eq!(repo.json(&["findings"]), json!([]));
+}
