@@ -18,6 +18,7 @@ mod reviewer;
 mod run;
 mod suggestion;
 mod text;
+mod text_diff;
 mod thread;
 
 pub use activity::*;
@@ -38,6 +39,7 @@ pub use reviewer::*;
 pub use run::*;
 pub use suggestion::*;
 pub use text::*;
+pub use text_diff::*;
 pub use thread::*;
 
 /// For `skip_serializing_if`: records leave out what is at its default.

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{ChangeTag, diff_pieces};
+
 /// An edit as a report gives it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Replacement {
@@ -65,14 +67,15 @@ pub struct PlacedEdit {
 impl PlacedEdit {
     /// Each line with its sign, as in a diff.
     pub fn signed_lines(&self) -> impl Iterator<Item = (char, &str)> {
-        let diff = similar::TextDiff::from_lines(&self.old, &self.new);
-        let signed = diff.iter_all_changes().map(|change| {
-            let (sign, text, at) = match change.tag() {
-                similar::ChangeTag::Equal => (' ', &self.old, change.old_index()),
-                similar::ChangeTag::Delete => ('-', &self.old, change.old_index()),
-                similar::ChangeTag::Insert => ('+', &self.new, change.new_index()),
+        let [old, new] =
+            [&self.old, &self.new].map(|it| it.split_inclusive('\n').collect::<Vec<_>>());
+        let signed = diff_pieces(&old, &new).into_iter().flat_map(|(tag, lines)| {
+            let sign = match tag {
+                ChangeTag::Equal => ' ',
+                ChangeTag::Delete => '-',
+                ChangeTag::Insert => '+',
             };
-            (sign, at.and_then(|at| text.lines().nth(at)).unwrap_or_default())
+            lines.iter().flat_map(|line| line.lines()).map(move |line| (sign, line))
         });
         signed.collect::<Vec<_>>().into_iter()
     }

@@ -10,14 +10,12 @@ mod threads;
 
 use std::borrow::Cow;
 
-use similar::{Algorithm, ChangeTag};
-
 pub use amounts::{ago, dollars, elapsed, moment};
 pub use commits::commit_message;
 pub use gate::{judged_by_lines, not_required};
 pub use threads::next_commands;
 
-use crate::model::CommitId;
+use crate::model::{ChangeTag, CommitId, diff_pieces};
 
 /// Why a run did not examine something.
 pub const NOT_COVERED: &str = "it changed, and the report does not cover it";
@@ -71,13 +69,19 @@ fn escape_controls<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
 /// The stretches of words that two texts share, and those that only one has. These are marked as
 /// `git diff --word-diff` marks them.
 pub fn word_diff(before: &str, after: &str) -> Vec<(ChangeTag, String)> {
-    let stretches = similar::utils::diff_words(Algorithm::Myers, before, after);
-    let marked = |(tag, words): (ChangeTag, &str)| match tag {
-        ChangeTag::Equal => (tag, words.to_owned()),
-        ChangeTag::Delete => (tag, format!("[-{words}-]")),
-        ChangeTag::Insert => (tag, format!("{{+{words}+}}")),
+    let (before, after) = (words_and_spaces(before), words_and_spaces(after));
+    let marked = |(tag, words): (ChangeTag, &[&str])| match tag {
+        ChangeTag::Equal => (tag, words.concat()),
+        ChangeTag::Delete => (tag, format!("[-{}-]", words.concat())),
+        ChangeTag::Insert => (tag, format!("{{+{}+}}", words.concat())),
     };
-    stretches.into_iter().map(marked).collect()
+    diff_pieces(&before, &after).into_iter().map(marked).collect()
+}
+
+fn words_and_spaces(text: &str) -> Vec<&str> {
+    let pieces = text.split_inclusive(char::is_whitespace);
+    let apart = pieces.flat_map(|it| <[&str; 2]>::from(it.split_at(it.trim_end().len())));
+    apart.filter(|it| !it.is_empty()).collect()
 }
 
 /// `at 9f31c2a`, or `in uncommitted work on 9f31c2a`.

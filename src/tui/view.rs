@@ -6,10 +6,9 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Paragraph, Row, Table, Wrap};
-use similar::ChangeTag;
 
 use super::app::{App, Mode};
-use crate::model::{ListedEvent, ListedThread, Severity, ThreadDetail};
+use crate::model::{ChangeTag, ListedEvent, ListedThread, Severity, ThreadDetail};
 use crate::text::{at_commit, counted, printable, word_diff};
 
 const HELP: [(&str, &str); 18] = [

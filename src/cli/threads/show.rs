@@ -4,12 +4,13 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use itertools::Itertools;
-use similar::ChangeTag;
 
 use super::reconcile::relation_style;
 use super::rows::{notes, place, severity_style, write_threads};
 use crate::cli::console::{BOLD, CYAN, Console, DIM, Exit, GREEN, RED, YELLOW};
-use crate::model::{Agreement, Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail};
+use crate::model::{
+    Agreement, ChangeTag, Decision, ListedEvent, ListedThread, RepoPath, State, ThreadDetail,
+};
 use crate::service::threads::{self, RunDetail, Shown};
 use crate::text::{at_commit, grouped, next_commands, printable, printable_lines, word_diff};
 use crate::workspace::Workspace;
