@@ -27,6 +27,7 @@ pub mod reviewers;
 pub mod formats;
 pub mod repo;
 
+pub mod platform;
 pub mod text;
 
 pub mod reconcile;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    git_review::cli::main()
+    git_review::platform::with_full_stack(git_review::cli::main)
 }

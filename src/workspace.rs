@@ -80,8 +80,11 @@ impl Workspace {
             hinted(message, "give a path inside the work tree")
         };
         let prefix = self.repo.prefix().to_bytes().into_owned();
-        let (start, rest) = match self.repo.work_dir().and_then(|top| typed.strip_prefix(top).ok())
-        {
+        // The way to the top may lead through a link, as `/tmp` does on macOS.
+        let top = self.repo.work_dir().filter(|_| typed.is_absolute()).and_then(|top| {
+            typed.ancestors().filter(|it| dunce::canonicalize(it).is_ok_and(|it| it == top)).last()
+        });
+        let (start, rest) = match top.and_then(|top| typed.strip_prefix(top).ok()) {
             Some(rest) => (&[][..], rest),
             None => (prefix.as_slice(), typed),
         };

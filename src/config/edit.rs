@@ -8,9 +8,11 @@ use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
 use super::file::{SettingsFile, read_text};
+use super::resolve::spell_paths;
 use super::shared::Shared;
 use super::{Approval, Layers, Settings, clone_file};
 use crate::model::{Program, RepoPath, ReviewerName, script_position};
+use crate::platform::with_slashes;
 use crate::repo::Repo;
 use crate::text::hinted;
 
@@ -104,19 +106,20 @@ fn locate_folder(repo: &Repo, written: &str) -> Result<RepoPath> {
     let missing = || {
         hinted(format!("{written} is not a folder of this repository"), "name one, as in --dir web")
     };
-    Ok(inside.ok_or_else(missing)?.replace(std::path::MAIN_SEPARATOR, "/").as_str().into())
+    Ok(with_slashes(inside.ok_or_else(missing)?).as_str().into())
 }
 
 /// A command starts in a checkout. So a script that the default branch has is named from the top,
 /// and any other by its full path.
 fn locate_script(repo: &Repo, command: &mut [String], dir: Option<&RepoPath>) -> Result<()> {
+    spell_paths(command);
     let Some(word) = script_position(command).and_then(|at| command.get_mut(at)) else {
         return Ok(());
     };
     let found = dunce::canonicalize(&word).ok().filter(|_| Path::new(word).is_relative());
     let Some(full) = found else { return Ok(()) };
     let inside = repo.work_dir().and_then(|top| full.strip_prefix(top).ok()?.to_str());
-    *word = match (inside, Shared::find(repo)?) {
+    *word = match (inside.map(with_slashes).as_deref(), Shared::find(repo)?) {
         (Some(path), Some(shared)) if shared.blob(&path.into())?.is_some() => {
             format!("./{}", RepoPath::from(path).relative_to(dir.unwrap_or(&"".into())))
         }

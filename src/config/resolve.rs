@@ -1,5 +1,7 @@
 //! From a table of settings to a reviewer: its checks and its defaults.
 
+use std::path::{Component, Path};
+
 use anyhow::{Result, bail, ensure};
 
 use super::file::{BudgetTable, ReviewerTable, suggestion, unknown_key};
@@ -9,6 +11,7 @@ use crate::model::{
     Budget, DEFAULT_RETRIES, Linter, Program, RepoPath, Reviewer, ReviewerKind, ReviewerName,
     micros, script_position,
 };
+use crate::platform::with_slashes;
 use crate::reviewers;
 use crate::text::hinted;
 
@@ -92,10 +95,11 @@ fn from_the_top(pattern: &str) -> String {
 
 /// `None` for the top.
 fn folder(written: &str) -> Result<Option<RepoPath>> {
-    if written.split('/').any(|part| part == "..") || written.starts_with('/') {
+    let is_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+    if !Path::new(written).components().all(is_inside) {
         return Err(hinted(format!("`dir` cannot be {written:?}"), "name a folder from the top"));
     }
-    Ok(RepoPath::joined("", written))
+    Ok(RepoPath::joined("", &with_slashes(written)))
 }
 
 /// A linter of the user's own, or a ready-made one with some keys replaced.
@@ -125,8 +129,21 @@ fn own_linter(name: &str, keys: &toml::Table) -> Result<Program> {
     Ok(Program::Linter(linter.into()))
 }
 
+/// Gives a command's program and script `/` for a separator. A script that is not recognised as
+/// one would be taken from the reviewed code.
+pub(super) fn spell_paths(words: &mut [String]) {
+    if let Some(program) = words.first_mut() {
+        *program = with_slashes(program);
+    }
+    if let Some(at) = script_position(words) {
+        words[at] = with_slashes(&words[at]);
+    }
+}
+
 fn is_in_repository(words: &[String]) -> bool {
-    script_position(words).is_some_and(|at| std::path::Path::new(&words[at]).is_relative())
+    let mut words = words.to_vec();
+    spell_paths(&mut words);
+    script_position(&words).is_some_and(|at| Path::new(&words[at]).is_relative())
 }
 
 fn trusted_file(written: &str) -> Result<(RepoPath, bool)> {
@@ -142,14 +159,17 @@ fn trusted_file(written: &str) -> Result<(RepoPath, bool)> {
 fn program(name: &ReviewerName, entry: &ReviewerTable) -> Result<Program> {
     match (&entry.ready_made, &entry.command, &entry.endpoint) {
         (None, None, None) if entry.acp.is_some() => {
-            let words: Vec<_> = entry.acp.iter().chain(&entry.args).flatten().cloned().collect();
-            let is_installed =
-                |name: &String| !name.is_empty() && (!name.contains('/') || name.starts_with('/'));
+            let mut words: Vec<_> =
+                entry.acp.iter().chain(&entry.args).flatten().cloned().collect();
+            spell_paths(&mut words);
+            let is_installed = |name: &String| {
+                !name.is_empty() && (!name.contains('/') || Path::new(name).is_absolute())
+            };
             ensure!(
                 words.first().is_some_and(is_installed),
                 "`acp` names a program on PATH, or one by its full path"
             );
-            let is_in_checkout = |at: usize| std::path::Path::new(&words[at]).is_relative();
+            let is_in_checkout = |at: usize| Path::new(&words[at]).is_relative();
             ensure!(
                 !script_position(&words).is_some_and(is_in_checkout),
                 "`acp` names a script by its full path"
@@ -180,7 +200,9 @@ fn program(name: &ReviewerName, entry: &ReviewerTable) -> Result<Program> {
         }
         (None, Some(words), None) => {
             ensure!(words.first().is_some_and(|it| !it.is_empty()), "`command` names no program");
-            let words = words.iter().chain(entry.args.iter().flatten()).cloned().collect();
+            let mut words: Vec<_> =
+                words.iter().chain(entry.args.iter().flatten()).cloned().collect();
+            spell_paths(&mut words);
             Ok(Program::Command { words, exit_codes: entry.exit_codes.clone() })
         }
         (None, None, Some(url)) => {

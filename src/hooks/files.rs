@@ -6,6 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::platform;
+
 pub const PLAIN: u32 = 0o666;
 pub const PRIVATE: u32 = 0o600;
 pub const EXECUTABLE: u32 = 0o777;
@@ -25,10 +27,9 @@ pub fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     let write = || -> Result<()> {
         let folder = path.parent().context("it has no folder")?;
         fs::create_dir_all(folder)?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-        let mut file = builder.tempfile_in(folder)?;
+        let create =
+            |draft: &Path| platform::file_options(mode).write(true).create_new(true).open(draft);
+        let mut file = tempfile::Builder::new().make_in(folder, create)?;
         if let Ok(old) = fs::metadata(path) {
             file.as_file().set_permissions(old.permissions())?;
         }

@@ -7,6 +7,7 @@ use gix::bstr::ByteSlice;
 
 use super::files::read_if_present;
 use super::script::{self, GitHook};
+use crate::platform;
 use crate::repo::Repo;
 
 const LEFTHOOK_FILES: [&str; 6] = [
@@ -137,8 +138,7 @@ impl HooksFolder {
                 "has git-review markers that do not pair up; delete them and what is between",
             ));
         };
-        let runs =
-            script.is_none() || self.is_huskys() || cfg!(windows) || which::which(path).is_ok();
+        let runs = script.is_none() || self.is_huskys() || platform::is_runnable_hook(path);
         Ok(if !runs {
             HookContent::NotExecutable
         } else if event.is_called_in(&theirs) {
@@ -170,6 +170,6 @@ pub fn is_tracked(path: &Path) -> Result<bool> {
     let Some(inside) = inside.filter(|_| !path.starts_with(repo.common_dir())) else {
         return Ok(false);
     };
-    let pathspec = format!(":(top,literal){}", inside.display());
+    let pathspec = format!(":(top,literal){}", platform::with_slashes(&inside.to_string_lossy()));
     Ok(!repo.git_output(["ls-files", "--", &pathspec])?.is_empty())
 }

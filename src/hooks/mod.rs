@@ -7,7 +7,6 @@ pub mod files;
 mod folder;
 mod git;
 mod lfs;
-pub mod pusher;
 mod script;
 
 use std::path::PathBuf;
@@ -18,6 +17,7 @@ pub use git::{inspect, install};
 pub use lfs::{let_lfs_in, lfs_fault};
 pub use script::GitHook;
 
+use crate::platform;
 use crate::repo::Repo;
 
 /// This program. Hooks name it by its absolute path, as `PATH` may hold Gerrit's `git-review`.
@@ -35,7 +35,7 @@ impl Binary {
         let link = link.filter(|found| same_file::is_same_file(found, &real).unwrap_or(false));
         let path = link.unwrap_or(real);
         let text = path.to_str().context("the path of git-review is not UTF-8")?;
-        Ok(Self { quoted: shlex::try_quote(text)?.into_owned(), path })
+        Ok(Self { quoted: shlex::try_quote(&platform::with_slashes(text))?.into_owned(), path })
     }
 }
 

@@ -15,8 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use super::checkout_losses::{CheckedOut, Handover, missing_files};
 use super::command::plain_git;
-use super::{FileChange, FileMode, Repo, output_of, remove_folder};
+use super::{FileChange, FileMode, Repo, output_of};
 use crate::model::{Snapshot, TreeId};
+use crate::platform;
 
 /// A reviewer sees the bytes of the blobs, and the reviewed code starts no filter.
 const NO_CONVERSION: &str = "* -text -ident -filter -working-tree-encoding\n";
@@ -67,7 +68,7 @@ impl Repo {
     /// Undoes whatever was done in a checkout of `snapshot`, and notes that for `check_out`.
     pub fn sweep_checkout(&self, snapshot: &Snapshot, checkout: &Path) -> Result<()> {
         self.restore_in_place(snapshot, checkout)?;
-        let swept = Swept { tree: snapshot.tree, boot_time: sysinfo::System::boot_time()? };
+        let swept = Swept { tree: snapshot.tree, boot_time: platform::boot_time()? };
         Ok(fs::write(checkout.join(SWEPT_NOTE), serde_json::to_vec(&swept)?)?)
     }
 
@@ -78,7 +79,7 @@ impl Repo {
                 return Ok(index);
             }
             // The last reviewer left it beyond repair.
-            remove_folder(into)?;
+            platform::remove_folder(into)?;
         }
         fs::create_dir_all(into.join(".git"))?;
         self.restore_in_place(snapshot, into)
@@ -98,7 +99,8 @@ impl Repo {
             git.env_remove("GIT_CONFIG_PARAMETERS").env_remove("GIT_CONFIG_COUNT");
             output_of(git.args(["-c", "index.skipHash=true"]).args(args))
         };
-        let (links, tree) = (format!("core.symlinks={}", cfg!(unix)), snapshot.tree.to_string());
+        let (links, tree) =
+            (format!("core.symlinks={}", platform::HAS_FILE_MODES), snapshot.tree.to_string());
         git(&["-c", &links, "read-tree", "--reset", "-u", &tree])?;
         git(&["clean", "-ffdxq"])?;
         let index = own_index(checkout, snapshot.tree)?;
@@ -133,7 +135,10 @@ impl Repo {
         }
         let config = format!(
             "[core]\nrepositoryFormatVersion = 1\nhooksPath = /dev/null\nfsmonitor = false\n\
-             symlinks = false\n[gc]\nauto = 0\n[extensions]\nobjectFormat = {}\n",
+             symlinks = false\nlongPaths = true\nfileMode = {}\nignoreCase = {}\n\
+             [gc]\nauto = 0\n[extensions]\nobjectFormat = {}\n",
+            platform::HAS_FILE_MODES,
+            platform::IGNORES_CASE,
             snapshot.tree.0.kind(),
         );
         fs::write(dir.join("config"), config)?;
@@ -162,7 +167,7 @@ fn is_large(checkout: &Path) -> bool {
 
 fn swept_tree(checkout: &Path) -> Option<TreeId> {
     let swept: Swept = serde_json::from_slice(&fs::read(checkout.join(SWEPT_NOTE)).ok()?).ok()?;
-    (swept.boot_time == sysinfo::System::boot_time().ok()?).then_some(swept.tree)
+    (swept.boot_time == platform::boot_time().ok()?).then_some(swept.tree)
 }
 
 /// No setting, lock, ref or flag outlives the reviewer that made it.
@@ -174,7 +179,7 @@ fn clear_git_dir(checkout: &Path) -> Result<()> {
         if entry.file_type()?.is_dir() {
             fs::remove_dir_all(entry.path())?;
         } else if entry.path() != checkout.join(OWN_INDEX) {
-            fs::remove_file(entry.path())?;
+            platform::remove_file_or_link(&entry.path())?;
         }
     }
     Ok(())

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::checkout_losses::note_removal;
 use super::{FileChange, FileEntry, FileMode, Repo};
 use crate::model::RepoPath;
+use crate::platform;
 
 impl Repo {
     /// Puts the later side of each change in a checkout.
@@ -44,17 +45,11 @@ impl Repo {
         }
         let bytes = self.blob(blob)?;
         place.parent().map(fs::create_dir_all).transpose()?;
-        let mut options = File::options();
-        #[cfg(unix)]
-        match mode {
-            FileMode::Link => {
-                return Ok(std::os::unix::fs::symlink(gix::path::from_byte_slice(&bytes)?, place)?);
-            }
-            FileMode::Executable => {
-                _ = std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o777)
-            }
-            _ => {}
-        }
+        let mut options = match mode {
+            FileMode::Link => return Ok(platform::write_committed_link(&bytes, &place)?),
+            FileMode::Executable => platform::file_options(0o777),
+            _ => File::options(),
+        };
         Ok(options.write(true).create_new(true).open(place)?.write_all(&bytes)?)
     }
 }
@@ -67,7 +62,8 @@ pub fn clear_way(checkout: &Path, path: &RepoPath) -> Result<PathBuf> {
 
 /// Removes what is at `path`, and any link or file on the way there.
 fn remove_obstacles(checkout: &Path, path: &RepoPath) -> Result<PathBuf> {
-    let rules = component::Options { protect_windows: cfg!(windows), ..Default::default() };
+    let rules =
+        component::Options { protect_windows: platform::HAS_RESERVED_NAMES, ..Default::default() };
     let bytes = path.to_bytes();
     let mut place = checkout.to_owned();
     let mut names = bytes.split(|&byte| byte == b'/').peekable();
@@ -75,7 +71,7 @@ fn remove_obstacles(checkout: &Path, path: &RepoPath) -> Result<PathBuf> {
         component(name.into(), None, rules).with_context(|| format!("cannot check out {path}"))?;
         place.push(gix::path::from_byte_slice(name)?);
         match place.symlink_metadata().map(|it| it.is_dir()) {
-            Ok(false) => fs::remove_file(&place)?,
+            Ok(false) => platform::remove_file_or_link(&place)?,
             Ok(true) if names.peek().is_none() => fs::remove_dir_all(&place)?,
             _ => {}
         }

@@ -13,7 +13,6 @@ mod history;
 mod partial;
 mod patch;
 mod refs;
-mod removal;
 mod search;
 pub mod storage;
 mod trees;
@@ -33,7 +32,6 @@ pub use checkout_files::clear_way;
 pub use checkout_losses::CheckedOut;
 pub use command::{GitVersion, clear_git_variables, flag_from_git, output_of};
 pub use history::Commit;
-pub use removal::remove_folder;
 pub use trees::{FileChange, FileEntry, FileMode};
 
 use crate::model::{CommitId, Key, RepoPath, TreeId};

@@ -1,6 +1,6 @@
 //! A command of the user's own: a request on stdin, a report on stdout.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -105,23 +105,27 @@ fn start(job: &ReviewJob, words: &[String], questions: &[Question]) -> Result<(O
         decided: request.decided,
         questions,
     })?;
-    let mut command = prepare(words, &request.checkout.join(reviewer.folder()), &reviewer.env)?;
-    environment::prefer(
-        &mut command,
-        &project::program_folders(repo, &reviewer.folder().into(), &[]),
-    );
+    let programs = project::program_folders(repo, &reviewer.folder().into(), &[]);
+    let folder = request.checkout.join(reviewer.folder());
+    let command = prepare(words, &folder, &programs, &reviewer.env)?;
     let turn = is_exhaustive.then(|| job.wait_for_turn(words)).transpose()?;
     let output = job.supervisor.run(command, &input)?;
     drop(turn);
     Ok((output, gaps.into_iter().chain(restored.gaps).collect()))
 }
 
-pub(super) fn prepare(words: &[String], checkout: &Path, env: &[String]) -> Result<Command> {
+pub(super) fn prepare(
+    words: &[String],
+    checkout: &Path,
+    programs: &[PathBuf],
+    env: &[String],
+) -> Result<Command> {
     let (program, arguments) = words.split_first().context("the command is empty")?;
     let program = if program.contains('/') { checkout.join(program) } else { program.into() };
     anyhow::ensure!(checkout.is_dir(), "the reviewed commit lacks the folder that it runs in");
-    let checkout = &checkout.components().collect::<std::path::PathBuf>();
-    let mut command = environment::command(program, checkout, env.iter().map(String::as_str));
+    let checkout = &checkout.components().collect::<PathBuf>();
+    let mut command =
+        environment::command(program, checkout, programs, env.iter().map(String::as_str));
     command.args(arguments);
     Ok(command)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::model::{RepoPath, Report, names_a_choice, names_a_secret};
+use crate::platform;
 use crate::redact::MASK;
 
 /// Set for every reviewer, to the id of its run. It marks the processes that belong to the run.
@@ -29,6 +30,12 @@ const BASIC: &[&str] = &[
     "NODE_EXTRA_CA_CERTS",
     "REQUESTS_CA_BUNDLE",
     "SYSTEMROOT",
+    "SYSTEMDRIVE",
+    "WINDIR",
+    "PROGRAMDATA",
+    "PROGRAMFILES",
+    "PROGRAMFILES(X86)",
+    "USERNAME",
     "COMSPEC",
     "PATHEXT",
     "USERPROFILE",
@@ -48,30 +55,33 @@ pub(super) fn is_named(variable: &str, pattern: &str) -> bool {
 }
 
 /// A command in `folder` with the basic variables and those that `wanted` names, and no others.
+/// The project's own folders of `programs` come first, as if its environment were activated.
 pub(super) fn command<'a>(
     program: impl AsRef<OsStr>,
     folder: &Path,
+    programs: &[PathBuf],
     wanted: impl IntoIterator<Item = &'a str>,
 ) -> Command {
     let wanted: Vec<_> = BASIC.iter().copied().chain(wanted).collect();
     let is_wanted = |name: &str| wanted.iter().any(|pattern| is_named(name, pattern));
-    let mut command = Command::new(program);
+    let path = search_path(programs);
+    let mut command = platform::command(program.as_ref(), &path);
     command.current_dir(folder).env_clear();
     command.envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_wanted)));
-    command.env("PATH", search_path(&[])).env("PWD", folder).env("NO_COLOR", "1");
-    command
-}
-
-/// Puts the project's own folders of programs first, as activating its environment would.
-pub(super) fn prefer(command: &mut Command, folders: &[PathBuf]) {
-    command.env("PATH", search_path(folders));
-    let mut environments = folders.iter().filter_map(|it| it.parent());
+    command.env("PATH", path).env("PWD", folder).env("NO_COLOR", "1");
+    let mut environments = programs.iter().filter_map(|it| it.parent());
     command
         .envs(environments.find(|it| it.join("pyvenv.cfg").exists()).map(|it| ("VIRTUAL_ENV", it)));
+    command
 }
 
 pub(super) fn find(program: &str) -> Option<PathBuf> {
     find_in(&[], program)
+}
+
+/// Whether this folder has the program, under any of the endings that the system adds to its name.
+pub(super) fn is_in(folder: &Path, program: &str) -> bool {
+    which::which(folder.join(program)).is_ok()
 }
 
 /// Looks in these folders, and then in those of `PATH`.

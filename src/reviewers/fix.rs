@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::agents::{self, Access, Session};
-use super::environment::{self, Secrets};
+use super::environment::Secrets;
 use super::linters::files_of;
 use super::models::prompt;
 use super::process::Supervisor;
@@ -98,8 +98,8 @@ fn by_command(
     supervisor: &Supervisor,
 ) -> Result<()> {
     let input = json!({"head": request.head.commit, "open": request.threads});
-    let mut command = command::prepare(words, request.checkout, request.env())?;
-    environment::prefer(&mut command, &project::program_folders(repo, &"".into(), &[]));
+    let programs = project::program_folders(repo, &"".into(), &[]);
+    let command = command::prepare(words, request.checkout, &programs, request.env())?;
     let output = supervisor.run(command, input.to_string().as_bytes())?;
     supervisor.spend(formats::stated_usage(&String::from_utf8_lossy(&output.stdout)));
     if output.code()? == 0 { Ok(()) } else { Err(output.failure()) }

@@ -33,7 +33,7 @@ pub use http::http_settings;
 pub use installed::{Detected, detect, diagnose};
 pub use linters::ignored_settings;
 pub use setup::setup;
-pub use tree::{adopt_orphans, end_processes};
+pub use tree::end_processes;
 pub use trusted::code;
 
 use crate::formats::{ReviewedFiles, Root};

@@ -9,13 +9,14 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use process_wrap::std::{ChildWrapper, CommandWrap};
+use process_wrap::std::ChildWrapper;
 
 use super::Watch;
 use super::environment::RUN_VARIABLE;
 use super::tree::ProcessTree;
 use crate::model::Spend;
 use crate::model::{Budget, CancelReason, RunId, Usage};
+use crate::platform;
 
 pub(super) const POLL: Duration = Duration::from_millis(50);
 const CPU_POLL: Duration = Duration::from_secs(1);
@@ -71,9 +72,7 @@ enum Received {
 impl<'a> Supervisor<'a> {
     pub fn new(run: RunId, log: &Path, allowance: Budget, watch: &'a dyn Watch) -> Result<Self> {
         log.parent().map(fs::create_dir_all).transpose()?;
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut options = platform::file_options(0o600);
         let log =
             options.create(true).append(true).open(log).context("cannot write the run's log")?;
         Ok(Self { run, watch, allowance, log, usage: Cell::default(), stopped: Cell::default() })
@@ -184,12 +183,7 @@ fn stop(reason: CancelReason) -> anyhow::Error {
 
 fn spawn(command: Command) -> Result<Box<dyn ChildWrapper>> {
     let program = Path::new(command.get_program()).file_name().unwrap_or_default().to_owned();
-    let mut command = CommandWrap::from(command);
-    #[cfg(unix)]
-    command.wrap(process_wrap::std::ProcessSession);
-    #[cfg(windows)]
-    command.wrap(process_wrap::std::JobObject);
-    command.spawn().with_context(|| format!("cannot start {}", program.display()))
+    platform::spawn_as_group(command).with_context(|| format!("cannot start {}", program.display()))
 }
 
 /// The thread is never joined, since a daemon that the program started may hold the pipe for ever.

@@ -3,19 +3,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-#[cfg(unix)]
-use std::os::unix::fs::symlink;
-#[cfg(windows)]
-use std::os::windows::fs::symlink_dir as symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use crate::model::{CommitId, RepoPath, ShortHash, is_like};
+use crate::platform::{PROGRAM_FOLDERS, link};
 use crate::repo::{FileEntry, FileMode, Repo, clear_way};
 
-const PROGRAM_FOLDERS: &[&str] = &[".venv/bin", "venv/bin", "node_modules/.bin"];
 /// The folders that a package manager fills, beside the files that it reads.
 const PACKAGE_FOLDERS: &[(&str, &[&str])] = &[
     ("node_modules", &["package.json"]),
@@ -94,7 +90,7 @@ impl InstalledLinks {
                 source.ancestors().nth(path.folders_and_self().count()).unwrap_or(&source);
             let linked = match is_mirrored {
                 true => links.mirror(&source, &place, work_tree),
-                false => symlink(&source, &place).map_err(Into::into),
+                false => link(&source, &place).map_err(Into::into),
             };
             links.packages.extend(is_free.then(|| path.clone()));
             linked.with_context(|| format!("cannot link {path} into the checkout"))?;
@@ -123,7 +119,7 @@ impl InstalledLinks {
                 [b'@', ..] if from.is_dir() => self.mirror(&from, &to, work_tree)?,
                 b".cache" | b".tmp" => {}
                 _ if to.exists() => {}
-                _ => symlink(self.in_checkout(&from, work_tree).unwrap_or(from), to)?,
+                _ => link(&self.in_checkout(&from, work_tree).unwrap_or(from), &to)?,
             }
         }
         Ok(())
@@ -151,7 +147,7 @@ impl InstalledLinks {
             .join(ShortHash::of([path.as_str()]).to_string());
         submodule.check_out(&submodule.snapshot(commit)?, &own)?;
         self.submodules.push(path.clone());
-        Ok(symlink(own, clear_way(&self.top, path)?)?)
+        Ok(link(&own, &clear_way(&self.top, path)?)?)
     }
 }
 

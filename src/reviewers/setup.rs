@@ -13,6 +13,7 @@ use crate::model::{
     Budget, CancelReason, Program, RepoPath, Reviewer, ReviewerKind, RunId, ShortHash, Usage,
     script_position,
 };
+use crate::platform;
 use crate::repo::Repo;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -118,7 +119,7 @@ pub(super) fn version(
 }
 
 fn ask(words: &[String], variables: &[String], folder: &Path) -> Result<String> {
-    let mut command = command::prepare(words, folder, variables)?;
+    let mut command = command::prepare(words, folder, &[], variables)?;
     command.env("RUSTUP_AUTO_INSTALL", "0");
     let deadline = Deadline(Instant::now() + PATIENCE);
     let id = RunId::of([folder.as_os_str().as_encoded_bytes()]);
@@ -174,14 +175,8 @@ fn package_release(program: &Path) -> Option<Vec<u8>> {
 /// Changes when the file is written or replaced, even by an installer that sets old times.
 pub(super) fn stamp(file: &Path) -> String {
     let Ok(found) = fs::metadata(file) else { return format!("no {}", file.display()) };
-    #[cfg(unix)]
-    let changed = {
-        use std::os::unix::fs::MetadataExt;
-        (found.ino(), found.ctime(), found.ctime_nsec())
-    };
-    #[cfg(not(unix))]
-    let changed = ();
-    format!("{} {} {:?} {changed:?}", file.display(), found.len(), found.modified().ok())
+    let changed = platform::file_identity(&found);
+    format!("{} {} {:?} {changed}", file.display(), found.len(), found.modified().ok())
 }
 
 #[cfg(unix)]

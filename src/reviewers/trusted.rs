@@ -3,15 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 use super::linters::files_of;
 use super::project::Files;
 use super::{ReviewJob, loads};
 use crate::model::{Gap, Key, Program, RepoPath, Reviewer, TreeId};
+use crate::platform;
 use crate::repo::{FileChange, FileMode, Repo};
 
 const UNDECIDED: &str = "the reviewer may load it, and got the default branch's copy; \
     list it in `trusted-files`, with a leading ! if it is code to review";
+const SAME_NAME: &str =
+    "another path differs from it only in case, and this system holds one of the two";
 
 /// A checkout, once it has those copies.
 pub(super) struct Restored {
@@ -32,9 +36,18 @@ pub(super) fn restore(
     let (repo, reviewer, scope) = (job.repo, job.reviewer, job.request.scope);
     require_script(repo, reviewer, scope.head.tree)?;
     let mut files = files_of(repo, scope.head.tree)?;
+    // Where the file system ignores case, `Tools/lint.sh` takes the place of `tools/lint.sh`.
+    let loaded: BTreeSet<_> = loaded.iter().map(in_lower_case).collect();
     let is_loaded = |path: &RepoPath| {
-        path.folders_and_self().any(|it| loaded.contains(&it.into()))
+        in_lower_case(path).folders_and_self().any(|it| loaded.contains(&it.into()))
             && reviewer.trusts(path) != Some(false)
+    };
+    let is_settings = |file: &FileChange| {
+        let path = in_lower_case(&file.path);
+        let may_stand_in = platform::IGNORES_CASE && path != file.path;
+        anyhow::Ok(
+            is_settings(file)? || may_stand_in && is_settings(&FileChange { path, ..*file })?,
+        )
     };
     let (mut differing, mut inferred) = (Vec::new(), Vec::new());
     for file in
@@ -61,8 +74,23 @@ pub(super) fn restore(
             && may_be_code(path)
             && reviewer.trusts(path).is_none()
     });
-    let gaps = undecided.map(|path| Gap { path: Some(path), why: UNDECIDED.into() }).collect();
+    let mut gaps: Vec<_> =
+        undecided.map(|path| Gap { path: Some(path), why: UNDECIDED.into() }).collect();
+    if platform::IGNORES_CASE {
+        let hidden = differing_only_in_case(files.keys()).into_iter();
+        let hidden = hidden.filter(|it| is_in_scope(it) && reviewer.wants(it) && may_be_code(it));
+        gaps.extend(hidden.map(|path| Gap { path: Some(path.clone()), why: SAME_NAME.into() }));
+    }
     Ok(Restored { files, gaps })
+}
+
+fn in_lower_case(path: &RepoPath) -> RepoPath {
+    path.as_str().to_lowercase().as_str().into()
+}
+
+fn differing_only_in_case<'a>(paths: impl Iterator<Item = &'a RepoPath>) -> Vec<&'a RepoPath> {
+    let alike = paths.into_group_map_by(|path| in_lower_case(path)).into_values();
+    alike.filter(|paths| paths.len() > 1).flatten().sorted().collect()
 }
 
 pub(super) fn loaded_by_command(repo: &Repo, reviewer: &Reviewer) -> Result<BTreeSet<RepoPath>> {
@@ -123,4 +151,16 @@ fn require_script(repo: &Repo, reviewer: &Reviewer, head: TreeId) -> Result<()> 
 
 pub(super) fn read(repo: &Repo, tree: TreeId, path: &RepoPath) -> Result<Option<Vec<u8>>> {
     repo.blob_at(tree, path)?.map(|blob| repo.blob(blob)).transpose()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_collide_by_the_case_of_a_name_or_a_folder() {
+        let paths = ["a/x.py", "A/x.py", "A/y.py", "É.py", "é.py", "b.py"].map(RepoPath::from);
+        let found = differing_only_in_case(paths.iter());
+        assert!(found.iter().map(|it| it.as_str()).eq(["A/x.py", "a/x.py", "É.py", "é.py"]));
+    }
 }

@@ -13,7 +13,8 @@ use tempfile::TempDir;
 
 use super::files::{self, Durability};
 use crate::model::ShortHash;
-use crate::repo::{Repo, remove_folder};
+use crate::platform::{create_private_folder, remove_folder};
+use crate::repo::Repo;
 
 const OWNER_FILE: &str = "repository.json";
 
@@ -56,11 +57,8 @@ impl Checkout {
 
     fn in_cache(repo: &Repo) -> Result<Self> {
         let root = root(repo)?;
-        let mut folders = fs::DirBuilder::new();
         // Other users may not be able to read the repository.
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        folders.recursive(true).create(&root)?;
+        create_private_folder(&root)?;
         let (slot, reserved) = free_slot(&root)?;
         if slot == 0 && !root.join(OWNER_FILE).exists() {
             let owner = repo.common_dir().as_os_str();

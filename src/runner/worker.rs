@@ -18,9 +18,9 @@ use super::route::claim;
 use crate::config::Settings;
 use crate::history::{Reachability, change};
 use crate::model::{CancelReason, Ending, RunId};
+use crate::platform;
 use crate::redact::redact;
 use crate::repo::Repo;
-use crate::reviewers;
 use crate::rules::schedule::Wait;
 use crate::text::printable;
 use crate::workspace::Workspace;
@@ -44,7 +44,7 @@ pub fn work(ws: &Workspace) -> Result<()> {
     if leases.is_empty() {
         return Ok(());
     }
-    log::or_note(&ws.repo, "adopt what reviewers leave running", reviewers::adopt_orphans());
+    log::or_note(&ws.repo, "adopt what reviewers leave running", platform::adopt_orphans());
     std::thread::scope(|scope| {
         for (job, lease) in leases {
             let (queue, id) = (&queue, job.run.id);

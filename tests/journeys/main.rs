@@ -3,12 +3,20 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
-mod agents;
-mod daily;
 mod interchange;
 mod matching;
-mod reviewers;
-mod runs;
-mod setup;
-mod sharing;
 mod threads;
+
+// These also need named pipes, signals or symbolic links.
+#[cfg(unix)]
+mod agents;
+#[cfg(unix)]
+mod daily;
+#[cfg(unix)]
+mod reviewers;
+#[cfg(unix)]
+mod runs;
+#[cfg(unix)]
+mod setup;
+#[cfg(unix)]
+mod sharing;

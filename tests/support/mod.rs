@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -92,6 +91,12 @@ impl TestRepo {
         command.current_dir(&self.dir).env_clear();
         command.env("PATH", std::env::join_paths(path).unwrap());
         command.env("HOME", self.outside("home")).env("GIT_CONFIG_NOSYSTEM", "1");
+        if cfg!(windows) {
+            let needed = ["SYSTEMROOT", "PATHEXT", "TEMP", "TMP"];
+            command.envs(needed.into_iter().filter_map(|it| Some((it, std::env::var_os(it)?))));
+            let homes = ["USERPROFILE", "APPDATA", "LOCALAPPDATA"];
+            command.envs(homes.map(|it| (it, self.outside("home"))));
+        }
         command.env("GIT_EDITOR", "true");
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "Test");
@@ -104,7 +109,7 @@ impl TestRepo {
     pub fn install(&self, program: &Path) {
         let folder = self.outside("installed");
         std::fs::create_dir_all(&folder).unwrap();
-        std::os::unix::fs::symlink(program, folder.join(program.file_name().unwrap())).unwrap();
+        git_review::platform::link(program, &folder.join(program.file_name().unwrap())).unwrap();
     }
 
     /// Runs git, which must succeed, and returns its trimmed output.
@@ -135,7 +140,12 @@ impl TestRepo {
 
     pub fn write_program(&self, path: &str, text: &str) {
         self.write(path, text);
-        std::fs::set_permissions(self.dir.join(path), PermissionsExt::from_mode(0o755)).unwrap();
+        #[cfg(unix)]
+        std::fs::set_permissions(
+            self.dir.join(path),
+            std::os::unix::fs::PermissionsExt::from_mode(0o755),
+        )
+        .unwrap();
     }
 
     /// Makes a named pipe, on which a test can wait without sleeping.

@@ -13,6 +13,7 @@ use edits::Edit;
 
 use super::{Binary, Trouble, exclude, files, folder::is_tracked};
 use crate::model::Key;
+use crate::platform;
 use crate::repo::Repo;
 use crate::text::hinted;
 
@@ -50,7 +51,7 @@ impl AgentEdits {
         let path = resolve(repo, name)?;
         let old = files::read_if_present(&path)?;
         // A tracked file reaches other machines, where our path means nothing.
-        let absolute = binary.path.to_string_lossy();
+        let absolute = platform::with_slashes(&binary.path.to_string_lossy());
         let program = if is_tracked(&path)? { &["git", "review"][..] } else { &[&*absolute] };
         let new = edit.apply(old.as_deref().unwrap_or_default(), program)?;
         if old.as_ref() == Some(&new) {

@@ -60,14 +60,15 @@ impl Program {
 }
 
 pub fn is_interpreter(name: &str) -> bool {
-    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let name =
+        name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     ["sh", "bash", "dash", "zsh", "python", "node", "ruby", "perl"].contains(&name)
 }
 
 /// Which word of a command is a path to the code that it runs: `./lint` or `sh lint.sh`.
 pub fn script_position(words: &[String]) -> Option<usize> {
     let program = words.first()?;
-    let name = program.rsplit('/').next()?;
+    let name = program.rsplit('/').next()?.trim_end_matches(".exe");
     if !is_interpreter(name) {
         return program.contains('/').then_some(0);
     }
@@ -90,6 +91,7 @@ mod tests {
             ("ruff check a.py", None),
             ("bash -e lint.sh a.py", Some(2)),
             ("/usr/bin/python3.12 tools/lint.py", Some(1)),
+            ("C:/Git/bin/bash.exe -e lint.sh", Some(2)),
             ("sh -ec lint", None),
             ("python -m mypy a.py", None),
             ("node -e code", None),

@@ -1,11 +1,9 @@
 //! Writing objects so that they are on the disk before any ref names them.
 
-use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
@@ -17,6 +15,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{Objects, TreeEntry};
+use crate::platform;
 use crate::repo::{Repo, output_of};
 
 /// Above this many objects, one pack costs less than a flush to the disk for each.
@@ -123,10 +122,10 @@ impl Repo {
 /// Flushes that wait at the same time share one commit of the file system's journal. Like git, this
 /// leaves the folders to that journal.
 fn flush(paths: &[PathBuf]) -> std::io::Result<()> {
-    let flush_one = |path: &PathBuf| match File::open(path) {
+    let flush_one = |path: &PathBuf| match platform::flush_file(path) {
         // `git gc` removes a loose object that it has packed, and has flushed that pack.
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        file => file?.sync_all(),
+        flushed => flushed,
     };
     let flush = |paths: &[PathBuf]| paths.iter().try_for_each(flush_one);
     std::thread::scope(|scope| {
@@ -140,7 +139,7 @@ fn flush(paths: &[PathBuf]) -> std::io::Result<()> {
 
 /// Whether the object is there and whole. Its new time keeps `git gc` from pruning it.
 fn is_kept(path: &Path, object: &Object, objects: &mut Objects) -> bool {
-    File::open(path).and_then(|file| file.set_modified(SystemTime::now())).is_ok()
+    platform::touch(path).is_ok()
         && objects.read(object.id, object.kind).is_ok_and(|bytes| bytes == *object.bytes)
 }
 

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 
+use crate::platform;
 use crate::repo::Repo;
 
 impl Repo {
@@ -15,14 +16,7 @@ impl Repo {
             let folder = path.parent().unwrap_or(&path);
             fs::create_dir_all(folder)?;
             let file = open(true)?;
-            let shared = self.common_dir().join("objects").metadata()?.permissions();
-            // This fails for what another user owns, and that user has already done it.
-            let _ = fs::set_permissions(folder, shared.clone());
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::PermissionsExt;
-                let _ = file.set_permissions(PermissionsExt::from_mode(shared.mode() & 0o666));
-            }
+            platform::share_like(&self.common_dir().join("objects").metadata()?, folder, &file);
             Ok(file)
         })
     }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use gix::ObjectId;
 
+use crate::platform;
 use crate::repo::Repo;
 
 /// After this long, a `gc.pid` is taken to be left from a `git gc` that was killed.
@@ -47,7 +48,7 @@ impl RefChange {
 }
 
 impl Repo {
-    /// Makes all of the changes or none. Git inherits the locked file `lock`, so the lock lasts
+    /// Makes all of the changes or none. On Unix git inherits the locked `lock`, so the lock lasts
     /// until git has finished, even if we are killed first.
     pub fn change_refs(&self, changes: &[RefChange], mut lock: &File) -> Result<()> {
         let commands: String = changes.iter().map(RefChange::command).collect();
@@ -57,9 +58,8 @@ impl Repo {
         git.args(["-c", "core.logAllRefUpdates=false", "-c", "core.filesRefLockTimeout=1000"]);
         git.args(["-c", "reftable.lockTimeout=1000", "update-ref", "--no-deref", "--stdin"]);
         // A signal to our process group must not stop git while it holds `packed-refs.lock`.
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut git, 0);
-        git.stdin(Stdio::piped()).stdout(lock.try_clone()?).stderr(Stdio::piped());
+        platform::shield_from_interrupts(&mut git);
+        git.stdin(Stdio::piped()).stdout(platform::output_holding(lock)?).stderr(Stdio::piped());
         let mut child = git.spawn()?;
         // Without the last line git abandons the transaction, so half of it is never applied.
         let script = format!("start\n{commands}commit\n");

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
 use super::is_background;
+use crate::platform;
 use crate::repo::Repo;
 use crate::text::hinted;
 
@@ -54,13 +55,13 @@ pub fn watch(mut git: Command, timeout: Duration, progress: &dyn Fn(&str)) -> Re
             ("GCM_INTERACTIVE", "never"),
         ]);
     }
-    let mut git = CommandWrap::from(git);
-    if !is_attended {
-        git.command_mut().env("GIT_TERMINAL_PROMPT", "0");
-        #[cfg(unix)]
-        git.wrap(process_wrap::std::ProcessSession);
-    }
-    let mut child = git.spawn().context("cannot start git")?;
+    let child = if is_attended {
+        CommandWrap::from(git).spawn()
+    } else {
+        git.env("GIT_TERMINAL_PROMPT", "0");
+        platform::spawn_without_terminal(git)
+    };
+    let mut child = child.context("cannot start git")?;
     let complaints = follow(&mut *child, (!is_attended).then_some(timeout), progress)?;
     let succeeded = child.wait()?.success();
     let mut bytes = Vec::new();
@@ -97,7 +98,8 @@ fn follow(
             Err(RecvTimeoutError::Timeout) if child.try_wait()?.is_some() => break,
             Err(RecvTimeoutError::Timeout) => {
                 if let Some(timeout) = timeout.filter(|timeout| last_heard.elapsed() > *timeout) {
-                    stop(child)?;
+                    // Asked to stop, git removes its lock files first.
+                    platform::ask_to_stop(child)?;
                     let message = format!("it was silent for {} seconds", timeout.as_secs());
                     return Err(hinted(
                         message,
@@ -110,17 +112,6 @@ fn follow(
     chunks.try_iter().for_each(|chunk| lines.take(&chunk, progress));
     lines.take(b"\n", progress);
     Ok(lines.complaints)
-}
-
-/// Asked to stop, git removes its lock files first.
-#[cfg(unix)]
-fn stop(child: &mut dyn ChildWrapper) -> std::io::Result<()> {
-    child.signal(signal_hook::consts::SIGTERM)
-}
-
-#[cfg(not(unix))]
-fn stop(child: &mut dyn ChildWrapper) -> std::io::Result<()> {
-    child.start_kill()
 }
 
 #[derive(Default)]

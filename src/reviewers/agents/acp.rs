@@ -97,7 +97,7 @@ fn command(job: &ReviewJob, words: &[String]) -> Result<Command> {
     let known: Option<Agent> = name.rsplit('/').next().and_then(|name| name.parse().ok());
     let own = known.map(|agent| variables::of(agent, None, args)).unwrap_or_default();
     let wanted = own.iter().chain(&job.reviewer.env).map(String::as_str);
-    let mut command = environment::command(program, job.request.checkout, wanted);
+    let mut command = environment::command(program, job.request.checkout, &[], wanted);
     command.args(args);
     if known == Some(Agent::Opencode) {
         opencode::restrict_for_acp(&mut command, job)?;

@@ -210,7 +210,7 @@ impl<'a> Session<'a> {
         let program = environment::find(name).with_context(|| format!("{name} is not on PATH"))?;
         let own = variables::of(self.agent, self.model, self.args);
         let variables = own.iter().chain(self.env).map(String::as_str);
-        Ok(environment::command(program, self.checkout, variables))
+        Ok(environment::command(program, self.checkout, &[], variables))
     }
 }
 

@@ -17,9 +17,7 @@ use crate::formats::Root;
 use crate::model::{
     Linter, RepoPath, Report, ReportFormat, ReviewerKind, WordChoice, folder_of_match,
 };
-
-/// Keeps a command line within every system's limit.
-const BYTES_PER_CALL: usize = if cfg!(windows) { 24_000 } else { 96_000 };
+use crate::platform::{ARGUMENT_BYTES, with_slashes};
 
 pub(super) struct LinterCall<'a> {
     pub job: &'a ReviewJob<'a>,
@@ -47,14 +45,7 @@ impl LinterCall<'_> {
         let listed = String::from_utf8_lossy(&output.stdout);
         let inside = |line: &str| {
             let path = self.dir().join(line);
-            RepoPath::joined(
-                "",
-                &path
-                    .strip_prefix(self.top)
-                    .ok()?
-                    .to_str()?
-                    .replace(std::path::MAIN_SEPARATOR, "/"),
-            )
+            RepoPath::joined("", &with_slashes(path.strip_prefix(self.top).ok()?.to_str()?))
         };
         Ok(Some(listed.lines().filter_map(inside).collect()))
     }
@@ -102,7 +93,7 @@ impl LinterCall<'_> {
         let mut bytes = 0;
         let batches = files.chunk_by(|path| {
             bytes += path.as_str().len() + 3;
-            bytes / BYTES_PER_CALL
+            bytes / ARGUMENT_BYTES
         });
         let mut whole = Report::empty(ReviewerKind::Exhaustive);
         for (_, batch) in &batches {
@@ -149,8 +140,8 @@ impl LinterCall<'_> {
                 .fold(word.clone(), |word, (name, it)| word.replace(name, &it.to_string_lossy()))
         };
         let variables = linter.env.iter().chain(&reviewer.env).map(String::as_str);
-        let mut command = environment::command(&self.installed.program, &self.dir(), variables);
-        environment::prefer(&mut command, &self.installed.folders);
+        let InstalledLinter { program, folders } = &self.installed;
+        let mut command = environment::command(program, &self.dir(), folders, variables);
         command.envs(linter.set_env.iter().map(|(name, value)| (name, filled(value))));
         let has_args = linter.command.iter().any(|word| word == "{args}");
         let last = (!has_args).then_some("{args}".to_owned());

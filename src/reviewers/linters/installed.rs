@@ -33,7 +33,8 @@ impl InstalledLinter {
             [folder].into_iter().chain(configured.iter().filter(|it| it.is_within(folder)));
         let mut each = places.map(|it| project::program_folders(repo, it, &linter.installed_in));
         let own = each.next().unwrap_or_default();
-        let holds_it = |folders: &Vec<PathBuf>| folders.iter().any(|it| it.join(name).is_file());
+        let holds_it =
+            |folders: &Vec<PathBuf>| folders.iter().any(|it| environment::is_in(it, name));
         let folders = if holds_it(&own) { own } else { each.find(holds_it).unwrap_or(own) };
         let has_all = linter.needs.iter().all(|it| environment::find_in(&folders, it).is_some());
         Some(Self { program: environment::find_in(&folders, name).filter(|_| has_all)?, folders })

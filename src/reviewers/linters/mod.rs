@@ -22,6 +22,7 @@ use super::{ReviewJob, trusted};
 use crate::model::{
     Gap, Linter, Program, RepoPath, Report, Reviewer, ReviewerKind, ShortHash, Tool, TreeId,
 };
+use crate::platform::with_slashes;
 use crate::repo::{FileChange, FileMode, Repo};
 use call::LinterCall;
 use last_run::LastRun;
@@ -190,7 +191,7 @@ fn keep_own(report: &mut Report, call: &LinterCall, projects: &[RepoPath], links
 
 fn link_target(top: &Path, link: &RepoPath) -> Option<RepoPath> {
     let target = dunce::canonicalize(top.join(link.as_str())).ok()?;
-    Some(target.strip_prefix(top).ok()?.to_str()?.into())
+    Some(with_slashes(target.strip_prefix(top).ok()?.to_str()?).as_str().into())
 }
 
 fn add_silenced(

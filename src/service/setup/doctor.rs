@@ -1,5 +1,7 @@
 //! `doctor`: everything that can keep reviews from happening or travelling, each with its remedy.
 
+use std::path::Path;
+
 use anyhow::Result;
 use itertools::Itertools;
 
@@ -53,7 +55,7 @@ fn program(ws: &Workspace) -> Result<Vec<Diagnosis>> {
     let uses_gerrit = ws.repo.work_dir().is_some_and(|top| top.join(".gitreview").exists());
     Ok(vec![match which::which("git-review") {
         Err(_) => Diagnosis::note("program", "`git review` is not on PATH", remedy),
-        Ok(first) if first != ours => {
+        Ok(first) if first != ours && !is_npm_launcher(&first, &ours) => {
             let what = format!("`git review` starts {}", first.display());
             if std::fs::read(first)?.starts_with(b"#!") {
                 Diagnosis::problem(
@@ -72,6 +74,14 @@ fn program(ws: &Workspace) -> Result<Vec<Diagnosis>> {
         ),
         Ok(_) => Diagnosis::fine("program", format!("`git review` starts {}", ours.display())),
     }])
+}
+
+/// The npm package puts a script on `PATH`, which starts the binary in the package's folder.
+fn is_npm_launcher(script: &Path, ours: &Path) -> bool {
+    let package = env!("CARGO_PKG_NAME");
+    let is_in_package =
+        ours.ancestors().any(|it| it.ends_with(Path::new("node_modules").join(package)));
+    is_in_package && std::fs::read_to_string(script).is_ok_and(|text| text.contains(package))
 }
 
 fn git(ws: &Workspace) -> Result<Vec<Diagnosis>> {

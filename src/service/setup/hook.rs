@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::{GATE_KEY, GitHook, HOOKS_KEY, REMOTE_KEY};
-use crate::hooks::pusher;
 use crate::model::{CommitId, Gate, GateVerdict, ListedThread};
+use crate::platform;
 use crate::repo::flag_from_git;
 use crate::service::runs;
 use crate::service::threads::{self, CheckRequest, Selector};
@@ -84,14 +84,16 @@ fn sync_after_push(ws: &Workspace) -> Result<()> {
     if ws.repo.config(REMOTE_KEY).is_none() {
         return Ok(());
     }
-    let pid = pusher::find()?.map(|pid| pid.to_string());
+    // Pre-push runs before the remote has the commits. A hook manager may stand between git and us.
+    let pid = platform::nearest_ancestor("git")?.map(|pid| pid.to_string());
     runner::detach(ws.repo.home_dir(), ["hook", "after-push"].into_iter().chain(pid.as_deref()))
 }
 
 /// Runs detached, and syncs once the push has ended.
 pub fn after_push(ws: &Workspace, pusher: Option<u32>) -> Result<()> {
-    let synced =
-        pusher.map_or(Ok(()), pusher::wait_for).and_then(|()| runner::sync_in_background(ws));
+    let synced = pusher
+        .map_or(Ok(()), platform::wait_for_exit)
+        .and_then(|()| runner::sync_in_background(ws));
     synced.inspect_err(|error| runner::log::note(&ws.repo, "sync after a push", error))
 }
 

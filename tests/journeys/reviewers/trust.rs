@@ -56,6 +56,23 @@ fn trust_is_asked_for_again_when_the_command_or_its_script_changes() {
     }
 }
 
+/// On macOS and Windows the two names are one file.
+#[test]
+fn a_branch_cannot_replace_a_script_under_a_name_in_another_case() {
+    let repo = configured();
+    let script = format!("cat [Rr][Ee][Vv][Ii][Ee][Ww].[Ss][Hh] > ~/seen; echo '{FINDING}'");
+    repo.commit("Look around", &[("review.sh", &script)]);
+    repo.review(&["trust"]).success();
+    start_branch(&repo);
+    repo.write("../other", "echo planted > ~/seen");
+    let blob = repo.git(&["hash-object", "-w", "../other"]);
+    repo.git(&["update-index", "--add", "--cacheinfo", "100644", &blob, "REVIEW.SH"]);
+    repo.git(&["commit", "-qm", "Plant"]);
+    assert_ne!(run(&repo)["outcome"], "clean");
+    let seen = std::fs::read_to_string(repo.outside("home/seen")).unwrap_or_default();
+    assert!(!seen.contains("planted"), "{seen}");
+}
+
 #[test]
 fn s8_a_branch_cannot_configure_its_own_review() {
     let repo = configured();

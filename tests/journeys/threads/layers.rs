@@ -10,7 +10,7 @@ const ROWS: &[&[&str]] = &[
     &["workspace"],
     &["ledger", "reviewers", "hooks", "config"],
     &["repo", "formats"],
-    &["text"],
+    &["text", "platform"],
     &["reconcile", "rules", "redact"],
     &["model"],
 ];
@@ -46,12 +46,17 @@ fn each_module_imports_only_from_below() {
         if module != "repo" {
             forbidden.extend(["gix::Repository", "Command::new(\"git\")"].map(String::from));
         }
+        if module != "platform" {
+            let systems = ["cfg(unix", "cfg(windows", "cfg!(", "target_os", "std::os::", "sysinfo"];
+            forbidden.extend(systems.map(String::from));
+        }
         if PURE.contains(&module) {
             forbidden.extend(["std::fs", "std::process", "std::env", "::now()"].map(String::from));
         }
         for file in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module)) {
             let text = std::fs::read_to_string(&file).unwrap();
             let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            let code = code.trim_end_matches("#[cfg(unix)]\n");
             let found = forbidden.iter().filter(|it| code.contains(it.as_str()));
             breaches.extend(found.map(|it| format!("{} uses {it}", file.display())));
         }

@@ -8,6 +8,19 @@ fn titles(repo: &TestRepo, filters: &[&str]) -> Vec<String> {
     threads.as_array().unwrap().iter().map(|it| it["title"].as_str().unwrap().to_owned()).collect()
 }
 
+/// As `/tmp` is on macOS.
+#[test]
+fn a_full_path_may_lead_to_the_repository_through_a_link() {
+    let repo = TestRepo::seeded();
+    repo.sampled(
+        json!([{"title": "Vague", "path": "README.md", "line": 1}, {"title": "No tests"}]),
+    );
+    git_review::platform::link(&repo.dir, &repo.outside("link")).unwrap();
+    let listed = repo.json(&["findings", repo.outside("link/README.md").to_str().unwrap()]);
+    assert_eq!((&listed[0]["title"], &listed[1]), (&json!("Vague"), &Value::Null));
+    repo.review(&["findings", repo.outside("home").to_str().unwrap()]).exits(2).says("outside");
+}
+
 #[test]
 fn findings_filters_and_works_from_a_subfolder() {
     let repo = shop();

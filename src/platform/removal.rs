@@ -17,8 +17,7 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
 
 /// Follows no link.
 fn allow_writing(folder: &Path) -> Result<()> {
-    #[cfg(unix)]
-    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    super::system::allow_removal_in(folder)?;
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
