@@ -35,3 +35,6 @@ pub mod redact;
 pub mod rules;
 
 pub mod model;
+
+#[cfg(test)]
+mod reference;

@@ -4,6 +4,8 @@ mod agents;
 mod console;
 mod dates;
 mod interchange;
+#[cfg(test)]
+mod reference;
 mod reviewers;
 mod runs;
 mod setup;

@@ -11,52 +11,99 @@ use crate::text::hinted;
 
 const SIZE_LIMIT: usize = 1 << 20;
 
+// The comments on these fields are the rows of docs/reference/settings.md.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct SettingsFile {
+    /// The least severity that blocks: `info`, `low`, `medium`, `high` or `critical`.
     pub fail_on: Option<WrittenSeverity>,
+    /// The reviewer that [rechecks](../recheck.md) the threads of commands, imports and people.
+    /// Unset, no code is sent for that.
     pub judge: Option<ReviewerName>,
+    /// [Whose waivers](../pull-requests.md#who-may-waive) `ci` counts: `"anyone"` (the default),
+    /// `"not-author"`, or a list of logins.
+    #[cfg_attr(test, schemars(with = "String"))]
     pub waive: Option<WrittenWaiveRule>,
+    /// The logins whose comments on a pull request can block, or `["*"]`.
     pub blocking_comments: Option<Vec<String>>,
+    /// How many reviews run at once.
     pub jobs: Option<std::num::NonZeroUsize>,
+    /// Files to leave out, as in `.gitignore`. A finding in one is kept, as `suppressed`.
     pub exclude: Vec<String>,
+    /// Text for every sampled reviewer.
     pub guidelines: Option<String>,
+    /// Files with more such text, read from the default branch. At most 64 KiB in all.
     pub guideline_files: Vec<String>,
+    #[cfg_attr(test, schemars(skip))]
     pub reviewers: BTreeMap<ReviewerName, ReviewerTable>,
     /// What `trust` has approved. It counts only in the clone's own file.
+    #[cfg_attr(test, schemars(skip))]
     pub trusted: BTreeMap<ReviewerName, Key>,
 }
 
 /// A `[reviewers.NAME]` table.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct ReviewerTable {
+    /// The ready-made reviewer to start. By default, NAME.
     #[serde(rename = "use")]
     pub ready_made: Option<String>,
+    /// A [program of your own](../reviewers.md#a-command-of-your-own) and its arguments, as a
+    /// list. No shell reads it.
     pub command: Option<Vec<String>>,
+    /// The address of an OpenAI-compatible server. It needs a `model`.
     pub endpoint: Option<String>,
-    /// The keys of an entry in the table of linters.
+    /// A table that [describes a linter](linters.md#describing-a-linter), or replaces keys of a
+    /// ready-made one.
+    #[cfg_attr(test, schemars(with = "String"))]
     pub linter: Option<toml::Table>,
+    /// The folder that a linter or a command runs in.
     pub dir: Option<String>,
+    /// An agent that speaks the Agent Client Protocol, and its arguments.
     pub acp: Option<Vec<String>>,
+    /// The variable that holds the endpoint's key.
     pub key_env: Option<String>,
+    /// The model of an agent or an endpoint.
     pub model: Option<String>,
+    /// More arguments for a linter, an agent or a command.
     pub args: Option<Vec<String>>,
+    /// What prints an exhaustive command's version, when started in an empty folder. Unset, the
+    /// program's file stands for the version.
     pub version: Option<Vec<String>>,
+    /// More [variables](../security.md#the-environment) to hand over, by name.
     pub env: Option<Vec<String>>,
+    /// More files and folders that [come from the default branch](../security.md#what-a-reviewer-loads):
+    /// paths from the top, without wildcards. `!` marks code to review, and the last match decides.
     pub trusted_files: Option<Vec<String>>,
+    /// The codes, besides 0, with which a command says that it found something. By default 1, or
+    /// those of the linter that it starts.
     pub exit_codes: Option<Vec<i32>>,
+    /// Whether a command always gives the same findings for the same code.
     pub exhaustive: Option<bool>,
+    /// Whether it gets a quiet period and a budget by default, and pauses after a failure.
     pub paid: Option<bool>,
+    /// A day's limits: `runs`, `tokens` (in and out) and `usd` (where the cost is reported).
+    #[cfg_attr(test, schemars(with = "String"))]
     pub budget: BudgetTable,
+    /// How long a hook's request waits for another commit.
     pub quiet_seconds: Option<u32>,
+    /// How long it may show neither output nor CPU time before it is cancelled.
     pub inactive_seconds: Option<std::num::NonZeroU32>,
+    /// The most diff and context that a model gets in one call. At least 1000.
     pub part_bytes: Option<usize>,
+    /// How often a failed call to a model is tried again.
     pub retries: Option<u8>,
+    /// `false` switches off a reviewer that an earlier file defines.
     pub enabled: Option<bool>,
+    /// Whether `check` passes without its review. Its findings still count.
     pub optional: Option<bool>,
+    /// More files to leave out, for this reviewer.
     pub exclude: Vec<String>,
+    /// More guidelines, for this reviewer.
     pub guidelines: Option<String>,
+    /// Severities by rule, where `*` is any text. An exact rule wins, then the longest pattern.
     pub severity: BTreeMap<String, WrittenSeverity>,
 }
 
@@ -70,6 +117,7 @@ pub(super) struct BudgetTable {
 
 /// A severity in either case, as on the command line.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 pub(super) struct WrittenSeverity(pub Severity);
 

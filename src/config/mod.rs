@@ -2,6 +2,8 @@
 
 mod edit;
 mod file;
+#[cfg(test)]
+mod reference;
 mod resolve;
 mod shared;
 

@@ -106,7 +106,7 @@ fn folder(written: &str) -> Result<Option<RepoPath>> {
 fn own_linter(name: &str, keys: &toml::Table) -> Result<Program> {
     let linter = Linter::with_keys(name, keys.clone()).map_err(|error| {
         let usual =
-            || (error.message().to_owned(), "the manual's page on linters lists the keys".into());
+            || (error.message().to_owned(), "docs/reference/linters.md lists the keys".into());
         let (problem, hint) = unknown_key(error.message()).unwrap_or_else(usual);
         hinted(format!("in `linter`: {problem}"), hint)
     })?;

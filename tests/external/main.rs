@@ -4,6 +4,7 @@
 pub mod support;
 
 mod agents;
+mod guides;
 mod interchange;
 mod pulls;
 mod reviewers;

@@ -1,5 +1,7 @@
 //! Scratch repositories with a home of their own, driven as a user would drive them.
 
+pub mod transcript;
+
 use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -32,8 +32,9 @@ impl Wait {
 
 #[derive(clap::Args)]
 pub struct Cancel {
+    /// The run to stop
     run: String,
-    /// Why
+    /// The reason
     #[arg(short, long, value_name = "TEXT")]
     message: Option<String>,
 }

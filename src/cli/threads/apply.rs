@@ -13,6 +13,7 @@ use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The findings whose edits to make
     #[arg(value_name = "RUN/F3", required = true)]
     findings: Vec<String>,
 }

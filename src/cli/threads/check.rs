@@ -17,7 +17,7 @@ const FIXED_SHOWN: usize = 10;
 
 #[derive(clap::Args, Clone, Default)]
 pub struct Base {
-    /// What the change is measured against [default: where it left the default branch]
+    /// Where the change starts [default: where it left the default branch, or one that it tracks]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
 }

@@ -43,7 +43,7 @@ pub struct Arguments {
     /// All of the run's findings in this file or folder; may be repeated
     #[arg(long = "path", value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// All of the run's findings in these states [default: open, uncertain, contested]
+    /// All of the run's findings in these states [default: the active, or to reopen, the set aside]
     #[arg(long = "state", value_name = "STATE", value_delimiter = ',')]
     states: Vec<State>,
 }

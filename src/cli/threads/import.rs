@@ -17,7 +17,7 @@ use crate::workspace::Workspace;
 pub struct Arguments {
     /// The report, or - for standard input. Its format is recognised from its content
     file: PathBuf,
-    /// The commit that was analysed [default: HEAD]
+    /// The commit that was analysed [default: the one that a SARIF log names, or HEAD]
     #[arg(long, value_name = "REV")]
     commit: Option<String>,
     /// Whose threads these are [default: the tool that the report names]

@@ -7,69 +7,82 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{RepoPath, Severity, words};
 
-/// A file pattern is a name, or the end of a path, with `*` and `?`. In a list of settings,
-/// `file#section` stands for one part of a file that other programs read too.
+/// The comments on these fields are the rows of docs/reference/linters.md.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Linter {
+    #[cfg_attr(test, schemars(skip))]
     pub name: String,
     /// What it is for, in a few words.
     pub checks: String,
-    /// What it executes or downloads.
+    /// What it executes or downloads, for `init` to say. With the word `executes`, `ci` does not
+    /// start it on a fork's code.
     pub caution: Option<String>,
 
-    /// Its words may be `{args}`, `{choice}` and `{files}`, or hold `{settings}`,
-    /// `{cache}` and `{scratch}`. Without `{args}`, the reviewer's `args` come last.
+    /// An installed program and its arguments. `{files}` stands for its files, `{args}` for the
+    /// reviewer's `args` (otherwise last), and `{choice}` for a choice's words. Within a word,
+    /// `{settings}` is its settings file, `{cache}` a folder that is kept, and `{scratch}` a file
+    /// that is not.
     pub command: Vec<String>,
-    /// The first that applies gives the words for `{choice}`.
+    /// A list of `{ if-args, if-settings, words, again-with }`. The first is taken whose regular
+    /// expressions match the `args`, and a settings file's name or text. `again-with` are more
+    /// arguments for a second call.
     pub choices: Vec<WordChoice>,
     /// The command that prints its version, if that is not `PROGRAM --version`.
     pub version: Vec<String>,
-    /// More words, with which `command` only prints the files that it would check.
+    /// More arguments, with which it only prints the files that it would check.
     pub list_files: Vec<String>,
-    /// Other programs without which it counts as not installed.
+    /// Other programs that it needs.
     pub needs: Vec<String>,
-    /// The folders of a project that may hold its program, beside the usual ones.
+    /// More folders of a project that may hold its program.
     pub installed_in: Vec<String>,
-    /// The variables that it gets beyond the basic ones.
+    /// Variables to hand over.
     pub env: Vec<String>,
+    /// Variables to set.
     pub set_env: BTreeMap<String, String>,
+    /// `"outermost"` or `"each"` of its projects' folders. Unset, it runs at the top.
     pub runs_in: Option<RunsIn>,
-    /// The files that mark a folder to run in. By default, its settings do.
+    /// The files that mark a project's folder. By default, its settings do.
     pub projects: Vec<String>,
 
     /// The files that it usually checks. Only with `{files}` does this limit what it checks.
     pub files: Vec<String>,
-    /// Files whose `#!` line names one of these are among them.
+    /// It also checks files whose `#!` line names one of these.
     pub interpreters: Vec<String>,
-    /// Whether what it says of a file depends on that file and its settings alone.
+    /// Whether it judges each file without reading others. With `{files}` or `list-files` it then
+    /// gets only the changed files: last and in place of `.`, unless `{files}` says where.
     pub alone: bool,
     /// Whether `init` offers it for its `files`, in a project that has no settings for it.
     pub needs_no_settings: bool,
 
     /// The settings that show that a project uses it. They come from the default branch.
     pub settings: Vec<String>,
-    /// More that come from there.
+    /// More files that come from there.
     pub also_reads: Vec<String>,
-    /// Lists of findings that it then leaves out. They come from there too.
+    /// Lists of findings that it leaves out. They come from there too.
     pub baselines: Vec<String>,
-    /// Settings that are part of the code, and so stay as the reviewed commit has them.
+    /// Settings that stay as the reviewed commit has them, such as Cargo's `[lints]`.
     pub code_settings: Vec<String>,
-    /// What it reads if the project has no settings: in the user's `.config`, or with `~/` at home.
+    /// What it reads if the project has no settings: under `~/.config`, or starting with `~/`.
     pub user_settings: Vec<String>,
 
+    /// `sarif`, `json`, `checkstyle`, `cargo` or `lines`. It is read from stdout, or else stderr.
     pub format: Option<ReportFormat>,
-    /// Whether it prints no report when it finds nothing. That goes without saying for lines.
+    /// Whether it prints no report when it finds nothing, as is assumed for `lines`.
     pub silent_when_clean: bool,
-    /// The exit codes, besides 0, with which it says that it found something. By default, 1.
+    /// The codes, besides 0, with which it says that it found something. By default, 1.
     pub exit_codes: Vec<i32>,
+    /// Whether any code can mean that.
     pub any_exit_code: bool,
+    /// Where its own JSON has each part: see the next table.
     pub json: Option<JsonShape>,
-    /// Lines that hold a finding and are in no common form, as in Vim's `errorformat`.
+    /// Lines in no [common form](../formats.md#lines): `%f` file, `%l` line, `%c` column, `%e` and
+    /// `%k` their ends, `%t` level, `%r` rule, `%m` message, `%s` anything.
     pub lines: Vec<String>,
-    /// The title of a finding whose line has no message.
+    /// The title of a finding whose line has no `%m`.
     pub message: Option<String>,
-    /// Texts by which its lines are told from another tool's.
+    /// Texts by which its output is recognised.
     pub signs: Vec<String>,
     /// Lines by which it says that it found nothing.
     pub all_clear: Vec<String>,
@@ -79,28 +92,32 @@ pub struct Linter {
     pub notes_explain: bool,
     /// Whether it numbers a notebook's lines of code, and not the lines of the file.
     pub counts_notebook_code: bool,
-    /// What the columns and offsets of its fixes count in, whatever its format says.
+    /// What the columns and offsets of its fixes count: `byte`, `character` or `utf16`.
+    #[cfg_attr(test, schemars(with = "String"))]
     pub counts_in: Option<crate::model::TextUnit>,
 
-    /// Its own words for levels.
+    /// The severity of each of its words for levels.
     pub levels: BTreeMap<String, Severity>,
+    /// The severity of a finding that has no level.
     pub unstated_level: Option<Severity>,
-    /// Rules whose severity is not the level that it gives. The most exact pattern wins.
+    /// Rules by severity, as in `severities.high = ["F8*"]`. The most exact pattern wins.
     pub severities: BTreeMap<Severity, Vec<String>>,
-    /// The findings by which it says that it gave up on their file: `RULE` or `RULE: TITLE`. An
-    /// empty rule stands for an error that has none.
+    /// The findings by which it gives up on a file: `RULE` or `RULE: TITLE`. An empty rule stands
+    /// for an error that has none.
     pub unparsed: Vec<String>,
     /// The findings after which it checks nothing more, in the same form.
     pub stops: Vec<String>,
     /// Phrases by which it says that it stopped early, in lower case.
     pub gave_up: Vec<String>,
+    /// How many findings it prints at most: `{ same-title, same-rule }`.
     pub caps: Option<OutputCaps>,
     /// The rules that are about a package, and not about a line.
     pub advisories: Vec<String>,
 
-    /// The phrases that silence it, in lower case and with no space after a colon.
+    /// The phrases that silence it, in lower case and with no space after a colon. Each has its
+    /// reach: `"line"`, `"next"`, `"next-or-file"`, `"file"` or `{ until = "..." }`.
     pub comments: BTreeMap<String, Reach>,
-    /// What to write in their place to take their effect away, if misspelling them will not do.
+    /// What to write in their place to switch them off, if misspelling them will not do.
     pub inert: BTreeMap<String, String>,
     /// Whether its report includes the findings that they silence.
     pub reports_silenced: bool,
@@ -126,6 +143,7 @@ words! {
 
 /// Each condition is a regular expression.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct WordChoice {
     /// For the reviewer's `args`, joined by spaces.
@@ -139,46 +157,65 @@ pub struct WordChoice {
 
 /// How many findings it prints at most, unless it is told otherwise, as its `command` must.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct OutputCaps {
     pub same_title: usize,
     pub same_rule: usize,
 }
 
-/// Where the parts of a report are in a tool's own JSON: keys joined by dots, with `*` for each
-/// item. A finding's parts are looked for in it, and then in the objects around it.
+/// Where the parts of a report are in a tool's own JSON. The comments on these fields are rows of
+/// docs/reference/linters.md too.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct JsonShape {
     /// The keys by which a report is recognised. Each item of a list counts as one report.
     pub keys: Vec<String>,
+    /// The findings.
     pub findings: String,
+    /// The findings that a comment silences.
     pub silenced: Option<String>,
+    /// A finding's file.
     pub path: Option<String>,
+    /// Its cell, in a notebook.
     pub cell: Option<String>,
+    /// Where it starts.
     pub line: Option<String>,
+    /// Where it starts.
     pub column: Option<String>,
+    /// Where it ends.
     pub end_line: Option<String>,
+    /// Where it ends.
     pub end_column: Option<String>,
-    /// The numbers from which it counts. By default, 1.
+    /// The number from which the tool counts. By default, 1.
     pub first_line: Option<u32>,
+    /// The number from which the tool counts. By default, 1.
     pub first_column: Option<u32>,
+    /// A finding's rule.
     pub rule: Option<String>,
+    /// Its level.
     pub level: Option<String>,
+    /// Its title.
     pub message: Option<String>,
+    /// More about it.
     pub body: Option<String>,
-    /// The files that it checked, as texts or as the keys of objects.
+    /// The files that were checked, as texts or as the keys of objects.
     pub covered: Option<String>,
-    /// What it could not check: paths, or objects with a `path`.
+    /// What could not be checked: paths, or objects with a `path`.
     pub gaps: Option<String>,
+    /// Why not.
     pub gap_message: Option<String>,
-    /// The rules that it ran.
+    /// The rules that ran.
     pub rules: Option<String>,
+    /// A finding's fix: `at` lists where its edits may be. An edit has its `text`, and either
+    /// `offset` and `end-offset`, or `line`, `column`, `end-line` and `end-column`.
     pub edits: Option<EditShape>,
 }
 
 /// Where a finding has the edits of its fix, and an edit its text and either offsets or lines.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct EditShape {
     /// The first of these that has any counts.
@@ -194,6 +231,7 @@ pub struct EditShape {
 
 /// The lines that a suppression comment silences.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Reach {
     Line,

@@ -2,5 +2,5 @@
 
 mod faults;
 mod gitea;
-mod harness;
+pub mod harness;
 mod stories;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::{TestRepo, output};
 
-fn requests() -> TestRepo {
+pub fn requests() -> TestRepo {
     let repo = TestRepo::empty();
     let package = Path::new(&std::env::var("TOOLS").unwrap()).join("packages/requests");
     output(repo.command("cp").arg("-r").arg(package).arg("."), "").success();

@@ -1,4 +1,4 @@
 //! The main job on a real package with real ruff, and the terminal UI in tmux.
 
-mod main_job;
+pub mod main_job;
 mod triage;

@@ -185,34 +185,6 @@ fn init_offers_the_linters_that_any_folder_has_settings_for() {
 }
 
 #[test]
-fn the_manuals_table_of_linters_is_the_generated_one() {
-    use git_review::model::{Linter, RunsIn};
-    let code =
-        |words: &[String]| words.iter().map(|it| format!("`{it}`")).collect::<Vec<_>>().join(" ");
-    let row = |linter: &std::sync::Arc<Linter>| {
-        let marker =
-            if linter.projects.is_empty() { "its settings".into() } else { code(&linter.projects) };
-        let place = match linter.runs_in {
-            None => "the top".into(),
-            Some(RunsIn::Outermost) => format!("the outermost folders with {marker}"),
-            Some(RunsIn::Each) => format!("each folder with {marker}"),
-        };
-        let caution = linter.caution.as_deref().unwrap_or_default();
-        format!(
-            "| `{}` | {} | {} | {place} | {caution} |\n",
-            linter.name,
-            linter.checks,
-            code(&linter.settings)
-        )
-    };
-    let rows: String = Linter::ready_made_names().filter_map(Linter::ready_made).map(row).collect();
-    assert!(
-        include_str!("../../../docs/linters.md").contains(&format!("---|\n{rows}\n")),
-        "\n{rows}"
-    );
-}
-
-#[test]
 fn a_file_that_did_not_parse_at_the_base_holds_up_only_a_change_to_it() {
     let repo = TestRepo::seeded();
     repo.commit("Old", &[("old.py", "print 1\n")]);

@@ -1,8 +1,10 @@
-//! The README's demonstration, and every command in the docs' `console` blocks.
+//! The README's demonstration, the manual's `console` blocks, and its links. The guides need other
+//! programs, so they are followed in `tests/external/guides.rs`.
 
 use std::path::Path;
 
 use super::*;
+use crate::support::transcript::Transcript;
 use crate::support::{BINARY, output};
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
@@ -16,58 +18,84 @@ fn the_demonstration_runs() {
     output(&mut command, "").success().says("resolved").says("Both clones list the same threads.");
 }
 
-fn pages() -> Vec<(String, String)> {
-    let docs =
-        std::fs::read_dir(Path::new(PROJECT).join("docs")).unwrap().map(|it| it.unwrap().path());
-    let pages = docs.chain([Path::new(PROJECT).join("README.md")]);
-    let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md"));
-    pages.map(|path| (path.display().to_string(), std::fs::read_to_string(path).unwrap())).collect()
+#[test]
+fn the_readme_shows_the_real_terminal() {
+    let repo = shop();
+    repo.git(&["switch", "-q", "main"]);
+    repo.linted(json!([injection()]));
+    repo.git(&["switch", "-q", "feat"]);
+    repo.linted(json!([injection(), token()]));
+    repo.sampled(json!([retry(), token()]));
+    assert_eq!(Transcript::of("README.md").follow(&repo, &[]), 1);
 }
 
-fn console_commands(page: &str) -> Vec<&str> {
-    let blocks = page.split("```").skip(1).step_by(2).filter_map(|it| it.strip_prefix("console\n"));
-    blocks.flat_map(str::lines).filter_map(|line| line.strip_prefix("$ ")).collect()
+/// The pages in a folder, as paths from the top.
+fn pages_in(folder: &str) -> Vec<String> {
+    let files = std::fs::read_dir(Path::new(PROJECT).join(folder)).unwrap();
+    let names = files.map(|it| it.unwrap().file_name().into_string().unwrap());
+    names.filter(|name| name.ends_with(".md")).map(|name| format!("{folder}/{name}")).collect()
 }
 
-/// Each page gets a repository with a remote and two runs, which its commands call `RUN` and
-/// `OLDER`.
+fn read(page: impl AsRef<Path>) -> String {
+    std::fs::read_to_string(Path::new(PROJECT).join(page)).unwrap()
+}
+
+/// Each page gets a repository with a remote and two runs, which it calls `RUN` and `OLDER`.
 #[test]
 fn every_command_in_a_console_block_runs() {
     let mut ran = 0;
-    for (name, page) in pages().iter().filter(|(_, page)| !console_commands(page).is_empty()) {
+    for page in pages_in("docs").iter().filter(|page| read(page).contains("```console")) {
         let repo = shop();
         repo.with_origin();
         let older = repo.sampled(json!([injection(), {"title": "The design is muddled"}]));
         let run = repo.sampled(json!([retry(), token()]));
-        let thread =
-            repo.json(&["show", &format!("{run}/F1")])["thread"].as_str().unwrap().to_owned();
+        let shown = repo.json(&["show", &format!("{run}/F1")]);
         repo.write(".git/info/exclude", "report.*\n");
         repo.write("report.json", json!({"findings": [retry()]}).to_string());
         let log = json!({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "lint"}}, "results": []}]});
         repo.write("report.sarif", log.to_string());
-        for line in console_commands(page) {
-            let line =
-                line.replace("OLDER", &older).replace("THREAD", &thread).replace("RUN", &run);
-            let done = output(repo.command("sh").args(["-c", &line]), "");
-            let may_refuse =
-                ["check", "ci", "doctor"].iter().any(|it| line.contains(&format!("review {it}")));
-            assert!(
-                done.code == 0 || (may_refuse && [1, 3].contains(&done.code)),
-                "{name}: {line}\n{done}"
-            );
-            ran += 1;
-        }
+        let mut transcript = Transcript::of(page);
+        transcript.replace("OLDER", &older);
+        transcript.replace("RUN", &run);
+        transcript.replace("THREAD", shown["thread"].as_str().unwrap());
+        ran += transcript.follow(&repo, &[]);
         repo.review(&["wait"]);
     }
-    assert!(ran > 20, "only {ran} commands were found");
+    assert!(ran > 10, "only {ran} commands were found");
+}
+
+fn without_code_blocks(page: &str) -> String {
+    page.split("\n```").step_by(2).collect()
+}
+
+/// The anchors that a forge gives to a page's headings.
+fn anchors(page: &str) -> Vec<String> {
+    let is_kept = |c: &char| c.is_alphanumeric() || " -_".contains(*c);
+    let anchor = |heading: &str| {
+        let words: String =
+            heading.trim_start_matches(['#', ' ']).chars().filter(is_kept).collect();
+        words.to_lowercase().replace(' ', "-")
+    };
+    without_code_blocks(page).lines().filter(|line| line.starts_with('#')).map(anchor).collect()
 }
 
 #[test]
-fn every_link_between_pages_leads_somewhere() {
-    for (name, page) in pages() {
-        let targets = page.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
-            assert!(Path::new(&name).with_file_name(target).exists(), "{name} links to {target}");
+fn every_link_leads_to_a_file_and_a_heading() {
+    let folders = [".", "docs", "docs/guides", "docs/reference", "tests/histories"];
+    let folders = folders.into_iter().chain(["benches/drift", "benches/paraphrase"]);
+    let mut broken = Vec::new();
+    for page in folders.flat_map(pages_in) {
+        let text = without_code_blocks(&read(&page));
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let here = Path::new(PROJECT).join(&page);
+            let target = if file.is_empty() { here } else { here.with_file_name(file) };
+            let has_anchor = || anchors(&read(&target)).iter().any(|it| it == anchor);
+            if !(target.exists() && (anchor.is_empty() || has_anchor())) {
+                broken.push(format!("{page}: {link}"));
+            }
         }
     }
+    assert_eq!(broken, Vec::<String>::new());
 }
