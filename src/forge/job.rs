@@ -46,9 +46,12 @@ pub enum JobSubject {
 
 type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
 impl CiJob {
     pub fn from_environment() -> Result<Self> {
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
         let read = |path: String| {
             let parse = || anyhow::Ok(serde_json::from_slice(&std::fs::read(&path)?)?);
             parse().with_context(|| format!("cannot read the job's event from {path}"))
@@ -57,10 +60,17 @@ impl CiJob {
         Ok(Self::of(&variable, &event.unwrap_or_default()))
     }
 
-    /// The branch that this job's pull request is to be merged into.
-    pub fn target_branch() -> Option<String> {
-        let names = ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"];
-        names.into_iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()))
+    /// The branch or commit that this job's pull request goes into. Every command asks, also in a
+    /// container that lacks the event's file, so only the variables are read.
+    pub fn pull_target() -> Option<String> {
+        match Self::of(&variable, &Value::Null) {
+            Self {
+                base: Some(JobBase::Named(base)),
+                subject: JobSubject::Pull | JobSubject::PullElsewhere(_),
+                ..
+            } => Some(base),
+            _ => None,
+        }
     }
 
     fn of(variable: Variables, event: &Value) -> Self {

@@ -39,13 +39,14 @@ impl Selector {
 
 /// In a pull request's CI job, its target, once that has been fetched and `head` has left it.
 fn job_target(ws: &Workspace, head: CommitId) -> Result<Option<String>> {
-    let Some(target) = CiJob::target_branch() else { return Ok(None) };
-    let name = format!("refs/remotes/origin/{target}");
-    let is_left = match ws.repo.tip(&name)? {
-        Some(tip) => ws.repo.merge_base(tip, head)?.is_some_and(|fork| fork != head),
-        None => false,
+    let Some(target) = CiJob::pull_target() else { return Ok(None) };
+    let tip = match target.parse::<CommitId>() {
+        Ok(id) => ws.repo.commit(id)?.map(|_| id),
+        Err(_) => ws.repo.tip(&format!("refs/remotes/origin/{target}"))?,
     };
-    Ok(is_left.then_some(name))
+    let Some(tip) = tip else { return Ok(None) };
+    let is_left = ws.repo.merge_base(tip, head)?.is_some_and(|fork| fork != head);
+    Ok(is_left.then(|| tip.to_string()))
 }
 
 /// The change that `head` belongs to: the current branch, if it is one of that branch's commits.

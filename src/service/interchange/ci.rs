@@ -10,8 +10,8 @@ use crate::forge::{CiJob, JobBase, PullCheckout};
 use crate::formats::write::Export;
 use crate::history::{self, change::Selector};
 use crate::model::{
-    CommitId, Gap, Gate, ListedThread, Reviewer, ReviewerName, RunView, Severity, Shortfall,
-    WaiveRule,
+    CommitId, Freshness, Gap, Gate, ListedThread, Reviewer, ReviewerName, RunView, Severity,
+    Shortfall, WaiveRule,
 };
 use crate::service::pulls::{ForgeChoice, Heard, Posted, PullSession, disallow_waivers};
 use crate::service::runs::{self, RunRequest, Target};
@@ -314,7 +314,9 @@ impl Work<'_> {
                 },
             )?;
             for run in runs::wait_for(ws, &queued.iter().map(|run| run.run).collect_vec(), None)? {
-                (self.progress)(&run.to_string());
+                // A fetched tip is on no branch here, and would be called gone.
+                let shown = RunView { freshness: Freshness::Current, ..run.clone() };
+                (self.progress)(&shown.to_string());
                 self.warnings
                     .extend(run.gaps.iter().take(GAPS_SHOWN).map(|gap| unexamined(&run, gap)));
                 self.runs.push(run);

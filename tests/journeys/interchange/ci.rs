@@ -300,7 +300,9 @@ fn a_job_that_checks_out_the_base_reviews_the_pull_request_or_fails() {
     };
     run(json!({})).exits(3).says("not checked out");
     run(json!({"sha": "1".repeat(40)})).exits(3).says("cannot fetch");
-    let report = run(json!({"sha": tip})).exits(1).json();
+    let done = run(json!({"sha": tip})).exits(1);
+    assert!(!done.stderr.contains("is gone"), "{done}");
+    let report = done.json();
     assert_eq!((blockers(&report), &report["change"]), (vec!["unsafe(query)"], &json!("pull/7")));
     assert!(!job.dir.join("pay.py").exists());
 }
@@ -349,9 +351,14 @@ fn a_gitlab_forks_own_main_does_not_pass_for_the_base() {
     let forge = Forge::new();
     let start = forge.developer.git(&["rev-parse", "main"]);
     forge.advance_main("pay.py", "unsafe(query)\n");
-    let mut command = forge.origin.clone_as("job", &["--depth=1"]).command(BINARY);
-    command.env("CI_MERGE_REQUEST_IID", "3").env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main");
-    command.env("CI_PROJECT_ID", "2").env("CI_MERGE_REQUEST_PROJECT_ID", "1");
-    command.env("CI_MERGE_REQUEST_DIFF_BASE_SHA", start).args(["ci", "--trust-base", "--json"]);
-    assert_eq!(blockers(&output(&mut command, "").exits(1).json()), ["unsafe(query)"]);
+    let job = forge.origin.clone_as("job", &["--depth=1"]);
+    let in_job = |arguments: &[&str]| {
+        let mut command = job.command(BINARY);
+        command.env("CI_MERGE_REQUEST_IID", "3").env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main");
+        command.env("CI_PROJECT_ID", "2").env("CI_MERGE_REQUEST_PROJECT_ID", "1");
+        command.env("CI_MERGE_REQUEST_DIFF_BASE_SHA", &start).arg("--json");
+        output(command.args(arguments), "").exits(1).json()
+    };
+    assert_eq!(blockers(&in_job(&["ci", "--trust-base"])), ["unsafe(query)"]);
+    assert_eq!(in_job(&["check"])["base"], start);
 }
