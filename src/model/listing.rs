@@ -97,6 +97,44 @@ pub fn defects<'a>(
     })
 }
 
+#[cfg(test)]
+impl ListedThread {
+    /// An open thread of the change, with no place, for a test to adjust.
+    pub fn example(address: FindingRef, title: &str) -> Self {
+        Self {
+            thread: address.thread_id(),
+            run: address.run,
+            finding: address.finding,
+            state: State::Open,
+            severity: Severity::Medium,
+            title: title.into(),
+            path: None,
+            line: None,
+            end_line: None,
+            column: None,
+            end_column: None,
+            reviewer: "model".parse().unwrap(),
+            rule: None,
+            body: String::new(),
+            comment: None,
+            scope: None,
+            excerpt: None,
+            edits: Vec::new(),
+            anchored: true,
+            own: true,
+            inherited: false,
+            first_sighting: true,
+            needs_person: false,
+            decisions: Vec::new(),
+            grounds: None,
+            aliases: Vec::new(),
+            rivals: Vec::new(),
+            also: Vec::new(),
+            agreeing: Vec::new(),
+        }
+    }
+}
+
 impl ListedThread {
     /// The findings that a decision on its row covers: its own, then those that agree.
     pub fn addresses(&self) -> impl Iterator<Item = FindingRef> {

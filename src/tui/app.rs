@@ -18,8 +18,14 @@ const NAMED: usize = 2;
 /// A write. It holds the addresses that were on screen when its key was pressed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
-    /// With the end of a deferral, if it has one.
-    Decide(Vec<FindingRef>, DecisionKind, Option<Timestamp>),
+    Decide {
+        findings: Vec<FindingRef>,
+        decision: DecisionKind,
+        /// What a duplicate repeats.
+        of: Option<FindingRef>,
+        /// When a deferral ends.
+        until: Option<Timestamp>,
+    },
     Link(FindingRef, FindingRef),
     Unlink(FindingRef),
 }
@@ -27,11 +33,11 @@ pub enum Change {
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Decide(addresses, decision, _) if addresses.len() > NAMED => {
-                write!(f, "{} {decision}", counted(addresses.len(), "finding"))
+            Self::Decide { findings, decision, .. } if findings.len() > NAMED => {
+                write!(f, "{} {decision}", counted(findings.len(), "finding"))
             }
-            Self::Decide(addresses, decision, _) => {
-                write!(f, "{} {decision}", addresses.iter().map(|it| it.short()).join(" "))
+            Self::Decide { findings, decision, .. } => {
+                write!(f, "{} {decision}", findings.iter().map(|it| it.short()).join(" "))
             }
             Self::Link(a, b) => write!(f, "{} linked to {}", a.short(), b.short()),
             Self::Unlink(address) => write!(f, "{} unlinked", address.short()),
@@ -181,18 +187,22 @@ impl App {
     fn act_on_selected(&mut self, key: char) -> Option<Action> {
         let thread = self.selected()?;
         let address = thread.address();
-        let addresses = match self.marked.is_empty() {
+        let findings = match self.marked.is_empty() {
             true => thread.addresses().collect_vec(),
             false => self.marked_rows().flat_map(ListedThread::addresses).collect(),
         };
-        let decide = |decision| Change::Decide(addresses, decision, None);
+        let decide = |decision| Change::Decide { findings, decision, of: None, until: None };
         match key {
             'e' => return Some(Action::Edit(Box::new(thread.clone()))),
             's' => return Some(Action::Apply(address)),
             'y' => {
                 let proposal = thread.proposal()?;
-                let agreed =
-                    Change::Decide(thread.addresses().collect(), proposal.decision, proposal.until);
+                let agreed = Change::Decide {
+                    findings: thread.addresses().collect(),
+                    decision: proposal.decision,
+                    of: proposal.duplicate_of,
+                    until: proposal.until,
+                };
                 return Some(Action::Write(agreed, proposal.reason.clone()));
             }
             'c' => self.explain(decide(DecisionKind::Confirmed)),
@@ -248,4 +258,41 @@ fn matches(thread: &ListedThread, search: &str) -> bool {
     );
     let text = text.to_lowercase();
     search.split_whitespace().all(|word| text.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Actor, Decision, FindingId, RecordId, Role, RunId, ShortHash, Stored};
+
+    #[test]
+    fn agreeing_with_an_agent_keeps_what_a_duplicate_repeats() {
+        let [original, repeat] = [1, 2]
+            .map(|it| FindingRef { run: RunId::of(["run"]), finding: FindingId::Reported(it) });
+        let thread = ListedThread::example(repeat, "Charged twice");
+        let record = Decision {
+            actor: Actor { name: "bot".into(), role: Role::Agent },
+            at: Timestamp::UNIX_EPOCH,
+            comment: None,
+            decision: DecisionKind::Duplicate,
+            duplicate_of: Some(original),
+            finding: repeat,
+            reason: "One cause".into(),
+            severity: thread.severity,
+            code_hash: ShortHash::of(["code"]),
+            supersedes: Vec::new(),
+            thread: thread.thread,
+            until: None,
+        };
+        let decisions = vec![Stored { id: RecordId::of(["decision"]), record }];
+        let mut app = App::new(vec![ListedThread { needs_person: true, decisions, ..thread }]);
+        let agreed = Change::Decide {
+            findings: vec![repeat],
+            decision: DecisionKind::Duplicate,
+            of: Some(original),
+            until: None,
+        };
+        let action = app.press(KeyCode::Char('y').into());
+        assert_eq!(action, Some(Action::Write(agreed, "One cause".into())));
+    }
 }

@@ -65,11 +65,10 @@ fn attend(terminal: &mut DefaultTerminal, mut app: App, filter: &Filter) -> Resu
 fn write(ws: &Workspace, change: Change, reason: String) -> Result<String> {
     let word = Attribution { role: Role::Person, reason };
     match change {
-        Change::Decide(ref addresses, decision, until) => {
-            let findings = addresses.iter().map(|it| (it.run.to_string(), it.finding.to_string()));
-            let findings = findings.collect();
-            threads::decide(ws, &DecideRequest { findings, decision, word, of: None, until })
-                .map(drop)
+        Change::Decide { ref findings, decision, of, until } => {
+            let findings = findings.iter().map(|it| (it.run.to_string(), it.finding.to_string()));
+            let (findings, of) = (findings.collect(), of.map(|it| it.to_string()));
+            threads::decide(ws, &DecideRequest { findings, decision, word, of, until }).map(drop)
         }
         Change::Link(a, b) => threads::link(ws, &a.to_string(), &b.to_string(), &word).map(drop),
         Change::Unlink(address) => threads::unlink(ws, &address.to_string(), &word).map(drop),

@@ -27,35 +27,11 @@ pub fn comment(id: u64, author: &str, body: &str) -> Comment {
 fn defect(run: &str, line: u32, title: &str) -> Defect {
     let address = FindingRef { run: RunId::of([run]), finding: FindingId::Reported(line) };
     let thread = ListedThread {
-        thread: address.thread_id(),
-        run: address.run,
-        finding: address.finding,
-        state: State::Open,
-        severity: Severity::Medium,
-        title: title.into(),
         path: Some("a.py".into()),
         line: Some(line),
         end_line: Some(line),
-        column: None,
-        end_column: None,
-        reviewer: "model".parse().unwrap(),
-        rule: None,
-        body: String::new(),
-        comment: None,
-        scope: None,
         excerpt: Some(Excerpt { lines: "pay()".into(), ..Excerpt::default() }),
-        edits: Vec::new(),
-        anchored: true,
-        own: true,
-        inherited: false,
-        first_sighting: true,
-        needs_person: false,
-        decisions: Vec::new(),
-        grounds: None,
-        aliases: Vec::new(),
-        rivals: Vec::new(),
-        also: Vec::new(),
-        agreeing: Vec::new(),
+        ..ListedThread::example(address, title)
     };
     Defect { threads: vec![thread], is_at_tip: true, is_linted: false, evidence: None }
 }

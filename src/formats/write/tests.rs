@@ -4,41 +4,21 @@ use std::path::Path;
 
 use super::*;
 use crate::formats::{ReadError, Root, read};
-use crate::model::{FindingId, Report, RunId, State};
+use crate::model::{FindingId, FindingRef, Report, RunId, State};
 
 const HOSTILE: &str = "</script><img src=x> | [a](https://b.c) @ann 100%\n::error::x\x1b[2J";
 
 fn thread(ordinal: u32, title: &str, state: State) -> ListedThread {
+    let address = FindingRef { run: RunId::of(["run"]), finding: FindingId::Reported(ordinal) };
     ListedThread {
-        comment: None,
-        edits: Vec::new(),
-        thread: ThreadId::of([ordinal.to_be_bytes()]),
-        run: RunId::of(["run"]),
-        finding: FindingId::Reported(ordinal),
         state,
         severity: Severity::High,
-        title: title.into(),
         path: Some("src/a b,é.py".into()),
         line: Some(3),
         end_line: Some(4),
-        column: None,
-        end_column: None,
         reviewer: "lint".parse().unwrap(),
         rule: Some("R1".into()),
-        body: String::new(),
-        scope: None,
-        excerpt: None,
-        anchored: true,
-        own: true,
-        inherited: false,
-        first_sighting: true,
-        needs_person: false,
-        decisions: Vec::new(),
-        grounds: None,
-        aliases: Vec::new(),
-        rivals: Vec::new(),
-        also: Vec::new(),
-        agreeing: Vec::new(),
+        ..ListedThread::example(address, title)
     }
 }
 
