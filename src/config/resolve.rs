@@ -157,11 +157,14 @@ fn trusted_file(written: &str) -> Result<(RepoPath, bool)> {
 }
 
 fn program(name: &ReviewerName, entry: &ReviewerTable) -> Result<Program> {
-    match (&entry.ready_made, &entry.command, &entry.endpoint) {
-        (None, None, None) if entry.acp.is_some() => {
-            let mut words: Vec<_> =
-                entry.acp.iter().chain(&entry.args).flatten().cloned().collect();
-            spell_paths(&mut words);
+    let with_args = |words: &[String]| {
+        let mut words = [words, entry.args.as_deref().unwrap_or_default()].concat();
+        spell_paths(&mut words);
+        words
+    };
+    match (&entry.ready_made, &entry.command, &entry.endpoint, &entry.acp) {
+        (None, None, None, Some(words)) => {
+            let words = with_args(words);
             let is_installed = |name: &String| {
                 !name.is_empty() && (!name.contains('/') || Path::new(name).is_absolute())
             };
@@ -169,21 +172,14 @@ fn program(name: &ReviewerName, entry: &ReviewerTable) -> Result<Program> {
                 words.first().is_some_and(is_installed),
                 "`acp` names a program on PATH, or one by its full path"
             );
-            let is_in_checkout = |at: usize| Path::new(&words[at]).is_relative();
-            ensure!(
-                !script_position(&words).is_some_and(is_in_checkout),
-                "`acp` names a script by its full path"
-            );
+            ensure!(!is_in_repository(&words), "`acp` names a script by its full path");
             ensure!(
                 entry.model.is_none(),
                 "ACP has no option for the model: give the agent's own in `args`"
             );
             Ok(Program::Acp { words })
         }
-        _ if entry.acp.is_some() => {
-            bail!("give only one of `use`, `command`, `acp` and `endpoint`")
-        }
-        (ready_made, None, None) => {
+        (ready_made, None, None, None) => {
             let wanted = ready_made.as_deref().unwrap_or(name.as_str());
             if let Some(keys) = &entry.linter {
                 return own_linter(wanted, keys);
@@ -198,19 +194,16 @@ fn program(name: &ReviewerName, entry: &ReviewerTable) -> Result<Program> {
                 )
             })
         }
-        (None, Some(words), None) => {
+        (None, Some(words), None, None) => {
             ensure!(words.first().is_some_and(|it| !it.is_empty()), "`command` names no program");
-            let mut words: Vec<_> =
-                words.iter().chain(entry.args.iter().flatten()).cloned().collect();
-            spell_paths(&mut words);
-            Ok(Program::Command { words, exit_codes: entry.exit_codes.clone() })
+            Ok(Program::Command { words: with_args(words), exit_codes: entry.exit_codes.clone() })
         }
-        (None, None, Some(url)) => {
+        (None, None, Some(url), None) => {
             check_url(url)?;
             ensure!(entry.model.is_some(), "an endpoint needs a `model`");
             Ok(Program::Endpoint { url: url.clone(), key_env: entry.key_env.clone() })
         }
-        _ => bail!("give only one of `use`, `command` and `endpoint`"),
+        _ => bail!("give only one of `use`, `command`, `acp` and `endpoint`"),
     }
 }
 

@@ -86,7 +86,7 @@ impl PullCheckout {
         let cause = unfetched.map(|why| format!(": {why}")).unwrap_or_default();
         let message = format!("cannot find where HEAD left {named}{cause}");
         let hint = format!("give --base a branch of {remote} that shares history with HEAD");
-        Ok(Err(Shortfall { reviewer: None, message, hint }))
+        Ok(Err(Shortfall::general(message, hint)))
     }
 
     fn find(ws: Workspace, wanted: &Wanted, unfetched: &Option<String>) -> Result<Option<Self>> {

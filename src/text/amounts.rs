@@ -10,7 +10,7 @@ impl Budget {
     pub fn describe(&self) -> Option<String> {
         let runs = self.runs.map(|runs| format!("{} runs", grouped(runs)));
         let tokens = self.tokens.map(|tokens| format!("{} tokens", grouped(tokens)));
-        let cost = self.cost_micros.map(|micros| format!("${:.2}", micros as f64 / 1e6));
+        let cost = self.cost_micros.map(dollars);
         [runs, tokens, cost].into_iter().flatten().reduce(|text, more| format!("{text}, {more}"))
     }
 }

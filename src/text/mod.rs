@@ -20,6 +20,8 @@ use crate::model::{ChangeTag, CommitId, diff_pieces};
 /// Why a run did not examine something.
 pub const NOT_COVERED: &str = "it changed, and the report does not cover it";
 pub const UNFINISHED: &str = "the run did not finish";
+/// Why a finding is suppressed, if a comment silences it and gives no reason.
+pub const SUPPRESSED_IN_SOURCE: &str = "suppressed in the source";
 /// Who is named for a suppression that no file of the repository holds.
 pub const REVIEWERS_SETTINGS: &str = "the reviewer's settings";
 

@@ -39,8 +39,10 @@ impl TrustArguments {
             return console.print(&approvals, |out| write_approvals(out, approvals));
         }
         let asks = console.is_interactive() && !self.yes;
-        if asks {
-            confirm(approvals)?;
+        let question = "Let these run as you, on this machine?";
+        if asks && !console.confirm(question, |out| write_approvals(out, approvals))? {
+            let hint = "to do without one: git review reviewers remove NAME";
+            return Err(hinted("nothing was approved", hint));
         }
         reviewers::trust(ws, approvals)?;
         console.print(&approvals, |out| {
@@ -48,21 +50,6 @@ impl TrustArguments {
             let count = counted(approvals.len(), "reviewer");
             writeln!(out, "Approved {count}. You are asked again when any of this changes.")
         })
-    }
-}
-
-fn confirm(approvals: &[Approval]) -> Result<()> {
-    let mut stderr = anstream::stderr();
-    write_approvals(&mut stderr, approvals)?;
-    write!(stderr, "Let these run as you, on this machine? [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => Err(hinted(
-            "nothing was approved",
-            "to do without one: git review reviewers remove NAME",
-        )),
     }
 }
 

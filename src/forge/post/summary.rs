@@ -7,8 +7,9 @@ use itertools::Itertools;
 use super::wording::{brief, inline};
 use super::{Defect, Facts, Likeness, Posts};
 use crate::forge::{Identity, Marker};
-use crate::model::{GateVerdict, RepoPath, ShortHash, State, ThreadId};
-use crate::text::{counted, dollars, grouped};
+use crate::formats::write::markdown::{WAIVER_COLUMNS, place, table, waiver_cells};
+use crate::model::{GateVerdict, ShortHash, State, ThreadId};
+use crate::text::{counted, dollars};
 
 /// GitHub takes 65,536 characters.
 const LONGEST: usize = 60_000;
@@ -46,8 +47,8 @@ impl Summary<'_> {
 
         let columns = "Severity | Place | Finding | Reviewers | Thread";
         let row = |&at: &usize| self.row(at, &defects[at]);
-        table(&mut text, "Blocking", columns, &blocking, rows, row);
-        table(&mut text, "Not on a line", columns, &unplaced, rows, row);
+        text += &table("Blocking", columns, &blocking, rows, row);
+        text += &table("Not on a line", columns, &unplaced, rows, row);
         // Threads that shared a comment are one row.
         let row_of = |at: Option<usize>| {
             at.and_then(|at| self.posts.of(at)?.identity.threads.first().copied())
@@ -66,28 +67,18 @@ impl Summary<'_> {
             .chain(&gate.fixed)
             .unique_by(|it| row_of(self.position_of(it.thread)).unwrap_or(it.thread))
             .collect_vec();
-        table(
-            &mut text,
-            "Waived",
-            "Severity | Place | Finding | Waiver | By | Reason | Thread",
-            &waived,
-            rows,
-            |(it, at)| {
-                let id = at.map_or(it.thread, |at| self.posts.shown_id(at, &defects[at])).short();
-                let [title, by, reason] = [&it.title, &it.by, &it.reason].map(|text| brief(text));
-                format!(
-                    "{} | {} | {title} | {} | {by} | {reason} | `{id}`",
-                    it.severity,
-                    place(it.path.as_ref(), it.line),
-                    it.kind
-                )
-            },
-        );
-        table(&mut text, "Fixed", "Severity | File | Finding | Reviewer", &fixed, rows, |it| {
+        text += &table("Waived", WAIVER_COLUMNS, &waived, rows, |(it, at)| {
+            waiver_cells(
+                it,
+                at.map_or(it.thread, |at| self.posts.shown_id(at, &defects[at])),
+                brief,
+            )
+        });
+        text += &table("Fixed", "Severity | File | Finding | Reviewer", &fixed, rows, |it| {
             format!(
                 "{} | {} | {} | {}",
                 it.severity,
-                place(it.path.as_ref(), None),
+                place(it.path.as_ref(), None, brief),
                 brief(&it.title),
                 inline(it.reviewer.as_str())
             )
@@ -131,7 +122,7 @@ impl Summary<'_> {
         format!(
             "{} | {} | {} | {reviewers} | `{id}`",
             lead.severity,
-            place(lead.path.as_ref(), lead.line),
+            place(lead.path.as_ref(), lead.line, brief),
             brief(&lead.title)
         )
     }
@@ -145,37 +136,5 @@ impl Summary<'_> {
             if names.is_empty() { "nobody" } else { &names },
             cost_micros.map_or("none reported".into(), dollars),
         )
-    }
-}
-
-fn place(path: Option<&RepoPath>, line: Option<u32>) -> String {
-    path.map(|path| brief(path.as_str()))
-        .into_iter()
-        .chain(line.map(|line| line.to_string()))
-        .join(":")
-}
-
-fn table<T>(
-    text: &mut String,
-    title: &str,
-    columns: &str,
-    items: &[T],
-    rows: usize,
-    row: impl Fn(&T) -> String,
-) {
-    if items.is_empty() {
-        return;
-    }
-    let rule = "|---".repeat(columns.split('|').count());
-    let lines = items.iter().take(rows).map(|item| format!("| {} |\n", row(item))).join("");
-    *text += &format!(
-        "\n### {title}: {}\n\n| {columns} |\n{rule}|\n{lines}",
-        grouped(items.len() as u64)
-    );
-    if items.len() > rows {
-        *text += &format!(
-            "\nAnd {}: `git review findings --all`\n",
-            counted(items.len() - rows, "more finding")
-        );
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Defect;
 use crate::forge::ForgeKind;
-use crate::formats::write::markdown_text;
+use crate::formats::write::markdown;
 use crate::model::{DecisionKind, PlacedEdit, State};
 use crate::redact::MASK;
 use crate::text::printable_lines;
@@ -18,7 +18,7 @@ const BELOW_NEWS: &str = "\n\n<!-- as first written -->\n\n";
 
 /// Outside text within a line.
 pub fn inline(text: &str) -> String {
-    markdown_text(&unaddressed(text))
+    markdown::text(&unaddressed(text))
 }
 
 /// Outside text of several lines. Its fenced code stays code.

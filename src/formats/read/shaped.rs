@@ -10,6 +10,7 @@ use super::{Result, unreadable};
 use crate::model::{
     JsonShape, Linter, Replaced, Replacement, Reported, Severity, TextPosition, TextUnit,
 };
+use crate::text::SUPPRESSED_IN_SOURCE;
 
 /// A value, after the objects and lists that hold it.
 type Trail<'v> = Vec<&'v Value>;
@@ -32,7 +33,7 @@ pub fn collect(object: &Value, linter: &Linter, collector: &mut Collector) -> Re
         add(&trail, shape, None, collector)?;
     }
     for trail in listed(&shape.silenced).into_iter().flatten() {
-        add(&trail, shape, Some("suppressed in the source"), collector)?;
+        add(&trail, shape, Some(SUPPRESSED_IN_SOURCE), collector)?;
     }
     for trail in listed(&shape.gaps).into_iter().flatten() {
         let level = text(&trail, &Some("level".into())).and_then(|it| values::severity(&it));

@@ -6,8 +6,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Export;
-use crate::model::{ListedThread, RepoPath, State, Waiver};
+use crate::model::{ListedThread, RepoPath, State, ThreadId, Waiver};
 use crate::text::{counted, grouped, printable};
+
+pub const WAIVER_COLUMNS: &str = "Severity | Place | Finding | Waiver | By | Reason | Thread";
 
 /// Lists at most `rows` threads, and counts the rest.
 pub fn markdown(out: &mut dyn Write, export: &Export, rows: usize) -> io::Result<()> {
@@ -29,76 +31,72 @@ pub fn markdown(out: &mut dyn Write, export: &Export, rows: usize) -> io::Result
     for why in &export.unreviewed {
         writeln!(out, "\n> **Not reviewed:** {}", text(why))?;
     }
-    let columns = ["Severity", "Place", "Finding", "Reviewer", "Thread"];
-    table(out, "", &columns, &export.rows().collect_vec(), rows, |out, it| {
-        row(out, it, blockers.contains(&it.thread))
-    })?;
-    let waived = ["Severity", "Place", "Finding", "Waiver", "By", "Reason", "Thread"];
-    table(out, "Waived", &waived, &export.waivers, rows, |out, it| {
-        let Waiver { severity, kind, thread, .. } = it;
-        let [title, by, reason] = [&it.title, &it.by, &it.reason].map(|it| text(it));
-        writeln!(
-            out,
-            "| {severity} | {} | {title} | {kind} | {by} | {reason} | `{}` |",
-            place(it.path.as_ref(), it.line),
-            thread.short()
-        )
-    })?;
-    table(out, "Fixed", &columns, &export.fixed, rows, |out, it| row(out, it, false))?;
+    let columns = "Severity | Place | Finding | Reviewer | Thread";
+    let listed = export.rows().collect_vec();
+    let listed = table("", columns, &listed, rows, |it| row(it, blockers.contains(&it.thread)));
+    let waived = table("Waived", WAIVER_COLUMNS, &export.waivers, rows, |it| {
+        waiver_cells(it, it.thread, text)
+    });
+    let fixed = table("Fixed", columns, &export.fixed, rows, |it| row(it, false));
+    write!(out, "{listed}{waived}{fixed}")?;
     if export.threads.is_empty() && export.waivers.is_empty() {
         return Ok(());
     }
     writeln!(out, "\nFor the code, the history and how to decide: `git review show THREAD`")
 }
 
-fn table<T>(
-    out: &mut dyn Write,
+/// At most `rows` of the items under a heading, and a count of the rest. Empty if there are none.
+pub fn table<T>(
     title: &str,
-    columns: &[&str],
+    columns: &str,
     items: &[T],
     rows: usize,
-    row: impl Fn(&mut dyn Write, &T) -> io::Result<()>,
-) -> io::Result<()> {
+    cells: impl Fn(&T) -> String,
+) -> String {
     if items.is_empty() {
-        return Ok(());
+        return String::new();
     }
-    if !title.is_empty() {
-        writeln!(out, "\n### {title}: {}", grouped(items.len() as u64))?;
-    }
-    writeln!(out, "\n| {} |\n{}|", columns.join(" | "), "|---".repeat(columns.len()))?;
-    items.iter().take(rows).try_for_each(|item| row(out, item))?;
-    match items.len().saturating_sub(rows) {
-        0 => Ok(()),
-        more => {
-            writeln!(out, "\nAnd {}: `git review findings --all`", counted(more, "more thread"))
-        }
-    }
+    let heading = match title {
+        "" => String::new(),
+        _ => format!("\n### {title}: {}\n", grouped(items.len() as u64)),
+    };
+    let rule = "|---".repeat(columns.split('|').count());
+    let lines: String = items.iter().take(rows).map(|it| format!("| {} |\n", cells(it))).collect();
+    let rest = match items.len().saturating_sub(rows) {
+        0 => String::new(),
+        more => format!("\nAnd {}: `git review findings --all`\n", counted(more, "more thread")),
+    };
+    format!("{heading}\n| {columns} |\n{rule}|\n{lines}{rest}")
 }
 
-fn place(path: Option<&RepoPath>, line: Option<u32>) -> String {
-    path.map(|path| text(path.as_str()))
-        .into_iter()
-        .chain(line.map(|line| line.to_string()))
-        .join(":")
+pub fn place(path: Option<&RepoPath>, line: Option<u32>, escape: fn(&str) -> String) -> String {
+    let path = path.map(|path| escape(path.as_str()));
+    path.into_iter().chain(line.map(|line| line.to_string())).join(":")
 }
 
-fn row(out: &mut dyn Write, thread: &ListedThread, blocks: bool) -> io::Result<()> {
+/// The cells under `WAIVER_COLUMNS`. `id` is the one by which the reader knows its thread.
+pub fn waiver_cells(waiver: &Waiver, id: ThreadId, escape: fn(&str) -> String) -> String {
+    let Waiver { severity, kind, .. } = waiver;
+    let [title, by, reason] = [&waiver.title, &waiver.by, &waiver.reason].map(|it| escape(it));
+    let place = place(waiver.path.as_ref(), waiver.line, escape);
+    format!("{severity} | {place} | {title} | {kind} | {by} | {reason} | `{}`", id.short())
+}
+
+fn row(thread: &ListedThread, blocks: bool) -> String {
     let emphasis = if blocks { "**" } else { "" };
-    let place = place(thread.path.as_ref(), thread.line);
-    write!(out, "| {emphasis}{}{emphasis} | {place} | {}", thread.severity, text(&thread.title))?;
+    let (place, title) = (place(thread.path.as_ref(), thread.line, text), text(&thread.title));
     let state = (thread.state != State::Open).then_some(thread.state.as_str());
-    for note in state.into_iter().chain(thread.is_backlog().then_some("backlog")) {
-        write!(out, " *({note})*")?;
-    }
+    let notes = state.into_iter().chain(thread.is_backlog().then_some("backlog"));
+    let notes: String = notes.map(|note| format!(" *({note})*")).collect();
     let rule = thread.rule.as_ref().map(|rule| format!(" {}", text(rule))).unwrap_or_default();
-    let others =
-        thread.agreeing.iter().map(|it| format!(", {}", text(it.reviewer.as_str()))).join("");
-    let ids = [&thread.thread]
-        .into_iter()
-        .chain(&thread.also)
-        .map(|id| format!("`{}`", id.short()))
-        .join(", ");
-    writeln!(out, " | {}{rule}{others} | {ids} |", text(thread.reviewer.as_str()))
+    let others = thread.agreeing.iter().map(|it| format!(", {}", text(it.reviewer.as_str())));
+    let reviewers = format!("{}{rule}{}", text(thread.reviewer.as_str()), others.format(""));
+    let ids = [&thread.thread].into_iter().chain(&thread.also);
+    let ids = ids.map(|id| format!("`{}`", id.short())).join(", ");
+    format!(
+        "{emphasis}{}{emphasis} | {place} | {title}{notes} | {reviewers} | {ids}",
+        thread.severity
+    )
 }
 
 /// Outside text as one cell, with no link, image or mention, and no markup but simple code spans.

@@ -5,7 +5,7 @@
 
 mod annotations;
 mod html;
-mod markdown;
+pub mod markdown;
 mod sarif;
 #[cfg(test)]
 mod tests;
@@ -19,7 +19,7 @@ use serde::Serialize;
 use crate::model::{CommitId, Gate, ListedThread, Severity, ThreadId, Waiver, defects};
 pub use annotations::{github, gitlab, lines, rdjson};
 pub use html::{Counts, History, ReviewerRow, Summary, html};
-pub use markdown::{markdown, text as markdown_text};
+pub use markdown::markdown;
 pub use sarif::sarif;
 
 /// Stands for the whole repository where a format demands a file.

@@ -6,8 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Access, Adapter, Fault, Session, Transcript, own_folder, text};
-use crate::model::Usage;
+use super::{Access, Adapter, Fault, Session, Transcript, own_folder, text, tokens_in};
 
 pub(super) const ADAPTER: Adapter =
     Adapter { configure, quote: str::to_owned, read_event, read_stderr: |_| None };
@@ -65,11 +64,7 @@ fn read_event(event: &Value, transcript: &mut Transcript) {
         }
         "turn.failed" => transcript.fail(Fault::new(None, text(&event["error"]["message"]))),
         "turn.completed" => {
-            transcript.usage = Usage {
-                cost_micros: None,
-                input_tokens: event["usage"]["input_tokens"].as_u64(),
-                output_tokens: event["usage"]["output_tokens"].as_u64(),
-            };
+            transcript.usage = tokens_in(&event["usage"]);
             transcript.finish();
         }
         _ => {}

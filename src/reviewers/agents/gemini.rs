@@ -6,8 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Access, Adapter, Fault, Session, Transcript, text};
-use crate::model::Usage;
+use super::{Access, Adapter, Fault, Session, Transcript, text, tokens_in};
 
 pub(super) const ADAPTER: Adapter = Adapter { configure, quote, read_event, read_stderr };
 
@@ -50,11 +49,7 @@ fn read_event(event: &Value, transcript: &mut Transcript) {
             transcript.fault = Some(Fault::new(None, text(&event["message"])))
         }
         "result" => {
-            transcript.usage = Usage {
-                cost_micros: None,
-                input_tokens: event["stats"]["input_tokens"].as_u64(),
-                output_tokens: event["stats"]["output_tokens"].as_u64(),
-            };
+            transcript.usage = tokens_in(&event["stats"]);
             if event["status"] == "success" {
                 transcript.finish();
             } else if let Some(message) = event["error"]["message"].as_str() {

@@ -219,6 +219,13 @@ fn own_folder(variable: &str, name: &str) -> Option<PathBuf> {
     std::env::var_os(variable).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(name)))
 }
 
+/// The usage of an agent that reports two counts, and no cost.
+fn tokens_in(counts: &Value) -> Usage {
+    let [input_tokens, output_tokens] =
+        ["input_tokens", "output_tokens"].map(|key| counts[key].as_u64());
+    Usage { cost_micros: None, input_tokens, output_tokens }
+}
+
 /// The sum of those of the counts that are there.
 fn total<const N: usize>(counts: [&Value; N]) -> Option<u64> {
     counts.into_iter().filter_map(Value::as_u64).reduce(u64::saturating_add)

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
 use crate::model::{Linter, RepoPath, Report, Reported};
+use crate::text::SUPPRESSED_IN_SOURCE;
 
 const COMMENT_STARTS: &[&[u8]] = &[b"#", b"//", b"/*", b"<!--", b"--", b"* "];
 
@@ -47,10 +48,9 @@ pub(super) fn add(report: &mut Report, second: Report, rewritten: &BTreeSet<Repo
         match reported.get_mut(&key(&finding)) {
             Some(count @ 1..) => *count -= 1,
             _ if finding.path.as_ref().is_some_and(|path| rewritten.contains(path)) => {
-                report.findings.push(Reported {
-                    suppressed: Some("suppressed in the source".into()),
-                    ..finding
-                });
+                report
+                    .findings
+                    .push(Reported { suppressed: Some(SUPPRESSED_IN_SOURCE.into()), ..finding });
             }
             _ => {}
         }

@@ -16,6 +16,7 @@ use super::paths::without_release;
 use super::values::{self, Str};
 use super::{not_a_review, unreadable};
 use crate::model::{RepoPath, Reported, Severity, ShortHash};
+use crate::text::SUPPRESSED_IN_SOURCE;
 use log::{
     BaselineState, Invocation, Reference, ResultKind, SarifLevel, SarifLocation, SarifLog,
     SarifResult, SarifRun,
@@ -196,7 +197,7 @@ fn fingerprint(written: Option<&RawValue>) -> Option<ShortHash> {
 
 fn accepted(suppression: &Suppression) -> Option<String> {
     let place = match suppression.kind.as_deref() {
-        Some("inSource") => "suppressed in the source",
+        Some("inSource") => SUPPRESSED_IN_SOURCE,
         _ => "suppressed by the tool",
     };
     let reason = suppression.justification.as_deref().filter(|it| !it.trim().is_empty());
