@@ -15,8 +15,8 @@ mod waiving;
 pub use api::{Address, Forge, ForgeError, PullApproval, connect, has_token_variable, if_found};
 pub use checkout::{PullCheckout, fetch_commits};
 pub use heard::{
-    BadOrder, Command, Order, Remark, commands, commands_in, is_bot, is_bots_login, reference,
-    remarks,
+    BadCommand, Command, ParsedCommand, Remark, commands, commands_in, is_bot, is_bots_login,
+    reference, remarks,
 };
 pub use job::{CiJob, JobBase, JobSubject};
 pub use marker::{Identity, Marker, Reply};

@@ -152,7 +152,7 @@ impl Server {
     }
 
     /// Record your decision on one finding of one run. It is stored as an agent's, and one that
-    /// would unblock a high or critical finding waits for a person.
+    /// would unblock a finding waits for a person.
     #[tool(annotations(read_only_hint = false, destructive_hint = false, open_world_hint = false))]
     async fn decide(
         &self,
@@ -273,7 +273,7 @@ fn findings(ws: &Workspace, asked: &requests::Findings) -> Result<Reply<Findings
     let next = if run.reviewed {
         String::new()
     } else {
-        format!("This is no complete review: {}.", run.status)
+        format!("This is not a complete review: {}.", run.status)
     };
     Ok(Reply::about(run.run, page(&findings), &next))
 }

@@ -49,8 +49,9 @@ impl Shortfall {
     }
 
     pub fn overruled(reviewer: &ReviewerName, hint: String) -> Self {
-        let message =
-            format!("the list of {reviewer} comes from another version of it, or other settings");
+        let message = format!(
+            "the findings of {reviewer} come from another version of it, or from other settings"
+        );
         Self { reviewer: Some(reviewer.clone()), message, hint }
     }
 

@@ -69,7 +69,7 @@ impl RunView {
             (Status::Skipped, _) if self.reviewed => format!("reused {original}: nothing new"),
             (Status::Skipped, _) if self.live => format!("waiting to reuse {original}"),
             (Status::Skipped, _) => {
-                format!("would reuse {original}, but that is no complete review: {why}")
+                format!("would reuse {original}, but that is not a complete review: {why}")
             }
             (status, _) if why.is_empty() => status.to_string(),
             (status, _) => format!("{status}: {why}"),

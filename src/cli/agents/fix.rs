@@ -122,7 +122,7 @@ fn write_round(out: &mut dyn Write, number: usize, round: &FixRound) -> io::Resu
     let FixRound { new, resolved, recurred, .. } = round;
     let result = match round.made.map(|made| made.commit.short()) {
         Some(commit) if round.runs.is_empty() => format!("{commit}, not reviewed"),
-        Some(commit) => format!("{commit}, {new} new, {resolved} resolved, {recurred} recurred"),
+        Some(commit) => format!("{commit}, {new} new, {resolved} resolved, {recurred} came back"),
         None => "no commit".into(),
     };
     writeln!(out, "round {number}: {result}, {}", cost(&[], std::slice::from_ref(round)))
@@ -143,7 +143,7 @@ fn summary(ended: &FixLoop) -> String {
         FixEnding::AlreadyReviewed => {
             "needs a person: the fixer made nothing that was not already reviewed".into()
         }
-        FixEnding::NoProgress => "needs a person: rounds in a row resolved nothing".into(),
+        FixEnding::NoProgress => "needs a person: the last rounds resolved nothing".into(),
         FixEnding::Reversal { first, second } => {
             format!(
                 "needs a person: a reversal, as {} undoes what {} asked for",

@@ -134,7 +134,7 @@ impl Reply {
             forge: location.into(),
         };
         let replied = pulls::reply(&Workspace::discover()?, &request)?;
-        let done = if replied.posted { "Answered" } else { "That answer is already under" };
+        let done = if replied.posted { "Answered:" } else { "Already answered:" };
         console.conclude(&replied, Exit::Done, |out| {
             writeln!(out, "{done} {}", printable(&replied.url))
         })

@@ -46,16 +46,16 @@ fn write_rechecked(out: &mut dyn Write, rechecked: &Rechecked) -> io::Result<()>
         let cost = usage.cost_micros.map(|it| format!(", {}", dollars(it))).unwrap_or_default();
         let reused = answers.iter().filter(|it| it.reused).count();
         let [answers, calls] = [counted(answers.len(), "answer"), counted(*calls, "call")];
-        writeln!(out, "\n{answers}, {reused} from the ledger; {calls}{cost}")?;
+        writeln!(out, "\n{answers}, {reused} reused; {calls}{cost}")?;
     }
     if *without_judge > 0 {
-        let doubts = counted(*without_judge, "doubt");
+        let questions = counted(*without_judge, "question");
         writeln!(
             out,
-            "No judge for {doubts}. Name a reviewer that may see those files in the settings: judge = \"NAME\""
+            "Not asked: {questions}, with no judge that may see the code. Name one in .git/reviews.toml: judge = \"NAME\""
         )?;
     } else if answers.is_empty() && failures.is_empty() {
-        writeln!(out, "Nothing to ask: no such thread is on the list and in doubt.")?;
+        writeln!(out, "Nothing to recheck: no thread on the list is in doubt.")?;
     }
     Ok(())
 }
@@ -63,8 +63,8 @@ fn write_rechecked(out: &mut dyn Write, rechecked: &Rechecked) -> io::Result<()>
 fn write_answer(out: &mut dyn Write, answer: &RecheckedThread) -> io::Result<()> {
     let other = answer.other.map(|it| format!(" (and {})", it.short())).unwrap_or_default();
     let caveat = match answer.effect {
-        RecheckEffect::NothingChanged => ". It stays: nothing that bears on it has changed",
-        RecheckEffect::NeedsPerson => ". It stays until a person decides",
+        RecheckEffect::NothingChanged => ". It stays on the list, since its code has not changed",
+        RecheckEffect::NeedsPerson => ". It stays on the list until a person decides",
         _ => "",
     };
     let (id, title) = (answer.thread.short(), printable(&answer.title));

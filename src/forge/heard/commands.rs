@@ -3,7 +3,7 @@
 use crate::model::{DecisionKind, SHORTEST_PREFIX};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Order {
+pub struct ParsedCommand {
     /// The start of a thread's id, or `RUN/F3`.
     pub thread: Option<String>,
     pub decision: DecisionKind,
@@ -11,13 +11,13 @@ pub struct Order {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BadOrder {
+pub enum BadCommand {
     NoDecision,
     NoReason,
 }
 
 /// A command starts a line, outside quotations and code. Its reason runs to the next command.
-pub fn commands_in(body: &str) -> Vec<Result<Order, BadOrder>> {
+pub fn commands_in(body: &str) -> Vec<Result<ParsedCommand, BadCommand>> {
     let (mut texts, mut is_fenced) = (Vec::<String>::new(), false);
     for line in body.lines() {
         is_fenced ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
@@ -33,7 +33,7 @@ pub fn commands_in(body: &str) -> Vec<Result<Order, BadOrder>> {
 }
 
 /// `None` for what is meant for another bot, since several listen for `/review`.
-fn parse(text: &str) -> Option<Result<Order, BadOrder>> {
+fn parse(text: &str) -> Option<Result<ParsedCommand, BadCommand>> {
     let (first, after_first) = word(text);
     let digits = first.split('/').next().unwrap_or_default();
     let is_id = digits.len() >= SHORTEST_PREFIX && digits.bytes().all(|it| it.is_ascii_hexdigit());
@@ -41,13 +41,13 @@ fn parse(text: &str) -> Option<Result<Order, BadOrder>> {
     let Ok(decision) = named.parse() else {
         let is_mistyped =
             DecisionKind::ALL.iter().any(|it| strsim::jaro_winkler(named, it.as_str()) > 0.8);
-        return (is_id || is_mistyped).then_some(Err(BadOrder::NoDecision));
+        return (is_id || is_mistyped).then_some(Err(BadCommand::NoDecision));
     };
     let (thread, reason) = (is_id.then(|| first.to_ascii_lowercase()), reason.trim().to_owned());
     Some(if reason.is_empty() {
-        Err(BadOrder::NoReason)
+        Err(BadCommand::NoReason)
     } else {
-        Ok(Order { thread, decision, reason })
+        Ok(ParsedCommand { thread, decision, reason })
     })
 }
 

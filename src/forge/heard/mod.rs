@@ -6,7 +6,7 @@ mod commands;
 use itertools::Itertools;
 
 pub use authors::{is_bot, is_bots_login};
-pub use commands::{BadOrder, Order, commands_in};
+pub use commands::{BadCommand, ParsedCommand, commands_in};
 
 use super::{Comment, Conversation, Discussion, Marker, Pull, Stance, plain_login};
 use crate::model::{CommentRef, CommitId, Replaced, Replacement, Reported, Severity, Span};
@@ -27,7 +27,7 @@ pub struct Command<'a> {
     pub name: String,
     pub comment: &'a Comment,
     pub discussion: Option<&'a Discussion>,
-    pub order: Result<Order, BadOrder>,
+    pub parsed: Result<ParsedCommand, BadCommand>,
 }
 
 pub fn reference(pull: &Pull, comment: &Comment, name: &str) -> Box<CommentRef> {
@@ -91,12 +91,12 @@ pub fn commands(conversation: &Conversation) -> Vec<Command<'_>> {
     let others = conversation.comments().filter(|(comment, _)| comment.marker.is_none());
     let in_order = others.sorted_by_key(|(comment, _)| (comment.at, comment.id.number()));
     let commands = in_order.flat_map(|(comment, discussion)| {
-        let orders = commands_in(&comment.body).into_iter().enumerate();
-        orders.map(move |(position, order)| Command {
+        let all = commands_in(&comment.body).into_iter().enumerate();
+        all.map(move |(position, parsed)| Command {
             name: comment.id.part(position),
             comment,
             discussion,
-            order,
+            parsed,
         })
     });
     commands.collect()

@@ -126,7 +126,7 @@ fn finish_beside(prose: &Prose, mut collector: Collector) -> Result<Report> {
             last_words.or_else(|| pieces.find_map(|it| lines::doubt(it, &collector)))
         {
             collector
-                .gap(None, &format!("this stands beside the report, and was not read: {line}"));
+                .gap(None, &format!("it printed more than its report, which was not read: {line}"));
         }
         return collector.finish();
     }

@@ -177,7 +177,7 @@ impl LinterCall<'_> {
             let regex = RegexBuilder::new(condition).unicode(false).build();
             anyhow::Ok(
                 regex
-                    .context("a condition in `choices` is no regular expression")?
+                    .context("a condition in `choices` is not a regular expression")?
                     .is_match(text.as_bytes()),
             )
         };

@@ -216,7 +216,7 @@ fn add_silenced(
         Ok(second) => silenced::add(report, second, &rewritten),
         Err(error) if job.supervisor.stopped.get().is_some() => return Err(error),
         Err(error) => {
-            let error = error.context("it is not known what comments silence");
+            let error = error.context("the second run, which finds what comments silence, failed");
             report.gaps.push(Gap { path: None, why: super::cause(&error, &job.secrets) });
         }
     }

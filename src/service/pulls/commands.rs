@@ -8,8 +8,8 @@ use itertools::Itertools;
 use super::PullSession;
 use super::listing::Listing;
 use crate::forge::{
-    self, Answer, BadOrder, Command, Conversation, Order, Posts, Voucher, is_bot, plain_login,
-    prose,
+    self, Answer, BadCommand, Command, Conversation, ParsedCommand, Posts, Voucher, is_bot,
+    plain_login, prose,
 };
 use crate::history::Tracked;
 use crate::model::{Actor, CommentRef, Decision, DecisionKind, FindingRef, Role, State, Stored};
@@ -21,7 +21,7 @@ const REASON_BYTES: usize = 4000;
 
 /// Why a command is not obeyed.
 pub(super) enum Refusal {
-    Malformed(BadOrder),
+    Malformed(BadCommand),
     NoAccess,
     Altered,
     /// It may be one that a review has yet to bring.
@@ -32,10 +32,10 @@ pub(super) enum Refusal {
 impl Refusal {
     fn explanation(&self) -> &'static str {
         match self {
-            Self::Malformed(BadOrder::NoDecision) => {
+            Self::Malformed(BadCommand::NoDecision) => {
                 "it needs one of false-positive, accepted-risk, deferred, duplicate, fixed, confirmed and reopened"
             }
-            Self::Malformed(BadOrder::NoReason) => "it needs a reason after the decision",
+            Self::Malformed(BadCommand::NoReason) => "it needs a reason after the decision",
             Self::NoAccess => "deciding needs write access to the repository",
             Self::Altered => "the comment was edited, perhaps by somebody else; write a new one",
             Self::NoThread => "it names no thread of this pull request; the summary has the ids",
@@ -79,7 +79,7 @@ impl PullSession<'_> {
             let text = match outcome {
                 Ok(decision) => self.acknowledgement(command, &decision)?,
                 Err(refusal) => {
-                    format!("The command by {login} was not obeyed: {}.", refusal.explanation())
+                    format!("The command by {login} decided nothing: {}.", refusal.explanation())
                 }
             };
             if answered.is_none() {
@@ -105,11 +105,11 @@ impl PullSession<'_> {
         listing: &Listing,
         posts: &Posts,
     ) -> Result<Result<Stored<Decision>, Refusal>> {
-        let order = match self.authorised(command)? {
-            Ok(order) => order,
+        let parsed = match self.authorised(command)? {
+            Ok(parsed) => parsed,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let rows = match self.subject(command, order, conversation, listing, posts) {
+        let rows = match self.subject(command, parsed, conversation, listing, posts) {
             Ok(rows) => rows,
             Err(refusal) => return Ok(Err(refusal)),
         };
@@ -117,7 +117,7 @@ impl PullSession<'_> {
         let role = if is_bot(command.comment) { Role::Agent } else { Role::Person };
         let actor = Actor { name: plain_login(&command.comment.author).into(), role };
         let source = forge::reference(self.pull, command.comment, &command.name);
-        self.decide(&findings, order.decision, &order.reason, actor, Some(source))?;
+        self.decide(&findings, parsed.decision, &parsed.reason, actor, Some(source))?;
         let id = self.heard.decisions.last().map(|it| it.id);
         let record = id.map(|id| self.ws.ledger()?.decision(id)).transpose()?.flatten();
         Ok(id.zip(record).map(|(id, record)| Stored { id, record }).ok_or(Refusal::NoThread))
@@ -126,11 +126,11 @@ impl PullSession<'_> {
     pub(super) fn authorised<'c>(
         &self,
         command: &'c Command,
-    ) -> Result<Result<&'c Order, Refusal>> {
-        Ok(match &command.order {
+    ) -> Result<Result<&'c ParsedCommand, Refusal>> {
+        Ok(match &command.parsed {
             _ if !self.connection.may_write(&command.comment.author)? => Err(Refusal::NoAccess),
             _ if command.comment.may_be_altered => Err(Refusal::Altered),
-            order => order.as_ref().map_err(|&flaw| Refusal::Malformed(flaw)),
+            parsed => parsed.as_ref().map_err(|&flaw| Refusal::Malformed(flaw)),
         })
     }
 
@@ -138,13 +138,13 @@ impl PullSession<'_> {
     pub(super) fn subject(
         &self,
         command: &Command,
-        order: &Order,
+        parsed: &ParsedCommand,
         conversation: &Conversation,
         listing: &Listing,
         posts: &Posts,
     ) -> Result<Vec<usize>, Refusal> {
         let sure = posts.all.iter().filter(|it| it.is_sure());
-        let mut candidates: Vec<Vec<usize>> = match (&order.thread, command.discussion) {
+        let mut candidates: Vec<Vec<usize>> = match (&parsed.thread, command.discussion) {
             (Some(named), _) => {
                 let is_named = |id: &dyn ToString| id.to_string().starts_with(named);
                 let posted = sure.filter(|it| it.identity.threads.iter().any(|id| is_named(id)));
@@ -201,9 +201,9 @@ impl PullSession<'_> {
         let voucher = Voucher { login: &comment.author, is_bot: is_bot(comment) };
         let would_block = decision.severity >= settings.fail_on && decision.decision.waives();
         let limit = if waits_for_person(decision, settings.fail_on) {
-            " A bot's word waits for a person."
+            " A bot cannot unblock a finding, so it waits for a person."
         } else if would_block && !forge::may_vouch(&settings.waive, &self.pull.author, voucher) {
-            " It blocks until somebody who may waive repeats that, or approves the pull request."
+            " It still blocks, until somebody whom the setting `waive` allows repeats the command or approves the pull request."
         } else {
             ""
         };

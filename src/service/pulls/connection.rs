@@ -131,7 +131,7 @@ impl Connection {
 
     /// The open pull request from the current branch.
     pub fn pull_of_branch(&self, ws: &Workspace) -> Result<u64> {
-        let (repo, hint) = (&ws.repo, "give its number");
+        let (repo, hint) = (&ws.repo, "give the pull request's number");
         let branch = repo
             .branch()?
             .ok_or_else(|| hinted("HEAD is on no branch, so its pull request is unknown", hint))?;

@@ -82,7 +82,7 @@ impl<'a> PullSession<'a> {
         let (now, ours) = (self.pull.tip, self.change.head.commit);
         ensure!(
             now == ours,
-            "the pull request is at {}, and this job is for {}",
+            "the pull request has moved on to {}, and this job is for {}",
             now.short(),
             ours.short()
         );

@@ -186,7 +186,7 @@ fn a_waiver_needs_the_right_person(kind: &'static str) {
     output(&mut forged, "").success();
     forge.dev.json(&["sync"]);
     assert_eq!(blockers(), ["lint 1 Bad call unsafe(one)", "lint 3 Bad call unsafe(two)"]);
-    assert!(forge.with("It blocks until").len() == 1 && !forge.is_closed("(one)"));
+    assert!(forge.with("It still blocks").len() == 1 && !forge.is_closed("(one)"));
 
     forge.say(
         "lead",

@@ -56,7 +56,7 @@ fn d4_the_gate_passes_with_a_nit_left_and_the_users_work_is_untouched() {
         let fixer = format!(
             "grep -q bug0.py || exit 9\n{NEXT_BUG}\ngit add -A; git -c user.name=a -c user.email=a@b commit -qm mine"
         );
-        let done = fix(&repo, &[], &fixer).success().says("1 new, 1 resolved, 0 recurred, $0.75");
+        let done = fix(&repo, &[], &fixer).success().says("1 new, 1 resolved, 0 came back, $0.75");
         let done = done.says("Starting round 1 on 1 blocker");
         let message = repo.git(&["log", "-1", "--format=%B", "--branches=review-fix/*"]);
         assert!(message.starts_with("Fix \"") && message.contains("- bug0.py"), "{message}");
