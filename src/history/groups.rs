@@ -1,7 +1,7 @@
 //! Tells each thread which other reviewers' threads are about the same defect.
 //!
 //! The files that the change has threads in are grouped apart from all others. So `status` and
-//! `check` need not read the backlog, and still show the same groups as `findings`.
+//! `check` need not read a long backlog, and still show the same groups as `findings`.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -28,7 +28,24 @@ pub fn group_backlog(
     if rest.iter().any(|&at| is_wanted(&threads[at])) { group(ws, threads, rest) } else { Ok(()) }
 }
 
-/// Groups active threads that were loaded reviewer by reviewer.
+/// How many defects among some active threads are not the change's. `None` if several reviewers
+/// have so many threads that grouping them would slow down a command about the change.
+pub fn count_backlog(ws: &Workspace, threads: &mut [Tracked]) -> Result<Option<usize>> {
+    const MOST_GROUPED: usize = 1000;
+    let backlog = threads.iter().filter(|it| !it.is_own()).count();
+    if backlog == 0 || threads.iter().map(|it| &it.reviewer).all_equal() {
+        return Ok(Some(backlog));
+    }
+    if backlog > MOST_GROUPED {
+        return Ok(None);
+    }
+    let (own_files, rest) = split(threads);
+    group(ws, threads, own_files)?;
+    group(ws, threads, rest)?;
+    Ok(Some(count_defects(&*threads) - count_defects(threads.iter().filter(|it| it.is_own()))))
+}
+
+/// Groups threads that were loaded reviewer by reviewer, or that are no longer active.
 pub fn group_all(ws: &Workspace, threads: &mut [Tracked]) -> Result<()> {
     group(ws, threads, (0..threads.len()).collect())
 }

@@ -31,7 +31,7 @@ mod waivers;
 
 pub use covering_runs::{CoveringRuns, LiveRun, Standard, Whose, is_review};
 pub use events::{histories, listed_entries, with_views};
-pub use groups::{count_defects, group_all, group_backlog};
+pub use groups::{count_backlog, count_defects, group_all, group_backlog};
 pub use judging::{
     KnownSecrets, Purpose, carry_to_pushed, join_change, record, record_locked, redact, store_joins,
 };

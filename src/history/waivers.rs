@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::origins::links_by_hand;
 use super::search::{ByReviewer, predecessors};
-use super::{Tracked, commits};
+use super::{Tracked, commits, group_all};
 use crate::model::{
     Change, DecisionKind, Evidence, Relation, RepoPath, Severity, State, Thread, ThreadId, Waiver,
     WaiverKind,
@@ -75,13 +75,17 @@ pub fn waivers(
     threshold: Severity,
 ) -> Result<Vec<Waiver>> {
     let counting = threads.iter().filter(|it| it.origin.counts(it.thread.severity, threshold));
-    let mut waivers = Vec::new();
+    let (mut waived, mut grounds) = (Vec::new(), FxHashMap::default());
     for tracked in counting.sorted_by(|a, b| a.by_urgency(b)) {
-        let Some((kind, by, reason)) = who_and_why(ws, change, tracked, threshold)? else {
-            continue;
-        };
-        let Tracked { id, reviewer, thread, .. } = tracked;
-        waivers.push(Waiver {
+        if let Some(ground) = who_and_why(ws, change, tracked, threshold)? {
+            grounds.insert(tracked.id, ground);
+            waived.push(Tracked { agreeing: Vec::new(), ..tracked.clone() });
+        }
+    }
+    group_all(ws, &mut waived)?;
+    let waiver = |Tracked { id, reviewer, thread, agreeing, .. }: &Tracked| {
+        let (kind, by, reason) = grounds[id].clone();
+        Waiver {
             thread: *id,
             kind,
             by,
@@ -91,9 +95,14 @@ pub fn waivers(
             title: thread.text.claim().title.clone(),
             path: thread.path().cloned(),
             line: thread.line(),
-        });
-    }
-    Ok(waivers)
+            also: agreeing
+                .iter()
+                .map(|it| it.thread)
+                .filter(|it| grounds[it] == grounds[id])
+                .collect(),
+        }
+    };
+    Ok(waived.iter().map(waiver).collect())
 }
 
 fn who_and_why(

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::model::{
     CommitId, FindingId, FindingRef, Freshness, Gate, GateVerdict, ListedEntry, ListedThread,
     Outcome, RelationKind, ReviewerName, RunId, RunView, Severity, Shortfall, State, Status,
-    ThreadDetail, ThreadId, Waiver, defects,
+    ThreadDetail, ThreadId, Waiver, defects, waived_defects,
 };
 use crate::service::threads::{Overview, Reconciled};
 
@@ -402,7 +402,11 @@ impl Reply<Checked> {
         };
         let checked = Checked {
             waived: gate.waivers.len(),
-            waivers: gate.waivers.iter().take(SHOWN_NOTES).map(waiver).collect(),
+            waivers: waived_defects(&gate.waivers)
+                .into_iter()
+                .take(SHOWN_NOTES)
+                .map(waiver)
+                .collect(),
             fixed: gate.fixed.len(),
             verdict: gate.verdict,
             commit: gate.commit,

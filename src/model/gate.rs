@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::listing::first_of_each_group;
 use super::{CommitId, ListedThread, RepoPath, ReviewerName, Severity, ThreadId, words};
 
 words! {
@@ -68,6 +69,13 @@ pub struct Waiver {
     pub title: String,
     pub path: Option<RepoPath>,
     pub line: Option<u32>,
+    /// Other reviewers' threads on the same defect, which were waived in the same words.
+    pub also: Vec<ThreadId>,
+}
+
+/// One row for each defect: the first of its waivers, which names the others in `also`.
+pub fn waived_defects(waivers: &[Waiver]) -> Vec<&Waiver> {
+    first_of_each_group(waivers, |it| (it.thread, &it.also)).collect()
 }
 
 words! {

@@ -89,10 +89,19 @@ impl Agreement {
 pub fn defects<'a>(
     threads: impl IntoIterator<Item = &'a ListedThread>,
 ) -> impl Iterator<Item = &'a ListedThread> {
+    first_of_each_group(threads, |it| (it.thread, &it.also))
+}
+
+/// `group` gives an item's thread, and the others of its group.
+pub(super) fn first_of_each_group<'a, T: 'a>(
+    items: impl IntoIterator<Item = &'a T>,
+    group: fn(&T) -> (ThreadId, &[ThreadId]),
+) -> impl Iterator<Item = &'a T> {
     let mut covered = FxHashSet::default();
-    threads.into_iter().filter(move |it| {
-        let is_first = !covered.contains(&it.thread);
-        covered.extend(it.also.iter().copied());
+    items.into_iter().filter(move |it| {
+        let (thread, others) = group(it);
+        let is_first = !covered.contains(&thread);
+        covered.extend(others.iter().copied());
         is_first
     })
 }

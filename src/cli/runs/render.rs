@@ -7,11 +7,11 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::cli::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW};
-use crate::cli::threads::{open_and_blocking, write_worst};
+use crate::cli::threads::{backlog_size, open_and_blocking, write_worst};
 use crate::cli::{Console, Exit};
 use crate::model::{CancelReason, Outcome, RepoPath, ReviewerKind, RunView, Status, defects};
 use crate::service::threads::{self, OpenAfter};
-use crate::text::{grouped, printable};
+use crate::text::printable;
 use crate::workspace::Workspace;
 
 const GAPS_SHOWN: usize = 10;
@@ -51,9 +51,9 @@ fn write_found(out: &mut dyn Write, here: &RepoPath, found: &OpenAfter) -> io::R
         0 => write!(out, "\nNothing open from this change")?,
         open => write!(out, "\n{}", open_and_blocking(open, "from this change", found.blocking))?,
     }
-    match found.backlog {
-        0 => writeln!(out)?,
-        backlog => writeln!(out, "; backlog: {}", grouped(backlog as u64))?,
+    match found.backlog_defects {
+        Some(0) => writeln!(out)?,
+        defects => writeln!(out, "; backlog: {}", backlog_size(found.backlog, defects))?,
     }
     write_worst(out, here, &found.threads, defects(&found.threads).count() + found.unlisted)
 }

@@ -7,7 +7,9 @@ use anyhow::Result;
 use super::rows::{place, write_threads};
 use crate::cli::console::{CYAN, Console, Exit, GREEN, RED, YELLOW};
 use crate::cli::runs::while_reviewing;
-use crate::model::{Gate, GateVerdict, RepoPath, Severity, Shortfall, Waiver, defects};
+use crate::model::{
+    Gate, GateVerdict, RepoPath, Severity, Shortfall, Waiver, defects, waived_defects,
+};
 use crate::service::threads::{self, CheckRequest, Selector};
 use crate::text::{counted, grouped, printable};
 use crate::workspace::Workspace;
@@ -79,13 +81,14 @@ pub fn write_gate(out: &mut dyn Write, here: &RepoPath, gate: &Gate) -> io::Resu
         }
         writeln!(out)?;
     }
-    if !gate.waivers.is_empty() {
+    let waived = waived_defects(&gate.waivers);
+    if !waived.is_empty() {
         writeln!(
             out,
             "{YELLOW}Waived:{YELLOW:#} {} that would block\n",
-            counted(gate.waivers.len(), "thread")
+            counted(waived.len(), "thread")
         )?;
-        gate.waivers.iter().try_for_each(|waiver| write_waiver(out, here, waiver))?;
+        waived.iter().try_for_each(|waiver| write_waiver(out, here, waiver))?;
         writeln!(out)?;
     }
     if let [first, ..] = &gate.blockers[..] {
@@ -115,7 +118,9 @@ fn write_waiver(out: &mut dyn Write, here: &RepoPath, waiver: &Waiver) -> io::Re
         thread.short(),
         place(here, waiver.path.as_ref(), waiver.line)
     )?;
-    writeln!(out, "            {kind}, by {by}: {reason}")
+    write!(out, "            {kind}, by {by}: {reason}")?;
+    waiver.also.iter().try_for_each(|it| write!(out, " (also {CYAN}{}{CYAN:#})", it.short()))?;
+    writeln!(out)
 }
 
 pub fn write_shortfall(

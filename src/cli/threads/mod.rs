@@ -17,7 +17,7 @@ use anyhow::Result;
 
 pub(super) use check::{gate_exit, write_gate};
 pub(super) use findings::Filters;
-pub(super) use rows::{open_and_blocking, place, write_threads, write_worst};
+pub(super) use rows::{backlog_size, open_and_blocking, place, write_threads, write_worst};
 pub(super) use status::run as status;
 pub(super) use write::role;
 

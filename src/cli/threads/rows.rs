@@ -69,6 +69,11 @@ pub fn open_and_blocking(open: usize, whose: &str, blocking: usize) -> String {
     }
 }
 
+/// How many rows the backlog has. Unless they were counted, each thread may be one.
+pub fn backlog_size(threads: usize, defects: Option<usize>) -> String {
+    defects.map_or_else(|| format!("up to {}", grouped(threads as u64)), |it| grouped(it as u64))
+}
+
 /// The rows of the worst threads under a heading, and a count of the rest of the `total`.
 pub fn write_worst(
     out: &mut dyn Write,

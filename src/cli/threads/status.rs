@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 
 use super::check::{Base, write_shortfall};
-use super::rows::{open_and_blocking, write_worst};
+use super::rows::{backlog_size, open_and_blocking, write_worst};
 use super::watch::watch;
 use crate::cli::console::{BOLD, Console, Exit, GREEN, YELLOW};
 use crate::model::{ActivityState, RepoPath};
@@ -38,8 +38,9 @@ pub fn write_status(out: &mut dyn Write, here: &RepoPath, overview: &Overview) -
     write_worst(out, here, &overview.threads, overview.open_defects)?;
     overview.uncommitted.iter().try_for_each(|it| write_uncommitted(out, here, it))?;
     writeln!(out)?;
-    if overview.backlog > 0 {
-        writeln!(out, "Backlog: {} (git review findings)", grouped(overview.backlog as u64))?;
+    if overview.backlog_defects != Some(0) {
+        let size = backlog_size(overview.backlog, overview.backlog_defects);
+        writeln!(out, "Backlog: {size} (git review findings)")?;
     }
     let width = overview.reviewers.iter().map(|it| it.reviewer.as_str().len()).max().unwrap_or(0);
     for activity in &overview.reviewers {

@@ -8,7 +8,7 @@ use super::wording::{brief, inline};
 use super::{Defect, Facts, Likeness, Posts};
 use crate::forge::{Identity, Marker};
 use crate::formats::write::markdown::{WAIVER_COLUMNS, place, table, waiver_cells};
-use crate::model::{GateVerdict, ShortHash, State, ThreadId};
+use crate::model::{GateVerdict, ShortHash, State, ThreadId, waived_defects};
 use crate::text::{counted, dollars};
 
 /// GitHub takes 65,536 characters.
@@ -53,7 +53,8 @@ impl Summary<'_> {
         let row_of = |at: Option<usize>| {
             at.and_then(|at| self.posts.of(at)?.identity.threads.first().copied())
         };
-        let waived = gate.waivers.iter().map(|it| (it, self.position_of(it.thread)));
+        let waived =
+            waived_defects(&gate.waivers).into_iter().map(|it| (it, self.position_of(it.thread)));
         let waived =
             waived.sorted_by_key(|(it, _)| (Reverse(it.severity), &it.path, it.line, &it.reviewer));
         let waived = waived

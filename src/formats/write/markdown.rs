@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Export;
-use crate::model::{ListedThread, RepoPath, State, ThreadId, Waiver};
+use crate::model::{ListedThread, RepoPath, State, ThreadId, Waiver, waived_defects};
 use crate::text::{counted, grouped, printable};
 
 pub const WAIVER_COLUMNS: &str = "Severity | Place | Finding | Waiver | By | Reason | Thread";
@@ -34,7 +34,7 @@ pub fn markdown(out: &mut dyn Write, export: &Export, rows: usize) -> io::Result
     let columns = "Severity | Place | Finding | Reviewer | Thread";
     let listed = export.rows().collect_vec();
     let listed = table("", columns, &listed, rows, |it| row(it, blockers.contains(&it.thread)));
-    let waived = table("Waived", WAIVER_COLUMNS, &export.waivers, rows, |it| {
+    let waived = table("Waived", WAIVER_COLUMNS, &waived_defects(&export.waivers), rows, |it| {
         waiver_cells(it, it.thread, text)
     });
     let fixed = table("Fixed", columns, &export.fixed, rows, |it| row(it, false));

@@ -41,7 +41,7 @@ fn summary(ws: &Workspace, change: &Selector) -> Result<Summary> {
         blocking: overview.blocking_defects,
         fixed: gate.fixed.len(),
         needs_you: overview.needs_you,
-        backlog: overview.backlog,
+        backlog: overview.backlog_defects.unwrap_or(overview.backlog),
     };
     let configured = overview.reviewers.iter().map(|it| {
         let has_shortfall =

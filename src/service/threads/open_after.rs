@@ -4,7 +4,9 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::status::worst;
-use crate::history::{Closed, ThreadList, Tracked, change, count_defects, group_all};
+use crate::history::{
+    Closed, ThreadList, Tracked, change, count_backlog, count_defects, group_all,
+};
 use crate::model::{ListedThread, ReviewerKind, RunView, defects};
 use crate::rules::gate::blocks;
 use crate::workspace::Workspace;
@@ -14,7 +16,9 @@ pub struct OpenAfter {
     /// The defects that the change brought.
     pub open: usize,
     pub blocking: usize,
+    /// The other threads, and how many defects they are, if that was worked out.
     pub backlog: usize,
+    pub backlog_defects: Option<usize>,
     /// The worst of the change's own, and of the backlog that these runs were asked about.
     pub threads: Vec<ListedThread>,
     pub unlisted: usize,
@@ -22,7 +26,7 @@ pub struct OpenAfter {
 
 /// `runs` are newest first. Of one reviewer's runs on a branch, the newest speaks for the rest.
 pub fn open_after(ws: &Workspace, runs: &[RunView]) -> Result<OpenAfter> {
-    let (mut wanted, mut others) = (Vec::new(), 0);
+    let (mut wanted, mut others) = (Vec::new(), Vec::new());
     let has_result = |run: &&RunView| {
         let is_outdated = runs.len() > 1 && run.is_moot();
         !is_outdated && (run.reviewed || run.outcome.is_some() || run.finding_count > 0)
@@ -35,7 +39,7 @@ pub fn open_after(ws: &Workspace, runs: &[RunView]) -> Result<OpenAfter> {
             // A linter reports its whole backlog every time, and a model only what it came across.
             let was_asked_for = run.scope.base.is_none()
                 || run.reviewer_kind == ReviewerKind::Sampled && it.thread.seen.run == run.id;
-            if it.is_own() || was_asked_for { wanted.push(it) } else { others += 1 }
+            if it.is_own() || was_asked_for { wanted.push(it) } else { others.push(it) }
         }
     }
     group_all(ws, &mut wanted)?;
@@ -44,11 +48,16 @@ pub fn open_after(ws: &Workspace, runs: &[RunView]) -> Result<OpenAfter> {
         |it: &&Tracked| blocks(it.origin, it.weight.state, it.thread.severity, threshold);
     let (open, threads) =
         (count_defects(wanted.iter().filter(|it| it.is_own())), worst(ws, &wanted)?);
+    let blocking = count_defects(wanted.iter().filter(is_blocker));
+    let unlisted = count_defects(&wanted).saturating_sub(defects(&threads).count());
+    let mut all = others;
+    all.append(&mut wanted);
     Ok(OpenAfter {
         open,
-        blocking: count_defects(wanted.iter().filter(is_blocker)),
-        backlog: wanted.iter().filter(|it| !it.is_own()).count() + others,
-        unlisted: count_defects(&wanted).saturating_sub(defects(&threads).count()),
+        blocking,
+        backlog: all.iter().filter(|it| !it.is_own()).count(),
+        backlog_defects: count_backlog(ws, &mut all)?,
+        unlisted,
         threads,
     })
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::check::{CheckRequest, Checked, checked};
 use super::uncommitted::{Uncommitted, uncommitted};
 use crate::history::change::Selector;
-use crate::history::{Tracked, count_defects, list};
+use crate::history::{Tracked, count_backlog, count_defects, list};
 use crate::model::{
     CommitId, Gate, GateVerdict, ListedThread, ReviewerActivity, Shortfall, defects,
 };
@@ -41,6 +41,9 @@ pub struct Overview {
     pub backlog: usize,
     pub inherited: usize,
     pub from_base: usize,
+    /// The backlog, where the threads of reviewers that agree count once. `None` if several
+    /// reviewers have more than 1,000 threads there: `findings` groups those.
+    pub backlog_defects: Option<usize>,
     /// Proposals by agents, and contested decisions.
     pub needs_you: usize,
     pub reviewers: Vec<ReviewerActivity>,
@@ -56,8 +59,9 @@ pub fn status(ws: &Workspace, change: Selector) -> Result<Overview> {
 }
 
 pub fn status_with_gate(ws: &Workspace, change: Selector) -> Result<(Overview, Gate)> {
-    let Checked { gate, change, active } =
+    let Checked { gate, change, mut active } =
         checked(ws, &CheckRequest { change, ..CheckRequest::default() })?;
+    let backlog_defects = count_backlog(ws, &mut active)?;
     let count =
         |is_counted: fn(&Tracked) -> bool| active.iter().filter(|it| is_counted(it)).count();
     let (open, inherited) = (count(Tracked::is_own), count(Tracked::is_inherited));
@@ -73,6 +77,7 @@ pub fn status_with_gate(ws: &Workspace, change: Selector) -> Result<(Overview, G
         backlog: active.len() - open,
         inherited,
         from_base: active.len() - open - inherited,
+        backlog_defects,
         needs_you: count(Tracked::needs_person),
         reviewers: change.as_ref().map_or(Ok(Vec::new()), |change| runner::activity(ws, change))?,
         branch: change.map_or_else(|| ws.repo.branch(), |change| Ok(change.name))?,

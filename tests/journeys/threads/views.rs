@@ -92,6 +92,38 @@ fn two_reviewers_on_one_defect_are_one_row_and_stay_two_threads() {
 }
 
 #[test]
+fn a_group_counts_once_in_the_backlog_and_among_the_waivers() {
+    let repo = shop();
+    let report = |findings: serde_json::Value| {
+        ["one", "two"].map(|it| repo.import(&["--reviewer", it], &json!({"findings": findings})))
+    };
+    repo.git(&["checkout", "-q", "main"]);
+    repo.commit("Add a backlog", &[("old.py", "result = eval(text)\n")]);
+    report(json!([{"title": "Code injection through eval", "path": "old.py", "line": 1}]));
+    repo.git(&["checkout", "-q", "-b", "next"]);
+    repo.commit("Add a query", &[("new.py", "db.execute(text)\n")]);
+    let title = "SQL injection through the text";
+    let runs = report(json!([{"title": title, "severity": "high", "path": "new.py", "line": 1}]));
+    repo.review(&["status"]).says("1 open").says("Backlog: 1 (");
+    let status = repo.json(&["status"]);
+    assert_eq!((&status["backlog"], &status["backlog_defects"]), (&json!(2), &json!(1)));
+
+    for (reasons, rows) in [(["A constant", "A constant"], 1), (["A constant", "Only in tests"], 2)]
+    {
+        for (run, reason) in runs.iter().zip(reasons) {
+            let finding = format!("{run}/F1");
+            repo.review(&["decide", &finding, "false-positive", "-m", reason, "--as", "person"])
+                .success();
+        }
+        for view in [&["check"][..], &["export", "--format", "markdown"]] {
+            let text = repo.review(view).stdout;
+            assert_eq!(text.matches(title).count(), rows, "{text}");
+        }
+        assert_eq!(repo.json(&["check"])["waivers"].as_array().unwrap().len(), 2);
+    }
+}
+
+#[test]
 fn a_reviewers_text_cannot_steer_the_terminal() {
     let repo = shop();
     let hostile = "Clean\u{1b}[2J\u{1b}]0;title\u{7}\r\u{202e}";

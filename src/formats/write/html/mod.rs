@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{Each, Export, present};
 use crate::model::{
     Agreement, Decision, Excerpt, Gate, ListedEvent, ListedSide, ListedThread, ReviewerName, Run,
-    Stored, ThreadId, Waiver,
+    Stored, ThreadId, Waiver, waived_defects,
 };
 use crate::text::{at_commit, next_commands, printable_lines};
 use trend::Clock;
@@ -79,7 +79,7 @@ pub fn html(
         "failOn": gate.fail_on,
         "counts": counts,
         "reviewers": reviewers,
-        "waivers": gate.waivers.iter().map(waiver).collect_vec(),
+        "waivers": waived_defects(&gate.waivers).into_iter().map(waiver).collect_vec(),
         "warnings": gate.warnings.iter().map(|it| printable_lines(it)).collect_vec(),
         "unreviewed": unreviewed.unique().map(|it| printable_lines(it)).collect_vec(),
         "open": trend::open(threads().map(|(thread, (events, _))| (thread, &events[..])), &clock),
