@@ -1,4 +1,9 @@
 //! Scores a thread and a finding of one rule that no key has paired.
+//!
+//! Where the thread's code was followed to the finding, the alignment's likeness is the score.
+//! Otherwise the words of their lines must agree, and the more so the further apart they are.
+
+use std::ops::Range;
 
 use itertools::Itertools;
 
@@ -11,8 +16,15 @@ use crate::model::Span;
 use crate::reconcile::trace::CodeChange;
 
 pub const BAR: Bar = Bar { link: 0.6, margin: 0.1, doubt: 0.3 };
-/// The score of a pair that is possible, but never enough for a link.
-const POSSIBLE: f32 = 0.35;
+/// The scores of pairs that are doubted and linked. Within each range, the closer fit ranks higher.
+const POSSIBLE: Range<f32> = 0.35..0.5;
+const SURE: Range<f32> = BAR.link..0.9;
+
+// How much of two sets of words is shared. Every comparison here asks for one of these, or for all.
+const SOME: f32 = 1.0 / 3.0;
+const HALF: f32 = 0.5;
+const MOST: f32 = 2.0 / 3.0;
+
 /// How many lines apart the parts of one edited statement may end up.
 const CLOSE: u32 = 6;
 /// A replacement of up to this many lines is taken for a rewrite of the same statement.
@@ -20,7 +32,7 @@ const SHORT_REWRITE: u32 = 4;
 
 /// Nothing is known of the thread but its place.
 pub fn unread_score(was: Face, now: Face) -> f32 {
-    if was.overlaps(now) || was.span.is_none() { POSSIBLE } else { 0.0 }
+    if was.overlaps(now) || was.span.is_none() { POSSIBLE.start } else { 0.0 }
 }
 
 pub fn score(prior: &Prior, was: &Sketch, now: &Sketch) -> f32 {
@@ -29,8 +41,11 @@ pub fn score(prior: &Prior, was: &Sketch, now: &Sketch) -> f32 {
     }
     let pair = Comparison::of(prior, was, now);
     let Some(span) = was.face.span else {
-        let is_about_one_file = pair.in_file && now.face.span.is_none();
-        return if is_about_one_file { pair.wording - 0.1 } else { pair.doubt_if(pair.is_repeat) };
+        let is_about_one_file = was.face.path == now.face.path && now.face.span.is_none();
+        return match is_about_one_file && pair.wording >= MOST {
+            true => within(SURE, pair.wording),
+            false => pair.doubt_if(pair.is_repeat || is_about_one_file && pair.wording >= SOME),
+        };
     };
     if pair.is_other_occurrence() {
         return pair.doubt_if(pair.is_repeat && pair.is_close);
@@ -38,12 +53,27 @@ pub fn score(prior: &Prior, was: &Sketch, now: &Sketch) -> f32 {
     pair.by_flagged_lines(span).max(pair.by_definition())
 }
 
-impl Prior<'_> {
-    /// Whether what the thread points at may have gone where the alignment did not follow it.
-    fn has_lost_its_code(&self) -> bool {
-        let trace = &self.trace;
-        let is_cut_out = trace.change == CodeChange::Edited && !trace.keeps_start;
-        !self.is_closed() && (is_cut_out || !trace.change.is_followed())
+fn within(scores: Range<f32>, fit: f32) -> f32 {
+    scores.start + fit * (scores.end - scores.start)
+}
+
+/// The smallest part of the project that holds both.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    /// The top level of a script is no function: its parts have little in common.
+    Function,
+    File,
+    Project,
+}
+
+impl Reach {
+    /// The more lines there are to choose from, the more of them are alike by chance.
+    fn least_likeness(self) -> f32 {
+        match self {
+            Self::Function => SOME,
+            Self::File => HALF,
+            Self::Project => MOST,
+        }
     }
 }
 
@@ -53,10 +83,9 @@ struct Comparison<'a> {
     now: &'a Sketch<'a>,
     /// Whether the two have the same message.
     is_repeat: bool,
-    in_file: bool,
+    reach: Reach,
+    /// In one function, or both at the top level of one file.
     in_scope: bool,
-    /// The top level of a script is one scope too, however little its parts have in common.
-    in_function: bool,
     is_close: bool,
     /// How alike the titles are, from 0 to 1.
     wording: f32,
@@ -71,14 +100,18 @@ impl<'a> Comparison<'a> {
         let is_repeat = was.face.words() == now.face.words();
         let in_file = was.face.path == now.face.path;
         let in_scope = in_file && was.face.claim.scope == now.face.claim.scope;
+        let reach = match in_file || prior.thread.path() == now.face.path {
+            true if in_scope && was.face.claim.scope.is_some() => Reach::Function,
+            true => Reach::File,
+            false => Reach::Project,
+        };
         Self {
             prior,
             was,
             now,
             is_repeat,
-            in_file,
+            reach,
             in_scope,
-            in_function: in_scope && was.face.claim.scope.is_some(),
             is_close: in_file && was.face.line().abs_diff(now.face.line()) <= CLOSE,
             wording: if is_repeat { 1.0 } else { was.title.likeness(&now.title) },
             code: was.lines.likeness(&now.lines).max(was.first_line.likeness(&now.first_line)),
@@ -87,12 +120,13 @@ impl<'a> Comparison<'a> {
     }
 
     fn link(&self) -> f32 {
-        BAR.link + 0.3 * self.code
+        within(SURE, self.code)
     }
 
     fn doubt_if(&self, is_possible: bool) -> f32 {
-        let fit = self.code + self.subject + f32::from(u8::from(self.in_function));
-        if is_possible { POSSIBLE + 0.05 * fit } else { 0.0 }
+        let signs = [self.code, self.subject, f32::from(self.in_function())];
+        let fit = signs.iter().sum::<f32>() / signs.len() as f32;
+        if is_possible { within(POSSIBLE, fit) } else { 0.0 }
     }
 
     /// Whether they are on the first and the second `x` of a line such as `f(x, x)`.
@@ -107,27 +141,25 @@ impl<'a> Comparison<'a> {
         let by_place = match trace.change {
             _ if trace.is_ambiguous => self.doubt_if(overlaps || self.is_repeat && self.is_close),
             change if change.is_followed() && overlaps => return self.in_place(span),
+            change if change.is_same_code() => {
+                return self.doubt_if(self.is_repeat && self.in_scope || self.is_of_one_name());
+            }
             CodeChange::Replaced if overlaps => self.in_replacement(span),
-            CodeChange::Lost if self.is_repeat && self.in_scope && self.code >= 0.5 => self.link(),
-            _ => self.doubt_if(self.is_possible_elsewhere(span)),
+            CodeChange::Lost if self.is_repeat && self.in_scope && self.code >= HALF => self.link(),
+            _ => self.doubt_if(self.is_possible_elsewhere()),
         };
-        // The same call, say, in a function that was rewritten around it.
-        let is_restated = self.in_function && self.is_same_kind() && self.subject >= 0.8;
-        let by_subject = self.doubt_if(is_restated && !trace.change.is_same_code());
-        let by_words = if self.prior.has_lost_its_code() { self.as_moved() } else { 0.0 };
-        by_place.max(by_subject).max(by_words)
+        by_place.max(self.by_words())
     }
 
     /// "Too complex" goes where the body of a function goes, whatever becomes of its header.
     fn by_definition(&self) -> f32 {
-        let Some((was, now)) = self.was.measured.as_ref().zip(self.now.measured.as_ref()) else {
-            return 0.0;
-        };
-        let likeness = was.likeness(now);
-        match self.prior {
-            prior if prior.is_closed() => 0.0,
-            prior if likeness >= 0.6 && !prior.is_decided => 0.3 + likeness / 2.0,
-            _ => self.doubt_if(was.share_in(now).max(now.share_in(was)) >= 0.6),
+        let bodies = self.was.measured.as_ref().zip(self.now.measured.as_ref());
+        let Some((was, now)) = bodies.filter(|_| !self.prior.is_closed()) else { return 0.0 };
+        match was.likeness(now) {
+            likeness if likeness >= MOST && !self.prior.is_decided => {
+                within(BAR.doubt..SURE.end, likeness)
+            }
+            _ => self.doubt_if(was.share_in(now).max(now.share_in(was)) >= HALF),
         }
     }
 
@@ -139,92 +171,97 @@ impl<'a> Comparison<'a> {
         let is_beside =
             trace.keeps_start && span.column.is_some() && !holds_start(self.now.face, span);
         match is_beside {
-            true if is_unchanged && self.is_repeat => 0.75,
+            true if is_unchanged && self.is_repeat => within(SURE, HALF),
             true => self.doubt_if(self.is_repeat),
             false if prior.is_closed() && !is_unchanged => 0.0,
-            false if prior.claim().rule.is_none() => self.wording.min(0.5 + trace.likeness / 2.0),
-            false => (trace.likeness + self.wording) / 2.0,
+            // Without a rule, only the words say that it is the same check.
+            false if prior.claim().rule.is_none() => self.wording.min(trace.likeness.midpoint(1.0)),
+            false => trace.likeness.midpoint(self.wording),
         }
     }
 
     /// The finding is on the code that took the place of the thread's.
     fn in_replacement(&self, span: Span) -> f32 {
-        let least = if is_short(span) && self.in_scope { 0.2 } else { 0.5 };
+        let least = if is_short(span) && self.in_scope { SOME } else { HALF };
         if self.is_repeat && self.code >= least && !self.prior.is_closed() {
             return self.link();
         }
         let is_one_for_one = is_short(span) && self.was.face.span.is_some_and(is_short);
-        let is_related = self.in_function || self.in_scope && self.code > 0.0;
-        self.doubt_if(self.is_repeat && is_related || is_one_for_one || self.code >= 0.5)
+        let is_related = self.in_function() || self.in_scope && self.code > 0.0;
+        self.doubt_if(self.is_repeat && is_related || is_one_for_one || self.code >= HALF)
     }
 
-    /// The finding is not where the thread's code was followed to.
-    fn is_possible_elsewhere(&self, span: Span) -> bool {
-        let Self { is_repeat, in_file, in_scope, in_function, code, .. } = *self;
+    /// The thread's code changed, and the finding is not on what it became.
+    fn is_possible_elsewhere(&self) -> bool {
         let trace = &self.prior.trace;
-        match trace.change {
-            change if change.is_same_code() => is_repeat && in_scope || self.is_of_one_name(),
+        let least = match trace.change {
+            CodeChange::Lost if self.in_scope => return self.wording >= HALF,
+            CodeChange::Lost if self.reach == Reach::File => 0.0,
             // The token that it was on is gone, and may be what the finding nearby is on.
             CodeChange::Edited | CodeChange::Replaced if self.is_close && !trace.keeps_start => {
-                is_repeat && code >= 0.3
+                SOME
             }
             // It may have been extracted, or been aligned with a similar line of its function.
-            CodeChange::Edited => is_repeat && code >= 0.7 && (trace.likeness < 0.6 || in_function),
-            CodeChange::Lost => {
-                is_repeat && (in_file || code >= 0.6) || in_scope && self.wording >= 0.5
+            CodeChange::Edited if trace.likeness < MOST || self.in_function() => MOST,
+            CodeChange::Edited => return false,
+            CodeChange::Deleted if !self.in_scope => return false,
+            // Nothing of its line is left, in a function that has other code for it.
+            CodeChange::Replaced | CodeChange::MaybeMoved
+                if self.in_function() && trace.likeness == 0.0 =>
+            {
+                0.0
             }
-            CodeChange::Deleted => is_repeat && in_scope && code >= 0.4,
-            CodeChange::MaybeMoved if in_function => is_repeat,
-            // A long rewrite may go on past the lines that stand for it.
-            CodeChange::Replaced if in_function && !is_short(span) && trace.likeness == 0.0 => {
-                is_repeat
-            }
-            _ => is_repeat && code >= if in_file { 0.5 } else { 0.7 },
-        }
+            _ => self.reach.least_likeness(),
+        };
+        self.is_repeat && self.code >= least
     }
 
     /// Code that is moved and rewritten at once leaves no trace but its words.
-    fn as_moved(&self) -> f32 {
-        let Self { was, now, code, subject, .. } = *self;
-        if !self.is_same_kind() {
+    fn by_words(&self) -> f32 {
+        let Self { was, now, reach, subject, prior, .. } = *self;
+        // The messages must be the same but for numbers and names.
+        if prior.is_closed() || !self.is_repeat && was.template != now.template {
             return 0.0;
         }
-        let context = was.excerpt.likeness(&now.excerpt);
         let shares_a_name = was.telling_names.likeness(&now.telling_names) > 0.0;
-        let kept = was.lines.share_in(&now.lines);
-        let least_context = if self.was_in_file() { 0.5 } else { 0.65 };
-        let moved_with_neighbours = code >= 0.7 && subject >= 0.6 && context >= least_context;
-        let moved_in_function = self.in_function && code >= 0.6 && subject >= 0.5;
-        let moved_whole =
-            shares_a_name && kept == 1.0 && subject >= 0.8 && (self.was_in_file() || code == 1.0);
-        // A decision is passed on only along code that was followed.
-        let is_known_gone = self.prior.trace.change != CodeChange::Lost;
-        // One function losing a line and another gaining its like are, as a rule, two edits.
-        let is_between_functions =
-            !self.in_scope && was.keeps_apart_from(now) && now.keeps_apart_from(was);
-        let may_link =
-            self.is_repeat && is_known_gone && !self.prior.is_decided && !is_between_functions;
-        if may_link && (moved_with_neighbours || moved_in_function || moved_whole) {
+        // The same call, say, in code that was rewritten around it.
+        let is_restated =
+            subject > MOST && (self.in_function() || shares_a_name && reach == Reach::File);
+        if prior.trace.change == CodeChange::Edited && prior.trace.keeps_start {
+            return self.doubt_if(is_restated && self.in_function());
+        }
+        // A line may also live on inside a longer one, if a name vouches for that.
+        let kept = if shares_a_name { was.lines.share_in(&now.lines) } else { 0.0 };
+        let context = was.excerpt.likeness(&now.excerpt);
+        let has_its_neighbours = context >= reach.least_likeness();
+        let is_like =
+            self.code >= MOST && subject >= HALF && (self.in_function() || has_its_neighbours);
+        let is_whole =
+            kept == 1.0 && subject > MOST && (reach != Reach::Project || self.code == 1.0);
+        if (is_like || is_whole) && self.may_have_moved() {
             return self.link();
         }
-        let keeps_names = shares_a_name && kept >= 0.66;
-        let keeps_subject = shares_a_name && subject >= 0.8 && self.was_in_file();
-        let keeps_context = context >= 0.6 && code >= 0.4;
-        self.doubt_if(self.is_of_one_name() || keeps_names || keeps_subject || keeps_context)
+        let keeps_context = context >= MOST && self.code >= SOME;
+        self.doubt_if(is_restated || kept >= MOST || keeps_context || self.is_of_one_name())
     }
 
-    /// Whether the messages are the same but for numbers and names.
-    fn is_same_kind(&self) -> bool {
-        self.is_repeat || self.was.template == self.now.template
+    /// Whether words alone may link the two. A decision is passed on only along code that was
+    /// followed. One function losing a line and another gaining its like are, as a rule, two edits.
+    fn may_have_moved(&self) -> bool {
+        let is_between_functions = !self.in_scope
+            && self.was.keeps_apart_from(self.now)
+            && self.now.keeps_apart_from(self.was);
+        let is_known_gone = self.prior.trace.change != CodeChange::Lost;
+        self.is_repeat && is_known_gone && !self.prior.is_decided && !is_between_functions
     }
 
-    fn was_in_file(&self) -> bool {
-        self.in_file || self.prior.thread.path() == self.now.face.path
+    fn in_function(&self) -> bool {
+        self.reach == Reach::Function
     }
 
     /// Whether both say the same of one name in one file, as in "MAX_SIZE is never used".
     fn is_of_one_name(&self) -> bool {
-        self.is_repeat && self.was_in_file() && names_its_code(self.was.face)
+        self.is_repeat && self.reach != Reach::Project && names_its_code(self.was.face)
     }
 }
 
