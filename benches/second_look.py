@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -21,6 +22,10 @@ from benches.replay.oracle import Finding, Truth
 from benches.scratch import Failure, Home, Repo
 
 Json = dict[str, Any]
+# Strings that may span lines, then those strings and comments in which a quote opens nothing.
+LONG = (r'""".*?"""', r"'''.*?'''", r"`[^`]*`")
+OTHER = (r'"(?:\\.|[^"\\\n])*"', r"'(?:\\.|[^'\\\n])*'", r"(?://|#)[^\n]*", r"/\*.*?\*/")
+LITERAL = re.compile("|".join(LONG + OTHER), re.DOTALL)
 # It gives a verdict alone, and no place.
 JUDGE = """import json, os, sys
 truth = json.load(open(os.path.expanduser("~/truth.json")))
@@ -40,17 +45,23 @@ def verdict(truth: Truth) -> str:
     return "present" if isinstance(truth, Finding) else {"unknown": "unsure"}.get(truth, truth)
 
 
+def with_strings_indented(source: str) -> str:
+    """A line of a multi-line string may start at the margin, and still ends no definition."""
+    return LITERAL.sub(lambda it: it[0].replace("\n", "\n "), source)
+
+
 def is_untouched(repo: Repo, first: str, seed: Finding) -> bool:
     """Whether the finding's outermost definition, or else the lines near it, are as they were."""
-    then = repo.git("show", f"{first}:{seed.path}").split("\n")
+    source = repo.git("show", f"{first}:{seed.path}")
+    then, indented = source.split("\n"), with_strings_indented(source).split("\n")
     at = start = end = seed.line - 1
 
     def is_inside(line: str) -> bool:
         return not line.strip() or line[0] in " \t)]}"
 
-    while start > 0 and (is_inside(then[start]) or at - start < 5):
+    while start > 0 and (is_inside(indented[start]) or at - start < 5):
         start -= 1
-    while end + 1 < len(then) and (is_inside(then[end + 1]) or end - at < 5):
+    while end + 1 < len(then) and (is_inside(indented[end + 1]) or end - at < 5):
         end += 1
     log = ("log", "--first-parent", "--format=%H", f"{first}..HEAD", "--", seed.path)
     code = "\n".join(then[start : end + 2])
