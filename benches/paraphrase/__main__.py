@@ -5,7 +5,7 @@ Usage: python3 -m benches.paraphrase GIT_REVIEW CASES.jsonl [--groups] [--json]
 
 Each case gets a repository of filler files. Both reports are imported at its one commit.
 With --groups, they come from two reviewers, and the pairs that share a row are scored.
-With --judged, the cases come judged already, on stdin.
+With --judged, the cases come judged and grouped already, on stdin.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ import json
 import os
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -111,22 +112,27 @@ def judge_all(binary: Path, file: Path) -> list[Judged]:
 
 
 def main() -> None:
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def add(judged: Iterable[Judged], label: str) -> None:
+        for case, entries in judged:
+            prefix = case["id"].partition("/")[0]
+            totals[label + SETS.get(prefix, prefix)].update(count(case, entries))
+
     if "--judged" in sys.argv:
-        judged = [(line["case"], line["entries"]) for line in map(json.loads, sys.stdin.buffer)]
+        lines = [json.loads(line) for line in sys.stdin.buffer]
+        add(((it["case"], it["entries"]) for it in lines), "")
+        add(((it["case"], it["groups"]) for it in lines if it["groups"]), "groups, ")
     elif len(sys.argv) >= 3:
-        judged = judge_all(Path(sys.argv[1]), Path(sys.argv[2]))
+        add(judge_all(Path(sys.argv[1]), Path(sys.argv[2])), "")
     else:
         sys.exit(__doc__)
-    totals: dict[str, Counter[str]] = defaultdict(Counter)
-    for case, entries in judged:
-        prefix = case["id"].partition("/")[0]
-        totals[SETS.get(prefix, prefix)].update(count(case, entries))
     report = {name: shares(total) for name, total in totals.items()}
     if "--json" in sys.argv:
         print(json.dumps(report))
     else:
         for name, row in report.items():
-            print(f"{name:<10}", "  ".join(f"{key} {value}%" for key, value in row.items()))
+            print(f"{name:<17}", "  ".join(f"{key} {value}%" for key, value in row.items()))
 
 
 if __name__ == "__main__":

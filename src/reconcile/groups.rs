@@ -8,7 +8,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::pairing::{Pairing, Reviewers};
+use super::pairing::{Pairing, Reviewers, Tuning};
 use super::tracker::CodeTracker;
 use super::{Changed, Code};
 use crate::model::{BlobId, Finding, RepoPath, ReviewerKind, Thread};
@@ -61,7 +61,7 @@ fn links(lists: &[ReviewerThreads], a: usize, b: usize) -> Vec<(f32, [Member; 2]
     let threads = ours.iter().map(|&at| lists[a].threads[at]).collect_vec();
     let findings = theirs.iter().map(|&at| as_finding(lists[b].threads[at])).collect_vec();
     let tracker = CodeTracker::new(&NoCode);
-    let links = Pairing::across(&tracker, &threads, &findings, reviewers).links;
+    let links = Pairing::across(&tracker, &threads, &findings, reviewers, Tuning::FITTED).links;
     let pairs = links.into_iter().map(|link| link.pair);
     pairs.map(|it| (it.score, [(a, ours[it.prior]), (b, theirs[it.finding])])).collect()
 }

@@ -46,7 +46,7 @@ pub use join::{Joined, Predecessor, join};
 pub use judge::judge;
 pub use line_diff::{added_lines, changed_lines};
 pub use outline::Outline;
-pub use pairing::{Signals, Trial, Tuning, try_tuning};
+pub use pairing::{Signals, Trial, Tuning, try_grouping, try_tuning};
 pub use recheck::{Answered, Asking, Listed, SecondLook, settle};
 pub use sighting::start_thread;
 pub use suggestion::{EditableText, NotApplicable, overlap};

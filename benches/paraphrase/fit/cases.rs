@@ -47,6 +47,11 @@ impl Case {
         ["rerun", "cross"].contains(&self.set())
     }
 
+    /// Whether its two sides are by different reviewers, and as they wrote them.
+    pub fn has_two_reviewers(&self) -> bool {
+        ["pr", "cross", "near"].contains(&self.set())
+    }
+
     /// A pull request is named by its project, perhaps a fork of that, and its number.
     pub fn project(&self) -> &str {
         let change = self.id.split('/').nth(1).unwrap_or_default();

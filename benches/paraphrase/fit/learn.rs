@@ -5,6 +5,8 @@ use git_review::reconcile::Signals;
 use crate::cases::Case;
 
 type Vector = [f32; Signals::COUNT];
+/// Which of the signals get a weight.
+pub type Selection = [bool; Signals::COUNT];
 
 const STEPS: usize = 200;
 const STEP_SIZE: f32 = 0.3;
@@ -55,12 +57,29 @@ impl Lesson {
         Self { pairs, priors: case.prior.len(), findings: case.current.len() }
     }
 
-    /// Adds the slope of the labels' log-likelihood. A pair's chance is its odds, over 1 plus the
-    /// odds of all pairs with its thread or its finding.
-    fn add_slope(&self, weights: Signals, slope: &mut Vector) {
+    /// Each pair's odds, and the sum of those of all pairs with its thread or its finding. Its
+    /// chance is the first, over 1 plus the second.
+    fn odds(&self, weights: Signals) -> (Vec<f32>, Vec<f32>) {
         let odds_of = |it: &Example| Signals::from(it.signals).log_odds(weights).exp();
         let odds: Vec<f32> = self.pairs.iter().map(odds_of).collect();
         let totals = self.with_rivals(&odds);
+        (odds, totals)
+    }
+
+    /// How unlikely the labels are under these weights.
+    pub fn loss(&self, weights: Signals) -> f32 {
+        let (odds, totals) = self.odds(weights);
+        let loss = |((it, odds), total): ((&Example, f32), f32)| {
+            let chance = odds / (1.0 + total);
+            let of_label = if it.is_same { chance } else { 1.0 - chance };
+            -it.importance * ((LABEL_NOISE + of_label) / (LABEL_NOISE + 1.0)).ln()
+        };
+        self.pairs.iter().zip(odds).zip(totals).map(loss).sum()
+    }
+
+    /// Adds the slope of the labels' log-likelihood.
+    fn add_slope(&self, weights: Signals, slope: &mut Vector) {
+        let (odds, totals) = self.odds(weights);
         let pull = |((it, odds), total): ((&Example, &f32), &f32)| {
             let chance = odds / (1.0 + total);
             let (sign, of_label) = if it.is_same { (1.0, chance) } else { (-1.0, 1.0 - chance) };
@@ -89,12 +108,12 @@ impl Lesson {
 }
 
 /// Climbs from zero with Adam's steps.
-pub fn fit(lessons: &[&Lesson]) -> Signals {
+pub fn fit(lessons: &[&Lesson], selection: Selection) -> Signals {
     let [mut weights, mut momentum, mut energy] = [Vector::default(); 3];
     for _ in 0..STEPS {
         let mut slope = weights.map(|weight| -SHRINKAGE * weight);
         lessons.iter().for_each(|lesson| lesson.add_slope(weights.into(), &mut slope));
-        for (at, slope) in slope.into_iter().enumerate() {
+        for (at, slope) in slope.into_iter().enumerate().filter(|it| selection[it.0]) {
             momentum[at] = 0.9 * momentum[at] + 0.1 * slope;
             energy[at] = 0.95 * energy[at] + 0.05 * slope * slope;
             weights[at] += STEP_SIZE * momentum[at] / (energy[at].sqrt() + 1.0);

@@ -31,6 +31,12 @@ impl Staged {
         let threads = self.threads.iter().collect_vec();
         reconcile::try_tuning(&threads, &self.findings, &self.files, tuning)
     }
+
+    /// As the findings of two reviewers.
+    pub fn group(&self, tuning: Tuning) -> Trial {
+        let threads = self.threads.iter().collect_vec();
+        reconcile::try_grouping(&threads, &self.findings, &self.files, tuning)
+    }
 }
 
 struct Filler(BTreeMap<RepoPath, (BlobId, Arc<str>)>);

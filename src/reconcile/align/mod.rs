@@ -9,13 +9,14 @@ mod edits;
 mod form;
 mod headers;
 mod lookalikes;
+mod members;
 mod moves;
 mod namesakes;
 mod sequence;
 
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use arrivals::Arrivals;
 pub use lookalikes::{Lookalikes, Shingles};
@@ -161,9 +162,14 @@ impl Alignment {
         let names = [&before, &after].map(|units| units.iter().map(|unit| unit.name));
         let [old_names, new_names] = names;
         for (removed, added) in sequence::differences(old_names, new_names) {
-            let removed: Vec<usize> = removed.filter(|&at| partners[at].is_none()).collect();
-            let added: Vec<_> =
+            let mut removed: Vec<usize> = removed.filter(|&at| partners[at].is_none()).collect();
+            let mut added: Vec<_> =
                 added.filter(|&at| !was_there.contains_key(after[at].name)).collect();
+            let members = members::of_renamed((&before, &removed), (&after, &added));
+            members.iter().for_each(|&(from, to)| partners[from] = Some(to));
+            let taken: FxHashSet<usize> = members.iter().map(|it| it.1).collect();
+            removed.retain(|&at| partners[at].is_none());
+            added.retain(|at| !taken.contains(at));
             if removed.len() != added.len() {
                 continue;
             }

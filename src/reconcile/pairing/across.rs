@@ -1,7 +1,7 @@
 //! Pairs the threads of two reviewers of one snapshot.
 
 use super::by_key::{Several, key};
-use super::{Pairing, Prior};
+use super::{Pairing, Prior, Tuning};
 use crate::model::{Finding, ReviewerKind, Thread};
 use crate::reconcile::source::rule_name;
 use crate::reconcile::trace::{CodeChange, Trace};
@@ -38,6 +38,7 @@ impl<'a> Pairing<'a> {
         threads: &[&'a Thread],
         findings: &'a [Finding],
         reviewers: Reviewers,
+        tuning: Tuning,
     ) -> Self {
         let mut pairing = Self::unlinked(tracker, threads, findings, reviewers);
         pairing.link_repeats();
@@ -49,7 +50,7 @@ impl<'a> Pairing<'a> {
                 |it| Some(key((it.path, it.span?.line, rule_name(it.claim.rule.as_ref()?)))),
             );
         }
-        pairing.group_by_text();
+        pairing.group_by_text(tuning);
         pairing
     }
 

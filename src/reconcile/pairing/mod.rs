@@ -15,7 +15,7 @@ mod terms;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use across::Reviewers;
-pub use by_text::{Signals, Trial, Tuning, try_tuning};
+pub use by_text::{Signals, Trial, Tuning, try_grouping, try_tuning};
 pub use code_score::is_measure;
 pub use terms::Vocabulary;
 

@@ -68,6 +68,10 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| !word.is_empty()).take(MOST_WORDS)
 }
 
+pub fn is_filler(word: &str) -> bool {
+    FILLERS.binary_search(&word).is_ok()
+}
+
 /// Numbers the terms that it meets, and stems each word once.
 #[derive(Default)]
 pub struct Vocabulary {
@@ -125,7 +129,7 @@ impl Vocabulary {
             }
         };
         let name = (role == Role::Code).then(|| (format!("#{}", parts.concat()), Role::Name));
-        let telling = parts.iter().filter(|part| FILLERS.binary_search(&part.as_str()).is_err());
+        let telling = parts.iter().filter(|part| !is_filler(part));
         let stemmer = Stemmer::create(Algorithm::English);
         let stems = telling.map(|it| (stemmer.stem(it).into_owned(), role));
         let number = |(term, role)| Term { number: self.number(term), role };

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::heredocs::Heredoc;
 use super::literals::Literal;
 use crate::model::Reach::{File, Line, Next, NextOrFile};
 use crate::model::{Linter, Reach, RepoPath};
@@ -22,6 +23,7 @@ pub struct Language {
     pub quotes: Words,
     /// Strings and the like that end by other rules.
     pub literals: &'static [Literal],
+    pub heredoc: Option<Heredoc>,
     /// The keywords that introduce a named definition.
     pub definitions: Words,
     /// Whether `name(...) {` is a definition too.
@@ -50,6 +52,7 @@ static ANY: Language = Language {
     long_quotes: &[],
     quotes: &[],
     literals: &[],
+    heredoc: None,
     definitions: &[],
     bare_definitions: false,
     markers: &[
@@ -130,17 +133,20 @@ static LANGUAGES: &[Language] = &[
     Language {
         names: &["php"],
         line_comments: &["//", "# "],
+        heredoc: Some(Heredoc::Php),
         definitions: &["function", "class", "trait", "interface"],
         bare_definitions: false,
         ..SLASHES
     },
     Language {
         names: &["rb", "rake", "gemfile", "ruby", "ex", "exs"],
+        heredoc: Some(Heredoc::Ruby),
         definitions: &["def", "defp", "class", "module", "defmodule"],
         ..HASHES
     },
     Language {
         names: &["sh", "bash", "zsh", "ksh", "dash", "bats"],
+        heredoc: Some(Heredoc::Shell),
         line_comments: &[" #"],
         definitions: &["function"],
         markers: &[("shellcheck source", NextOrFile)],
@@ -150,12 +156,14 @@ static LANGUAGES: &[Language] = &[
     },
     Language {
         names: &["pl", "pm", "perl", "r", "jl", "ps1"],
+        heredoc: Some(Heredoc::Ruby),
         line_comments: &[" #"],
         definitions: &["sub", "function"],
         ..HASHES
     },
     Language {
         names: &["yml", "yaml", "toml", "tf", "hcl", "dockerfile", "makefile", "mk", "cmake", "nix"],
+        heredoc: Some(Heredoc::Shell),
         line_comments: &[" #"],
         runs_tools: true,
         ..HASHES

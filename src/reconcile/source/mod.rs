@@ -3,6 +3,7 @@
 //! Lines count from 0 here. Only a `Span` counts from 1.
 
 mod form;
+mod heredocs;
 mod languages;
 mod literals;
 mod quotation;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Language;
+use super::heredocs::Heredoc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Context {
@@ -24,18 +25,69 @@ pub fn scan(text: &str, language: &Language) -> Vec<Region> {
     for opener in blocks.chain(others.into_iter().flatten()) {
         may_open[usize::from(opener.trim_start().as_bytes()[0])] = true;
     }
+    may_open[usize::from(b'<')] |= language.heredoc.is_some();
     let (text, mut regions, mut at) = (text.as_bytes(), Vec::new(), 0);
-    while let Some(skipped) = text[at..].iter().position(|&byte| may_open[usize::from(byte)]) {
+    let mut heredocs = Heredocs { style: language.heredoc, pending: None, unclosed: 0 };
+    loop {
+        let end = heredocs.pending.as_ref().map_or(text.len(), |it| it.start).max(at);
+        let Some(skipped) = text[at..end].iter().position(|&byte| may_open[usize::from(byte)])
+        else {
+            let Some(body) = heredocs.pending.take() else { return regions };
+            at = body.end.max(end);
+            regions.push(Region { bytes: end..at, context: Context::String });
+            continue;
+        };
         at += skipped;
         match region_at(text, at, language) {
             Some((context, end)) => {
+                heredocs.note_in_substitution(text, at..end);
                 regions.push(Region { bytes: at..end, context });
                 at = end;
             }
-            None => at += 1,
+            None => {
+                heredocs.note(text, at);
+                at += 1;
+            }
         }
     }
-    regions
+}
+
+struct Heredocs {
+    style: Option<Heredoc>,
+    /// Those that the current line announces, from its line break on.
+    pending: Option<Range<usize>>,
+    unclosed: usize,
+}
+
+impl Heredocs {
+    /// Each search for a closing word that never comes reads the rest of the file.
+    const MOST_UNCLOSED: usize = 32;
+
+    /// Without a closing word, the operator is taken for a shift.
+    fn note(&mut self, text: &[u8], at: usize) {
+        let Some(style) = self.style.filter(|_| self.unclosed < Self::MOST_UNCLOSED) else {
+            return;
+        };
+        let Some(word) = style.announced(&text[..at], &text[at..]) else { return };
+        let so_far = self.pending.clone().unwrap_or_else(|| {
+            let line_end = memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |it| at + it);
+            line_end..line_end
+        });
+        match style.length(&text[so_far.end..], word) {
+            Some(length) => self.pending = Some(so_far.start..so_far.end + length),
+            None => self.unclosed += 1,
+        }
+    }
+
+    /// As in `"$(cat <<EOF`, which reads as a string.
+    fn note_in_substitution(&mut self, text: &[u8], region: Range<usize>) {
+        if self.style == Some(Heredoc::Shell)
+            && text[region.clone()].starts_with(b"\"$(")
+            && let Some(at) = memchr::memmem::find(&text[region.clone()], b"<<")
+        {
+            self.note(text, region.start + at);
+        }
+    }
 }
 
 /// What opens at this byte, and where it ends.

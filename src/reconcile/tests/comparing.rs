@@ -193,3 +193,23 @@ fn plain_english_is_no_marker() {
         assert_eq!(project.linted(vec![]), [relation], "{comment}");
     }
 }
+
+#[test]
+fn what_looks_like_a_comment_in_a_here_document_is_its_text() {
+    for (path, start, end) in [
+        ("a.sh", "cat <<EOF", "EOF"),
+        ("a.rb", "puts <<~EOF", "EOF"),
+        ("a.php", "echo <<<EOF", "EOF;"),
+    ] {
+        let standing = |form: &str| {
+            let [before, now] = ["one", "two"].map(|it| {
+                form.replace("LINE", &format!("FLAG all of it # {it}"))
+                    .replace("START", start)
+                    .replace("END", end)
+            });
+            after(path, "It is wrong", &before, &now)
+        };
+        assert_eq!(standing("START\nLINE\nEND\n"), "uncertain", "{path}");
+        assert_eq!(standing("START\ntext\nEND\nLINE\n"), "open", "{path}");
+    }
+}

@@ -169,6 +169,13 @@ fn scopes_are_named_in_each_family_of_languages() {
         ("A.java", "class A {\n  public void f(int x) throws E {\n    HERE\n  }\n}\n", "A.f"),
         ("a.ts", "export class A {\n  async f(x: X) {\n    x.map((y) => {\n      HERE\n", "A.f"),
         ("a.rb", "module A\n  def self.f\n    HERE\n  end\nend\n", "A.f"),
+        ("a.sh", "f() {\n  cat <<EOF >a # one\ng() {\nEOF\n  HERE\n}\n", "f"),
+        ("a.sh", "f() {\r\n  cat <<-'A' << \\B\r\ng\r\n\tA\r\nh\r\nB\r\n  HERE\r\n}\r\n", "f"),
+        ("a.sh", "f() {\n  x=\"$(cat <<EOF\ntext\nEOF\n  )\"\n  HERE\n}\n", "f"),
+        ("a.sh", "f() {\n  echo $((1 << n)) <<< g\n}\ng\nh() {\n  HERE\n}\n", "h"),
+        ("a.rb", "def f\n  run(<<~SQL, 1)\ndef g\n  SQL\n  HERE\nend\n", "f"),
+        ("a.rb", "def f\n  list << item\nend\ndef g\n  HERE\n  item\nend\n", "g"),
+        ("a.php", "function f() {\n  g(<<<'X'\nfunction h() {\nXY\nX, 1);\n  HERE\n}\n", "f"),
         ("run", "#!/usr/bin/env bash\nf() {\n  echo ${#x}\n  HERE\n}\n", "f"),
     ];
     for (path, text, scope) in samples {

@@ -144,3 +144,39 @@ fn a_line_is_not_left_on_the_new_block_around_it() {
     crate::reconcile::project(&mut read, &project);
     assert_eq!(read[0].line(), Some(4));
 }
+
+#[test]
+fn a_split_line_is_followed_to_the_piece_that_the_finding_speaks_of() {
+    for (title, line) in
+        [("Unused argument `timeout`", 3), ("`fetch` has no tests", 1), ("Too vague", 1)]
+    {
+        let mut project = Project::with(&[("a.py", "def fetch(url, timeout):\n    get(url)\n")]);
+        project.sampled(vec![project.remark("fetch", title)]);
+        project.write("a.py", "def fetch(\n    url,\n    timeout,\n):\n    get(url)\n");
+        project.note_changes();
+        let mut read = project.threads.clone();
+        crate::reconcile::project(&mut read, &project);
+        assert_eq!(read[0].line(), Some(line), "{title}");
+    }
+}
+
+#[test]
+fn the_methods_of_a_renamed_class_are_paired_however_they_were_rewritten() {
+    let class = |name: &str, check: fn(&str) -> String| {
+        let method = |it| {
+            let checks = ["_known", "_loaded", "_failed"].map(check).join("\n        ");
+            format!("    def test_{it}(self):\n        {checks}\n\n")
+        };
+        format!("class {name}:\n{}", ["on", "off", "lazy"].map(method).concat())
+    };
+    let before = class("LoadTest", |it| format!("self.assertIn('scheme', handlers.{it})"));
+    let mut project = Project::with(&[("a.py", &before)]);
+    let span = Some(Span::lines(9, 9));
+    project.sampled(vec![Reported { span, ..project.remark("_loaded", "It is private") }]);
+    let after = class("TestLoad", |it| format!("assert 'scheme' in handlers.{it}"));
+    project.write("a.py", &format!("def helper():\n    pass\n{after}"));
+    project.note_changes();
+    let mut read = project.threads.clone();
+    crate::reconcile::project(&mut read, &project);
+    assert_eq!(read[0].line(), Some(11));
+}

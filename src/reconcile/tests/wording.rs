@@ -144,3 +144,46 @@ fn other_words_for_the_same_names_link_only_if_the_line_was_reviewed_again() {
         assert_eq!(relations == ["continuing"], is_linked, "{title}: {relations:?}");
     }
 }
+
+#[test]
+fn a_like_defect_on_other_code_never_continues_a_thread_whose_line_is_gone() {
+    let (query, shell) =
+        ("db.execute('SELECT a FROM t WHERE k = ' + raw_1)", "os.system('convert ' + raw_2)");
+    let bodies = [
+        [format!("{query}\n    a = 1\n    b = 2"), format!("a = 1\n    b = 2\n    {shell}")],
+        [query.into(), shell.into()],
+    ];
+    for ([before, after], subject) in bodies.iter().cartesian_product(["`raw_{}`", "user input"]) {
+        let code = |body| format!("def find(db):\n    {body}\n    return db\n");
+        let title =
+            |kind, number| format!("{kind} injection through {subject}").replace("{}", number);
+        let mut project = Project::with(&[("a.py", &code(before))]);
+        project.sampled(vec![project.remark("raw_1", &title("SQL", "1"))]);
+        project.write("a.py", &code(after));
+        let relations = project.sampled(vec![project.remark("raw_2", &title("Command", "2"))]);
+        assert_ne!(relations[0], "continuing", "{after} {subject}");
+    }
+}
+
+#[test]
+fn a_failed_fix_continues_in_other_words() {
+    let mut project = Project::with(&[("a.py", "def show(name):\n    os.system('ls ' + name)\n")]);
+    project.sampled(vec![project.remark("ls ", "Command injection through `name`")]);
+    project.write("a.py", "def show(name):\n    subprocess.call(f'ls {name}', shell=True)\n");
+    let reworded = project.remark("ls ", "`name` allows command injection");
+    assert_eq!(project.sampled(vec![reworded]), ["continuing"]);
+}
+
+#[test]
+fn a_stock_phrase_that_may_not_link_hands_its_thread_to_no_neighbour() {
+    let code: String = (0..40).map(|it| format!("fetch(url{it})\n")).collect();
+    let mut project = Project::with(&[("a.py", &code)]);
+    let report = |project: &Project, lines: [u32; 3]| {
+        let title = "User input reaches the request unchecked, which allows forgery";
+        lines.map(|it| project.remark(&format!("url{it})"), title)).into()
+    };
+    project.sampled(report(&project, [10, 18, 26]));
+    // Each is now reported five lines up, and so three lines below the one before it.
+    let relations = project.sampled(report(&project, [5, 13, 21]));
+    assert!(!relations.contains(&"continuing"), "{relations:?}");
+}

@@ -2,6 +2,7 @@
 
 mod aligned;
 pub mod beside;
+pub mod pieces;
 mod remembered;
 mod trivia;
 mod versions;

@@ -9,7 +9,7 @@ use crate::model::{BlobId, Place, RepoPath, Source, Span, Thread};
 use crate::reconcile::align::{Alignment, Arrivals};
 use crate::reconcile::source::{Language, lines_of};
 use crate::reconcile::trace::{
-    CodeChange, Finder, Trace, beside, flagged_tokens, follow, renames_subject,
+    CodeChange, Finder, Trace, beside, flagged_tokens, follow, pieces, renames_subject,
 };
 use crate::reconcile::{excerpt, map_files};
 use crate::redact::MASK;
@@ -254,6 +254,9 @@ impl CodeTracker<'_> {
 /// Follows a thread's lines, with what its words say of them.
 fn follow_thread(alignment: &Alignment, thread: &Thread, span: Span) -> Trace {
     let mut trace = follow(alignment, span);
+    if trace.change.is_followed() {
+        pieces::narrow(alignment, &thread.text, span, &mut trace);
+    }
     match trace.change {
         CodeChange::Renamed if renames_subject(alignment, &thread.text.claim().title, span) => {
             (trace.change, trace.surroundings_changed) = (CodeChange::Edited, true);

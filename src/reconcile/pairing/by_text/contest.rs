@@ -16,11 +16,14 @@ pub struct Contender {
     pub prior: usize,
     pub finding: usize,
     pub odds: f64,
+    /// If not, it is still a rival. Otherwise a worse pair would win in its place.
+    pub may_link: bool,
 }
 
 impl Contender {
     pub fn with_chance(&self, chance: f64) -> Pair {
-        Pair { prior: self.prior, finding: self.finding, score: chance as f32 }
+        let score = if self.may_link { chance } else { chance.min(0.5) } as f32;
+        Pair { prior: self.prior, finding: self.finding, score }
     }
 }
 
@@ -59,7 +62,8 @@ mod tests {
     use super::*;
 
     fn percents(pairs: &[(usize, usize, f64)]) -> Vec<u32> {
-        let contender = |&(prior, finding, odds): &_| Contender { prior, finding, odds };
+        let contender =
+            |&(prior, finding, odds): &_| Contender { prior, finding, odds, may_link: true };
         let chances = chances(&pairs.iter().map(contender).collect::<Vec<_>>());
         chances.iter().map(|chance| (chance * 100.0).round() as u32).collect()
     }

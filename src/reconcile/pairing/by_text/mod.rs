@@ -5,6 +5,7 @@
 
 mod comparison;
 mod contest;
+mod lines;
 mod prose;
 mod signals;
 mod trial;
@@ -13,7 +14,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub use signals::{Signals, Tuning};
-pub use trial::{Trial, try_tuning};
+pub use trial::{Trial, try_grouping, try_tuning};
 
 use super::by_key::{Face, Key, key};
 use super::settle::Bar;
@@ -24,6 +25,7 @@ use crate::reconcile::per_mille;
 use crate::reconcile::trace::CodeChange;
 use comparison::{Comparison, Distance};
 use contest::Contender;
+use lines::{are_about_twin_lines, are_twin_lines, is_on_other_code};
 use prose::Part;
 
 /// A score here is the chance that the two are one defect. A pair must be this far ahead of a rival.
@@ -57,9 +59,8 @@ impl Pairing<'_> {
     }
 
     /// Links what two reviewers say, and raises no doubts.
-    pub(super) fn group_by_text(&mut self) {
-        let Tuning { weights, link, .. } = Tuning::FITTED;
-        self.link_likely(&self.contenders(&self.compare(Part::Whole), weights), link);
+    pub(super) fn group_by_text(&mut self, tuning: Tuning) {
+        self.link_likely(&self.contenders(&self.compare(Part::Whole), tuning.weights), tuning);
         // A linter's few words are lost in a model's explanation, or in its own help text.
         if self.reviewers.include_a_linter() {
             let mut titles = self.compare(Part::Title);
@@ -67,19 +68,19 @@ impl Pairing<'_> {
                 Face::of_prior(&self.priors[it.prior])
                     .overlaps(Face::of_finding(&self.findings[it.finding]))
             });
-            self.link_likely(&self.contenders(&titles, weights), link);
+            self.link_likely(&self.contenders(&titles, tuning.weights), tuning);
         }
     }
 
     fn link_compared(&mut self, comparisons: &[Comparison], tuning: Tuning) {
         let contenders = self.contenders(comparisons, tuning.weights);
-        self.link_likely(&contenders, tuning.link);
+        self.link_likely(&contenders, tuning);
         // Those without a clear winner: not every rival counts, and the rest are doubts.
         let unopposed = contenders.iter().map(|it| it.with_chance(it.odds / (1.0 + it.odds)));
         let is_possible =
             |it: &Pair| it.score >= PLACED_DOUBT || !self.have_lines(it.prior, it.finding);
         let bar = Bar {
-            link: tuning.link,
+            link: tuning.placed_link.max(tuning.unplaced_link),
             margin: MARGIN,
             doubt: tuning.unplaced_doubt.min(PLACED_DOUBT),
         };
@@ -89,15 +90,29 @@ impl Pairing<'_> {
     fn contenders(&self, comparisons: &[Comparison], weights: Signals) -> Vec<Contender> {
         let stock = self.stock_phrases();
         let contender = |it: &Comparison| {
-            let odds = f64::from(self.log_odds(it, weights, &stock)).exp();
-            Contender { prior: it.prior, finding: it.finding, odds }
+            let was = Face::of_prior(&self.priors[it.prior]);
+            let now = Face::of_finding(&self.findings[it.finding]);
+            let is_stock = it.distance > Distance::Near
+                && now.span.is_some()
+                && was.words() == now.words()
+                && stock.contains(&key(now.words()));
+            Contender {
+                prior: it.prior,
+                finding: it.finding,
+                odds: f64::from(self.log_odds(it, weights)).exp(),
+                may_link: !is_stock || self.named.get(&it.finding) == Some(&it.prior),
+            }
         };
         comparisons.iter().map(contender).collect()
     }
 
-    fn link_likely(&mut self, contenders: &[Contender], least: f32) {
+    fn link_likely(&mut self, contenders: &[Contender], tuning: Tuning) {
         for (contender, chance) in contenders.iter().zip(contest::chances(contenders)) {
             let pair = contender.with_chance(chance);
+            let least = match self.have_lines(pair.prior, pair.finding) {
+                true => tuning.placed_link,
+                false => tuning.unplaced_link,
+            };
             if pair.score >= least && self.is_free(pair) {
                 self.link(pair, evidence(pair));
             }
@@ -119,7 +134,7 @@ impl Pairing<'_> {
             .collect()
     }
 
-    fn log_odds(&self, it: &Comparison, weights: Signals, stock: &FxHashSet<Key>) -> f32 {
+    fn log_odds(&self, it: &Comparison, weights: Signals) -> f32 {
         let prior = &self.priors[it.prior];
         let (was, now) = (Face::of_prior(prior), Face::of_finding(&self.findings[it.finding]));
         let for_place = match it.distance {
@@ -146,7 +161,8 @@ impl Pairing<'_> {
         if prior.thread.text.is_unread() {
             return if it.distance == Distance::Near { DOUBTFUL } else { RULED_OUT };
         }
-        if is_gone(prior) && of_texts + for_place < LEAST_TO_CONTRADICT
+        let is_on_other_code = is_on_other_code(prior, now);
+        if is_gone(prior) && (is_on_other_code || of_texts + for_place < LEAST_TO_CONTRADICT)
             || self.is_second_case(prior, now, it.distance)
             || self.are_apart(was, now, it.distance)
         {
@@ -166,10 +182,9 @@ impl Pairing<'_> {
             LEAST_TO_INHERIT_UNPLACED
         };
         let is_too_weak = it.share_too_little || prior.is_decided && of_texts < to_inherit;
-        let is_stock =
-            it.distance > Distance::Near && now.span.is_some() && stock.contains(&key(now.words()));
         let is_elsewhere = prior.trace.change.is_same_code() && it.distance >= Distance::OtherScope;
-        let ceiling = if is_too_weak || is_stock || is_elsewhere { UNSURE } else { f32::MAX };
+        let ceiling =
+            if is_too_weak || is_elsewhere || is_on_other_code { UNSURE } else { f32::MAX };
         let is_suspect = it.of_texts.terms >= LEAST_TO_DOUBT && was.overlaps(now);
         log_odds.clamp(if is_suspect { DOUBTFUL } else { RULED_OUT }, ceiling)
     }
@@ -214,24 +229,6 @@ impl Pairing<'_> {
 
 fn evidence(pair: Pair) -> Option<Evidence> {
     Some(Evidence::SimilarText { score: per_mille(pair.score) })
-}
-
-fn code_words(face: Face<'_>) -> FxHashSet<&str> {
-    words(face.code()).collect()
-}
-
-fn are_twin_lines(a: Face, b: Face) -> bool {
-    let [ours, theirs] = [a, b].map(code_words);
-    2 * ours.intersection(&theirs).count() >= ours.len().max(theirs.len())
-}
-
-/// Whether two lines look alike, and each finding names something that only its own line has.
-fn are_about_twin_lines(a: Face, b: Face) -> bool {
-    let [ours, theirs] = [a, b].map(code_words);
-    let names_own = |face: Face, own: &FxHashSet<&str>, other: &FxHashSet<&str>| {
-        words(&face.claim.title).any(|it| own.contains(it) && !other.contains(it))
-    };
-    are_twin_lines(a, b) && names_own(a, &ours, &theirs) && names_own(b, &theirs, &ours)
 }
 
 fn names_own_scope(face: Face) -> bool {

@@ -32,9 +32,10 @@ pub struct Signals {
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
     pub weights: Signals,
-    /// The chance from which two findings are linked.
-    pub link: f32,
-    /// The chance from which they are doubted, if one of them has no line.
+    /// The chance from which two findings with lines are linked.
+    pub placed_link: f32,
+    /// The chances from which they are linked and doubted, if one of them has no line.
+    pub unplaced_link: f32,
     pub unplaced_doubt: f32,
 }
 
@@ -53,7 +54,8 @@ impl Tuning {
             near_in_rerun: 1.9,
             same_line_in_rerun: 5.3,
         },
-        link: 0.75,
+        placed_link: 0.65,
+        unplaced_link: 0.7,
         unplaced_doubt: 0.01,
     };
 }

@@ -5,7 +5,7 @@ use super::prose::Part;
 use super::{Signals, Tuning};
 use crate::model::{Finding, Thread};
 use crate::reconcile::Code;
-use crate::reconcile::pairing::{Pairing, Said};
+use crate::reconcile::pairing::{Pair, Pairing, Reviewers, Said};
 use crate::reconcile::tracker::CodeTracker;
 
 /// What became of some threads and findings, by their positions.
@@ -31,15 +31,24 @@ pub fn try_tuning(
     let weighed = comparisons.iter().filter(|it| it.distance < Distance::OtherScope);
     Trial {
         weighed: weighed.map(|it| (it.prior, it.finding, it.signals)).collect(),
-        links: pairing
-            .links
-            .iter()
-            .map(|it| (it.pair.prior, it.pair.finding, it.pair.score))
-            .collect(),
-        doubts: pairing
-            .doubts
-            .iter()
-            .map(|it| (it.pair.prior, it.pair.finding, it.pair.score))
-            .collect(),
+        links: pairing.links.iter().map(|it| scored(it.pair)).collect(),
+        doubts: pairing.doubts.iter().map(|it| scored(it.pair)).collect(),
     }
+}
+
+/// The same, if the threads are one model's and the findings another's. A link is a shared row.
+pub fn try_grouping(
+    threads: &[&Thread],
+    findings: &[Finding],
+    code: &dyn Code,
+    tuning: Tuning,
+) -> Trial {
+    let tracker = CodeTracker::new(code);
+    let pairing = Pairing::across(&tracker, threads, findings, Reviewers::TwoModels, tuning);
+    let links = pairing.links.iter().map(|it| scored(it.pair)).collect();
+    Trial { weighed: Vec::new(), links, doubts: Vec::new() }
+}
+
+fn scored(pair: Pair) -> (usize, usize, f32) {
+    (pair.prior, pair.finding, pair.score)
 }
