@@ -227,6 +227,8 @@ impl Tracked {
                 Reverse(it.agreeing.len()),
                 it.thread.path(),
                 it.thread.line(),
+                // Before the run's id, which is random.
+                &it.reviewer,
                 it.thread.seen,
             )
         }

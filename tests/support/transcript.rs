@@ -14,7 +14,7 @@ use regex::bytes::{Captures, Regex, RegexBuilder};
 use super::{TestRepo, output};
 
 static ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[0-9a-f]{7,8}\b"));
-static DURATION: LazyLock<Regex> = LazyLock::new(|| pattern(r" \([^()]*[0-9]\.[0-9]s[^()]*\)"));
+static DURATION: LazyLock<Regex> = LazyLock::new(|| pattern(r" \([^()]*[0-9]s[^()]*\)"));
 
 fn pattern(text: &str) -> Regex {
     RegexBuilder::new(text).unicode(false).build().unwrap()
@@ -115,10 +115,11 @@ impl Transcript {
     }
 }
 
-/// Those that are not blank, without the times that runs took.
+/// Those that are not blank, without what depends on how long a run took.
 fn lines(text: &str) -> Vec<String> {
     let text = String::from_utf8(DURATION.replace_all(text.as_bytes(), b"").into()).unwrap();
-    text.lines().map(str::trim_end).filter(|line| !line.is_empty()).map(String::from).collect()
+    let is_kept = |line: &&str| !line.is_empty() && !line.starts_with("Reviewing: ");
+    text.lines().map(str::trim_end).filter(is_kept).map(String::from).collect()
 }
 
 fn ids(line: &str) -> impl Iterator<Item = Vec<u8>> {
