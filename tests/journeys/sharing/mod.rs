@@ -4,6 +4,7 @@ mod convergence;
 mod damage;
 mod durability;
 mod frozen;
+mod frozen_additions;
 mod http;
 mod privacy;
 mod purging;
