@@ -21,8 +21,24 @@ jobs:
     steps:
       - uses: actions/checkout@v4
 
+      - id: cache
+        uses: actions/cache/restore@v4
+        with:
+          path: ~/.git-review
+          key: git-review-${{ runner.arch }}-1 # Raise the number to upgrade.
+
       # Built outside the checkout, so that the pull request's .cargo/ cannot steer it.
-      - run: cd / && cargo install --locked --git "$GIT_REVIEW_URL" git-review-ledger
+      - if: steps.cache.outputs.cache-hit != 'true'
+        run: cd / && cargo install --locked --root ~/.git-review --git "$GIT_REVIEW_URL" git-review-ledger
+
+      # Saved at once, since a job that the review fails would save nothing.
+      - if: steps.cache.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v4
+        with:
+          path: ~/.git-review
+          key: ${{ steps.cache.outputs.cache-primary-key }}
+
+      - run: echo ~/.git-review/bin >>"$GITHUB_PATH"
 
       # Install your reviewers here.
 

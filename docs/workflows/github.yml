@@ -24,8 +24,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
 
+      # Pull requests use the binary that a push to main has built.
       - id: cache
-        uses: actions/cache@v4
+        uses: actions/cache/restore@v4
         with:
           path: ~/.cargo/bin/git-review
           key: git-review-${{ runner.os }}-1 # Raise the number to upgrade.
@@ -33,6 +34,13 @@ jobs:
       - if: steps.cache.outputs.cache-hit != 'true'
         working-directory: ${{ runner.temp }} # The pull request's .cargo/ must not steer this build.
         run: cargo install --locked --git "$GIT_REVIEW_URL" git-review-ledger
+
+      # Saved at once, since a job that the review fails would save nothing.
+      - if: steps.cache.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v4
+        with:
+          path: ~/.cargo/bin/git-review
+          key: ${{ steps.cache.outputs.cache-primary-key }}
 
       # Install your reviewers here, such as: pipx install ruff
 

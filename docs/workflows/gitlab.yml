@@ -7,9 +7,18 @@ review:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  cache:
+    key: git-review-1 # Raise the number to upgrade.
+    paths: [.git-review-cache]
+    when: always
   before_script:
-    # Built outside the checkout, so that the merge request's .cargo/ cannot steer it.
-    - (cd / && cargo install --locked --git "$GIT_REVIEW_URL" git-review-ledger)
+    - |
+      cache=$CI_PROJECT_DIR/.git-review-cache
+      # The merge request may not supply the program, and its .cargo/ may not steer the build.
+      [ -z "$(git ls-files .git-review-cache)" ] || rm -rf "$cache"
+      [ -x "$cache/bin/git-review" ] ||
+        (cd / && cargo install --locked --root "$cache" --git "$GIT_REVIEW_URL" git-review-ledger)
+      cp "$cache/bin/git-review" /usr/local/bin
     # Install your reviewers here.
     - |
       if [ -n "${GIT_REVIEW_TOKEN:-}" ]; then
