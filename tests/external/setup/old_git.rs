@@ -2,13 +2,21 @@
 
 use super::hooked::{CONFLICT, commit_is_reviewed, head_was_reviewed};
 use super::tool;
-use crate::support::TestRepo;
+use crate::support::{BINARY, TestRepo, output};
 
 fn with_old_git() -> TestRepo {
     let repo = TestRepo::seeded();
     repo.install(&tool("old-git/bin/git"));
     assert!(repo.git(&["version"]).starts_with("git version 2.30."));
     repo
+}
+
+#[test]
+fn the_demo_runs() {
+    let repo = with_old_git();
+    let mut demo = repo.command("sh");
+    demo.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures-repos/demo.sh"));
+    output(demo.env("GIT_REVIEW", BINARY), "").success().says("Both clones list the same threads.");
 }
 
 #[test]

@@ -1,8 +1,5 @@
 //! Unusual repositories, and the diffs that are made from them.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
 use super::model::{Reviewed, numbered};
 use crate::support::{TestRepo, output};
 
@@ -66,6 +63,9 @@ fn the_diff_is_the_one_that_git_prints() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_path_that_is_not_utf8_is_reviewed() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
     let repo = Reviewed::on_branch();
     std::fs::write(repo.dir.join(OsStr::from_bytes(b"caf\xe9.txt")), "soup\n").unwrap();
     repo.commit("Menu", &[]);

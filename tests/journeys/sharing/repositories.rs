@@ -1,11 +1,8 @@
 //! The same behaviour in every kind of repository.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
 use serde_json::json;
 
-use super::{PAY, REVIEWS, Sharing, finding, output, retry, shop, shop_with};
+use super::{REVIEWS, Sharing, output, retry, shop, shop_with};
 use crate::support::{BINARY, TestRepo};
 
 const DISMISSED: [&str; 1] = ["dismissed Retry can charge twice"];
@@ -135,6 +132,11 @@ fn an_unborn_head_can_fetch() {
 #[test]
 #[cfg(target_os = "linux")]
 fn paths_need_not_be_utf8() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    use super::{PAY, finding};
+
     let (repo, origin) = shop();
     std::fs::write(repo.dir.join(OsStr::from_bytes(b"caf\xe9.py")), PAY).unwrap();
     repo.commit("Add a café", &[]);
