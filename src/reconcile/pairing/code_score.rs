@@ -21,6 +21,7 @@ const POSSIBLE: Range<f32> = 0.35..0.5;
 const SURE: Range<f32> = BAR.link..0.9;
 
 // How much of two sets of words is shared. Every comparison here asks for one of these, or for all.
+const A_LITTLE: f32 = 0.2;
 const SOME: f32 = 1.0 / 3.0;
 const HALF: f32 = 0.5;
 const MOST: f32 = 2.0 / 3.0;
@@ -182,7 +183,7 @@ impl<'a> Comparison<'a> {
 
     /// The finding is on the code that took the place of the thread's.
     fn in_replacement(&self, span: Span) -> f32 {
-        let least = if is_short(span) && self.in_scope { SOME } else { HALF };
+        let least = if is_short(span) && self.in_scope { A_LITTLE } else { HALF };
         if self.is_repeat && self.code >= least && !self.prior.is_closed() {
             return self.link();
         }
