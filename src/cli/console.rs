@@ -9,6 +9,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
+use serde_json::value::to_raw_value;
 
 use crate::text::{Hinted, hinted, printable_lines};
 use crate::workspace;
@@ -59,6 +60,13 @@ impl Console {
             false => out.write_all(&rendered(render)?),
         };
         unless_closed(written.and_then(|()| out.flush()))
+    }
+
+    /// Prints a JSON list. Each item is turned into text as it comes, which takes far less memory.
+    pub fn print_each(&self, items: impl Iterator<Item = Result<impl Serialize>>) -> Result<()> {
+        let items: Vec<_> =
+            items.map(|it| anyhow::Ok(to_raw_value(&it?)?)).collect::<Result<_>>()?;
+        self.print(&items, |_| Ok(()))
     }
 
     /// Prints a result that decides the exit code.

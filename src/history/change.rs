@@ -93,22 +93,16 @@ pub fn with_base(ws: &Workspace, change: Change, base: &str) -> Result<Change> {
     Ok(Change { start, ..change })
 }
 
-/// Leaves out the tips that another descends from. Finding that out for a stale branch walks all
-/// history since, so the answer is kept.
+/// Leaves out the tips that another descends from.
 pub fn newest_tips(ws: &Workspace, tips: Vec<CommitId>) -> Result<Vec<CommitId>> {
     let tips = tips.into_iter().unique().collect_vec();
-    if tips.len() < 2 {
-        return Ok(tips);
+    let mut newest = Vec::new();
+    for &tip in &tips {
+        let others = tips.iter().filter(|&&other| other != tip);
+        let is_behind = others
+            .map(|&other| ws.repo.is_ancestor(tip, other))
+            .process_results(|mut it| it.contains(&true))?;
+        newest.extend((!is_behind).then_some(tip));
     }
-    ws.ledger()?.remembered(&format!("newest of {}", tips.iter().join(" ")), || {
-        let mut newest = Vec::new();
-        for &tip in &tips {
-            let others = tips.iter().filter(|&&other| other != tip);
-            let is_behind = others
-                .map(|&other| ws.repo.is_ancestor(tip, other))
-                .process_results(|mut it| it.contains(&true))?;
-            newest.extend((!is_behind).then_some(tip));
-        }
-        Ok(newest)
-    })
+    Ok(newest)
 }

@@ -142,13 +142,15 @@ fn walk(
     trusted: &[CommitId],
     head: CommitId,
 ) -> Result<Line> {
+    let holds_trusted = is_straight_above(repo, trusted, head)?;
     let mut steps = Vec::new();
     let mut next = Some(head);
     while let Some(id) = next.filter(|&id| Some(id) != floor && steps.len() < STEP_LIMIT) {
         let commit = repo.existing_commit(id)?;
         let mut upstream = None;
         next = commit.parents.first().copied();
-        if let [first, _, ..] = commit.parents[..] {
+        if let ([first, _, ..], false) = (&commit.parents[..], holds_trusted) {
+            let first = *first;
             upstream = merged_upstream(repo, trusted, &commit, first)?;
             match repo.latest_merge_base(first, trusted)? {
                 // The first parent is of an unrelated history, so the merge is all there is.
@@ -160,6 +162,20 @@ fn walk(
     }
     steps.reverse();
     Ok(Line { floor: floor.map(|id| repo.snapshot(id)).transpose()?, steps, settled: Vec::new() })
+}
+
+/// Whether first parents lead from `head` to the only trusted commit. No merge on the way then brings
+/// any of its history, which spares a search for each.
+fn is_straight_above(repo: &Repo, trusted: &[CommitId], head: CommitId) -> Result<bool> {
+    let &[tip] = trusted else { return Ok(false) };
+    let Some(oldest) = repo.commit(tip)?.map(|it| it.time) else { return Ok(false) };
+    let mut next = Some(head);
+    // The date only ends a hopeless search early.
+    while let Some(id) = next.filter(|&id| id != tip) {
+        let commit = repo.commit(id)?.filter(|it| it.time >= oldest);
+        next = commit.and_then(|it| it.parents.first().copied());
+    }
+    Ok(next.is_some())
 }
 
 fn merged_upstream(

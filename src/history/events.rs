@@ -28,56 +28,70 @@ impl Event {
     }
 }
 
-/// Each thread's first finding, its notable entries and its latest sighting, oldest first.
-pub fn histories(ws: &Workspace, threads: &[&Thread]) -> Result<Vec<Vec<ListedEvent>>> {
-    let mut sightings = Sightings { ws, by_run: FxHashMap::default() };
-    let mut histories = Vec::new();
-    for (thread, notable) in threads.iter().zip(ws.ledger()?.history(threads)?) {
-        let notable = notable.into_iter().rev();
-        let mut events =
-            notable.map(|(judgment, entry)| Event::new(&judgment, entry)).collect_vec();
-        for finding in [thread.first, thread.seen] {
-            if !events.iter().any(|event| event.entry.relation.current() == Some(finding)) {
-                events.extend(sightings.of(finding)?);
-            }
-        }
-        events.sort_by_key(|event| event.depth);
-        histories.push(events);
-    }
-    // All texts are read at once, since many share a record.
-    let entries = histories.iter().flatten().map(|event| event.entry.clone()).collect();
-    let mut entries = listed_entries(ws, entries)?.into_iter();
-    let listed = |(Event { judgment, snapshot, .. }, entry)| ListedEvent {
-        judgment,
-        commit: snapshot.commit,
-        dirty: snapshot.dirty,
-        entry,
-    };
-    let history = |events: Vec<Event>| events.into_iter().zip(&mut entries).map(listed).collect();
-    Ok(histories.into_iter().map(history).collect())
-}
-
-/// Finds a finding's own entry, which a history leaves out if it is routine. Each run's judgment
-/// is read once.
-struct Sightings<'a> {
+/// Finds what has happened to threads. Each run's judgment is read once.
+pub struct Histories<'a> {
     ws: &'a Workspace,
-    by_run: FxHashMap<RunId, FxHashMap<FindingRef, Event>>,
+    by_run: FxHashMap<RunId, Option<Sightings>>,
 }
 
-impl Sightings<'_> {
-    fn of(&mut self, finding: FindingRef) -> Result<Option<Event>> {
-        let events = match self.by_run.entry(finding.run) {
+/// A run's judgment, and the entries of its findings in their order.
+type Sightings = (Stored<Judgment>, Vec<Entry>);
+
+impl<'a> Histories<'a> {
+    pub fn new(ws: &'a Workspace) -> Self {
+        Self { ws, by_run: FxHashMap::default() }
+    }
+
+    /// Each thread's first finding, its notable entries and its latest sighting, oldest first.
+    pub fn of(&mut self, threads: &[&Thread]) -> Result<Vec<Vec<ListedEvent>>> {
+        let ws = self.ws;
+        let mut histories = Vec::new();
+        for (thread, notable) in threads.iter().zip(ws.ledger()?.history(threads)?) {
+            let notable = notable.into_iter().rev();
+            let mut events =
+                notable.map(|(judgment, entry)| Event::new(&judgment, entry)).collect_vec();
+            for finding in [thread.first, thread.seen] {
+                if !events.iter().any(|event| event.entry.relation.current() == Some(finding)) {
+                    events.extend(self.sighting(finding)?);
+                }
+            }
+            events.sort_by_key(|event| event.depth);
+            histories.push(events);
+        }
+        // All texts are read at once, since many share a record.
+        let entries = histories.iter().flatten().map(|event| event.entry.clone()).collect();
+        let mut entries = listed_entries(ws, entries)?.into_iter();
+        let listed = |(Event { judgment, snapshot, .. }, entry)| ListedEvent {
+            judgment,
+            commit: snapshot.commit,
+            dirty: snapshot.dirty,
+            entry,
+        };
+        let history =
+            |events: Vec<Event>| events.into_iter().zip(&mut entries).map(listed).collect();
+        Ok(histories.into_iter().map(history).collect())
+    }
+
+    /// A finding's own entry, which a history leaves out if it is routine.
+    fn sighting(&mut self, finding: FindingRef) -> Result<Option<Event>> {
+        let sightings = match self.by_run.entry(finding.run) {
             hash_map::Entry::Occupied(known) => known.into_mut(),
             hash_map::Entry::Vacant(unknown) => unknown.insert(sightings_in(self.ws, finding.run)?),
         };
-        Ok(events.get(&finding).cloned())
+        Ok(sightings.as_ref().and_then(|(judgment, entries)| {
+            let at =
+                entries.binary_search_by_key(&Some(finding), |it| it.relation.current()).ok()?;
+            Some(Event::new(judgment, entries[at].clone()))
+        }))
     }
 }
 
-fn sightings_in(ws: &Workspace, run: RunId) -> Result<FxHashMap<FindingRef, Event>> {
-    let Some(judgment) = judgment_of(ws, run)? else { return Ok(FxHashMap::default()) };
-    let sighting = |entry: Entry| Some((entry.relation.current()?, Event::new(&judgment, entry)));
-    Ok(ws.ledger()?.entries(judgment.id)?.into_iter().filter_map(sighting).collect())
+fn sightings_in(ws: &Workspace, run: RunId) -> Result<Option<Sightings>> {
+    let Some(judgment) = judgment_of(ws, run)? else { return Ok(None) };
+    let mut entries = ws.ledger()?.entries(judgment.id)?;
+    entries.retain(|entry| entry.relation.current().is_some());
+    entries.shrink_to_fit();
+    Ok(Some((judgment, entries)))
 }
 
 pub fn listed_entries(ws: &Workspace, mut entries: Vec<Entry>) -> Result<Vec<ListedEntry>> {

@@ -7,10 +7,13 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::Tracked;
+use super::{Tracked, Unread};
 use crate::model::{Agreement, RepoPath, ReviewerKind, ThreadId};
 use crate::reconcile::{ReviewerThreads, same_defects};
 use crate::workspace::Workspace;
+
+/// The longest backlog that a command about the change groups.
+pub(super) const MOST_GROUPED: usize = 1000;
 
 /// Groups the threads in the files that the change has threads in.
 pub(super) fn group_own_files(ws: &Workspace, threads: &mut [Tracked]) -> Result<()> {
@@ -30,10 +33,13 @@ pub fn group_backlog(
 
 /// How many defects among some active threads are not the change's. `None` if several reviewers
 /// have so many threads that grouping them would slow down a command about the change.
-pub fn count_backlog(ws: &Workspace, threads: &mut [Tracked]) -> Result<Option<usize>> {
-    const MOST_GROUPED: usize = 1000;
-    let backlog = threads.iter().filter(|it| !it.is_own()).count();
-    if backlog == 0 || threads.iter().map(|it| &it.reviewer).all_equal() {
+pub fn count_backlog(
+    ws: &Workspace,
+    threads: &mut [Tracked],
+    unread: &Unread,
+) -> Result<Option<usize>> {
+    let backlog = threads.iter().filter(|it| !it.is_own()).count() + unread.total().active;
+    if backlog == 0 || threads.iter().map(|it| &it.reviewer).chain(unread.reviewers()).all_equal() {
         return Ok(Some(backlog));
     }
     if backlog > MOST_GROUPED {

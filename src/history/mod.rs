@@ -10,6 +10,7 @@
 //! `covering_runs` says which commits have been reviewed.
 
 pub mod address;
+mod backlog;
 pub mod change;
 pub mod commits;
 mod covering_runs;
@@ -17,6 +18,7 @@ mod events;
 mod groups;
 mod judging;
 pub mod keys;
+mod listing;
 mod locate;
 mod origins;
 mod reachability;
@@ -29,12 +31,15 @@ mod thread_set;
 mod tracked;
 mod waivers;
 
+pub use backlog::Unread;
 pub use covering_runs::{CoveringRuns, LiveRun, Standard, Whose, is_review};
-pub use events::{histories, listed_entries, with_views};
+pub use events::{Histories, listed_entries, with_views};
 pub use groups::{count_backlog, count_defects, group_all, group_backlog};
 pub use judging::{
-    KnownSecrets, Purpose, carry_to_pushed, join_change, record, record_locked, redact, store_joins,
+    KnownSecrets, Purpose, carry_to_pushed, earlier_runs, join_change, record, record_locked,
+    redact, store_joins,
 };
+pub use listing::{Listing, in_batches};
 pub use locate::{Addressed, Located, judgment_of, locate, thread_now, thread_set_of, threads_now};
 pub use reachability::Reachability;
 pub use recheck::{Questions, Rechecking, Said, Wanted, known_answers};

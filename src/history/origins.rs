@@ -7,11 +7,12 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::search::{ByReviewer, predecessors};
-use super::thread_set::{Access, Closed, SnapshotCode, ThreadSet};
+use super::thread_set::{Access, Closed, Ranked, SnapshotCode, projected, rank, sole_source};
 use super::{Tracked, judgment_of};
+use crate::ledger::Section;
 use crate::model::{
-    Cause, Change, Correction, Ending, ReviewerKind, ReviewerName, Run, Severity, Snapshot, Thread,
-    Trigger,
+    Cause, Change, Correction, Ending, RecordId, ReviewerKind, ReviewerName, Run, Severity,
+    Snapshot, Thread, Trigger,
 };
 use crate::reconcile::WrittenLines;
 use crate::rules::decisions::sets_aside;
@@ -26,17 +27,25 @@ pub struct Origins<'a> {
     at_base: OnceCell<ByReviewer>,
 }
 
+/// Where a reviewer's threads at the base come from.
+enum BaseList {
+    Measured(RecordId),
+    From(Vec<Ranked>),
+}
+
 impl<'a> Origins<'a> {
     pub fn new(ws: &'a Workspace, base: Snapshot, head: Snapshot, threshold: Severity) -> Self {
         Self { ws, base, head, threshold, at_base: OnceCell::new() }
     }
 
-    /// Sets the origin of one reviewer's threads. `run` is its latest at the head.
+    /// Sets the origin of one reviewer's threads. `run` is its latest at the head, and both ends
+    /// have the `unread` sections.
     pub fn assign(
         &self,
         threads: &mut [Tracked],
         run: Option<&Run>,
         closed: &Closed,
+        unread: &[Section],
     ) -> Result<()> {
         let Some(reviewer) = threads.first().map(|it| it.reviewer.clone()) else { return Ok(()) };
         if !super::thread_set::can_compare(&self.ws.repo, self.head)? {
@@ -44,7 +53,14 @@ impl<'a> Origins<'a> {
         }
         let kind = run.map_or(ReviewerKind::Sampled, |run| run.reviewer_kind);
         let measured = run.map(|run| self.measurement(&reviewer, run)).transpose()?.flatten();
-        let before = self.threads_at_base(&reviewer, measured.as_ref(), closed)?;
+        let before = match self.list_at_base(&reviewer, measured.as_ref())? {
+            BaseList::Measured(judgment) => self.ws.ledger()?.live_except(judgment, unread)?,
+            BaseList::From(sources) => {
+                let base = Change::nameless(self.base);
+                projected(self.ws, &base, &reviewer, sources, closed, unread)?
+            }
+        };
+        let before = Tracked::weigh_all(self.ws, &reviewer, before, self.threshold)?;
         let by_id: FxHashMap<_, _> =
             before.iter().flat_map(|it| it.ids().map(move |id| (id, it))).collect();
         let versions = threads.iter().map(|it| {
@@ -60,7 +76,15 @@ impl<'a> Origins<'a> {
         if kind == ReviewerKind::Exhaustive {
             add_unlinked_versions(&mut versions, threads, &before, &lines);
         }
-        let written = threads.iter().map(|it| lines.include(&it.thread)).collect_vec();
+        // A thread that still has the very claim of the base, excerpt and all, is on the same code.
+        let is_as_before = |now: &Thread, then: &Thread| {
+            (&now.text, now.code_hash, now.path()) == (&then.text, then.code_hash, then.path())
+        };
+        let written = threads.iter().zip(&versions).map(|(it, then)| {
+            !then.is_some_and(|then| is_as_before(&it.thread, &then.thread))
+                && lines.include(&it.thread)
+        });
+        let written = written.collect_vec();
         // Only a finding on a line that the change wrote can be a new defect that passes for an old one.
         let doubtful = (0..threads.len())
             .filter_map(|at| Some((at, &versions[at].filter(|_| written[at])?.thread)));
@@ -153,30 +177,38 @@ impl<'a> Origins<'a> {
         Ok(!has_failed && self.ws.settings()?.all().any(|it| it.name == *reviewer))
     }
 
-    fn threads_at_base(
+    /// The one judgment that holds a reviewer's list at the base, if there is such a one.
+    pub fn judgment_at_base(
         &self,
         reviewer: &ReviewerName,
-        measured: Option<&Run>,
-        closed: &Closed,
-    ) -> Result<Vec<Tracked>> {
-        let (ws, base) = (self.ws, Change::nameless(self.base));
+        run: Option<&Run>,
+    ) -> Result<Option<RecordId>> {
+        let measured = run.map(|run| self.measurement(reviewer, run)).transpose()?.flatten();
+        Ok(match self.list_at_base(reviewer, measured.as_ref())? {
+            BaseList::Measured(judgment) => Some(judgment),
+            BaseList::From(sources) => {
+                sole_source(&sources, Access::Read).map(|it| it.earlier.judgment.id)
+            }
+        })
+    }
+
+    fn list_at_base(&self, reviewer: &ReviewerName, measured: Option<&Run>) -> Result<BaseList> {
+        let ws = self.ws;
         let all = match self.at_base.get() {
             Some(all) => all,
-            None => predecessors(ws, &base).map(|all| self.at_base.get_or_init(|| all))?,
+            None => predecessors(ws, &Change::nameless(self.base))
+                .map(|all| self.at_base.get_or_init(|| all))?,
         };
-        let earlier = all.get(reviewer).cloned().unwrap_or_default();
-        let set =
-            ThreadSet::load(ws, &base, reviewer.clone(), earlier, closed.clone(), Access::Read)?;
+        let sources = rank(ws, all.get(reviewer).cloned().unwrap_or_default(), self.base)?;
         // Another version of the linter may have had the last word there.
+        let latest = sources.first().and_then(|it| it.run.as_ref());
         let overruled = measured.filter(|run| {
-            !set.run()
-                .is_some_and(|it| it.scope.head.tree == self.base.tree && it.has_setup_of(*run))
+            !latest.is_some_and(|it| it.scope.head.tree == self.base.tree && it.has_setup_of(*run))
         });
-        let threads = match overruled.map(|run| judgment_of(ws, run.id)).transpose()?.flatten() {
-            Some(judgment) => ws.ledger()?.live(judgment.id)?,
-            None => set.into_projected()?,
-        };
-        Tracked::weigh_all(ws, reviewer, threads, self.threshold)
+        Ok(match overruled.map(|run| judgment_of(ws, run.id)).transpose()?.flatten() {
+            Some(judgment) => BaseList::Measured(judgment.id),
+            None => BaseList::From(sources),
+        })
     }
 
     fn was_set_aside(&self, Tracked { thread, decisions, superseded, .. }: &Tracked) -> bool {

@@ -7,13 +7,15 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::backlog::{Counted, Excuse, Unread, sections_of_backlog};
 use super::groups::group_own_files;
 use super::origins::Origins;
 use super::search::ByReviewer;
-use super::thread_set::{Access, Closed, ThreadSet};
+use super::thread_set::{Access, Closed, Ranked, can_compare, projected, rank, sole_source};
+use crate::ledger::Section;
 use crate::model::{
-    Agreement, Change, Decision, ListedThread, ReviewerName, Run, Severity, Source, Standing,
-    State, Stored, Thread, ThreadId,
+    Agreement, Change, Decision, ListedThread, RepoPath, ReviewerName, Run, Severity, Source,
+    Standing, State, Stored, Thread, ThreadId,
 };
 use crate::rules::decisions::{Weight, is_fix_disputed, split_superseded, weigh};
 use crate::rules::gate::{Origin, origin_without_base};
@@ -43,6 +45,14 @@ pub struct ThreadList<'a> {
     origins: Option<Origins<'a>>,
 }
 
+/// Threads that were read, and the sections of backlog that were counted instead.
+#[derive(Default)]
+struct Part {
+    threads: Vec<Tracked>,
+    unread: Vec<Section>,
+    counted: Unread,
+}
+
 impl<'a> ThreadList<'a> {
     /// Under the threshold of the settings.
     pub fn of(ws: &'a Workspace, change: &'a Change) -> Result<Self> {
@@ -56,43 +66,102 @@ impl<'a> ThreadList<'a> {
 
     /// The threads of one reviewer, or of all.
     pub fn load(&self, only: Option<&ReviewerName>, closed: Closed) -> Result<Vec<Tracked>> {
+        self.load_from(self.reviewers(only)?, closed)
+    }
+
+    /// Where the threads of one reviewer, or of all, come from.
+    pub fn reviewers(&self, only: Option<&ReviewerName>) -> Result<ByReviewer> {
         let (mut reviewers, names) = (super::predecessors(self.ws, self.change)?, self.ws.names()?);
         reviewers.retain(|reviewer, _| only.is_none_or(|only| names.current(only) == reviewer));
-        self.load_from(reviewers, closed)
+        Ok(reviewers)
     }
 
     /// A reviewer whose judgment cannot be read is left out, and is among the ledger's problems.
     pub fn load_from(&self, reviewers: ByReviewer, closed: Closed) -> Result<Vec<Tracked>> {
+        let mut threads = self.read(&reviewers, &closed, None)?.threads;
+        group_own_files(self.ws, &mut threads)?;
+        Ok(threads)
+    }
+
+    /// Like `load_from`, but most of a long backlog is only counted.
+    pub fn load_own(
+        &self,
+        reviewers: ByReviewer,
+        closed: Closed,
+    ) -> Result<(Vec<Tracked>, Unread)> {
+        let (repo, head) = (&self.ws.repo, self.change.head);
+        if !can_compare(repo, head)? {
+            return Ok((self.load_from(reviewers, closed)?, Unread::default()));
+        }
+        let changes = self.change.base().map(|base| repo.changes(Some(base.tree), head.tree));
+        let changes = changes.transpose()?.unwrap_or_default();
+        let mut wanted = changes.iter().map(|it| Some(&it.path)).sorted().collect_vec();
+        let mut part = self.read(&reviewers, &closed, Some(&wanted))?;
+        // Another reviewer's backlog may be about the same defect as one of the change's threads.
+        let own = part.threads.iter().filter(|it| it.is_own() && reviewers.len() > 1);
+        let own = own.map(|it| it.thread.path().cloned()).sorted().dedup().collect_vec();
+        let own = own.iter().map(Option::as_ref).collect_vec();
+        if part.unread.iter().any(|it| it.spans_any(&own)) {
+            wanted = wanted.into_iter().merge(own).collect();
+            part = self.read(&reviewers, &closed, Some(&wanted))?;
+        }
+        group_own_files(self.ws, &mut part.threads)?;
+        Ok((part.threads, part.counted))
+    }
+
+    /// With `wanted`, which are sorted, it may leave unread the backlog on other paths.
+    fn read(
+        &self,
+        reviewers: &ByReviewer,
+        closed: &Closed,
+        wanted: Option<&[Option<&RepoPath>]>,
+    ) -> Result<Part> {
         // A disputed `fixed` puts a resolved thread back on the list.
         let is_disputed = !reviewers.is_empty() && self.has_disputed_fix()?;
-        let mut all = Vec::new();
+        let loaded = if is_disputed { &Closed::All } else { closed };
+        let mut all = Part::default();
         for (reviewer, earlier) in reviewers {
-            let wanted = if is_disputed { Closed::All } else { closed.clone() };
             let load = || {
-                let set = ThreadSet::load(
+                let sources = rank(self.ws, earlier.clone(), self.change.head)?;
+                let run = sources.first().and_then(|it| it.run.clone());
+                let (unread, counted) = match wanted.zip(sole_source(&sources, Access::Read)) {
+                    Some((wanted, source)) => self.backlog(reviewer, source, wanted)?,
+                    None => Default::default(),
+                };
+                let threads = projected(self.ws, self.change, reviewer, sources, loaded, &unread)?;
+                let mut threads = Tracked::weigh_all(
                     self.ws,
-                    self.change,
-                    reviewer.clone(),
-                    earlier,
-                    wanted,
-                    Access::Read,
-                )?;
-                let run = set.run().cloned();
-                let mut tracked = Tracked::weigh_all(
-                    self.ws,
-                    &reviewer,
-                    without_replaced(set.into_projected()?),
+                    reviewer,
+                    without_replaced(threads),
                     self.threshold,
                 )?;
-                tracked.retain(|it| {
+                threads.retain(|it| {
                     it.weight.state != State::Resolved || !matches!(closed, Closed::None)
                 });
-                self.sort_out(tracked, run.as_ref(), &closed)
+                let threads = self.sort_out(threads, run.as_ref(), closed, &unread)?;
+                Ok(Part { threads, unread, counted: Unread::of(reviewer, counted) })
             };
-            all.extend(self.ws.unless_damaged(load)?.into_iter().flatten());
+            if let Some(part) = self.ws.unless_damaged(load)? {
+                all.threads.extend(part.threads);
+                all.unread.extend(part.unread);
+                all.counted.extend(part.counted);
+            }
         }
-        group_own_files(self.ws, &mut all)?;
         Ok(all)
+    }
+
+    fn backlog(
+        &self,
+        reviewer: &ReviewerName,
+        source: &Ranked,
+        wanted: &[Option<&RepoPath>],
+    ) -> Result<(Vec<Section>, Counted)> {
+        let excuse = || match &self.origins {
+            Some(it) => Ok(it.judgment_at_base(reviewer, source.run.as_ref())?.map(Excuse::SameAt)),
+            None => Ok(Some(Excuse::Inherited)),
+        };
+        let list = (reviewer, source.earlier.judgment.id);
+        sections_of_backlog(self.ws, list, excuse, wanted, self.threshold)
     }
 
     /// Weighs threads that `run` reported, or that its reviewer has had since.
@@ -108,6 +177,7 @@ impl<'a> ThreadList<'a> {
             Tracked::weigh_all(self.ws, &reviewer, threads, self.threshold)?,
             Some(run),
             &Closed::Near(paths),
+            &[],
         )
     }
 
@@ -116,9 +186,12 @@ impl<'a> ThreadList<'a> {
         mut tracked: Vec<Tracked>,
         run: Option<&Run>,
         closed: &Closed,
+        unread: &[Section],
     ) -> Result<Vec<Tracked>> {
         tracked.iter_mut().for_each(|it| it.tree = Some(self.change.head.tree));
-        self.origins.iter().try_for_each(|origins| origins.assign(&mut tracked, run, closed))?;
+        self.origins
+            .iter()
+            .try_for_each(|origins| origins.assign(&mut tracked, run, closed, unread))?;
         Ok(tracked)
     }
 

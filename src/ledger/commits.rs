@@ -61,7 +61,7 @@ pub fn listings(
     let mut listings = Vec::new();
     let mut folders = FxHashSet::default();
     for entry in objects.tree(tree).map_err(|fault| (tree, fault))? {
-        let is_fanned = entry.name.len() == 2 && hex::decode(&entry.name).is_ok();
+        let is_fanned = entry.name.len() == 2 && faster_hex::hex_check(entry.name.as_bytes());
         if !(entry.is_folder && is_fanned) {
             listings.push(listing(entry));
         } else if folders.insert(entry.id) {
@@ -84,7 +84,7 @@ pub fn add_tree(batch: &mut Batch, listings: &[Listing]) -> Result<ObjectId> {
     let mut folders = Vec::new();
     for (byte, listings) in listings.iter().into_group_map_by(|it| it.id.0[0]) {
         let id = batch.add_tree(listings.into_iter().map(file).collect())?;
-        folders.push(TreeEntry { name: hex::encode([byte]), id, is_folder: true });
+        folders.push(TreeEntry { name: format!("{byte:02x}"), id, is_folder: true });
     }
     batch.add_tree(folders)
 }

@@ -21,7 +21,7 @@ impl Ledger {
     pub(super) fn commit_date(&self, after_parents: Option<Author>) -> Result<i64> {
         let now = Timestamp::now().as_second();
         let key = format!("date before the code, on day {}", now / DAY_SECONDS);
-        let before_code = self.remembered(&key, || self.date_before_code(now))?;
+        let before_code = self.memo(&key).get_or(|| self.date_before_code(now))?;
         // One clone with a wrong clock must not keep everybody's ledger in the future.
         let earliest = after_parents.map(|it| it.seconds()).filter(|&it| it < now + DAY_SECONDS);
         Ok(before_code.max(earliest.unwrap_or(0)))

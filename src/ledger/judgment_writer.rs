@@ -10,9 +10,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Writer;
 use super::format::{
-    EntryPage, JudgmentRecord, Live, Notable, OpenIndex, ResolvedSet, Salt, Slot, Texts,
-    ThreadChunk,
+    EntryPage, JudgmentRecord, Live, Notable, OpenIndex, ResolvedSet, RoutineEntries, Salt, Slot,
+    Texts, ThreadChunk,
 };
+use super::kept::{Kept, Stretch, interleave};
 use super::resolved::ResolvedUpdate;
 use crate::model::{
     Claim, Entry, Judgment, RecordId, RepoPath, Ruling, RunId, ShortHash, Source, Text, Thread,
@@ -41,6 +42,17 @@ impl Writer<'_> {
         ruling: Ruling,
         keep_closed: Option<(RecordId, &BTreeSet<RepoPath>)>,
     ) -> Result<RecordId> {
+        self.add_judgment_beside(judgment, ruling, keep_closed, &[])
+    }
+
+    /// The same, but the live threads in the `kept` sections are not in the ruling.
+    pub fn add_judgment_beside(
+        &mut self,
+        judgment: &Judgment,
+        ruling: Ruling,
+        keep_closed: Option<(RecordId, &BTreeSet<RepoPath>)>,
+        kept: &[Kept],
+    ) -> Result<RecordId> {
         let Ruling { mut entries, mut threads } = ruling;
         self.withhold_sources(&mut threads)?;
         threads.sort_unstable_by(|a, b| {
@@ -49,16 +61,18 @@ impl Writer<'_> {
         entries.sort_by_key(|it| (it.relation.current(), it.relation.prior(), it.thread));
         self.add_texts(judgment, &mut threads, &mut entries)?;
         let live = threads.partition_point(|thread| !thread.is_resolved());
-        let entry_pages = self.add_entry_pages(judgment, entries, &mut threads, live)?;
+        let stretches = interleave(&threads[..live], kept);
+        let entries = SortedEntries::new(entries, &threads, live, &stretches)?;
+        let entry_pages = self.add_entry_pages(judgment, entries, &mut threads)?;
         let closed = threads.split_off(live);
-        let live = self.add_open_index(judgment, &threads)?;
+        let live = self.add_open_index(judgment, &threads, &stretches)?;
         let no_paths = BTreeSet::new();
-        let (kept, replaced) = match keep_closed {
+        let (old, replaced) = match keep_closed {
             Some((from, paths)) => (self.ledger().part::<JudgmentRecord>(from)?.closed, paths),
             None => (ResolvedSet::default(), &no_paths),
         };
         let closed =
-            ResolvedUpdate::new(self, &judgment.reviewer, replaced).update(kept, "", closed)?;
+            ResolvedUpdate::new(self, &judgment.reviewer, replaced).update(old, "", closed)?;
         self.only_joins &= judgment.is_join();
         let stored = JudgmentRecord { about: judgment.clone(), entry_pages, closed, live };
         self.add(&stored, None, judgment.reviewer.as_str())
@@ -133,11 +147,9 @@ impl Writer<'_> {
     fn add_entry_pages(
         &mut self,
         judgment: &Judgment,
-        entries: Vec<Entry>,
+        SortedEntries { notable, owners, routine }: SortedEntries,
         threads: &mut [Thread],
-        live: usize,
     ) -> Result<Vec<RecordId>> {
-        let SortedEntries { notable, owners, routine } = SortedEntries::new(entries, threads, live);
         let mut pages = Vec::new();
         let mut start = 0;
         while start < notable.len() || (pages.is_empty() && !routine.is_empty()) {
@@ -165,19 +177,39 @@ impl Writer<'_> {
         Ok(ids.into_iter().map(|(id, ())| id).collect())
     }
 
-    fn add_open_index(&mut self, judgment: &Judgment, threads: &[Thread]) -> Result<Live> {
+    fn add_open_index(
+        &mut self,
+        judgment: &Judgment,
+        threads: &[Thread],
+        stretches: &[Stretch],
+    ) -> Result<Live> {
+        let mut slots = Vec::new();
+        for stretch in stretches {
+            slots.extend(match stretch {
+                Stretch::Judged(range) => {
+                    self.add_live_chunks(judgment, &threads[range.clone()])?
+                }
+                Stretch::Kept(kept) => kept.slots()?,
+            });
+        }
+        let open_index = OpenIndex::new(&slots);
+        Ok(match slots.len() {
+            0..=INLINE_CHUNKS => Live::Inline(open_index),
+            _ => Live::Record(self.add(&open_index, None, judgment.reviewer.as_str())?),
+        })
+    }
+
+    fn add_live_chunks(&mut self, judgment: &Judgment, threads: &[Thread]) -> Result<Vec<Slot>> {
+        if threads.is_empty() {
+            return Ok(Vec::new());
+        }
         let chunks = self.add_each(&cut_into_chunks(threads), |(threads, series), encoder| {
             let main = main_run(threads);
             let (chunk, ordinals) = ThreadChunk::new(threads, main)?;
             let series = format!("{} {series}", judgment.reviewer);
             Ok((encoder.encode(&chunk, None, &series)?, (main, ordinals)))
         })?;
-        let slots = chunks.iter().map(|(id, (main, ordinals))| Slot::new(*id, *main, ordinals));
-        let open_index = OpenIndex::new(&slots.collect_vec());
-        Ok(match chunks.len() {
-            0..=INLINE_CHUNKS => Live::Inline(open_index),
-            _ => Live::Record(self.add(&open_index, None, judgment.reviewer.as_str())?),
-        })
+        Ok(chunks.iter().map(|(id, (main, ordinals))| Slot::new(*id, *main, ordinals)).collect())
     }
 
     pub(super) fn add_resolved_chunks(
@@ -203,30 +235,31 @@ struct SortedEntries {
     notable: Vec<Notable>,
     /// The position of the thread of each of those.
     owners: Vec<Option<usize>>,
-    /// Empty, or one item for each live thread.
-    routine: Vec<Option<Entry>>,
+    /// Empty if no live thread has one.
+    routine: Vec<RoutineEntries>,
 }
 
 impl SortedEntries {
-    fn new(entries: Vec<Entry>, threads: &[Thread], live: usize) -> Self {
+    fn new(
+        entries: Vec<Entry>,
+        threads: &[Thread],
+        live: usize,
+        stretches: &[Stretch],
+    ) -> Result<Self> {
         let mut positions: FxHashMap<ThreadId, usize> = FxHashMap::default();
         for (position, thread) in threads.iter().enumerate() {
             positions.extend(thread.aliases.iter().map(|alias| (*alias, position)));
         }
         let ids = threads.iter().map(Thread::id).collect_vec();
         positions.extend(ids.iter().copied().zip(0..));
-        let mut routine = Vec::new();
+        let mut forms = vec![None; live];
         let mut notable = Vec::new();
         for entry in entries {
             let owner = positions.get(&entry.thread).copied();
-            let is_free = |at: usize| routine.get(at).is_none_or(Option::is_none);
             let fits =
                 |at: usize| ids[at] == entry.thread && EntryPage::is_routine(&entry, &threads[at]);
-            match owner.filter(|&at| at < live && is_free(at) && fits(at)) {
-                Some(at) => {
-                    routine.resize(live, None);
-                    routine[at] = Some(entry);
-                }
+            match owner.filter(|&at| at < live && forms[at].is_none() && fits(at)) {
+                Some(at) => forms[at] = Some((entry.relation, entry.evidence)),
                 None => {
                     let previous = owner.and_then(|at| threads[at].event);
                     notable.push((owner, Notable { entry, previous }));
@@ -235,7 +268,19 @@ impl SortedEntries {
         }
         notable.sort_by_key(|(owner, _)| *owner);
         let (owners, notable) = notable.into_iter().unzip();
-        Self { notable, owners, routine }
+        let mut routine = Vec::new();
+        for stretch in stretches {
+            match stretch {
+                Stretch::Judged(range) => routine.extend(
+                    range.clone().map(|at| RoutineEntries { count: 1, form: forms[at].take() }),
+                ),
+                Stretch::Kept(kept) => routine.extend(kept.entries()?),
+            }
+        }
+        if routine.iter().all(|it| it.form.is_none()) {
+            routine.clear();
+        }
+        Ok(Self { notable, owners, routine })
     }
 }
 

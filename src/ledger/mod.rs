@@ -10,6 +10,7 @@ mod dates;
 mod format;
 mod index;
 mod judgment_writer;
+mod kept;
 mod memos;
 mod problem;
 mod purge;
@@ -18,6 +19,7 @@ mod records;
 mod repair;
 mod resolved;
 mod rewrite;
+mod sections;
 mod sync;
 mod texts;
 mod threads;
@@ -36,8 +38,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use format::{Kind, Purge, check_record, schema};
+pub use kept::Kept;
 pub use problem::{Culprit, Problem};
 pub use queries::By;
+pub use sections::Section;
 pub use sync::{Counts, Exchange, Peer, Publish, remotes};
 pub use threads::ThreadHistory;
 pub use verify::{Damage, Harm};
@@ -61,7 +65,7 @@ pub struct Ledger {
     index: Arc<Mutex<Index>>,
     /// What a `Writer` holds and has not committed. It can be read by id, but no query finds it.
     staged: Arc<Mutex<FxHashMap<RecordId, Encoded>>>,
-    /// Runs and judgments, which one command asks for many times.
+    /// Runs, judgments and their open indexes, which one command asks for many times.
     decoded: Arc<Cache<Listing, Arc<dyn Any + Send + Sync>, 1000>>,
     texts: Arc<Mutex<FxHashMap<RecordId, Weak<TextRecord>>>>,
     /// What reads have found damaged. The index does not check the parts of a judgment.

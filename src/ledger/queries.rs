@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::Ledger;
 use super::format::{Body, JudgmentRecord};
@@ -18,6 +19,7 @@ use crate::rules::decisions::split_superseded;
 const EVERYWHERE: RangeInclusive<i64> = i64::MIN..=i64::MAX;
 /// Enough to show that an abbreviated id is ambiguous.
 const CANDIDATES: usize = 10;
+const RUNS_AT_ONCE: usize = 4096;
 
 /// Which judgments are meant. They may be any reviewer's.
 #[derive(Clone, Copy, Debug)]
@@ -54,9 +56,23 @@ impl Ledger {
         Ok(runs.iter().map(|run| run.id).filter(|id| id.to_string().starts_with(&digits)).collect())
     }
 
-    /// Newest first, as are all lists of runs.
+    /// Newest first, as are all lists of runs. One from the future counts from when it arrived.
     pub fn runs(&self, reviewer: Option<&ReviewerName>, limit: Option<usize>) -> Result<Vec<Run>> {
         self.runs_within(List::RunsByStart(reviewer), EVERYWHERE, limit)
+    }
+
+    /// What `keep` takes from each run, newest first. The runs are not all held at once.
+    pub fn map_runs<T>(&self, keep: impl Fn(Run) -> T) -> Result<Vec<T>> {
+        let rows = self.ask(|tables| tables.within(List::RunsByStart(None), EVERYWHERE, None))?;
+        let (mut kept, mut seen) = (Vec::new(), FxHashSet::default());
+        for rows in rows.chunks(RUNS_AT_ONCE) {
+            let sound =
+                || rows.iter().filter(|it| !self.is_problem(it.listing.id)).cloned().collect();
+            let runs = self.read_rows::<Run>(|| Ok(sound()))?;
+            let runs = runs.into_iter().map(|it| it.record).filter(|run| seen.insert(run.id));
+            kept.extend(runs.map(&keep));
+        }
+        Ok(kept)
     }
 
     /// The runs that have `key` among their `lookup_keys`.
@@ -81,9 +97,10 @@ impl Ledger {
         let mut rows = limit;
         loop {
             let found = Cell::new(0);
-            let mut runs = newest_first(self.select(|tables| {
+            let runs = self.select::<Run>(|tables| {
                 tables.within(list, places.clone(), rows).inspect(|rows| found.set(rows.len()))
-            })?);
+            })?;
+            let mut runs = runs.into_iter().map(|it| it.record).unique_by(|it| it.id).collect_vec();
             // A run and its abridged copy are two rows.
             if runs.len() >= limit.unwrap_or(0) || Some(found.get()) < rows {
                 runs.truncate(limit.unwrap_or(usize::MAX));
@@ -233,6 +250,11 @@ impl Ledger {
 
     pub(super) fn latest(&self, change: Option<&str>) -> Result<Vec<Stored<JudgmentRecord>>> {
         self.select(|tables| tables.within(List::Latest(change), EVERYWHERE, None))
+    }
+
+    /// A number that changes whenever a decision arrives.
+    pub fn latest_decision(&self) -> i64 {
+        self.state().latest_decision
     }
 
     /// A number that grows with each judgment. When it starts again, all memos are lost.

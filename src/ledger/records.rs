@@ -25,8 +25,16 @@ impl Ledger {
         &self,
         query: impl Fn(Tables) -> Result<Vec<Row>>,
     ) -> Result<Vec<Stored<T>>> {
+        self.read_rows(|| self.ask(&query))
+    }
+
+    /// `rows` is called again if the index had to be rebuilt.
+    pub(super) fn read_rows<T: Body>(
+        &self,
+        rows: impl Fn() -> Result<Vec<Row>>,
+    ) -> Result<Vec<Stored<T>>> {
         let attempt = || -> Result<Result<Vec<Stored<T>>, Problem>> {
-            let (rows, state) = (self.ask(&query)?, self.state());
+            let (rows, state) = (rows()?, self.state());
             let read = |objects: &mut _, row: &Row| {
                 let record = self.read_cached(objects, &row.listing, &state.purged);
                 record.map_err(|why| Problem::new(row.listing.id, why))
@@ -137,7 +145,7 @@ impl Ledger {
         listing: &Listing,
         purged: &Purge,
     ) -> Result<Stored<T>> {
-        if !matches!(T::KIND, Kind::Judgment | Kind::Run)
+        if !matches!(T::KIND, Kind::Judgment | Kind::Run | Kind::OpenIndex)
             || purged.touches(listing.id)
             || listing.kind() != Some(T::KIND)
         {

@@ -21,7 +21,7 @@ pub type ThreadHistory = Vec<(Stored<Judgment>, Entry)>;
 impl Ledger {
     /// The threads that are not resolved, in the order of their places.
     pub fn live(&self, judgment: RecordId) -> Result<Vec<Thread>> {
-        self.threads_in(&self.slots(judgment, &self.part(judgment)?)?)
+        self.live_except(judgment, &[])
     }
 
     /// The resolved threads that are on these paths or on none, and those that were fixed in a file
@@ -79,11 +79,15 @@ impl Ledger {
         Ok(parts)
     }
 
-    pub(super) fn threads_in(&self, slots: &[Slot]) -> Result<Vec<Thread>> {
+    pub(super) fn threads_by_chunk(&self, slots: &[Slot]) -> Result<Vec<Vec<Thread>>> {
         let ids: Vec<_> = slots.iter().map(|slot| slot.chunk).collect();
-        let chunks = self.parts(&ids, |at, chunk: ThreadChunk| {
+        self.parts(&ids, |at, chunk: ThreadChunk| {
             chunk.threads(slots[at].sightings(), &|id| self.text_record(id))
-        })?;
+        })
+    }
+
+    pub(super) fn threads_in(&self, slots: &[Slot]) -> Result<Vec<Thread>> {
+        let chunks = self.threads_by_chunk(slots)?;
         let mut threads = Vec::with_capacity(chunks.iter().map(Vec::len).sum());
         chunks.into_iter().for_each(|chunk| threads.extend(chunk));
         Ok(threads)

@@ -13,6 +13,8 @@ use super::tips::Tips;
 use super::{Ledger, Problem};
 use crate::repo::storage::{ObjectFault, Objects};
 
+const AT_ONCE: usize = 16_384;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Damage {
     pub problem: Problem,
@@ -57,6 +59,7 @@ impl Ledger {
         found.extend(unread.into_iter().map(|it| it.damage));
         let broken = self.incomplete(&listings, &lost)?.into_iter();
         found.extend(broken.map(|(_, problem)| Damage { problem, harm: Harm::Content }));
+        drop(listings);
         if found.is_empty() && !self.is_index_whole()? {
             let problem =
                 Problem::new("the index".to_owned(), "it does not agree with the records");
@@ -76,7 +79,7 @@ impl Ledger {
     }
 
     fn is_index_whole(&self) -> Result<bool> {
-        let fresh = Index::in_memory(&self.repo, &mut self.repo.objects())?;
+        let fresh = Index::temporary(&self.repo, &mut self.repo.objects())?;
         self.refresh()?;
         let state = self.state();
         // Beside a writer, or with records that went bad after they were indexed, the two differ.
@@ -88,7 +91,7 @@ impl Ledger {
     }
 
     pub(super) fn unreadable_among(&self, listings: &[Listing]) -> Vec<Unread> {
-        let read = self.read_each(listings, |objects, listing| {
+        let read = |objects: &mut Objects, listing: &Listing| {
             let (problem, harm) = match objects.blob(listing.blob) {
                 Err(fault) if fault.is_local() => {
                     (Problem::new(listing.id, fault), Harm::Object(listing.blob))
@@ -102,8 +105,8 @@ impl Ledger {
                 }
             };
             Some(Unread { listing: listing.clone(), damage: Damage { problem, harm } })
-        });
-        read.into_iter().flatten().collect()
+        };
+        listings.chunks(AT_ONCE).flat_map(|some| self.read_each(some, read)).flatten().collect()
     }
 
     /// Names the records whose bytes are not those that their ids promise.
@@ -132,13 +135,13 @@ impl Ledger {
             return Ok(found);
         }
         let broken: FxHashSet<_> = found.iter().map(|(listing, _)| listing.id).collect();
-        let runs = self.runs(None, None)?;
+        let runs = self.map_runs(|run| (run.findings > 0).then_some(run.id))?;
         let orphans: Vec<Row> = self.ask(|tables| {
             let mut orphans = Vec::new();
-            for run in runs.iter().filter(|run| run.findings > 0) {
-                let judgments = tables.at(List::JudgmentsByCause.at(run.id))?;
+            for &run in runs.iter().flatten() {
+                let judgments = tables.at(List::JudgmentsByCause.at(run))?;
                 if judgments.iter().all(|row| broken.contains(&row.listing.id)) {
-                    orphans.extend(tables.at(List::RunsById.at(run.id))?);
+                    orphans.extend(tables.at(List::RunsById.at(run))?);
                 }
             }
             Ok(orphans)

@@ -75,7 +75,7 @@ impl Span {
 }
 
 /// The version of the file that a place's lines count in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Source {
     /// The snapshot had no such file: the finding is unanchored.
     Missing,
@@ -84,7 +84,7 @@ pub enum Source {
     Withheld,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub path: RepoPath,
     pub source: Source,

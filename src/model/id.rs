@@ -45,8 +45,7 @@ macro_rules! hash_id {
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 let mut digits = [0; $bytes * 2];
-                hex::encode_to_slice(self.0, &mut digits).map_err(|_| fmt::Error)?;
-                f.pad(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
+                f.pad(faster_hex::hex_encode(&self.0, &mut digits).map_err(|_| fmt::Error)?)
             }
         }
 
@@ -60,10 +59,8 @@ macro_rules! hash_id {
             type Err = Malformed;
 
             fn from_str(text: &str) -> Result<Self, Malformed> {
-                let mut bytes = [0; $bytes];
-                hex::decode_to_slice(text, &mut bytes)
-                    .map_err(|_| Malformed::new(text, format!("{} hex digits", $bytes * 2)))?;
-                Ok(Self(bytes))
+                let bytes = faster_hex::hex_decode_array(text.as_bytes());
+                bytes.map(Self).map_err(|_| Malformed::new(text, format!("{} hex digits", $bytes * 2)))
             }
         }
 

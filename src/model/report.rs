@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    OutputCaps, RepoPath, ReviewerKind, Severity, ShortHash, Span, Usage, is_default, words,
+    OutputCaps, RepoPath, ReviewerKind, Run, RunId, Severity, ShortHash, Span, Usage, is_default,
+    words,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +25,23 @@ pub struct Report {
     /// The commits that it says it is about, as it spells them.
     pub commits: Vec<String>,
     pub usage: Usage,
+    /// Present if only some files were checked, because an earlier run speaks for the rest.
+    pub unchanged: Option<Unchanged>,
+    /// Present if a later run in the same state may take over what this says of unchanged files.
+    pub state: Option<ShortHash>,
+}
+
+/// In all but the `checked` files, a report's findings are those of the run `since`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unchanged {
+    pub since: RunId,
+    pub checked: BTreeSet<RepoPath>,
+}
+
+/// A stored run whose report had a `state`.
+pub struct EarlierRun {
+    pub run: Run,
+    pub state: ShortHash,
 }
 
 /// Why a finding may be missing from a file that was examined.
@@ -46,6 +64,8 @@ impl Report {
             limits: ReportLimits::default(),
             commits: Vec::new(),
             usage: Usage::default(),
+            unchanged: None,
+            state: None,
         }
     }
 

@@ -114,6 +114,8 @@ pub struct Review<'a> {
     pub decisions: &'a [Stored<Decision>],
     /// The hashes of the lines in the diff that a model was given.
     pub reviewed_lines: &'a [ShortHash],
+    /// Whether a rule fires in unchanged files whose findings are left out. It may be slow to say.
+    pub fires_elsewhere: &'a dyn Fn(&str) -> bool,
 }
 
 /// What a run is known to have examined.
@@ -159,7 +161,7 @@ pub fn project<'a>(threads: impl IntoIterator<Item = &'a mut Thread>, code: &dyn
 
 /// Maps over files in order. A thread pool is started only for enough of them to pay for it.
 fn map_files<T: Send, U: Send>(files: Vec<T>, work: impl Fn(T) -> U + Send + Sync) -> Vec<U> {
-    const WORTH_A_POOL: usize = 16;
+    const WORTH_A_POOL: usize = 4;
     if files.len() < WORTH_A_POOL {
         files.into_iter().map(work).collect()
     } else {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use rustc_hash::FxHashSet;
@@ -55,16 +56,8 @@ impl Redactor {
         reported: &[Reported],
         line_of: impl Fn(&RepoPath, u32) -> Option<String>,
     ) -> Self {
-        let subjects = AhoCorasick::builder().ascii_case_insensitive(true).build(SUBJECTS);
-        let subjects = subjects.expect("a few short literals fit");
-        // Most of a linter's findings have fixed messages that quote no code, and are skipped.
-        let may_quote_one = |finding: &&Reported| {
-            finding.rule.as_deref().is_none_or(|rule| {
-                SECRET_RULES.contains(&rule)
-                    || has_odd_word(&finding.body)
-                    || subjects.is_match(rule)
-                    || subjects.is_match(&finding.title)
-            })
+        let may_quote_one = |it: &&Reported| {
+            may_be_about_secret(it.rule.as_deref(), &it.title) || has_odd_word(&it.body)
         };
         let suspects: Vec<_> = reported.iter().filter(may_quote_one).collect();
         let mut learned = Learned::default();
@@ -79,6 +72,17 @@ impl Redactor {
         let shaped = find(text).into_iter().map(|secret| secret.bytes);
         mask(text, shaped.chain(self.values.find(text)).chain(self.contexts.find(text)).collect())
     }
+}
+
+/// Most of a linter's findings have fixed messages that quote no code, and teach no secret.
+pub fn may_be_about_secret(rule: Option<&str>, title: &str) -> bool {
+    static ANY_SUBJECT: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let subjects = AhoCorasick::builder().ascii_case_insensitive(true).build(SUBJECTS);
+        subjects.expect("a few short literals fit")
+    });
+    rule.is_none_or(|rule| {
+        SECRET_RULES.contains(&rule) || ANY_SUBJECT.is_match(rule) || ANY_SUBJECT.is_match(title)
+    })
 }
 
 /// Texts to look for, each with the parts of it to hide.
@@ -178,7 +182,7 @@ impl Learned {
     }
 }
 
-fn points_at_secret(finding: &Reported) -> bool {
+pub fn points_at_secret(finding: &Reported) -> bool {
     let rule = finding.rule.as_deref().unwrap_or_default();
     let said = format!("{rule} {}", finding.title).to_ascii_lowercase();
     let holds = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));

@@ -14,7 +14,7 @@ use std::sync::{LazyLock, OnceLock};
 use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
 
-pub use learned::Redactor;
+pub use learned::{Redactor, may_be_about_secret, points_at_secret};
 
 /// What stands in for a secret, once on each line that the secret took up.
 pub const MASK: &str = "[REDACTED]";

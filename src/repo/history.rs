@@ -6,6 +6,9 @@ use super::Repo;
 use crate::model::{CommitId, ShortHash, Snapshot, TreeId};
 use crate::text::hinted;
 
+/// How many parents are searched for a known merge base.
+const MEMO_DISTANCE: usize = 32;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
     pub id: CommitId,
@@ -99,8 +102,33 @@ impl Repo {
             } else if first.parents.contains(&b) {
                 Some(b)
             } else {
-                self.gix().merge_base(a.0, b.0)?.map(|id| CommitId(id.detach()))
+                self.distant_merge_base(a, b)?
             })
+        })
+    }
+
+    /// Without a commit-graph file, finding a merge base reads all history since. So answers are
+    /// kept, and serve the commits on top too.
+    fn distant_merge_base(&self, a: CommitId, b: CommitId) -> Result<Option<CommitId>> {
+        let edge = self.shallow_edge()?;
+        let memo = |a: CommitId, b: CommitId| {
+            self.memo("bases", format!("{} {} {edge}", a.min(b), a.max(b)))
+        };
+        memo(a, b).get_or(|| {
+            for (mut commit, other) in [(a, b), (b, a)] {
+                for _ in 0..MEMO_DISTANCE {
+                    let parents = self.commit(commit)?.map(|it| it.parents).unwrap_or_default();
+                    let &[parent] = &parents[..] else { break };
+                    match memo(parent, other).get::<Option<CommitId>>() {
+                        _ if parent == other => return Ok(Some(other)),
+                        // `other` does not have this parent, and so has none of the commits on top.
+                        Some(base) if base != Some(parent) => return Ok(base),
+                        Some(_) => break,
+                        None => commit = parent,
+                    }
+                }
+            }
+            Ok(self.gix().merge_base(a.0, b.0)?.map(|id| CommitId(id.detach())))
         })
     }
 

@@ -10,6 +10,7 @@ mod command;
 mod compare;
 mod fixes;
 mod history;
+mod memos;
 mod partial;
 mod patch;
 mod refs;
@@ -32,6 +33,7 @@ pub use checkout_files::clear_way;
 pub use checkout_losses::CheckedOut;
 pub use command::{GitVersion, clear_git_variables, flag_from_git, output_of};
 pub use history::Commit;
+pub use memos::Memo;
 pub use trees::{FileChange, FileEntry, FileMode};
 
 use crate::model::{CommitId, Key, RepoPath, TreeId};
@@ -143,6 +145,11 @@ impl Repo {
     /// Whether a rebase is under way in this work tree. `git am` shares a folder with one.
     pub fn is_rebasing(&self) -> bool {
         ["rebase-merge", "rebase-apply/rebasing"].iter().any(|it| self.git_dir.join(it).exists())
+    }
+
+    /// Whether git is making a series of commits here: by `cherry-pick`, `revert` or `am`.
+    pub fn is_picking(&self) -> bool {
+        ["sequencer", "rebase-apply/applying"].iter().any(|it| self.git_dir.join(it).exists())
     }
 
     /// In doubt it is, so that nobody takes the history for whole.

@@ -3,7 +3,6 @@
 mod agents;
 mod binary;
 pub mod builtin;
-mod cache;
 mod command;
 mod environment;
 mod fix;
@@ -38,8 +37,8 @@ pub use trusted::code;
 
 use crate::formats::{ReviewedFiles, Root};
 use crate::model::{
-    CancelReason, JudgeAnswer, ListedThread, Program, Question, RepoPath, Report, Reviewer, RunId,
-    Scope, ShortHash, Tool, TreeId, Usage,
+    CancelReason, EarlierRun, JudgeAnswer, ListedThread, Program, Question, RepoPath, Report,
+    Reviewer, RunId, Scope, ShortHash, Tool, TreeId, Usage,
 };
 use crate::redact::redact;
 use crate::repo::{CheckedOut, FileChange, Repo};
@@ -57,6 +56,8 @@ pub struct Request<'a> {
     pub open: &'a [ListedThread],
     pub decided: &'a [ListedThread],
     pub context: &'a ChangeContext,
+    /// The runs that a linter may build on, newest first.
+    pub earlier: &'a [EarlierRun],
     /// Where the snapshot is checked out, if the reviewer needs its files.
     pub checkout: &'a Path,
     /// The local file that takes its raw output.
@@ -170,7 +171,10 @@ fn attempt(
     let usage = job.supervisor.usage();
     let report = job.report.take().map(|mut report| {
         (report.tool, report.usage) = (job.tool.take().or(report.tool), usage);
-        report.gaps.extend(job.checked_out.get().and_then(CheckedOut::gap));
+        if let Some(gap) = job.checked_out.get().and_then(CheckedOut::gap) {
+            report.gaps.push(gap);
+            report.state = None;
+        }
         apply_settings(reviewer, &mut report);
         job.with_root(|root| {
             job.secrets.remove_from_report(&mut report, &|path| root.files.has(path))

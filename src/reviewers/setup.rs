@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::process::Supervisor;
-use super::{Watch, builtin, cache, command, environment, linters, project};
+use super::{Watch, builtin, command, environment, linters, project};
 use crate::model::{
     Budget, CancelReason, Program, RepoPath, Reviewer, ReviewerKind, RunId, ShortHash, Usage,
     script_position,
@@ -103,7 +103,7 @@ pub(super) fn version(
     let stamps: Vec<_> = files.iter().map(PathBuf::as_path).chain(folders).map(stamp).collect();
     let values: Vec<_> = variables.iter().map(std::env::var_os).collect();
     let state = format!("{stamps:?} {pins:?} {values:?}");
-    cache::get_or(repo, &format!("version {words:?}"), &state, || {
+    repo.named_memo(&format!("version {words:?}"), state).get_or(|| {
         // Not in the work tree, where the code under review could choose what starts.
         let folder = tempfile::tempdir()?;
         for (name, file) in pins {
@@ -143,7 +143,7 @@ impl Watch for Deadline {
 }
 
 fn content(repo: &Repo, file: &Path) -> Result<String> {
-    cache::get_or(repo, &format!("content {}", file.display()), &stamp(file), || {
+    repo.named_memo(&format!("content {}", file.display()), stamp(file)).get_or(|| {
         let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
         Ok(ShortHash::of([package_release(file).unwrap_or(bytes)]).to_string())
     })

@@ -19,6 +19,7 @@ use crate::workspace::Workspace;
 
 /// One row for each reviewer that is configured or has a run that has not ended.
 pub fn activity(ws: &Workspace, change: &Change) -> Result<Vec<ReviewerActivity>> {
+    super::intake::await_notes(&ws.repo);
     let is_hooked = !HookEvent::all(&ws.repo).is_empty();
     let open = Unended::read(ws)?;
     let mut reviewers: Vec<_> = ws.settings()?.all().collect();

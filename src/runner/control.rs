@@ -55,7 +55,7 @@ pub fn wait_until_over(
             return Ok(seen);
         }
         // Quick reviews are noticed at once, and slow ones cost next to nothing to wait for.
-        std::thread::sleep((start.elapsed() / 10).clamp(POLL / 10, POLL * 5));
+        std::thread::sleep((start.elapsed() / 40).clamp(POLL / 10, POLL * 5));
     }
 }
 

@@ -35,7 +35,8 @@ pub fn record(
     report: Option<Report>,
 ) -> Result<RunId> {
     pause_after(ws, &queue.lock()?, request, &run)?;
-    let may_block = !run.scope.head.dirty && report.iter().any(|it| !it.findings.is_empty());
+    let may_block = !run.scope.head.dirty
+        && report.iter().any(|it| !it.findings.is_empty() || it.unchanged.is_some());
     let id = store(ws, request, run, report)?;
     if may_block {
         let noted = note_blockers(ws, &request.change, &request.reviewer.name);

@@ -44,9 +44,13 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
 
 /// The JSON files in a folder, by name.
 pub fn list(folder: &Path) -> Vec<PathBuf> {
+    list_with(folder, "json")
+}
+
+pub fn list_with(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut paths: Vec<_> =
-        paths.filter(|it| it.extension().is_some_and(|it| it == "json")).collect();
+        paths.filter(|it| it.extension().is_some_and(|it| it == extension)).collect();
     paths.sort();
     paths
 }

@@ -27,13 +27,29 @@ impl HookEvent {
     pub fn of(repo: &Repo) -> Result<Option<Self>> {
         let Some(head) = repo.head()? else { return Ok(None) };
         Ok(Some(Self {
+            rebasing: repo.is_rebasing(),
+            ..Self::on_branch(repo, head, repo.branch()?)
+        }))
+    }
+
+    pub fn on_branch(repo: &Repo, head: CommitId, branch: Option<String>) -> Self {
+        Self {
             dir: repo.home_dir().into(),
             head,
-            branch: repo.branch()?,
-            rebasing: repo.is_rebasing(),
+            branch,
+            rebasing: false,
             left: Timestamp::now(),
             process: std::process::id(),
-        }))
+        }
+    }
+
+    /// Whether the review that `later` asks for takes in this one's commit too.
+    pub fn is_covered_by(&self, later: &Self) -> bool {
+        self.branch.is_some() && (&self.dir, &self.branch) == (&later.dir, &later.branch)
+    }
+
+    pub fn age(&self) -> std::time::Duration {
+        Timestamp::now().duration_since(self.left).unsigned_abs()
     }
 
     /// Oldest first.
@@ -59,6 +75,6 @@ impl HookEvent {
     }
 }
 
-fn folder(repo: &Repo) -> PathBuf {
+pub(super) fn folder(repo: &Repo) -> PathBuf {
     repo.state_dir().join("markers")
 }

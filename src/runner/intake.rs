@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use itertools::Itertools;
-use jiff::Timestamp;
 
+use super::commit_note::CommitNote;
 use super::ending::reap;
 use super::hook_event::HookEvent;
 use super::job::{Goal, JobRequest};
@@ -23,6 +23,12 @@ use crate::workspace::Workspace;
 const REBASE_END: Duration = Duration::from_secs(2);
 /// How long a worker may take to get to its event.
 const INTAKE: Duration = Duration::from_secs(1);
+/// How long the program may take to start that a hook has called in the background.
+const NOTE_PATIENCE: Duration = Duration::from_secs(3);
+/// After this long without a commit, a series has stopped, as at a conflict.
+const SERIES_GAP: Duration = Duration::from_millis(500);
+/// In a commit's message, it keeps the hook from starting a review.
+const SKIP_MARK: &str = "[skip review]";
 
 /// Queues the runs and starts a worker, without waiting for it. A duplicate has ended on return.
 pub fn submit(ws: &Workspace, requests: Vec<JobRequest>) -> Result<Vec<RunId>> {
@@ -39,9 +45,49 @@ pub fn submit(ws: &Workspace, requests: Vec<JobRequest>) -> Result<Vec<RunId>> {
 
 /// All that a hook does: it opens no ledger, reads no settings and waits for no disk.
 pub fn queue_head(repo: &Repo) -> Result<()> {
-    let Some(event) = HookEvent::of(repo)? else { return Ok(()) };
-    event.leave(repo)?;
-    start_worker(repo)
+    if leave_unless_skipped(repo, HookEvent::of(repo)?)? { call_worker(repo) } else { Ok(()) }
+}
+
+/// The same for a commit that the hook's script has noted.
+pub fn queue_noted(repo: &Repo, note: CommitNote) -> Result<()> {
+    if take_note(repo, note)? { call_worker(repo) } else { Ok(()) }
+}
+
+fn take_note(repo: &Repo, note: CommitNote) -> Result<bool> {
+    let is_left = note.event(repo).and_then(|event| leave_unless_skipped(repo, event));
+    note.remove().and(is_left)
+}
+
+fn leave_unless_skipped(repo: &Repo, event: Option<HookEvent>) -> Result<bool> {
+    let Some(event) = event else { return Ok(false) };
+    let is_wanted = !repo.message(event.head)?.to_lowercase().contains(SKIP_MARK);
+    is_wanted.then(|| event.leave(repo)).transpose().map(|left| left.is_some())
+}
+
+/// A worker that is taking events looks for more when it has done.
+fn call_worker(repo: &Repo) -> Result<()> {
+    let is_at_work = Queue::of(repo).take_intake()?.is_none();
+    if is_at_work { Ok(()) } else { start_worker(repo) }
+}
+
+/// For a worker: takes the events of hooks, unless another worker is doing so. A series of commits,
+/// as from a cherry-pick, thus has one worker and one review.
+pub(super) fn take_events(ws: &Workspace, queue: &Queue) -> Result<()> {
+    let is_in_series = |event: &HookEvent| {
+        event.age() < SERIES_GAP && ws.in_work_tree(&event.dir, |ws| ws.repo.is_picking())
+    };
+    while let Some(intake) = queue.take_intake()? {
+        while HookEvent::all(&ws.repo).last().is_some_and(is_in_series) {
+            std::thread::sleep(POLL);
+        }
+        process_queue(ws, queue)?;
+        drop(intake);
+        if HookEvent::all(&ws.repo).is_empty() {
+            break;
+        }
+        ws.ledger()?.refresh()?;
+    }
+    Ok(())
 }
 
 /// Does what a hook would, and returns once its runs can be seen. It leaves no run for a reviewer
@@ -54,9 +100,16 @@ pub fn catch_up(ws: &Workspace) -> Result<()> {
 
 /// Gives the worker of a commit that was only just made a moment to queue its runs.
 pub fn await_hooks(repo: &Repo) {
-    let age = |event: &HookEvent| Timestamp::now().duration_since(event.left).unsigned_abs();
-    while HookEvent::all(repo).iter().any(|event| age(event) < INTAKE) {
+    await_notes(repo);
+    while HookEvent::all(repo).iter().any(|event| event.age() < INTAKE) {
         std::thread::sleep(POLL / 10);
+    }
+}
+
+/// Only the program that the hook started knows whether hooks were on for that command.
+pub(super) fn await_notes(repo: &Repo) {
+    while CommitNote::all(repo).iter().filter_map(CommitNote::age).any(|age| age < NOTE_PATIENCE) {
+        std::thread::sleep(POLL / 20);
     }
 }
 
@@ -82,8 +135,18 @@ pub fn note_first_use(ws: &Workspace) -> Result<()> {
 pub fn process_queue(ws: &Workspace, queue: &Queue) -> Result<()> {
     queue.remove_damaged_jobs(&ws.repo)?;
     reap(ws, queue)?;
-    for event in HookEvent::all(&ws.repo) {
-        ws.in_work_tree(&event.dir, |ws| take_event(ws, queue, &event))?;
+    await_notes(&ws.repo);
+    // A sandbox may have ended that program together with git.
+    for note in CommitNote::all(&ws.repo).into_iter().filter(|it| it.age() >= Some(NOTE_PATIENCE)) {
+        take_note(&ws.repo, note)?;
+    }
+    let events = HookEvent::all(&ws.repo);
+    for (at, event) in events.iter().enumerate() {
+        if events[at + 1..].iter().any(|later| event.is_covered_by(later)) {
+            event.remove(&ws.repo)?;
+        } else {
+            ws.in_work_tree(&event.dir, |ws| take_event(ws, queue, event))?;
+        }
     }
     Ok(())
 }

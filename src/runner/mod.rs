@@ -9,6 +9,7 @@
 
 mod activity;
 mod checkouts;
+mod commit_note;
 mod context;
 mod control;
 mod detach;
@@ -34,11 +35,12 @@ mod worker;
 
 pub use activity::activity;
 pub use checkouts::{Checkout, remove_checkouts};
+pub use commit_note::CommitNote;
 pub use control::{cancel, wait_for, wait_until_over};
 pub use detach::{detach, sync_in_background};
 pub use fix_journal::{FixJournal, FixProgress};
 pub use ids::{ended_run, resolve_finding, resolve_run};
-pub use intake::{await_hooks, catch_up, note_first_use, queue_head, submit};
+pub use intake::{await_hooks, catch_up, note_first_use, queue_head, queue_noted, submit};
 pub use job::{Goal, JobRequest};
 pub use new_blockers::take_new_blockers;
 pub use plan::plan;

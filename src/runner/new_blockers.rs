@@ -55,7 +55,8 @@ pub fn take_new_blockers(ws: &Workspace) -> Result<Vec<ListedThread>> {
 
 fn blockers(ws: &Workspace, change: &Change, only: Option<&ReviewerName>) -> Result<Vec<Tracked>> {
     let threshold = ws.settings()?.fail_on;
-    let mut threads = ThreadList::of(ws, change)?.load(only, Closed::None)?;
+    let list = ThreadList::of(ws, change)?;
+    let (mut threads, _) = list.load_own(list.reviewers(only)?, Closed::None)?;
     threads.retain(|it| blocks(it.origin, it.weight.state, it.thread.severity, threshold));
     Ok(threads)
 }
@@ -66,7 +67,15 @@ fn edit(repo: &Repo, branch: Option<&str>, change: impl FnOnce(&mut Mentions)) -
     let _guard = queue.lock()?;
     let mut mentions = files::read(&path).unwrap_or_default();
     change(&mut mentions);
-    files::write(&path, &mentions, Durability::Cached)
+    files::write(&path, &mentions, Durability::Cached)?;
+    // `hooks/post-commit` looks for this file. No branch has two dots in its name.
+    let Some(branch) = branch.filter(|it| !it.contains("..")) else { return Ok(()) };
+    let flag = repo.state_dir().join(format!("mentions/refs/heads/{branch}..due"));
+    Ok(if mentions.due.is_empty() {
+        files::remove(&flag)
+    } else {
+        files::open_lock(&flag).map(drop)
+    }?)
 }
 
 fn path(repo: &Repo, branch: Option<&str>) -> PathBuf {

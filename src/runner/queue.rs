@@ -141,6 +141,16 @@ impl Queue {
         Ok(QueueGuard { queue: self, _lock: lock })
     }
 
+    /// The right to take the events of hooks, until it is dropped. `None` if another has it.
+    pub(super) fn take_intake(&self) -> Result<Option<File>> {
+        let file = files::open_lock(&self.dir.join("intake.lock"))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+
     fn job_file(&self, id: RunId, extension: &str) -> PathBuf {
         self.dir.join("jobs").join(format!("{id}.{extension}"))
     }

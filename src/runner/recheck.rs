@@ -156,6 +156,7 @@ impl RecheckJob<'_> {
         };
         queue.prune_logs()?;
         let request = Request {
+            earlier: &[],
             run: id,
             scope: &scope,
             changes: &changes,

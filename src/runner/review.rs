@@ -199,7 +199,12 @@ impl Review<'_> {
             true => context::gather(ws, &self.job.request, &self.job.request.change, &run.scope)?,
             false => Default::default(),
         };
+        let earlier = match reviewer.program {
+            Program::Linter(_) => history::earlier_runs(ws, &reviewer.name)?,
+            _ => Vec::new(),
+        };
         let request = Request {
+            earlier: &earlier,
             context: &context,
             run: *id,
             scope: &run.scope,

@@ -32,14 +32,11 @@ impl<'a> RunViewer<'a> {
 
     /// Newest first. Runs that have not ended are never cut off before those that have.
     pub fn latest(mut self, limit: Option<usize>) -> Result<Vec<RunView>> {
-        let mut views: Vec<_> =
-            self.open.jobs.clone().iter().map(|job| self.unended(job)).try_collect()?;
-        for run in self.ws.ledger()?.runs(None, limit)? {
-            views.push(self.ended(&run)?);
-        }
-        views.truncate(limit.unwrap_or(usize::MAX));
-        views.sort_by_key(|view| Reverse(view.started));
-        Ok(views)
+        let jobs = self.open.jobs.clone().into_iter().take(limit.unwrap_or(usize::MAX));
+        let unended: Vec<_> = jobs.map(|job| self.unended(&job)).try_collect()?;
+        let runs = self.ws.ledger()?.runs(None, limit.map(|limit| limit - unended.len()))?;
+        let ended: Vec<_> = runs.iter().map(|run| self.ended(run)).try_collect()?;
+        Ok(unended.into_iter().merge_by(ended, |a, b| a.started >= b.started).collect())
     }
 
     /// These runs as they stand, newest first.

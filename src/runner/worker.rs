@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::checkouts::remove_orphans;
 use super::detach::detach;
 use super::ending::{cancellation, conclude, leave_queue, record};
-use super::intake::process_queue;
+use super::intake::take_events;
 use super::job::{Job, JobRequest, Stage};
 use super::log;
 use super::queue::{Lease, Queue, QueueGuard};
@@ -38,7 +38,7 @@ pub fn start_worker(repo: &Repo) -> Result<()> {
 
 pub fn work(ws: &Workspace) -> Result<()> {
     let queue = Queue::of(&ws.repo);
-    let leases = process_queue(ws, &queue).and_then(|()| queue.lock()?.lease_unattended());
+    let leases = take_events(ws, &queue).and_then(|()| queue.lock()?.lease_unattended());
     let leases =
         leases.inspect_err(|error| log::note(&ws.repo, "take the queued reviews", error))?;
     if leases.is_empty() {

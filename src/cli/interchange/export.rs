@@ -63,7 +63,9 @@ impl Arguments {
         if matches!(self.format, Format::Sarif) && export.threads.len() > GITHUB_RESULTS {
             console.warn("GitHub refuses a log with more than 25,000 results: narrow it with --severity or --no-inherited");
         }
-        let write = |out: &mut dyn Write| write_as(out, self.format, &export, page.as_ref(), &ws);
+        let is_unreviewed =
+            export.is_empty_for_lack_of_review() && !page.as_ref().is_some_and(|it| it.has_active);
+        let write = |out: &mut dyn Write| write_as(out, self.format, &export, page, &ws);
         if console.json
             && matches!(
                 self.format,
@@ -77,7 +79,7 @@ impl Arguments {
             let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
             crate::cli::console::unless_closed(write(&mut out).and_then(|()| out.flush()))?;
         }
-        Ok(if export.is_empty_for_lack_of_review() { Exit::NotReviewed } else { Exit::Done })
+        Ok(if is_unreviewed { Exit::NotReviewed } else { Exit::Done })
     }
 }
 
@@ -85,7 +87,7 @@ fn write_as(
     out: &mut dyn Write,
     format: Format,
     export: &Export,
-    page: Option<&interchange::Page>,
+    page: Option<write::Page>,
     ws: &Workspace,
 ) -> io::Result<()> {
     match format {
@@ -96,8 +98,6 @@ fn write_as(
         Format::Lines => write::lines(out, export, &ws.repo.prefix()),
         Format::Markdown => write::markdown(out, export, usize::MAX),
         Format::Json => write::json(out, export),
-        Format::Html => {
-            page.map_or(Ok(()), |page| write::html(out, export, &page.summary, &page.history))
-        }
+        Format::Html => page.map_or(Ok(()), |page| write::html(out, export, page)),
     }
 }

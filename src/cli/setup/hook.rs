@@ -16,7 +16,7 @@ use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// One of git's hooks, `stop` or `after-push`
+    /// One of git's hooks, `stop`, `noted` or `after-push`
     name: String,
     #[arg(allow_hyphen_values = true)]
     arguments: Vec<String>,
@@ -26,6 +26,10 @@ impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
         match self.name.as_str() {
             "stop" => stop(console),
+            "noted" => {
+                let hook = self.arguments.first().map_or("", String::as_str).parse()?;
+                setup::on_noted_commit(&Workspace::discover()?, hook).map(|()| Exit::Done)
+            }
             "after-push" => {
                 let pusher = self.arguments.first().map(|pid| pid.parse()).transpose()?;
                 setup::after_push(&Workspace::discover()?, pusher).map(|()| Exit::Done)

@@ -1,13 +1,13 @@
 //! `git review findings`, and `triage`, which takes the same filters.
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::check::{Base, write_shortfall};
-use super::rows::write_threads;
+use super::rows::{column_width, place, write_rows};
 use crate::cli::console::{Console, Exit};
 use crate::model::{ReviewerName, Severity, State};
 use crate::service::threads::{self, CheckRequest, Filter};
@@ -87,27 +87,35 @@ impl Arguments {
     pub fn run(self, console: &Console) -> Result<Exit> {
         let ws = Workspace::discover()?;
         let filter = self.filters.into_filter(&ws)?;
-        let listed = threads::findings(&ws, &filter)?;
+        let listed = threads::listing(&ws, &filter)?;
         let request = CheckRequest { change: filter.change, ..CheckRequest::default() };
         // An empty list must not read as clean when nothing was reviewed.
         let explain = listed.is_empty() && !console.json;
         let gate = explain.then(|| threads::check(&ws, &request)).transpose()?;
+        if console.json {
+            console.print_each(listed.batches().flatten_ok())?;
+        } else {
+            let here = ws.repo.prefix();
+            let width = column_width(listed.places().map(|(path, line)| place(&here, path, line)));
+            console.page(&(), |out| match gate {
+                None => listed.one_for_each_defect().batches().try_for_each(|batch| {
+                    write_rows(out, &here, &batch.map_err(io::Error::other)?, width)
+                }),
+                Some(gate) => {
+                    writeln!(out, "No threads to list.")?;
+                    gate.shortfalls.iter().try_for_each(|shortfall| write_shortfall(out, shortfall))
+                }
+            })?;
+        }
         for problem in ws.ledger()?.problems()? {
             console.warn(&format!("skipped record {}: {}", problem.record, problem.why));
         }
-        console.page(&listed, |out| match gate {
-            None => write_threads(out, &ws.repo.prefix(), &listed),
-            Some(gate) => {
-                writeln!(out, "No threads to list.")?;
-                gate.shortfalls.iter().try_for_each(|shortfall| write_shortfall(out, shortfall))
-            }
-        })?;
         Ok(Exit::Done)
     }
 }
 
 pub fn triage(filters: Filters, console: &Console) -> Result<Exit> {
-    if !console.is_interactive() || !(console.json || std::io::stdout().is_terminal()) {
+    if !console.is_interactive() || !(console.json || io::stdout().is_terminal()) {
         return Err(hinted(
             "triage needs a terminal",
             "use git review findings and git review decide",

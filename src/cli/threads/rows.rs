@@ -39,9 +39,19 @@ pub fn write_threads(
     here: &RepoPath,
     threads: &[ListedThread],
 ) -> io::Result<()> {
+    let width = column_width(threads.iter().map(|it| place(here, it.path.as_ref(), it.line)));
+    write_rows(out, here, defects(threads), width)
+}
+
+/// `width` is that of the places.
+pub fn write_rows<'a>(
+    out: &mut dyn Write,
+    here: &RepoPath,
+    threads: impl IntoIterator<Item = &'a ListedThread>,
+    width: usize,
+) -> io::Result<()> {
     let place = |thread: &ListedThread| place(here, thread.path.as_ref(), thread.line);
-    let width = column_width(threads.iter().map(place));
-    for thread in defects(threads) {
+    for thread in threads {
         let (style, severity) = (severity_style(thread.severity), thread.severity);
         write!(out, "  {CYAN}{}{CYAN:#}  {style}{severity:<8}{style:#} ", thread.thread.short())?;
         write!(out, "{:<width$}  {}", place(thread), printable(&thread.title))?;

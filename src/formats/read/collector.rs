@@ -206,6 +206,8 @@ impl<'r> Collector<'r> {
             paths.iter().filter_map(|it| resolved.get(it)).cloned().unique().collect()
         };
         Ok(Report {
+            unchanged: None,
+            state: None,
             kind: self.kind,
             tool: combined(self.tools),
             findings: self.findings,

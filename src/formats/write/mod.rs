@@ -18,7 +18,7 @@ use serde::Serialize;
 
 use crate::model::{CommitId, Gate, ListedThread, Severity, ThreadId, Waiver, defects};
 pub use annotations::{github, gitlab, lines, rdjson};
-pub use html::{Counts, History, ReviewerRow, Summary, html};
+pub use html::{Counts, Page, ReviewerRow, Summary, html};
 pub use markdown::markdown;
 pub use sarif::sarif;
 

@@ -41,10 +41,15 @@ type Format = fn(&mut dyn Write, &Export) -> io::Result<()>;
 
 const MARKDOWN: Format = |out, export| markdown(out, export, 2);
 const HTML: Format = |out, export| {
-    let threads = vec![Default::default(); export.threads.len()];
+    let detail = |listed: &ListedThread| crate::model::ThreadDetail {
+        listed: listed.clone(),
+        history: Vec::new(),
+        superseded_decisions: Vec::new(),
+    };
+    let rows = Box::new(std::iter::once(Ok(export.rows().map(detail).collect())));
     let gate = Gate::not_reviewed(None, Severity::High);
     let summary = Summary { gate, counts: Counts::default(), reviewers: Vec::new() };
-    html(out, export, &summary, &History { threads, runs: Vec::new() })
+    html(out, export, Page { summary, runs: Vec::new(), has_active: true, rows })
 };
 
 fn written(format: Format, export: &Export) -> String {

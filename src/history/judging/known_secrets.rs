@@ -4,14 +4,10 @@ use anyhow::Result;
 
 use crate::history::search::{Earlier, predecessors};
 use crate::history::thread_set::{SnapshotCode, rank};
-use crate::ledger::Ledger;
-use crate::model::{Change, Finding, RecordId, Reported, RunId, Severity, Source, Thread};
+use crate::model::{Change, Finding, Reported, RunId, Severity};
 use crate::reconcile::{self, Code};
 use crate::redact::Redactor;
 use crate::workspace::Workspace;
-
-/// Fewer threads than this are read sooner than a memo is written.
-const WORTH_A_MEMO: usize = 500;
 
 /// Earlier findings in files with secrets. The redactor learns the values again from where they point.
 pub struct KnownSecrets(Vec<Reported>);
@@ -24,7 +20,7 @@ impl KnownSecrets {
     ) -> Result<Self> {
         let mut pointers = Vec::new();
         for earlier in earlier {
-            let mut threads = beside_secrets(ws.ledger()?, earlier.judgment.id)?;
+            let mut threads = ws.ledger()?.secret_pointers(earlier.judgment.id)?;
             if threads.is_empty() {
                 continue;
             }
@@ -63,21 +59,6 @@ impl KnownSecrets {
         findings.truncate(count);
         findings
     }
-}
-
-/// A judgment's live threads in files with secrets.
-fn beside_secrets(ledger: &Ledger, judgment: RecordId) -> Result<Vec<Thread>> {
-    let has_none = format!("no secrets {judgment}");
-    if ledger.memo(&has_none) == Some(true) {
-        return Ok(Vec::new());
-    }
-    let mut threads = ledger.live(judgment)?;
-    let is_many = threads.len() >= WORTH_A_MEMO;
-    threads.retain(|it| it.place.as_ref().is_some_and(|place| place.source == Source::Withheld));
-    if is_many && threads.is_empty() {
-        ledger.set_memo(&has_none, &true);
-    }
-    Ok(threads)
 }
 
 /// What somebody wrote about a change's code, without its secrets.

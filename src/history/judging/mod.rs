@@ -4,8 +4,10 @@
 //! without the `known_secrets`, and put before the matcher. `inherited` marks the new threads that
 //! predate the change. `joins` then unites the new judgment with any that it did not know of.
 
+mod foreign;
 mod inherited;
 mod joins;
+mod kept;
 mod known_secrets;
 mod reuse;
 
@@ -17,21 +19,25 @@ use rustc_hash::FxHashSet;
 
 pub use inherited::Purpose;
 pub use joins::{carry_to_pushed, join_change, store_joins};
+pub use kept::earlier_runs;
 pub use known_secrets::{KnownSecrets, redact};
 
 use super::covering_runs::runs_at_tree;
-use super::search::predecessors;
-use super::thread_set::{Access, Closed, SnapshotCode, ThreadSet, can_compare, changed_between};
-use crate::ledger::Writer;
+use super::search::{Earlier, predecessors};
+use super::thread_set::{
+    Access, Closed, SnapshotCode, ThreadSet, can_compare, changed_between, rank, sole_source,
+};
+use crate::ledger::{Kept, Writer};
 use crate::model::{
-    Ancestry, Cause, Change, Ending, Finding, FindingRef, Gap, Relation, RepoPath, Report,
-    ReportLimits, ReviewerKind, Ruling, Run, Standing, Thread, Trigger, Verdict,
+    Ancestry, Cause, Change, Ending, Finding, Gap, Relation, RepoPath, Report, ReportLimits,
+    ReviewerKind, Ruling, Run, RunId, Thread, Trigger, Verdict,
 };
 use crate::reconcile::{self, Code, Extent, Review};
 use crate::rules::decisions::split_superseded;
 use crate::rules::outcome;
 use crate::text::{NOT_COVERED, UNFINISHED};
 use crate::workspace::Workspace;
+use foreign::Foreign;
 use reuse::Original;
 
 /// A run's record names this many gaps at most. The judgment weighs them all.
@@ -85,8 +91,14 @@ pub fn record_locked(
     let is_completed = matches!(run.ending, Ending::Completed { .. });
     let has_findings = report.as_ref().is_some_and(|report| !report.findings.is_empty());
     let originals = reuse::originals(ws, &run)?;
+    let mut state = report.as_ref().and_then(|report| report.state);
     if is_completed || has_findings || !originals.is_empty() {
         let (submission, mut prior) = prepare(ws, change, &mut run, report, &originals)?;
+        if let Some(original) = reuse::repeated_whole(&run, &originals)
+            && original.run.findings == run.findings
+        {
+            state = kept::state_of(ws, &original.run)?;
+        }
         let mut ruling = judge(ws, &run, submission, &mut prior)?;
         inherited::mark(ws, &run, change, purpose, &prior, &mut ruling.threads)?;
         let lineage = prior.lineage(run.reviewer_kind, &ruling.threads)?;
@@ -94,6 +106,7 @@ pub fn record_locked(
     }
     writer.add_run(&run)?;
     writer.commit(&format!("Record run {} by {}", run.id.short(), run.reviewer))?;
+    state.into_iter().try_for_each(|state| kept::note_state(ws, &run, state))?;
     join_change(ws, &run)?;
     Ok(run)
 }
@@ -109,36 +122,49 @@ fn prepare<'a>(
     let reviewer = ws.names()?.current(&run.reviewer).clone();
     let mut others = predecessors(ws, change)?;
     let mut own = others.remove(&reviewer).unwrap_or_default();
-    let is_sampled = run.reviewer_kind == ReviewerKind::Sampled;
+    let unchanged = report.as_ref().and_then(|report| report.unchanged.clone());
     let anchored = |report| {
-        // A linter points at its own secrets again.
-        let earlier = others.values().chain(is_sampled.then_some(&own)).flatten();
+        // A linter points at its own secrets again, in the files that it checks.
+        let is_sampled = run.reviewer_kind == ReviewerKind::Sampled;
+        let built_on = unchanged.as_ref().map(|it| as_earlier(ws, it.since)).transpose()?;
+        let earlier = others.values().chain(is_sampled.then_some(&own)).flatten().chain(&built_on);
         anchor(ws, change, run, report, KnownSecrets::among(ws, change, earlier)?)
     };
-    let reported = report.map(anchored).transpose()?;
+    let mut reported = report.map(anchored).transpose()?;
     if reported.is_none() {
         reuse::add_as_predecessors(originals, run, &mut own);
     }
-    let reused = originals.iter().flat_map(|it| &it.threads).filter_map(Thread::path);
+    let sources = rank(ws, own, change.head)?;
+    let is_linter = run.reviewer_kind == ReviewerKind::Exhaustive;
+    let sole = sole_source(&sources, Access::Write).filter(|_| is_linter);
+    let undisturbed = || kept::undisturbed(ws, change, sole);
+    let kept = match (&mut reported, &unchanged) {
+        (Some(reported), Some(unchanged)) => {
+            kept::complete(ws, run.id, &mut reported.findings, unchanged, undisturbed()?)?
+        }
+        (Some(_), None) => Vec::new(),
+        (None, _) => reuse::kept(ws, run, originals, undisturbed()?)?,
+    };
+    let repeated = reuse::threads(ws, originals, &kept)?;
+    let reused = repeated.iter().flat_map(|(_, threads)| threads).filter_map(Thread::path);
     let paths = reported.iter().flat_map(Submission::paths).chain(reused.dedup());
-    let mut prior = ThreadSet::load(
-        ws,
-        change,
-        reviewer,
-        own,
-        Closed::Near(paths.cloned().collect()),
-        Access::Write,
-    )?;
+    let closed = Closed::Near(paths.cloned().collect());
+    let mut prior = ThreadSet::beside(ws, change, (reviewer, sources), closed, kept)?;
     prior.code.fetch_changed()?;
     ws.ledger()?.read_texts(prior.threads.iter_mut().map(|thread| &mut thread.text))?;
 
     let (omitted, submission) = match reported {
         Some(reported) => (omissions(run, &reported, &prior), reported),
-        None => (Vec::new(), reuse::submission(run, originals, &prior)),
+        None => (Vec::new(), reuse::submission(run, &repeated, &prior)),
     };
     let old_gaps = old_gaps(ws, change, run, &submission.gaps)?;
     summarise(run, &submission, omitted, old_gaps, &prior);
     Ok((submission, prior))
+}
+
+fn as_earlier(ws: &Workspace, run: RunId) -> Result<Earlier> {
+    let judgment = kept::judgment_built_on(ws, run)?.into();
+    Ok(Earlier { judgment, ancestry: Ancestry::Copied, entered: None })
 }
 
 fn judge(
@@ -148,14 +174,7 @@ fn judge(
     prior: &mut ThreadSet,
 ) -> Result<Ruling> {
     let mut threads = std::mem::take(&mut prior.threads);
-    // These are not on the list, but a finding that repeats one continues it.
-    let offered: FxHashSet<_> = prior
-        .outdated
-        .iter()
-        .filter(|it| it.setup == Some(run.setup_hash()))
-        .map(|it| it.first)
-        .collect();
-    threads.extend(prior.outdated.drain(..).filter(|it| offered.contains(&it.first)));
+    let foreign = Foreign::offer(run, prior, &mut threads);
     let ids = threads.iter().flat_map(Thread::ids).collect_vec();
     let (decisions, _) = split_superseded(ws.ledger()?.decisions(&ids)?);
     let covered = submission.covered.as_deref();
@@ -188,56 +207,15 @@ fn judge(
         limits: &submission.limits,
         decisions: &decisions,
         reviewed_lines: &reviewed_lines,
+        fires_elsewhere: &|rule| kept::fires(ws, &prior.kept, rule),
     };
-    let old_doubts = in_doubt(&threads).map(|it| it.first).collect();
     let mut ruling = reconcile::judge(threads, review, &prior.code);
     if matches!(run.ending, Ending::Skipped { .. }) {
         reuse::unname(&mut ruling.entries);
     }
     add_join(&mut ruling, prior);
-    // What a linter found in other code, and does not find here, never was a thread here.
-    let is_borrowed = |it: &Thread| {
-        run.lists_whole_tree()
-            && prior.borrowed.contains(&it.first)
-            && !it.is_resolved()
-            && !it.is_by_hand()
-            && it.rivals().is_empty()
-    };
-    ruling.forget(|it| it.seen.run != run.id && (offered.contains(&it.first) || is_borrowed(it)));
-    let is_our_linter =
-        run.reviewer_kind == ReviewerKind::Exhaustive && run.trigger != Trigger::Import;
-    if is_our_linter && prior.sources.iter().any(|it| it.earlier.ancestry == Ancestry::Rewritten) {
-        forget_rewritten_doubts(ws, run, &mut ruling, &old_doubts)?;
-    }
+    foreign.drop_from(ws, run, prior, &mut ruling)?;
     Ok(ruling)
-}
-
-fn in_doubt(threads: &[Thread]) -> impl Iterator<Item = &Thread> {
-    threads.iter().filter(|it| it.standing == Standing::UNCERTAIN && !it.is_by_hand())
-}
-
-/// What a linter found only in a commit that is gone, and does not find here, is not worth a
-/// person's time: a clone that never had that commit would not ask either.
-fn forget_rewritten_doubts(
-    ws: &Workspace,
-    run: &Run,
-    ruling: &mut Ruling,
-    old_doubts: &FxHashSet<FindingRef>,
-) -> Result<()> {
-    let mut gone = FxHashSet::default();
-    for thread in in_doubt(&ruling.threads).filter(|it| !old_doubts.contains(&it.first)) {
-        let Some(seen) = ws.ledger()?.run(thread.seen.run)? else { continue };
-        let is_new_there = thread.first.run == seen.id
-            || ws
-                .ledger()?
-                .run(thread.first.run)?
-                .is_some_and(|it| it.scope.head == seen.scope.head);
-        if is_new_there && !ws.repo.is_ancestor(seen.scope.head.commit, run.scope.head.commit)? {
-            gone.insert(thread.first);
-        }
-    }
-    ruling.forget(|it| gone.contains(&it.first));
-    Ok(())
 }
 
 /// Makes the ruling tell what the join before it did as well.
@@ -347,8 +325,13 @@ fn summarise(
 ) {
     let Submission { findings, covered, gaps, .. } = submission;
     let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
-    let unsuppressed = findings.iter().filter(|it| it.text.claim().suppressed.is_none()).count();
-    (run.findings, run.suppressed) = (count(findings.len()), count(findings.len() - unsuppressed));
+    let suppressed = findings.iter().filter(|it| it.text.claim().suppressed.is_some()).count();
+    (run.findings, run.suppressed) = (count(findings.len()), count(suppressed));
+    for Kept { section, .. } in prior.kept.iter().filter(|it| it.repeated.is_some()) {
+        run.findings += section.findings();
+        run.suppressed += section.filtered();
+    }
+    let unsuppressed = (run.findings - run.suppressed) as usize;
     let Ending::Completed { outcome } = &mut run.ending else { return };
     let changed = prior.code.changed().iter().map(|change| &change.path).chain(&run.scope.paths);
     let implied = || submission.paths().chain(changed).collect::<BTreeSet<_>>().len();

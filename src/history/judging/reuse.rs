@@ -7,21 +7,25 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Submission;
+use super::kept::as_reported_by;
 use crate::history::judgment_of;
 use crate::history::search::{Earlier, Judged};
 use crate::history::thread_set::ThreadSet;
+use crate::ledger::{Kept, Section};
 use crate::model::{
     Ancestry, Entry, Evidence, Finding, FindingId, FindingRef, Run, Standing, Thread,
 };
 use crate::reconcile::{self, Code};
 use crate::workspace::Workspace;
 
-/// A run that was judged, and its live threads.
+/// A run that was judged.
 pub struct Original {
-    run: Run,
+    pub run: Run,
     judgment: Judged,
-    pub threads: Vec<Thread>,
 }
+
+/// An original, and its live threads.
+type Repeated<'a> = (&'a Run, Vec<Thread>);
 
 /// Empty unless `run` is a duplicate. An original that failed has nothing to give.
 pub fn originals(ws: &Workspace, run: &Run) -> Result<Vec<Original>> {
@@ -29,11 +33,7 @@ pub fn originals(ws: &Workspace, run: &Run) -> Result<Vec<Original>> {
     let mut found = Vec::new();
     for &id in run.ending.originals() {
         if let Some((run, judgment)) = ledger.run(id)?.zip(judgment_of(ws, id)?) {
-            found.push(Original {
-                run,
-                threads: ledger.live(judgment.id)?,
-                judgment: judgment.into(),
-            });
+            found.push(Original { run, judgment: judgment.into() });
         }
     }
     Ok(found)
@@ -53,9 +53,45 @@ pub fn add_as_predecessors(originals: &[Original], run: &Run, earlier: &mut Vec<
     }
 }
 
+/// The only original, if it listed the whole of the very same tree.
+pub fn repeated_whole<'a>(run: &Run, originals: &'a [Original]) -> Option<&'a Original> {
+    originals.iter().exactly_one().ok().filter(|it| lists_same_tree(&it.run, run))
+}
+
+fn lists_same_tree(original: &Run, run: &Run) -> bool {
+    original.lists_whole_tree() && original.scope.head.tree == run.scope.head.tree
+}
+
+/// Which of these sections a run without a report leaves as they are.
+pub fn kept(
+    ws: &Workspace,
+    run: &Run,
+    originals: &[Original],
+    undisturbed: Vec<Section>,
+) -> Result<Vec<Kept>> {
+    let (sections, repeated) = match repeated_whole(run, originals) {
+        Some(it) => {
+            (as_reported_by(ws, (it.run.id, it.judgment.id), undisturbed)?, Some((run.id, 0)))
+        }
+        None if originals.is_empty() => (undisturbed, None),
+        None => (Vec::new(), None),
+    };
+    Ok(sections.into_iter().map(|section| Kept { section, repeated }).collect())
+}
+
+/// Leaves out the threads that are kept.
+pub fn threads<'a>(
+    ws: &Workspace,
+    originals: &'a [Original],
+    kept: &[Kept],
+) -> Result<Vec<Repeated<'a>>> {
+    let (ledger, unread) = (ws.ledger()?, kept.iter().map(|it| it.section.clone()).collect_vec());
+    originals.iter().map(|it| Ok((&it.run, ledger.live_except(it.judgment.id, &unread)?))).collect()
+}
+
 /// With no originals this is a run that had nothing to review, and it covers nothing.
-pub(super) fn submission(run: &mut Run, originals: &[Original], prior: &ThreadSet) -> Submission {
-    let Some(first) = originals.first() else {
+pub(super) fn submission(run: &mut Run, originals: &[Repeated], prior: &ThreadSet) -> Submission {
+    let Some((first, own)) = originals.first() else {
         let is_unchanged = |it: &Run| {
             run.scope.base.is_some_and(|base| base.tree == it.scope.head.tree)
                 && it.has_setup_of(run)
@@ -66,13 +102,12 @@ pub(super) fn submission(run: &mut Run, originals: &[Original], prior: &ThreadSe
         run.tool = run.tool.take().or_else(|| prior.run()?.tool.clone());
         return Submission { covered: Some(Vec::new()), ..Submission::default() };
     };
-    (run.tool, run.keys.setup) = (first.run.tool.clone(), first.run.keys.setup);
-    run.coverage.whole =
-        first.run.lists_whole_tree() && first.run.scope.head.tree == run.scope.head.tree;
+    (run.tool, run.keys.setup) = (first.tool.clone(), first.keys.setup);
+    run.coverage.whole = lists_same_tree(first, run);
     let threads = || {
         originals
             .iter()
-            .flat_map(|it| it.threads.iter().map(|thread| (thread, thread.seen.run == it.run.id)))
+            .flat_map(|(run, threads)| threads.iter().map(|it| (it, it.seen.run == run.id)))
     };
     let reported: FxHashSet<_> =
         threads().filter(|(_, is_reported)| *is_reported).flat_map(|(it, _)| it.ids()).collect();
@@ -83,7 +118,7 @@ pub(super) fn submission(run: &mut Run, originals: &[Original], prior: &ThreadSe
     };
     let repeated =
         reconcile::unchanged(&prior.threads.iter().filter(stands).collect_vec(), &prior.code);
-    let findings = findings(run, first, repeated);
+    let findings = findings(run, (first, own), repeated);
 
     let unexamined: BTreeSet<_> =
         threads().filter(|(_, is_reported)| !is_reported).filter_map(|(it, _)| it.path()).collect();
@@ -91,21 +126,20 @@ pub(super) fn submission(run: &mut Run, originals: &[Original], prior: &ThreadSe
     let changed = prior.code.changed().iter().map(|change| &change.path);
     let covered = changed.chain(reported_on).filter(|path| !unexamined.contains(path));
     Submission {
-        covered: (!run.coverage.whole
-            || !first.run.coverage.whole && first.run.scope.base.is_some())
-        .then(|| covered.unique().cloned().collect()),
-        gaps: originals.iter().flat_map(|original| original.run.coverage.gaps.clone()).collect(),
+        covered: (!run.coverage.whole || !first.coverage.whole && first.scope.base.is_some())
+            .then(|| covered.unique().cloned().collect()),
+        gaps: originals.iter().flat_map(|(original, _)| original.coverage.gaps.clone()).collect(),
         findings,
         ..Submission::default()
     }
 }
 
 /// Those of the first original keep their numbers.
-fn findings(run: &Run, first: &Original, threads: Vec<Thread>) -> Vec<Finding> {
-    let own = first.threads.iter().filter(|it| it.seen.run == first.run.id && !it.is_by_hand());
+fn findings(run: &Run, (first, own): (&Run, &[Thread]), threads: Vec<Thread>) -> Vec<Finding> {
+    let own = own.iter().filter(|it| it.seen.run == first.id && !it.is_by_hand());
     let mut numbers: rustc_hash::FxHashMap<_, _> =
         own.map(|it| (it.id(), it.seen.finding)).collect();
-    let mut further = (first.run.findings.saturating_add(1)..=u32::MAX).map(FindingId::Reported);
+    let mut further = (first.findings.saturating_add(1)..=u32::MAX).map(FindingId::Reported);
     let finding = |thread: Thread| {
         let finding = thread.ids().find_map(|id| numbers.remove(&id)).or_else(|| further.next())?;
         let same_as = Some(thread.id().to_string());

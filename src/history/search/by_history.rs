@@ -49,7 +49,7 @@ impl Search<'_> {
         }
         self.prune()?;
         let relatives = self.found.values().flatten().copied().collect();
-        ledger.set_memo(&memo_key(head, edge), &Memo { arrivals, rewrites, relatives });
+        ledger.memo(&memo_key(head, edge)).set(&Memo { arrivals, rewrites, relatives });
         Ok(())
     }
 
@@ -57,7 +57,7 @@ impl Search<'_> {
         let mut next = Some(head);
         for _ in 0..MEMO_DISTANCE {
             let Some(commit) = next else { break };
-            if let Some(memo) = self.ws.ledger()?.memo(&memo_key(commit, edge)) {
+            if let Some(memo) = self.ws.ledger()?.memo(&memo_key(commit, edge)).get() {
                 return Ok(Some((commit, memo)));
             }
             next = self.ws.repo.commit(commit)?.and_then(|it| it.parents.first().copied());

@@ -99,7 +99,7 @@ fn keys_of(ws: &Workspace, commit: &Commit) -> Result<Option<Keys>> {
 
 /// `None` if the change is empty, or too large to be given keys.
 fn keys_between(ws: &Workspace, from: TreeId, to: TreeId) -> Result<Option<Keys>> {
-    ws.ledger()?.remembered(&format!("keys {from} {to}"), || {
+    ws.repo.memo("keys", format!("{from} {to}")).get_or(|| {
         let changes = ws.repo.changes(Some(from), to)?;
         if !(1..=KEYED_FILES).contains(&changes.len()) {
             return Ok(None);

@@ -6,7 +6,9 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::sources::{needed, sole_source};
 use super::{Access, Closed, Ranked, SnapshotCode, ThreadSet};
+use crate::ledger::Section;
 use crate::model::{
     Ancestry, Change, CommitId, FindingRef, Relation, RepoPath, ReviewerKind, Ruling, Run,
     Standing, Thread, Trigger,
@@ -14,18 +16,21 @@ use crate::model::{
 use crate::reconcile::{self, Code, Extent, Joined, Predecessor, Review};
 
 impl<'a> ThreadSet<'a> {
-    pub(super) fn load_threads(&mut self, closed: Closed, access: Access) -> Result<()> {
+    /// `unread` are sections of a sole source.
+    pub(super) fn load_threads(
+        &mut self,
+        closed: Closed,
+        access: Access,
+        unread: &[Section],
+    ) -> Result<()> {
         let (ws, ledger) = (self.ws, self.ws.ledger()?);
         let Some(first) = self.sources.first() else { return Ok(()) };
         let kind = first.run.as_ref().map_or(ReviewerKind::Sampled, |run| run.reviewer_kind);
-        // A linter's list can be long, and an earlier state of the branch holds all that it rests on.
-        let holds_rest =
-            kind == ReviewerKind::Exhaustive && first.earlier.ancestry == Ancestry::Rewritten;
-        let is_needed =
-            |it: &&Ranked| it.is_news || !holds_rest || it.earlier.ancestry != Ancestry::Ancestor;
-        let sources = self.sources.iter().filter(is_needed).collect_vec();
-        let mut threads: Vec<_> =
-            sources.iter().map(|it| ledger.live(it.earlier.judgment.id)).try_collect()?;
+        let sources = needed(&self.sources);
+        let mut threads: Vec<_> = sources
+            .iter()
+            .map(|it| ledger.live_except(it.earlier.judgment.id, unread))
+            .try_collect()?;
         let changed =
             sources.iter().zip(&threads).map(|(it, threads)| it.changed(ws, threads, &self.change));
         let changed: Vec<_> = changed.try_collect()?;
@@ -34,10 +39,7 @@ impl<'a> ThreadSet<'a> {
             code.fetch_changed()?;
         }
         let unloaded = self.load_closed(&sources, &mut threads, &code, closed, access)?;
-        if let [only] = sources[..]
-            && (only.earlier.ancestry == Ancestry::Ancestor
-                || holds_rest && access == Access::Write)
-        {
+        if let Some(only) = sole_source(&self.sources, access) {
             let code = code.since(only.run.as_ref().map(|run| run.scope.head), self.change.head);
             (self.threads, self.code, self.unloaded) = (threads.remove(0), code, unloaded);
             return Ok(());
@@ -222,6 +224,7 @@ fn judge_latecomers(
         gaps: &run.coverage.gaps,
         decisions: &[],
         reviewed_lines: &[],
+        fires_elsewhere: &|_| false,
         limits: &Default::default(),
     };
     let Ruling { mut entries, threads } = reconcile::judge(late, review, code);

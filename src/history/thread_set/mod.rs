@@ -5,6 +5,7 @@
 
 mod code;
 mod joining;
+mod projection;
 mod sources;
 
 use std::collections::BTreeSet;
@@ -14,11 +15,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub use code::{SnapshotCode, can_compare, changed_between};
-pub use sources::{Ranked, rank};
+pub use projection::projected;
+pub use sources::{Ranked, rank, sole_source};
 
 use super::rewrites::Rewrites;
 use super::search::{Earlier, commit_patch, edit_key, predecessors};
-use crate::ledger::Writer;
+use crate::ledger::{Kept, Writer};
 use crate::model::{
     Ancestry, Cause, Change, Entry, FindingRef, Judgment, Lineage, Recheck, RecordId, RepoPath,
     ReviewerKind, ReviewerName, Ruling, Run, ShortHash, Thread,
@@ -61,6 +63,8 @@ pub struct ThreadSet<'a> {
     pub outdated: Vec<Thread>,
     pub code: SnapshotCode<'a>,
     pub sources: Vec<Ranked>,
+    /// The live threads that were not loaded.
+    pub kept: Vec<Kept>,
     passed_over: Vec<RecordId>,
     /// The judgment that holds the resolved threads which were not loaded, and the paths that were.
     unloaded: Option<(RecordId, BTreeSet<RepoPath>)>,
@@ -91,7 +95,33 @@ impl<'a> ThreadSet<'a> {
         closed: Closed,
         access: Access,
     ) -> Result<Self> {
-        let mut set = Self {
+        let mut set = Self::unloaded(ws, change, reviewer, rank(ws, earlier, change.head)?);
+        set.load_threads(closed, access, &[])?;
+        Ok(set)
+    }
+
+    /// For a run's judgment. The threads in the `kept` sections of a sole source stay unread.
+    pub fn beside(
+        ws: &'a Workspace,
+        change: &Change,
+        (reviewer, sources): (ReviewerName, Vec<Ranked>),
+        closed: Closed,
+        kept: Vec<Kept>,
+    ) -> Result<Self> {
+        let mut set = Self::unloaded(ws, change, reviewer, sources);
+        let unread = kept.iter().map(|it| it.section.clone()).collect_vec();
+        set.load_threads(closed, Access::Write, &unread)?;
+        Ok(Self { kept, ..set })
+    }
+
+    fn unloaded(
+        ws: &'a Workspace,
+        change: &Change,
+        reviewer: ReviewerName,
+        sources: Vec<Ranked>,
+    ) -> Self {
+        Self {
+            kept: Vec::new(),
             reviewer,
             threads: Vec::new(),
             join: None,
@@ -99,15 +129,13 @@ impl<'a> ThreadSet<'a> {
             borrowed: FxHashSet::default(),
             outdated: Vec::new(),
             code: SnapshotCode::of(ws, change, []),
-            sources: rank(ws, earlier, change.head)?,
+            sources,
             passed_over: Vec::new(),
             unloaded: None,
             change: change.clone(),
             recheck: None,
             ws,
-        };
-        set.load_threads(closed, access)?;
-        Ok(set)
+        }
     }
 
     /// The latest run of the nearest predecessor.
@@ -118,18 +146,6 @@ impl<'a> ThreadSet<'a> {
     /// Whether the reviewer has yet to see this line of history.
     pub fn is_first(&self) -> bool {
         self.sources.iter().all(|it| it.earlier.ancestry == Ancestry::SharesLine)
-    }
-
-    /// The threads, with their places mapped to the head's lines.
-    pub fn into_projected(mut self) -> Result<Vec<Thread>> {
-        let here =
-            self.run().filter(|run| run.scope.head.tree == self.change.head.tree).map(|run| run.id);
-        reconcile::project(
-            self.threads.iter_mut().filter(|it| Some(it.seen.run) != here),
-            &self.code,
-        );
-        self.code.was_readable()?;
-        Ok(self.threads)
     }
 
     /// Adds a judgment that holds the threads as the caller has altered them.
@@ -214,6 +230,6 @@ impl<'a> ThreadSet<'a> {
             snapshot: self.change.head,
         };
         let unloaded = self.unloaded.as_ref().map(|(id, paths)| (*id, paths));
-        writer.add_judgment(&judgment, ruling, unloaded).map(drop)
+        writer.add_judgment_beside(&judgment, ruling, unloaded, &self.kept).map(drop)
     }
 }

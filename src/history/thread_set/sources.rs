@@ -6,9 +6,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::Access;
 use super::code::{can_compare, changed_between};
 use crate::history::search::{Earlier, Judgments};
-use crate::model::{Ancestry, Change, RepoPath, Run, Snapshot, Source, Thread};
+use crate::model::{Ancestry, Change, RepoPath, ReviewerKind, Run, Snapshot, Source, Thread};
 use crate::reconcile::Changed;
 use crate::rules::lineage::rested_on;
 use crate::workspace::Workspace;
@@ -81,7 +82,30 @@ pub fn rank(ws: &Workspace, earlier: Vec<Earlier>, head: Snapshot) -> Result<Vec
     Ok(ranked)
 }
 
+/// The predecessors whose threads have to be read. A linter's list can be long, and an earlier state
+/// of the branch holds all that it rests on.
+pub(super) fn needed(sources: &[Ranked]) -> Vec<&Ranked> {
+    let holds_rest = sources.first().is_some_and(Ranked::is_linters_earlier_state);
+    let is_needed =
+        |it: &&Ranked| it.is_news || !holds_rest || it.earlier.ancestry != Ancestry::Ancestor;
+    sources.iter().filter(is_needed).collect()
+}
+
+/// The predecessor whose threads are the head's as they stand, with no join.
+pub fn sole_source(sources: &[Ranked], access: Access) -> Option<&Ranked> {
+    let is_whole = |it: &&Ranked| {
+        it.earlier.ancestry == Ancestry::Ancestor
+            || access == Access::Write && it.is_linters_earlier_state()
+    };
+    needed(sources).into_iter().exactly_one().ok().filter(is_whole)
+}
+
 impl Ranked {
+    fn is_linters_earlier_state(&self) -> bool {
+        self.earlier.ancestry == Ancestry::Rewritten
+            && self.run.as_ref().is_some_and(|run| run.reviewer_kind == ReviewerKind::Exhaustive)
+    }
+
     /// What differs between the code that it last saw reviewed and the change's head.
     pub fn changed(
         &self,

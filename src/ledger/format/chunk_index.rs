@@ -44,6 +44,20 @@ impl Slot {
         Self { chunk, run, spans: spans.map(|span| (span[0], span.len() as u32)).collect() }
     }
 
+    pub fn run(&self) -> Option<RunId> {
+        self.run
+    }
+
+    pub fn spans(&self) -> &[(u32, u32)] {
+        &self.spans
+    }
+
+    /// The same chunk once `run` has reported its findings again, under higher or lower numbers.
+    pub fn shifted(&self, run: RunId, shift: i64) -> Result<Self> {
+        let spans = self.spans.iter().map(|&(first, count)| Ok((offset(first, shift)?, count)));
+        Ok(Self { chunk: self.chunk, run: Some(run), spans: spans.collect::<Result<_>>()? })
+    }
+
     pub fn sightings(&self) -> impl Iterator<Item = FindingRef> {
         let ordinals =
             self.spans.iter().flat_map(|&(first, count)| (first..=u32::MAX).take(count as usize));

@@ -2,12 +2,13 @@
 //! such as a finding that only continues, are stored in bulk.
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::TextSource;
 use super::chunk::stored_at;
-use super::table::{Sorted, Table, expand, look_up, offset, run_lengths};
+use super::table::{Sorted, Table, expand, look_up, offset};
 use crate::model::{
     Candidate, Detail, Entry, Evidence, FindingId, FindingRef, RecordId, Relation, RepoPath, RunId,
     ShortHash, Text, TextRecord, TextRef, Thread, ThreadId, View, is_default,
@@ -101,6 +102,14 @@ pub struct Notable {
     pub previous: Option<RecordId>,
 }
 
+/// Live threads in a row whose routine entries are alike, or that have none.
+#[derive(Clone)]
+pub struct RoutineEntries {
+    pub count: u32,
+    /// The relation of the first of them, and the evidence.
+    pub form: Option<(Relation, Vec<Evidence>)>,
+}
+
 impl EntryPage {
     /// Whether `entry` can be stored in bulk, as the routine entry of `thread`.
     pub fn is_routine(entry: &Entry, thread: &Thread) -> bool {
@@ -113,12 +122,16 @@ impl EntryPage {
         fits && entry.detail.is_none()
     }
 
-    /// `routine` is empty, or has an item for each thread on the open index.
-    pub fn new(of: ShortHash, notable: &[Notable], routine: &[Option<Entry>]) -> Result<Self> {
+    /// `routine` is empty, or accounts for each thread on the open index.
+    pub fn new(of: ShortHash, notable: &[Notable], routine: &[RoutineEntries]) -> Result<Self> {
         let mut tables = PageTables::default();
         let entries = notable.iter().map(|notable| tables.row(notable)).collect::<Result<_>>()?;
-        let routine =
-            run_lengths(routine.iter().map(|it| it.as_ref().map(|it| tables.routine(it))));
+        let rows = routine.iter().map(|RoutineEntries { count, form }| {
+            (*count, form.as_ref().map(|(relation, evidence)| tables.routine(relation, evidence)))
+        });
+        let routine = rows
+            .coalesce(|a, b| if a.1 == b.1 { Ok((a.0 + b.0, a.1)) } else { Err((a, b)) })
+            .collect();
         Ok(Self {
             entries,
             forms: tables.forms.values,
@@ -214,17 +227,17 @@ struct PageTables {
 }
 
 impl PageTables {
-    fn form(&mut self, entry: &Entry) -> u32 {
-        let relation = Verb::of(&entry.relation);
-        self.forms.position(&Sorted(Form { evidence: entry.evidence.clone(), relation }))
+    fn form(&mut self, relation: &Relation, evidence: &[Evidence]) -> u32 {
+        let form = Form { evidence: evidence.to_vec(), relation: Verb::of(relation) };
+        self.forms.position(&Sorted(form))
     }
 
-    fn routine(&mut self, entry: &Entry) -> Routine {
-        let sides = entry.relation.current().zip(entry.relation.prior());
+    fn routine(&mut self, relation: &Relation, evidence: &[Evidence]) -> Routine {
+        let sides = relation.current().zip(relation.prior());
         let prior = sides.and_then(|(current, prior)| {
             Some((self.runs.position(&prior.run), shift(current, prior)?))
         });
-        Routine(self.form(entry), prior)
+        Routine(self.form(relation, evidence), prior)
     }
 
     fn row(&mut self, Notable { entry, previous }: &Notable) -> Result<EntryRow> {
@@ -234,7 +247,7 @@ impl PageTables {
         let mut row = EntryRow {
             current: current.map(&mut finding),
             prior: prior.map(&mut finding),
-            form: self.form(entry),
+            form: self.form(&entry.relation, &entry.evidence),
             previous: previous.map(|page| self.records.position(&page)),
             routine: entry.detail.is_none(),
             thread: (!starts_thread).then_some(entry.thread),

@@ -101,7 +101,7 @@ impl Salt {
     pub fn random() -> Result<Self> {
         let mut bytes = [0; 12];
         getrandom::fill(&mut bytes)?;
-        Ok(Self(hex::encode(bytes)))
+        Ok(Self(faster_hex::hex_string(&bytes)))
     }
 }
 

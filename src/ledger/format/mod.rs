@@ -18,7 +18,7 @@ mod text;
 
 pub use chunk::{ThreadChunk, stored_at};
 pub use chunk_index::{Live, OpenIndex, ResolvedNode, ResolvedSet, Slot};
-pub use entry_page::{EntryPage, Notable};
+pub use entry_page::{EntryPage, Notable, RoutineEntries};
 pub use envelope::{
     Body, Encoded, Salt, check_header, decode, encode, later, recognise, schema, validate,
 };

@@ -8,18 +8,21 @@ use super::keys::{self, LatestPlace, Link, List};
 use super::{IndexState, Row, Tables};
 use crate::ledger::commits::{Walk, listings};
 use crate::ledger::format::{
-    self, Abridged, Abridgement, EntryPage, JudgmentRecord, Kind, Listing, Purge, decode,
+    self, Abridged, Abridgement, EntryPage, Identity, JudgmentRecord, Kind, Listing, Purge, decode,
 };
 use crate::ledger::queries::unsuperseded;
 use crate::ledger::records::read_listed;
 use crate::ledger::tips::Tips;
 use crate::ledger::{Culprit, Problem, read_each};
-use crate::model::{BlobId, CommitId, Decision, ReviewerName, Run};
+use crate::model::{BlobId, CommitId, Decision, Key, ReviewerName, Run};
 use crate::repo::Repo;
-use crate::repo::storage::{ObjectFault, Objects};
+use crate::repo::storage::{CommitParts, ObjectFault, Objects};
 
 /// One problem fails the gate as well as a million do, and every command reads this list.
 const PROBLEMS_KEPT: usize = 100;
+/// These bound the memory that a long ledger takes.
+const COMMITS_AT_ONCE: usize = 4096;
+const RECORDS_AT_ONCE: usize = 16_384;
 
 /// Runs inside a write transaction, so the refs that it lists are no older than those indexed.
 pub fn run(tables: Tables, repo: &Repo, objects: &mut Objects) -> Result<(IndexState, Tips)> {
@@ -80,11 +83,16 @@ impl<'a> Update<'a> {
         walk: Walk,
         tips: Tips,
     ) -> Result<(IndexState, Tips)> {
-        let new = self.new_listings(objects, &walk)?;
-        // A blobless clone's plain fetch brings none of them. What stays missing becomes a problem.
-        let _ = repo.fetch_missing(&new.iter().map(|it| BlobId(it.blob)).collect::<Vec<_>>());
-        for (listing, facts) in new.iter().zip(read_each(objects, &new, facts)) {
-            self.add(listing, facts)?;
+        let mut seen = FxHashSet::default();
+        for commits in walk.commits.chunks(COMMITS_AT_ONCE) {
+            let new = self.new_listings(objects, commits, &mut seen)?;
+            // A blobless clone's plain fetch brings none of them. What stays missing becomes a problem.
+            let _ = repo.fetch_missing(&new.iter().map(|it| BlobId(it.blob)).collect::<Vec<_>>());
+            for some in new.chunks(RECORDS_AT_ONCE) {
+                for (listing, facts) in some.iter().zip(read_each(objects, some, facts)) {
+                    self.add(listing, facts)?;
+                }
+            }
         }
         self.settle_latest()?;
         let commits = walk.commits.iter().map(|(id, _)| (List::Commits(None).at(CommitId(*id)), 0));
@@ -102,17 +110,21 @@ impl<'a> Update<'a> {
         Ok((self.state, tips))
     }
 
-    fn new_listings(&mut self, objects: &mut Objects, walk: &Walk) -> Result<Vec<Listing>> {
-        let trees =
-            read_each(objects, &walk.commits, |objects, (_, it)| listings(objects, it.tree));
-        let mut seen = FxHashSet::default();
+    fn new_listings(
+        &mut self,
+        objects: &mut Objects,
+        commits: &[(ObjectId, CommitParts)],
+        seen: &mut FxHashSet<Key>,
+    ) -> Result<Vec<Listing>> {
+        let trees = read_each(objects, commits, |objects, (_, it)| listings(objects, it.tree));
         let mut new = Vec::new();
-        for ((commit, _), tree) in walk.commits.iter().zip(trees) {
+        for ((commit, _), tree) in commits.iter().zip(trees) {
             for listing in tree.unwrap_or_else(|(tree, fault)| {
                 self.note_fault(*commit, tree, fault);
                 Vec::new()
             }) {
-                let is_first = seen.insert(listing.identity());
+                let Identity { blob, id, kind } = listing.identity();
+                let is_first = seen.insert(Key::of([blob.0.as_bytes(), &id.0, kind.as_bytes()]));
                 if is_first && (self.was_empty || self.tables.find(&listing.identity())?.is_none())
                 {
                     new.push(listing);
@@ -142,7 +154,13 @@ impl<'a> Update<'a> {
 
     fn add_facts(&mut self, kind: Option<Kind>, facts: Facts, n: i64) {
         match kind {
-            Some(Kind::Run | Kind::Decision) => self.state.runs_and_decisions += 1,
+            Some(Kind::Run) => self.state.runs_and_decisions += 1,
+            Some(Kind::Decision) => {
+                self.state.runs_and_decisions += 1;
+                self.state.latest_decision = n;
+            }
+            // It may be the copy of one.
+            Some(Kind::Abridged) => self.state.latest_decision = n,
             Some(Kind::Judgment) => self.state.latest_judgment = n,
             Some(Kind::Rename) => self.state.has_renames = true,
             _ => {}

@@ -98,7 +98,7 @@ pub fn place(hash: impl AsRef<[u8]>) -> i64 {
 
 /// The places of the hashes that may start with these digits. `None` if they are not hex.
 pub fn places_starting(digits: &str) -> Option<RangeInclusive<i64>> {
-    let bound = |padded: String| hex::decode(padded).ok().map(place);
+    let bound = |padded: String| faster_hex::hex_decode_vec(padded.as_bytes()).ok().map(place);
     Some(bound(format!("{digits:0<16.16}"))?..=bound(format!("{digits:f<16.16}"))?)
 }
 

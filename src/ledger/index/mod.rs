@@ -47,6 +47,8 @@ pub struct IndexState {
     pub records: i64,
     /// That of the latest judgment.
     pub latest_judgment: i64,
+    /// That of the latest decision.
+    pub latest_decision: i64,
     /// How many runs and decisions there are.
     pub runs_and_decisions: u64,
     pub has_renames: bool,
@@ -101,6 +103,11 @@ impl Index {
     /// Builds an index from the records alone, and leaves the one on the disk as it is.
     pub fn in_memory(repo: &Repo, objects: &mut Objects) -> Result<Self> {
         Self::current(Connection::open_in_memory()?, repo, objects, Tips::default())
+    }
+
+    /// The same in a file that SQLite deletes when it has done, which spares memory.
+    pub fn temporary(repo: &Repo, objects: &mut Objects) -> Result<Self> {
+        Self::current(Connection::open("")?, repo, objects, Tips::default())
     }
 
     pub fn discard(repo: &Repo) {

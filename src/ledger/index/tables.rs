@@ -51,7 +51,7 @@ impl Tables<'_> {
     pub fn write<T>(self, work: impl FnOnce(Self) -> Result<T>) -> Result<T> {
         // Unflushed, a power cut could leave an index that looks whole and lacks records.
         self.0.execute_batch(
-            "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536",
+            "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768",
         )?;
         let transaction = Transaction::new_unchecked(self.0, TransactionBehavior::Immediate)?;
         let value = work(self)?;

@@ -30,6 +30,15 @@ pub fn are_in_reach(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> bo
             .is_some_and(|it| is_about_size || it.edits_a_dependency())
 }
 
+/// Whether a change defines a function or type that the traced lines name, and that was in none of
+/// the changed files before.
+pub fn define_a_name(tracker: &CodeTracker, trace: &Trace) -> bool {
+    let place = trace.place.as_ref().and_then(|it| tracker.current(&it.path).zip(it.span));
+    let Some((document, span)) = place else { return false };
+    let names = tracker.new_definitions();
+    document.words(document.tokens().on_lines(lines_of(span))).any(|word| names.contains(word))
+}
+
 /// A thread's file, and the changed one that its code is in now.
 struct EditedFile {
     alignment: Arc<Alignment>,

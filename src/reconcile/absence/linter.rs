@@ -15,6 +15,7 @@ pub struct LinterRun<'a> {
     is_ours: bool,
     coverage: Coverage<'a>,
     settings: Settings<'a>,
+    fires_elsewhere: &'a dyn Fn(&str) -> bool,
 }
 
 impl<'a> LinterRun<'a> {
@@ -24,6 +25,7 @@ impl<'a> LinterRun<'a> {
             setup: review.setup,
             is_ours: review.is_ours,
             coverage,
+            fires_elsewhere: review.fires_elsewhere,
             settings: Settings::new(tracker.code, review.tool),
         }
     }
@@ -123,12 +125,27 @@ impl<'a> LinterRun<'a> {
         let rule = thread.text.claim().rule.as_deref();
         // The file that it moved to may be one that the linter skips.
         let is_out_of_sight = path != thread.path() && !self.coverage.fires_in(rule, path);
-        if is_out_of_sight && !edits::are_near(self.tracker, thread, trace) {
+        let is_explained = || {
+            edits::are_near(self.tracker, thread, trace)
+                || self.coverage.reports_on(path) && edits::define_a_name(self.tracker, trace)
+        };
+        if is_out_of_sight && !is_explained() {
             return Some(Evidence::RuleVanished);
         }
         if self.coverage.fires(rule) || !trace.change.is_followed() {
             return None;
         }
+        let sign = self.sign_of_rule_switched_off(thread, trace, path);
+        sign.filter(|_| !rule.is_some_and(self.fires_elsewhere))
+    }
+
+    fn sign_of_rule_switched_off(
+        &self,
+        thread: &Thread,
+        trace: &Trace,
+        path: Option<&RepoPath>,
+    ) -> Option<Evidence> {
+        let rule = thread.text.claim().rule.as_deref();
         let is_edited = trace.change > CodeChange::Intact;
         let script = rule.and_then(|rule| self.settings.script_naming_rule(rule));
         let script = script.or_else(|| self.settings.script_naming_linter().filter(|_| !is_edited));

@@ -24,6 +24,14 @@ struct Traced<'a> {
     tracker: &'a CodeTracker<'a>,
 }
 
+/// What our own history has seen of a thread's code.
+struct Past {
+    /// Whether an ancestor has the thread, or had its line.
+    is_known: bool,
+    /// Whether it comes from other commits alone, and the edit that wrote its line is undone here.
+    is_taken_back: bool,
+}
+
 impl Join<'_> {
     /// `None` if the thread does not come along. There are traces only if it is in question.
     pub(super) fn choose(&self, mut versions: Vec<Version>, traces: &[Trace]) -> Option<Chosen> {
@@ -46,8 +54,10 @@ impl Join<'_> {
             self.merge(&mut thread, &versions, first);
             return Some(Chosen { thread, holders, from, entry: None, has_returned: false });
         };
-        let is_known =
-            traced.iter().any(|it| it.from.ancestry == Ancestry::Ancestor || self.was_here(it));
+        let is_an_ancestors = traced.iter().any(|it| it.from.ancestry == Ancestry::Ancestor);
+        let is_known = is_an_ancestors || traced.iter().any(|it| self.was_here(it));
+        let is_taken_back = !is_an_ancestors
+            && self.first_edit(&best) == Some(FirstEdit::OfItsLine(EditState::Undone));
         if !is_known
             && !best.from.outdates(best.thread)
             && !traced.iter().any(|it| self.comes_along(it))
@@ -60,7 +70,7 @@ impl Join<'_> {
         if has_returned {
             thread.returns = thread.returns.max(versions[0].thread.returns.saturating_add(1));
         }
-        let entry = self.bring_up_to_date(&mut thread, &best, is_known)?;
+        let entry = self.bring_up_to_date(&mut thread, &best, Past { is_known, is_taken_back })?;
         if from != 0 {
             follow_to_new_file(&mut thread, &best);
         }
@@ -148,7 +158,7 @@ impl Join<'_> {
         &self,
         thread: &mut Thread,
         best: &Traced,
-        is_known: bool,
+        Past { is_known, is_taken_back }: Past,
     ) -> Option<Option<Entry>> {
         let Traced { trace, tracker, from, .. } = *best;
         if thread.is_resolved() {
@@ -166,9 +176,8 @@ impl Join<'_> {
         let is_gone = match from.outdates(thread) {
             true => trace.change == CodeChange::Deleted,
             false => {
-                !is_known
-                    && (self.first_edit(best) == Some(FirstEdit::OfItsLine(EditState::Undone))
-                        || self.kind == ReviewerKind::Sampled && best.is_deleted())
+                is_taken_back
+                    || !is_known && self.kind == ReviewerKind::Sampled && best.is_deleted()
             }
         };
         // Its code changed on the way here. If it stayed open, sync would publish the old code.

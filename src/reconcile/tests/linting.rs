@@ -114,6 +114,20 @@ fn a_gap_resolves_nothing_until_the_file_is_covered() {
 }
 
 #[test]
+fn a_file_that_moved_is_fixed_by_the_definition_that_it_lacked() {
+    let caller = "def total(cart):\n    helper(cart)\n    return eval(cart.sum)\n";
+    for (defined, expected) in [("helper", "resolved"), ("other", "uncertain")] {
+        let mut project = Project::with(&[("cart.py", caller), ("lib.py", "import os\n")]);
+        project.linted([project.search("eval"), project.search("helper")].concat());
+        project.remove("cart.py");
+        project.write("basket.py", caller);
+        project
+            .write("lib.py", &format!("import os\n\n\ndef {defined}(it):\n    return os.name\n"));
+        assert_eq!(project.lint("eval"), ["continuing", expected]);
+    }
+}
+
+#[test]
 fn a_file_that_moved_out_of_sight_resolves_nothing() {
     let mut project = Project::with(&[("shop.py", SHOP), ("a.py", "eval(a)\n")]);
     project.lint("eval");

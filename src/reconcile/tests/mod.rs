@@ -194,6 +194,7 @@ impl Project {
             gaps: &gaps,
             decisions: &self.decisions,
             reviewed_lines: &self.reviewed_lines,
+            fires_elsewhere: &|_| false,
         };
         let ruling = judge(prior, review, self);
         self.steps.clear();

@@ -28,6 +28,7 @@ pub struct CodeTracker<'a> {
     changed: OnceLock<FxHashMap<RepoPath, usize>>,
     renames: OnceLock<FxHashMap<RepoPath, RepoPath>>,
     added_languages: OnceLock<FxHashSet<&'static str>>,
+    new_definitions: OnceLock<FxHashSet<String>>,
     /// How many files of each language changed.
     changed_languages: OnceLock<HashMap<&'static str, usize>>,
     documents: Memo<Version, Option<Arc<Document>>>,
@@ -68,6 +69,7 @@ impl<'a> CodeTracker<'a> {
             renames: OnceLock::new(),
             added_languages: OnceLock::new(),
             changed_languages: OnceLock::new(),
+            new_definitions: OnceLock::new(),
             documents: Memo::new(),
             redacted: Memo::new(),
             alignments: Memo::new(),
@@ -142,6 +144,19 @@ impl<'a> CodeTracker<'a> {
         let count = || self.code.changed().iter().counts_by(|change| language_name(&change.path));
         let changed = self.changed_languages.get_or_init(count).get(language_name(path));
         changed.is_some_and(|&files| files > usize::from(self.change(path).is_some()))
+    }
+
+    /// The names of the functions and types that the changed files have now, and did not have before.
+    pub fn new_definitions(&self) -> &FxHashSet<String> {
+        let names = |side: fn(&Changed) -> Option<BlobId>| -> FxHashSet<String> {
+            let files = self.code.changed().iter();
+            let documents = files.filter_map(|it| self.document(&it.path, side(it)?));
+            let names = |it: Arc<Document>| {
+                it.scopes().iter().map(|scope| scope.own_name().to_owned()).collect_vec()
+            };
+            documents.flat_map(names).collect()
+        };
+        self.new_definitions.get_or_init(|| &names(|it| it.after) - &names(|it| it.before))
     }
 
     /// A file as it was before this change.

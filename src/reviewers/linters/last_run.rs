@@ -1,33 +1,24 @@
-//! A linter that judges each file alone need only check the files that differ from its last run.
-//! What it said of the others is kept beside the checkout.
+//! A linter that judges each file alone need only check the files that differ from an earlier run.
+//! The ledger has what it said of the others.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
-use super::super::{cache, setup::stamp};
+use super::super::{ReviewJob, setup::stamp, trusted};
 use super::PlannedCall;
 use super::settings::{LinterSettings, is_among};
-use crate::model::{BlobId, Gap, RepoPath, Report, Reported, ShortHash};
+use crate::model::{RepoPath, Report, Reported, Run, ShortHash, Unchanged};
+use crate::redact::points_at_secret;
 
-/// The files that a run is to check, and what its last run said of them.
+/// The files that a run is to check, and the earlier run that speaks for most of them.
 pub(super) struct LastRun {
-    file: PathBuf,
-    /// All that bears on a file's findings, but for its content.
-    state: String,
-    /// A link has no content of its own, and is checked every time.
-    contents: BTreeMap<RepoPath, Option<BlobId>>,
-    kept: Option<KeptReport>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct KeptReport {
-    contents: Vec<(RepoPath, Option<BlobId>)>,
-    findings: Vec<Reported>,
-    gaps: Vec<Gap>,
+    /// Stands for all that bears on a file's findings, but for its content.
+    state: ShortHash,
+    planned: BTreeSet<RepoPath>,
+    /// With the planned files that have changed since.
+    earlier: Option<(Run, BTreeSet<RepoPath>)>,
 }
 
 impl LastRun {
@@ -41,74 +32,100 @@ impl LastRun {
             return Ok(None);
         };
         let (linter, job, files) = (first.linter, first.job, first.files);
-        let planned = calls.iter().flat_map(|(_, planned)| planned.iter().flatten());
-        let content = |path: &RepoPath| {
-            files.get(path).map(|it| (path.clone(), it.mode.is_file().then_some(it.blob)))
-        };
-        let Some(contents) = planned.map(content).collect::<Option<BTreeMap<_, _>>>() else {
+        let planned: BTreeSet<RepoPath> =
+            calls.iter().flat_map(|(_, planned)| planned.iter().flatten()).cloned().collect();
+        if !planned.iter().all(|path| files.contains_key(path)) {
             return Ok(None);
-        };
+        }
 
         let names = ShortHash::of(files.iter().map(|(path, entry)| {
             let bears_on_others = !entry.mode.is_file()
                 || path.file_name() == ".gitattributes"
                 || is_among(linter.all_settings(), path);
             let blob = bears_on_others.then_some(entry.blob);
-            format!("{path} {:?} {blob:?} {}", entry.mode, contents.contains_key(path))
+            format!("{path} {:?} {blob:?} {}", entry.mode, planned.contains(path))
         }));
         // Installing a plugin touches these folders, and leaves the linter's version as it is.
         let folders = calls.iter().flat_map(|(call, _)| &call.installed.folders);
         let stamps = folders.flat_map(|it| it.ancestors().take(2)).map(stamp).collect_vec();
         let variables = linter.env.iter().chain(&job.reviewer.env).map(std::env::var_os);
-        let state = format!(
+        let state = ShortHash::of([format!(
             "{} {linter:?} {versions:?} {} {} {} {names} {stamps:?} {:?}",
             env!("CARGO_PKG_VERSION"),
             job.reviewer.policy(),
             settings.hash,
             settings.of_the_user(linter)?,
             variables.collect_vec(),
-        );
-        // The checkouts of one clone share it. Its linter runs in one of them at a time.
-        let name = ShortHash::of([job.reviewer.name.as_str()]).to_string();
-        let file = first.top.with_file_name("reports").join(name);
-        let kept = job.request.scope.base.and_then(|_| cache::read(&file, &state));
-        Ok(Some(Self { file, state, contents, kept }))
+        )]);
+
+        // A link has no content of its own, and is checked every time.
+        let links = planned.iter().filter(|it| files.get(it).is_some_and(|it| !it.mode.is_file()));
+        let earlier = nearest(job, state)?.map(|(run, changed)| {
+            let changed = changed.into_iter().filter(|it| planned.contains(it));
+            (run, changed.chain(links.cloned()).collect())
+        });
+        Ok(Some(Self { state, planned, earlier }))
     }
 
     /// The files that have to be checked, or `None` for all.
-    pub fn changed(&self) -> Option<BTreeSet<RepoPath>> {
-        let pairs = self.contents.iter().zip(&self.kept.as_ref()?.contents);
-        let differing = pairs.filter(|((_, now), (_, then))| now.is_none() || *now != then);
-        Some(differing.map(|((path, _), _)| path.clone()).collect())
+    pub fn changed(&self) -> Option<&BTreeSet<RepoPath>> {
+        self.earlier.as_ref().map(|(_, changed)| changed)
     }
 
-    /// Makes a report of the changed files one of all, and keeps that for the next run.
+    /// A secret that is new to the linter has to be taken out of its findings in all other files too.
+    /// Returns whether this report therefore has to give way to one of all files.
+    pub fn widen_for_secret(&mut self, job: &ReviewJob, report: &Report) -> Result<bool> {
+        let Some((run, _)) = &self.earlier else { return Ok(false) };
+        let trees = [run.scope.head.tree, job.request.scope.head.tree];
+        for Reported { path, span, .. } in report.findings.iter().filter(|it| points_at_secret(it))
+        {
+            let Some((path, span)) = path.as_ref().zip(*span) else { continue };
+            let [then, now] = trees.map(|tree| trusted::read(job.repo, tree, path));
+            let (then, now) = (then?.unwrap_or_default(), now?.unwrap_or_default());
+            let line = now.split(|&it| it == b'\n').nth(span.line.saturating_sub(1) as usize);
+            if !then.split(|&it| it == b'\n').any(|it| Some(it) == line) {
+                self.earlier = None;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Says in a report which run speaks for the other files, and whether it can do so itself later.
     pub fn complete(self, report: &mut Report) {
-        if let Some((changed, kept)) = self.changed().zip(self.kept) {
+        let is_planned =
+            |path: &Option<RepoPath>| path.as_ref().is_some_and(|it| self.planned.contains(it));
+        if let Some((run, checked)) = self.earlier {
             let is_unchanged = |path: &Option<RepoPath>| {
-                path.as_ref()
-                    .is_some_and(|it| self.contents.contains_key(it) && !changed.contains(it))
+                is_planned(path) && path.as_ref().is_some_and(|it| !checked.contains(it))
             };
             report.findings.retain(|it| !is_unchanged(&it.path));
-            report.findings.extend(kept.findings.into_iter().filter(|it| is_unchanged(&it.path)));
             report.gaps.retain(|it| !is_unchanged(&it.path));
-            report.gaps.extend(kept.gaps.into_iter().filter(|it| is_unchanged(&it.path)));
+            report.gaps.extend(run.coverage.gaps.into_iter().filter(|it| is_unchanged(&it.path)));
+            report.unchanged = Some(Unchanged { since: run.id, checked });
         }
-        // Findings are numbered by their order, which must not depend on what was kept.
+        // Findings are numbered by their order, which must not depend on what was checked.
         report.findings.sort_by(|a, b| a.path.cmp(&b.path));
         report.gaps.sort_by(|a, b| a.path.cmp(&b.path));
 
         // What is said of anything but one of its files cannot be told to be out of date.
         let mut places = (report.findings.iter().map(|it| &it.path))
             .chain(report.gaps.iter().map(|it| &it.path));
-        if places.all(|path| path.as_ref().is_some_and(|it| self.contents.contains_key(it))) {
-            let kept = KeptReport {
-                contents: self.contents.into_iter().collect(),
-                findings: std::mem::take(&mut report.findings),
-                gaps: report.gaps.clone(),
-            };
-            cache::write(&self.file, &self.state, &kept);
-            report.findings = kept.findings;
-        }
+        report.state = places.all(is_planned).then_some(self.state);
     }
+}
+
+/// Of the earlier runs in this state, the branch's latest, or else the one with the fewest changes
+/// since. With it come the paths of those changes.
+fn nearest(job: &ReviewJob, state: ShortHash) -> Result<Option<(Run, Vec<RepoPath>)>> {
+    let scope = job.request.scope;
+    let runs = job.request.earlier.iter().filter(|it| it.state == state && scope.base.is_some());
+    let runs = runs.map(|it| &it.run).collect_vec();
+    let of_branch = runs.iter().find(|run| run.scope.change == scope.change);
+    let with_changes = |run: &&Run| {
+        let changes = job.repo.changes(Some(run.scope.head.tree), scope.head.tree)?;
+        anyhow::Ok(((*run).clone(), changes.into_iter().map(|it| it.path).collect_vec()))
+    };
+    let candidates = of_branch.map_or(&runs[..], std::slice::from_ref).iter().map(with_changes);
+    candidates.process_results(|all| all.min_by_key(|(_, changed)| changed.len()))
 }

@@ -73,10 +73,14 @@ pub(super) fn review(job: &mut ReviewJob, linter: &Arc<Linter>) -> Result<()> {
     };
     let versions: Vec<_> =
         calls.iter().map(|it| it.0.installed.version(repo, reviewer, linter)).try_collect()?;
-    let last_run = LastRun::of(&calls, &settings, &versions)?;
-    let changed = last_run.as_ref().and_then(LastRun::changed);
-    report.append(run(&calls.iter().collect_vec(), changed.as_ref())?);
-    add_silenced(job, &mut report, &calls, changed.as_ref(), run)?;
+    let mut last_run = LastRun::of(&calls, &settings, &versions)?;
+    let all = calls.iter().collect_vec();
+    let mut found = run(&all, last_run.as_ref().and_then(LastRun::changed))?;
+    if last_run.as_mut().map_or(Ok(false), |it| it.widen_for_secret(job, &found))? {
+        found = run(&all, None)?;
+    }
+    report.append(found);
+    add_silenced(job, &mut report, &calls, last_run.as_ref().and_then(LastRun::changed), run)?;
     if let Some(last_run) = last_run {
         last_run.complete(&mut report);
     }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::super::project::Files;
-use super::super::{cache, loads, trusted};
+use super::super::{loads, trusted};
 use crate::model::{
     Linter, RepoPath, Reviewer, RunsIn, ShortHash, TreeId, folder_of_match, settings_text,
 };
@@ -35,9 +35,9 @@ pub struct LinterSettings {
 impl LinterSettings {
     /// It looks at every file's name, so it is kept until the default branch changes what it saw.
     pub fn of(repo: &Repo, reviewer: &Reviewer, linter: &Linter, tree: TreeId) -> Result<Self> {
-        let (subject, state) =
-            (format!("settings {}", reviewer.name), format!("{linter:?} {}", reviewer.policy()));
-        let kept = cache::get::<Self>(repo, &subject, &state).filter(|it| repo.has_tree(it.tree));
+        let state = format!("{linter:?} {}", reviewer.policy());
+        let memo = repo.named_memo(&format!("settings {}", reviewer.name), state);
+        let kept = memo.get::<Self>().filter(|it| repo.has_tree(it.tree));
         let found = match kept {
             Some(kept) if kept.tree == tree => return Ok(kept),
             Some(kept)
@@ -50,7 +50,7 @@ impl LinterSettings {
             }
             _ => Self::read(repo, reviewer, linter, tree)?,
         };
-        cache::put(repo, &subject, &state, &found);
+        memo.set(&found);
         Ok(found)
     }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::formats::write::{Counts, Export, History, ReviewerRow, Summary};
+use crate::formats::write::{Counts, Export, Page, ReviewerRow, Summary};
 use crate::history::{CoveringRuns, Whose, commits, predecessors};
 use crate::model::{ActivityState, CommitId, ListedThread, ThreadId};
 use crate::service::threads::{self, CheckRequest, Filter, Selector};
@@ -18,20 +18,13 @@ pub fn export(ws: &Workspace, filter: &Filter) -> Result<Export> {
     assemble(ws, threads::findings(ws, filter)?, filter)
 }
 
-/// What the HTML page shows beside the threads.
-pub struct Page {
-    pub summary: Summary,
-    pub history: History,
-}
-
-pub fn export_page(ws: &Workspace, filter: &Filter) -> Result<(Export, Page)> {
-    let details = threads::details(ws, filter)?.into_iter();
-    let (listed, threads) =
-        details.map(|it| (it.listed, (it.history, it.superseded_decisions))).unzip();
+pub fn export_page<'a>(ws: &'a Workspace, filter: &Filter) -> Result<(Export, Page<'a>)> {
+    let listing = threads::listing(ws, filter)?.one_for_each_defect();
     let mut runs = ws.ledger()?.runs(None, Some(CHARTED_RUNS))?;
     runs.retain(|run| filter.reviewer.as_ref().is_none_or(|only| *only == run.reviewer));
-    let page = Page { summary: summary(ws, &filter.change)?, history: History { threads, runs } };
-    Ok((assemble(ws, listed, filter)?, page))
+    let (summary, has_active) = (summary(ws, &filter.change)?, listing.has_active());
+    let rows = Box::new(listing.detailed_batches().map(|it| it.map_err(std::io::Error::other)));
+    Ok((assemble(ws, Vec::new(), filter)?, Page { summary, runs, has_active, rows }))
 }
 
 fn summary(ws: &Workspace, change: &Selector) -> Result<Summary> {

@@ -5,6 +5,6 @@ mod ci_pull;
 mod export;
 
 pub use ci::{CiReport, CiRequest, ci};
-pub use export::{Page, export, export_page};
+pub use export::{export, export_page};
 
 pub use crate::forge::{CiJob, JobBase};

@@ -11,9 +11,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::history::change::Selector;
+use crate::history::in_batches;
 use crate::history::{Closed, ThreadList, Tracked, read_texts};
 use crate::model::{
-    Amount, Cause, RelationKind, ReviewerName, Run, RunId, Spend, State, Status, Trigger,
+    Amount, Cause, RelationKind, RepoPath, ReviewerName, Run, RunId, Spend, State, Status, Trigger,
+    Usage,
 };
 use crate::workspace::Workspace;
 
@@ -67,18 +69,41 @@ pub struct Part {
 
 /// A thread that was on the list at some time in the period.
 struct Counted {
-    tracked: Tracked,
+    reviewer: ReviewerName,
+    state: State,
+    rule: Option<String>,
+    path: Option<RepoPath>,
     was_open_before: bool,
+}
+
+/// As much of a run as is counted.
+struct CountedRun {
+    id: RunId,
+    reviewer: ReviewerName,
+    started: Timestamp,
+    milliseconds: u64,
+    /// `None` if it made no call.
+    usage: Option<Usage>,
+    status: Status,
+    trigger: Trigger,
+}
+
+impl CountedRun {
+    fn of(run: Run) -> Self {
+        let (usage, status) = (run.was_called().then_some(run.usage), run.ending.status());
+        let Run { id, reviewer, started, milliseconds, trigger, .. } = run;
+        Self { id, reviewer, started, milliseconds, usage, status, trigger }
+    }
 }
 
 /// The period runs from `since`, or from the first run, until now.
 pub fn stats(ws: &Workspace, since: Option<Timestamp>) -> Result<Vec<ReviewerStats>> {
     let (names, settings) = (ws.names()?, ws.settings()?);
-    let runs = ws.ledger()?.runs(None, None)?;
+    let runs = ws.ledger()?.map_runs(CountedRun::of)?;
     let threads = threads_of_period(ws, &runs, since)?;
-    let threads = threads.iter().into_group_map_by(|it| &it.tracked.reviewer);
+    let threads = threads.iter().into_group_map_by(|it| &it.reviewer);
     let groups = runs.iter().into_group_map_by(|run| names.current(&run.reviewer));
-    let row = |(name, mut runs): (&ReviewerName, Vec<&Run>)| {
+    let row = |(name, mut runs): (&ReviewerName, Vec<&CountedRun>)| {
         let free = settings.all().any(|it| it.name == *name && !it.paid);
         runs.retain(|run| Some(run.started) >= since);
         ReviewerStats::of(name, free, &runs, threads.get(name).map_or(&[], Vec::as_slice))
@@ -89,7 +114,7 @@ pub fn stats(ws: &Workspace, since: Option<Timestamp>) -> Result<Vec<ReviewerSta
 
 fn threads_of_period(
     ws: &Workspace,
-    runs: &[Run],
+    runs: &[CountedRun],
     since: Option<Timestamp>,
 ) -> Result<Vec<Counted>> {
     let Some(change) = Selector::default().find(ws)? else { return Ok(Vec::new()) };
@@ -102,12 +127,18 @@ fn threads_of_period(
         active.extend(left.into_iter().zip(times).filter(|(_, at)| *at >= since).map(|(it, _)| it));
         threads = active;
     }
-    read_texts(ws, &mut threads)?;
-    let counted = |tracked: Tracked| {
-        let first_reported = starts.get(&tracked.thread.first.run).copied();
-        Counted { was_open_before: first_reported < since, tracked }
-    };
-    Ok(threads.into_iter().map(counted).collect())
+    let mut counted = Vec::with_capacity(threads.len());
+    for mut batch in in_batches(threads) {
+        read_texts(ws, &mut batch)?;
+        counted.extend(batch.into_iter().map(|Tracked { reviewer, thread, weight, .. }| Counted {
+            reviewer,
+            state: weight.state,
+            rule: thread.text.claim().rule.clone(),
+            path: thread.path().cloned(),
+            was_open_before: starts.get(&thread.first.run).copied() < since,
+        }));
+    }
+    Ok(counted)
 }
 
 /// When each thread left the list. Judgments hold no time, so each is dated by its cause.
@@ -139,13 +170,12 @@ fn times_of_leaving(
 }
 
 impl ReviewerStats {
-    fn of(reviewer: &ReviewerName, free: bool, runs: &[&Run], threads: &[&Counted]) -> Self {
-        let calls = runs.iter().filter(|run| run.was_called());
-        let spend = Spend::of(&calls.map(|run| run.usage).collect::<Vec<_>>());
-        let ended = |status| runs.iter().filter(move |run| run.ending.status() == status);
+    fn of(reviewer: &ReviewerName, free: bool, runs: &[&CountedRun], threads: &[&Counted]) -> Self {
+        let spend = Spend::of(&runs.iter().filter_map(|run| run.usage).collect_vec());
+        let ended = |status| runs.iter().filter(move |run| run.status == status);
         let trend: Trend = threads.iter().map(|it| it.trend()).sum();
-        let split = |name: fn(&Tracked) -> Option<&str>| {
-            Part::merged(threads.iter().map(|it| (name(&it.tracked), it.trend())))
+        let split = |name: fn(&Counted) -> Option<&str>| {
+            Part::merged(threads.iter().map(|it| (name(it), it.trend())))
         };
         Self {
             reviewer: reviewer.clone(),
@@ -164,15 +194,12 @@ impl ReviewerStats {
                 .known
                 .and_then(|it| it.checked_div(trend.fixed as u64)),
             findings: threads.len(),
-            dismissed: threads
-                .iter()
-                .filter(|it| it.tracked.weight.state == State::Dismissed)
-                .count(),
+            dismissed: threads.iter().filter(|it| it.state == State::Dismissed).count(),
             trend,
-            rules: split(|it| it.thread.text.claim().rule.as_deref()),
+            rules: split(|it| it.rule.as_deref()),
             folders: split(|it| {
-                it.thread
-                    .path()
+                it.path
+                    .as_ref()
                     .map(|path| if path.folder().is_empty() { "." } else { path.folder() })
             }),
         }
@@ -181,7 +208,7 @@ impl ReviewerStats {
 
 impl Counted {
     fn trend(&self) -> Trend {
-        let state = self.tracked.weight.state;
+        let state = self.state;
         Trend {
             open_before: self.was_open_before.into(),
             added: (!self.was_open_before).into(),

@@ -40,6 +40,7 @@ pub fn first_look(ws: &Workspace) -> Result<Option<FirstLook>> {
     let changes = all.get(..FILE_LIMIT).unwrap_or(&all);
     let scratch = tempfile::tempdir()?;
     let request = Request {
+        earlier: &[],
         context: &Default::default(),
         run: RunId::of([head.tree]),
         scope: &Scope { base: None, change: None, head, paths: Vec::new() },

@@ -12,21 +12,19 @@ use crate::text::hinted;
 use crate::workspace::Workspace;
 use crate::{hooks, reviewers, runner};
 
-/// In a commit's message, it keeps the hook from starting a review.
-const SKIP_MARK: &str = "[skip review]";
-
 /// Hooks are off until `init`, and in the commands that a reviewer runs.
 pub fn are_hooks_on(ws: &Workspace) -> bool {
     ws.repo.flag(HOOKS_KEY) == Some(true) && std::env::var_os(reviewers::RUN_VARIABLE).is_none()
 }
 
+fn are_hooks_on_for_this_command(ws: &Workspace) -> Result<bool> {
+    Ok(are_hooks_on(ws) && ws.repo.flag_for_this_command(HOOKS_KEY)?)
+}
+
 /// The workspace that a hook fired in, if hooks are on there.
 pub fn hooked_workspace() -> Result<Option<Workspace>> {
     match Workspace::discover() {
-        Ok(ws) => {
-            let is_on = are_hooks_on(&ws) && ws.repo.flag_for_this_command(HOOKS_KEY)?;
-            Ok(is_on.then_some(ws))
-        }
+        Ok(ws) => Ok(are_hooks_on_for_this_command(&ws)?.then_some(ws)),
         Err(error) if flag_from_git(HOOKS_KEY)? => Err(error),
         Err(_) => Ok(None),
     }
@@ -52,14 +50,21 @@ pub fn on_hook(ws: &Workspace, event: GitHook, arguments: &[String], input: &str
     if ws.repo.is_rebasing() && !ends_rebase {
         return Ok(());
     }
-    let message = ws.repo.head()?.map(|head| ws.repo.message(head)).transpose()?;
-    if !message.is_some_and(|it| it.to_lowercase().contains(SKIP_MARK)) {
-        runner::queue_head(&ws.repo)?;
-    }
+    runner::queue_head(&ws.repo)?;
     if std::env::var("GIT_REFLOG_ACTION").is_ok_and(|action| action.starts_with("pull")) {
         runner::sync_in_background(ws)?;
     }
     hooks::let_lfs_in(&ws.repo)
+}
+
+/// Runs in the background, for the commit that the post-commit hook with this process id has noted.
+pub fn on_noted_commit(ws: &Workspace, hook: u32) -> Result<()> {
+    let note = runner::CommitNote::of_hook(&ws.repo, hook);
+    let done = match are_hooks_on_for_this_command(ws) {
+        Ok(true) => runner::queue_noted(&ws.repo, note).and_then(|()| hooks::let_lfs_in(&ws.repo)),
+        off => note.remove().and(off.map(drop)),
+    };
+    done.inspect_err(|error| runner::log::note(&ws.repo, "start the review of a commit", error))
 }
 
 /// The blockers that reviews have found since the last commit on this branch. Each is given once.

@@ -13,7 +13,7 @@ pub use doctor::doctor;
 pub use first_look::{FirstLook, first_look, first_run};
 pub use hook::{
     after_push, are_hooks_on, ensure_lfs_is_pushed, gate_push, hooked_workspace, is_gated_here,
-    new_blockers, on_hook,
+    new_blockers, on_hook, on_noted_commit,
 };
 pub use init::{InitRequest, ReviewerTerms, Started, init, offers, uninstall};
 pub use manual::{InstalledManual, Manual, install_manual};

@@ -7,7 +7,7 @@ use super::required;
 use crate::config::Settings;
 use crate::forge::plain_login;
 use crate::history::change::Selector;
-use crate::history::{self, Closed, ThreadList, Tracked};
+use crate::history::{self, Closed, ThreadList, Tracked, Unread};
 use crate::model::{Change, Gate, ListedThread, ReviewerName, Severity, Shortfall, Start, State};
 use crate::rules::gate::{Origin, blocks, verdict};
 use crate::text::judged_by_lines;
@@ -27,7 +27,9 @@ pub struct CheckRequest {
 pub(super) struct Checked {
     pub gate: Gate,
     pub change: Option<Change>,
+    /// With the `unread` part of the backlog, these are all the active threads.
     pub active: Vec<Tracked>,
+    pub unread: Unread,
 }
 
 pub fn check(ws: &Workspace, request: &CheckRequest) -> Result<Gate> {
@@ -58,7 +60,7 @@ pub(super) fn checked_change(
     gate.warnings.clone_from(&settings.warnings);
     let Some(change) = change else {
         gate.shortfalls.push(Shortfall::general("there is no commit yet", "git commit"));
-        return Ok(Checked { gate, change: None, active: Vec::new() });
+        return Ok(Checked { gate, change: None, active: Vec::new(), unread: Unread::default() });
     };
     (gate.commit, gate.base) = (Some(change.head.commit), change.base().map(|base| base.commit));
     let is_wanted =
@@ -71,8 +73,8 @@ pub(super) fn checked_change(
     reviewers.retain(|name, _| is_wanted(name));
 
     let resolved = history::resolved_in_change(ws, &change, &reviewers)?;
-    let mut active = ThreadList::with_threshold(ws, &change, gate.fail_on)
-        .load_from(reviewers, Closed::Near(resolved.paths.clone()))?;
+    let (mut active, unread) = ThreadList::with_threshold(ws, &change, gate.fail_on)
+        .load_own(reviewers, Closed::Near(resolved.paths.clone()))?;
     active.retain(|it| it.weight.state != State::Resolved || !resolved.was_before(it));
     // Without a base, no thread counts as this change's.
     if !matches!(change.start, Start::Unknown(_)) {
@@ -91,7 +93,7 @@ pub(super) fn checked_change(
         }
     }
     gate.verdict = verdict(gate.blockers.len(), gate.shortfalls.len());
-    Ok(Checked { gate, change: Some(change), active })
+    Ok(Checked { gate, change: Some(change), active, unread })
 }
 
 /// A comment on a pull request blocks only if the settings name its author.

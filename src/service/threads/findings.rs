@@ -1,7 +1,7 @@
 //! `findings`: the threads that a filter admits, in order.
 
 use crate::history::change::Selector;
-use crate::history::{Closed, ThreadList, Tracked, group_backlog, list, read_texts};
+use crate::history::{Closed, Listing, ThreadList, Tracked, group_backlog, list, read_texts};
 use crate::model::{
     ListedThread, NoBase, RepoPath, ReviewerName, Severity, Shortfall, Start, State,
 };
@@ -60,6 +60,11 @@ impl Filter {
 /// The worst first, and the change's own before the backlog.
 pub fn findings(ws: &Workspace, filter: &Filter) -> Result<Vec<ListedThread>> {
     list(ws, &mut matching(ws, filter)?)
+}
+
+/// The same for a list that may be too long to hold with all its texts.
+pub fn listing<'a>(ws: &'a Workspace, filter: &Filter) -> Result<Listing<'a>> {
+    Ok(Listing::new(ws, matching(ws, filter)?))
 }
 
 pub fn matching(ws: &Workspace, filter: &Filter) -> Result<Vec<Tracked>> {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::status::worst;
 use crate::history::{
-    Closed, ThreadList, Tracked, change, count_backlog, count_defects, group_all,
+    Closed, ThreadList, Tracked, Unread, change, count_backlog, count_defects, group_all,
 };
 use crate::model::{ListedThread, ReviewerKind, RunView, defects};
 use crate::rules::gate::blocks;
@@ -26,7 +26,7 @@ pub struct OpenAfter {
 
 /// `runs` are newest first. Of one reviewer's runs on a branch, the newest speaks for the rest.
 pub fn open_after(ws: &Workspace, runs: &[RunView]) -> Result<OpenAfter> {
-    let (mut wanted, mut others) = (Vec::new(), Vec::new());
+    let (mut wanted, mut others, mut unread) = (Vec::new(), Vec::new(), Unread::default());
     let has_result = |run: &&RunView| {
         let is_outdated = runs.len() > 1 && run.is_moot();
         !is_outdated && (run.reviewed || run.outcome.is_some() || run.finding_count > 0)
@@ -34,7 +34,13 @@ pub fn open_after(ws: &Workspace, runs: &[RunView]) -> Result<OpenAfter> {
     for view in runs.iter().filter(has_result).unique_by(|run| (&run.reviewer, &run.change)) {
         let Some(run) = ws.ledger()?.run(view.run)? else { continue };
         let change = change::of_scope(ws, &run.scope)?;
-        let threads = ThreadList::of(ws, &change)?.load(Some(&run.reviewer), Closed::None)?;
+        let list = ThreadList::of(ws, &change)?;
+        let reviewers = list.reviewers(Some(&run.reviewer))?;
+        let (threads, more) = match (run.scope.base, run.reviewer_kind) {
+            (Some(_), ReviewerKind::Exhaustive) => list.load_own(reviewers, Closed::None)?,
+            _ => (list.load_from(reviewers, Closed::None)?, Unread::default()),
+        };
+        unread.extend(more);
         for it in threads.into_iter().filter(|it| it.weight.state.is_active()) {
             // A linter reports its whole backlog every time, and a model only what it came across.
             let was_asked_for = run.scope.base.is_none()
@@ -55,8 +61,8 @@ pub fn open_after(ws: &Workspace, runs: &[RunView]) -> Result<OpenAfter> {
     Ok(OpenAfter {
         open,
         blocking,
-        backlog: all.iter().filter(|it| !it.is_own()).count(),
-        backlog_defects: count_backlog(ws, &mut all)?,
+        backlog: all.iter().filter(|it| !it.is_own()).count() + unread.total().active,
+        backlog_defects: count_backlog(ws, &mut all, &unread)?,
         unlisted,
         threads,
     })

@@ -5,11 +5,10 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::findings::{Filter, matching};
 use crate::history::address::findings_of;
 use crate::history::change::{self, Selector};
 use crate::history::{
-    Closed, ThreadList, Tracked, add_edits, group_backlog, histories, list, predecessors,
+    Closed, Histories, Listing, ThreadList, Tracked, add_edits, group_backlog, predecessors,
     read_texts, thread_now,
 };
 use crate::model::{ListedThread, RunView, SHORTEST_PREFIX, Thread, ThreadDetail};
@@ -58,7 +57,10 @@ pub fn show(ws: &Workspace, id: Option<&str>) -> Result<Shown> {
     }
     match (threads.len(), is_run) {
         (0, true) => show_run(ws, RunViewer::new(ws)?.by_id(run?)?),
-        (1, false) => Ok(Shown::Thread(Box::new(detailed(ws, &mut threads)?.swap_remove(0)))),
+        (1, false) => {
+            let details = Listing::new(ws, threads).detailed_batches().flatten_ok();
+            Ok(Shown::Thread(Box::new(details.collect::<Result<Vec<_>>>()?.swap_remove(0))))
+        }
         (0, false) => {
             Err(hinted(format!("no run or thread starts with {id}"), "git review findings --all"))
         }
@@ -68,11 +70,6 @@ pub fn show(ws: &Workspace, id: Option<&str>) -> Result<Shown> {
             Err(hinted(format!("{id} is ambiguous: {candidates}"), "give more of the id"))
         }
     }
-}
-
-/// The threads that `findings` would list, each with its history.
-pub fn details(ws: &Workspace, filter: &Filter) -> Result<Vec<ThreadDetail>> {
-    detailed(ws, &mut matching(ws, filter)?)
 }
 
 fn show_run(ws: &Workspace, run: RunView) -> Result<Shown> {
@@ -92,7 +89,7 @@ fn show_finding(ws: &Workspace, address: &str) -> Result<Shown> {
     let finding = resolve_finding(ws, address)?;
     let (change, now) = thread_now(ws, &finding)?;
     let mut tracked = ThreadList::of(ws, &change)?.track(&finding.run, vec![now])?.swap_remove(0);
-    let history = histories(ws, &[&tracked.thread])?.swap_remove(0);
+    let history = Histories::new(ws).of(&[&tracked.thread])?.swap_remove(0);
     if tracked.weight.state.is_active() && predecessors(ws, &change)?.len() > 1 {
         let listed = at_head(ws, &tracked.id.to_string(), Closed::None)?.pop();
         tracked.agreeing = listed.map(|it| it.agreeing).unwrap_or_default();
@@ -135,13 +132,4 @@ fn elsewhere(ws: &Workspace, prefix: &str) -> Result<Vec<Tracked>> {
         }
     }
     Ok(found)
-}
-
-fn detailed(ws: &Workspace, threads: &mut [Tracked]) -> Result<Vec<ThreadDetail>> {
-    let listed = list(ws, threads)?;
-    let histories = histories(ws, &threads.iter().map(|tracked| &tracked.thread).collect_vec())?;
-    let details = itertools::izip!(listed, histories, threads).map(|(listed, history, tracked)| {
-        ThreadDetail { listed, history, superseded_decisions: tracked.superseded.clone() }
-    });
-    Ok(details.collect())
 }

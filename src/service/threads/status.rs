@@ -59,12 +59,15 @@ pub fn status(ws: &Workspace, change: Selector) -> Result<Overview> {
 }
 
 pub fn status_with_gate(ws: &Workspace, change: Selector) -> Result<(Overview, Gate)> {
-    let Checked { gate, change, mut active } =
+    let Checked { gate, change, mut active, unread } =
         checked(ws, &CheckRequest { change, ..CheckRequest::default() })?;
-    let backlog_defects = count_backlog(ws, &mut active)?;
+    let backlog_defects = count_backlog(ws, &mut active, &unread)?;
+    let counted = unread.total();
     let count =
         |is_counted: fn(&Tracked) -> bool| active.iter().filter(|it| is_counted(it)).count();
-    let (open, inherited) = (count(Tracked::is_own), count(Tracked::is_inherited));
+    let (open, inherited) =
+        (count(Tracked::is_own), count(Tracked::is_inherited) + counted.inherited);
+    let backlog = active.len() - open + counted.active;
     let overview = Overview {
         verdict: gate.verdict,
         commit: gate.commit,
@@ -74,9 +77,9 @@ pub fn status_with_gate(ws: &Workspace, change: Selector) -> Result<(Overview, G
         blocking_defects: defects(&gate.blockers).count(),
         threads: worst(ws, active.iter().filter(|it| it.is_own()))?,
         uncommitted: change.as_ref().map_or(Ok(None), |it| uncommitted(ws, it, &active))?,
-        backlog: active.len() - open,
+        backlog,
         inherited,
-        from_base: active.len() - open - inherited,
+        from_base: backlog - inherited,
         backlog_defects,
         needs_you: count(Tracked::needs_person),
         reviewers: change.as_ref().map_or(Ok(Vec::new()), |change| runner::activity(ws, change))?,

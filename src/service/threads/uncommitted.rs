@@ -57,7 +57,8 @@ pub(super) fn uncommitted(
     let (mut threads, mut complete) = (Vec::new(), true);
     for run in &runs {
         let draft = Change { head: run.scope.head, ..change.clone() };
-        threads.extend(ThreadList::of(ws, &draft)?.load(Some(&run.reviewer), Closed::None)?);
+        let list = ThreadList::of(ws, &draft)?;
+        threads.extend(list.load_own(list.reviewers(Some(&run.reviewer))?, Closed::None)?.0);
         complete &= crate::history::is_review(ws, run)?;
     }
     threads.retain(|it| it.is_own() && it.weight.state.is_active() && !known.contains(&it.id));

@@ -1,5 +1,7 @@
 //! A linter that judges each file alone sees only the changed ones, and its list is the same.
 
+use serde_json::Value;
+
 use super::{left, start_branch};
 use crate::support::TestRepo;
 
@@ -9,6 +11,7 @@ const LINTER: &str = r##"#!/bin/sh
 name=$1; shift
 [ "$1" = . ] && { last=$2; set -- ./*.py; [ "$last" = --list ] && exec printf '%s\n' "$@"; }
 printf '%s\n' "$@" >> ~/"seen-$name"
+banned=$(cat .banned)
 for file; do
     number=0
     while read -r word rest; do
@@ -17,7 +20,7 @@ for file; do
             *"# fine") ;;
             "use "*) [ -e "$rest" ] || echo "$file:$number:1: error: No module $rest" ;;
             "broken "*) echo "$file:$number:1: E999 Does not parse" ;;
-            "$(cat .banned) "*) echo "$file:$number:1: error: Banned $word" ;;
+            "$banned "*) echo "$file:$number:1: error: Banned $word" ;;
         esac
     done < "$file"
 done
@@ -42,11 +45,15 @@ fn configured(how: &str) -> TestRepo {
     repo
 }
 
+fn run_of<'a>(runs: &'a Value, name: &str) -> &'a Value {
+    runs.as_array().unwrap().iter().find(|it| it["reviewer"] == name).unwrap()
+}
+
 /// The outcome of a reviewer's run, and then each of its threads.
-fn results(repo: &TestRepo, runs: &serde_json::Value, name: &str) -> Vec<String> {
-    let run = runs.as_array().unwrap().iter().find(|it| it["reviewer"] == name).unwrap();
+fn results(repo: &TestRepo, runs: &Value, name: &str) -> Vec<String> {
+    let run = run_of(runs, name);
     let threads = repo.json(&["findings", "--all", "--reviewer", name]);
-    let line = |it: &serde_json::Value| {
+    let line = |it: &Value| {
         ["state", "path", "line", "title", "own"].map(|key| it[key].to_string()).join(" ")
     };
     let mut lines: Vec<_> = threads.as_array().unwrap().iter().map(line).collect();
@@ -111,5 +118,95 @@ fn the_result_equals_that_of_a_run_on_the_whole_tree() {
             assert_eq!(some, all, "seed {seed}, step {step}");
         }
         assert!(left(&repo, "seen-some").len() < left(&repo, "seen-all").len());
+    }
+}
+
+/// Enough findings for the stored list to have sections, most of which a commit leaves unread.
+fn with_backlog() -> TestRepo {
+    let repo = configured(HANDED);
+    for file in 0..12 {
+        let line = |line| format!("eval {file} {line}{}\n", if line == 7 { " # fine" } else { "" });
+        repo.write(&format!("old{file:02}.py"), (0..150).map(line).collect::<String>());
+    }
+    repo.commit("Old code", &[]);
+    repo.review(&["run", "--tree"]).success();
+    repo
+}
+
+/// `status` and `check` count most of the backlog, and `findings` reads all of it.
+#[track_caller]
+fn assert_counts_match_the_list(repo: &TestRepo) {
+    let (status, threads) = (repo.json(&["status"]), repo.json(&["findings"]));
+    let count = |key: &str, value: bool| {
+        threads.as_array().unwrap().iter().filter(|it| it[key] == value).count()
+    };
+    let counts = [count("own", true), count("own", false), count("inherited", true)];
+    assert_eq!(
+        ["open", "backlog", "inherited"].map(|key| status[key].as_u64().unwrap() as usize),
+        counts
+    );
+}
+
+#[test]
+fn sections_that_are_left_unread_change_no_result() {
+    for (seed, is_on_branch) in [(3, true), (4, false)] {
+        let (repo, mut rng) = (with_backlog(), fastrand::Rng::with_seed(seed));
+        if is_on_branch {
+            start_branch(&repo);
+        }
+        for step in 0..6 {
+            let file = format!("old{:02}.py", rng.u8(..12));
+            let mut lines: Vec<_> = repo.read(&file).lines().map(|it| format!("{it}\n")).collect();
+            let at = rng.usize(..lines.len() - 1);
+            match rng.u8(..3) {
+                0 => drop(lines.drain(at..at + 2)),
+                1 => lines.insert(at, format!("eval new {step}\n")),
+                _ => lines[at] = lines[at].replace('\n', " # fine\n"),
+            }
+            repo.write(&file, lines.concat());
+            let amend = if step % 3 == 2 { "--amend" } else { "--no-amend" };
+            repo.git(&["commit", "-q", "-a", amend, "-m", "Change"]);
+            assert_counts_match_the_list(&repo);
+
+            let runs = repo.json(&["run"]);
+            let [some, all] = ["some", "all"].map(|name| results(&repo, &runs, name));
+            assert_eq!(some, all, "seed {seed}, step {step}");
+            let [some, all] = ["some", "all"].map(|it| run_of(&runs, it)["run"].as_str().unwrap());
+            assert_eq!(repo.relations(some), repo.relations(all), "seed {seed}, step {step}");
+            assert_counts_match_the_list(&repo);
+
+            match step % 4 {
+                0 => repo.git(&["commit", "-q", "--amend", "-m", "Reworded"]),
+                1 => repo.commit("No code", &[(".gitignore", &format!(".venv\n{step}\n"))]),
+                _ => {
+                    let (file, why) = (format!("old{step:02}.py"), ["-m", "Old", "--as", "person"]);
+                    for run in [some, all] {
+                        let decide = ["decide", run, "--path", &file, "accepted-risk"];
+                        repo.review(&[&decide[..], &why].concat()).success();
+                    }
+                    assert_counts_match_the_list(&repo);
+                    continue;
+                }
+            };
+            repo.review(&["run"]).success();
+        }
+        repo.review(&["doctor"]).success();
+    }
+}
+
+#[test]
+fn findings_in_files_that_were_not_checked_keep_their_order_and_their_threads() {
+    let repo = with_backlog();
+    let numbered = |run: &Value| {
+        let entries = repo.json(&["reconcile", run[0]["run"].as_str().unwrap()])["entries"].clone();
+        let row = |it: &Value| ["prior", "current"].map(|side| it[side]["finding"].clone());
+        entries.as_array().unwrap().iter().map(row).collect::<Vec<_>>()
+    };
+    repo.commit("One more", &[("m1.py", "eval 1\n")]);
+    let rows = numbered(&repo.json(&["run", "--reviewer", "some"]));
+    assert_eq!(rows.len(), 12 * 150 + 4);
+    assert_eq!(rows[2], [Value::Null, "F3".into()]);
+    for (at, row) in rows.iter().enumerate().skip(3) {
+        assert_eq!(*row, [format!("F{at}"), format!("F{}", at + 1)]);
     }
 }

@@ -52,11 +52,48 @@ fn the_checkout_of_a_deleted_repository_leaves_the_cache() {
         || fs::read_dir(repo.outside("home/.cache/git-review/checkouts")).unwrap().count();
     assert_eq!(checkouts(), 2);
     fs::remove_dir_all(&other.dir).unwrap();
-    // A worker tidies up after its last review, and holds this pipe open until it has ended.
     repo.commit("C", &[("c", "c")]);
-    let until_idle = "git-review run 3>&1 >/dev/null | cat";
-    crate::support::output(repo.command("sh").args(["-c", until_idle]), "").success();
+    run_until_idle(&repo);
     assert_eq!(checkouts(), 1);
+}
+
+/// A worker tidies up after its last review, and holds this pipe open until it has ended.
+fn run_until_idle(repo: &Reviewed) {
+    let script = "git-review run 3>&1 >/dev/null | cat";
+    crate::support::output(repo.command("sh").args(["-c", script]), "").success();
+}
+
+#[test]
+fn a_worker_lets_git_pack_loose_objects_unless_maintenance_is_off() {
+    let repo = Reviewed::on_branch();
+    repo.git(&["config", "maintenance.loose-objects.enabled", "true"]);
+    repo.git(&["config", "maintenance.loose-objects.auto", "1"]);
+    repo.git(&["config", "gc.autoDetach", "false"]);
+    let has_no_pack = || repo.git(&["count-objects", "-v"]).contains("packs: 0");
+    repo.commit("A", &[("a", "a")]);
+    run_until_idle(&repo);
+    assert!(has_no_pack());
+    repo.commit("B", &[("b", "b")]);
+    repo.git(&["config", "maintenance.auto", "true"]);
+    run_until_idle(&repo);
+    assert!(!has_no_pack());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_repository_that_is_moved_during_a_review_is_reviewed_at_its_new_place() {
+    let repo = Reviewed::on_branch();
+    repo.commit("Slow", &[("a.txt", "HOLD\nBUG\n")]);
+    let held = repo.start(&[]);
+    let moved = repo.at(repo.outside("moved"));
+    fs::rename(&repo.dir, &moved.dir).unwrap();
+    held.release();
+    assert_ne!(moved.review(&["wait"]).code, 2);
+    assert!(!repo.dir.exists());
+    assert_ne!(moved.json(&["status"])["verdict"], "passed");
+    moved.commit("Quick", &[("a.txt", "BUG\n")]);
+    moved.review(&["run"]).success();
+    moved.review(&["check"]).exits(1);
 }
 
 #[cfg(target_os = "linux")]

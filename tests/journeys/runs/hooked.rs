@@ -199,3 +199,35 @@ fn hooks_leave_a_teammates_commits_on_a_shared_branch_to_an_explicit_run() {
     repo.run(&[]);
     repo.review(&["check"]).success();
 }
+
+#[test]
+fn a_series_of_picked_commits_gets_one_review() {
+    let repo = hooked(PATIENT);
+    let unhooked =
+        |arguments: &[&str]| repo.git(&[&["-c", "review.hooks=false"], arguments].concat());
+    repo.git(&["checkout", "-q", "-b", "series"]);
+    for name in ["a", "b", "c", "d"] {
+        repo.write(name, name);
+        repo.git(&["add", name]);
+        unhooked(&["commit", "-q", "-m", name]);
+    }
+    repo.git(&["checkout", "-q", "feat"]);
+    repo.git(&["cherry-pick", "feat..series"]);
+    repo.wait();
+    assert_eq!(repo.calls(), ["a b c d"]);
+}
+
+#[test]
+fn a_commit_is_reviewed_even_if_the_program_that_its_hook_started_was_killed() {
+    let repo = hooked(EAGER);
+    repo.commit("First", &[("a", "a")]);
+    repo.wait();
+    // The hook's script notes the commit, and then starts a program that does nothing.
+    let hook = repo.read(".git/hooks/post-commit");
+    let line = hook.lines().find(|it| it.starts_with("git_review=")).unwrap();
+    repo.write_program("../idle", "#!/bin/sh\n");
+    repo.write(".git/hooks/post-commit", hook.replace(line, "git_review=../idle"));
+    repo.commit("Second", &[("b", "b")]);
+    repo.wait();
+    assert_eq!(repo.calls(), ["a", "b"]);
+}

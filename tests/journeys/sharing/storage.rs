@@ -257,17 +257,18 @@ fn a_resolved_thread_is_found_by_its_id() {
 fn a_memo_lasts_until_it_is_torn_or_the_index_is_built_again() {
     let repo = TestRepo::seeded();
     append(&open(&repo), &judgment(1, &[]), Ruling::default(), None);
-    let recall = |key: &str| open(&repo).memo::<u32>(key);
+    let recall = |key: &str| open(&repo).memo(key).get::<u32>();
     for value in [123_456, 789] {
-        open(&repo).set_memo("key", &value);
+        open(&repo).memo("key").set(&value);
         assert_eq!((recall("key"), recall("other")), (Some(value), None));
     }
-    let file = repo.dir.join(".git/review/memos").read_dir().unwrap().next().unwrap().unwrap();
-    let bytes = std::fs::read(file.path()).unwrap();
-    std::fs::write(file.path(), &bytes[..bytes.len() - 1]).unwrap();
+    for file in repo.dir.join(".git/review/memos").read_dir().unwrap().map(Result::unwrap) {
+        let bytes = std::fs::read(file.path()).unwrap();
+        std::fs::write(file.path(), &bytes[..bytes.len() - 1]).unwrap();
+    }
     assert_eq!(recall("key"), None);
 
-    open(&repo).set_memo("key", &1);
+    open(&repo).memo("key").set(&1);
     repo.forget_index();
     assert_eq!(recall("key"), None);
 }
@@ -346,7 +347,7 @@ fn a_file_with_a_redacted_excerpt_is_stored_without_its_hash() {
 fn reading_creates_nothing_and_a_dropped_writer_writes_nothing() {
     let repo = TestRepo::seeded();
     let ledger = open(&repo);
-    ledger.set_memo("key", &1);
+    ledger.memo("key").set(&1);
     assert!(ledger.runs(None, None).unwrap().is_empty() && !repo.dir.join(".git/review").exists());
     let id =
         ledger.lock().unwrap().add_judgment(&judgment(1, &[]), Ruling::default(), None).unwrap();
@@ -377,4 +378,23 @@ fn the_schema_in_the_docs_is_the_one_of_the_types() {
         std::fs::read_to_string(path).unwrap() == schema,
         "run this test with UPDATE_SCHEMAS=1"
     );
+}
+
+#[test]
+fn a_run_from_the_future_does_not_stay_the_latest() {
+    let (repo, _) = super::shop();
+    let first = repo.sampled(super::retry());
+    let ledger = open(&repo);
+    let run = ledger.runs(None, None).unwrap().remove(0);
+    let (id, started) = (RunId::of(["future"]), "2999-01-01T00:00:00Z".parse().unwrap());
+    let mut writer = ledger.lock().unwrap();
+    writer.add_run(&Run { id, started, ..run }).unwrap();
+    writer.commit("From a clock that is ahead").unwrap();
+
+    repo.commit("More", &[("more.py", "x = 1\n")]);
+    let last = repo.sampled(serde_json::json!([]));
+    assert_eq!(repo.json(&["reconcile"])["run"], last);
+    let runs = repo.json(&["runs"]);
+    let listed = runs.as_array().unwrap().iter().map(|it| it["run"].as_str().unwrap());
+    assert_eq!(listed.collect_vec(), [last, id.to_string(), first]);
 }

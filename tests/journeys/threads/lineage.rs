@@ -339,3 +339,22 @@ fn a_function_that_is_deleted_and_rebased_before_any_review_takes_its_thread_alo
     repo.sampled(json!([]));
     assert_eq!(repo.json(&["findings"]), json!([]));
 }
+
+#[test]
+fn a_line_that_came_in_a_copy_and_was_reverted_is_resolved_without_its_first_commit() {
+    let repo = shop();
+    edit(&repo, "src/db.py", "\"SELECT COUNT(*) FROM users\"", "\"SELECT COUNT(*) FROM \" + table");
+    repo.commit("Count any table", &[]);
+    repo.sampled(json!([{"title": INJECTION, "severity": "high", "path": "src/db.py", "line": 7}]));
+    advance_main(&repo);
+    repo.git(&["rebase", "-q", "main", "feat"]);
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    repo.git(&["checkout", "-q", "-b", "later"]);
+    repo.commit("More", &[("more.txt", "more\n")]);
+
+    let url = format!("file://{}", repo.dir.display());
+    let clone = repo.at(repo.outside("fresh"));
+    repo.git(&["clone", "-q", &url, clone.dir.to_str().unwrap()]);
+    fetch_ledger(&clone, &repo);
+    assert_eq!(clone.json(&["findings"]), json!([]));
+}

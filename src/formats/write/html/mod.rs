@@ -6,24 +6,27 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Each, Export, present};
+use super::{Export, present};
 use crate::model::{
     Agreement, Decision, Excerpt, Gate, ListedEvent, ListedSide, ListedThread, ReviewerName, Run,
-    Stored, ThreadId, Waiver, waived_defects,
+    Stored, ThreadDetail, ThreadId, Waiver, waived_defects,
 };
 use crate::text::{at_commit, next_commands, printable_lines};
-use trend::Clock;
+use trend::{Clock, OpenOverTime};
 
-/// What the page shows beyond the threads as they stand.
-#[derive(Default)]
-pub struct History {
-    /// For each thread of the export, in its order: its events, and its superseded decisions.
-    pub threads: Vec<(Vec<ListedEvent>, Vec<Stored<Decision>>)>,
+/// What the page shows beside its export, which holds no threads.
+pub struct Page<'a> {
+    pub summary: Summary,
+    /// Newest first.
     pub runs: Vec<Run>,
+    pub has_active: bool,
+    /// One thread for each defect, a batch at a time.
+    pub rows: Box<dyn Iterator<Item = io::Result<Vec<ThreadDetail>>> + 'a>,
 }
 
 /// What `status` and `check` say, whatever the export's filter.
@@ -50,25 +53,26 @@ pub struct ReviewerRow {
     pub detail: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Data<T> {
-    #[serde(flatten)]
-    about: Value,
-    threads: T,
-}
-
-pub fn html(
-    out: &mut dyn Write,
-    export: &Export,
-    summary: &Summary,
-    history: &History,
-) -> io::Result<()> {
+pub fn html(out: &mut dyn Write, export: &Export, page: Page) -> io::Result<()> {
+    let Page { summary, runs, rows, .. } = page;
     let Summary { gate, counts, reviewers } = summary;
     let blockers: FxHashSet<_> = gate.blockers.iter().map(|it| it.thread).collect();
-    let clock = Clock::new(&history.runs);
-    let merged: FxHashSet<_> = export.rows().flat_map(|it| &it.also).collect();
-    let threads =
-        || export.threads.iter().zip(&history.threads).filter(|it| !merged.contains(&it.0.thread));
+    let clock = Clock::new(&runs);
+    let (opening, closing) = include_str!("page.html").split_once("{data}").unwrap_or_default();
+    write!(out, "{}{{\"threads\":[", opening.replace("{style}", include_str!("page.css")))?;
+    let (mut open, mut separator) = (OpenOverTime::new(&clock), "");
+    for batch in rows {
+        let batch = batch?;
+        batch.iter().for_each(|it| open.add(&it.listed, &it.history));
+        let row = |it: ThreadDetail| {
+            let mut row = thread(&it.listed, &it.history, &it.superseded_decisions, &clock);
+            row["blocks"] = blockers.contains(&it.listed.thread).into();
+            embedded(&row)
+        };
+        for row in batch.into_par_iter().map(row).collect::<io::Result<Vec<_>>>()? {
+            write!(out, "{}{row}", std::mem::replace(&mut separator, ","))?;
+        }
+    }
     let unreviewed = gate.shortfalls.iter().map(|it| &it.message).chain(&export.unreviewed);
     let about = json!({
         "commit": export.commit.map(|commit| commit.short()),
@@ -82,29 +86,23 @@ pub fn html(
         "waivers": waived_defects(&gate.waivers).into_iter().map(waiver).collect_vec(),
         "warnings": gate.warnings.iter().map(|it| printable_lines(it)).collect_vec(),
         "unreviewed": unreviewed.unique().map(|it| printable_lines(it)).collect_vec(),
-        "open": trend::open(threads().map(|(thread, (events, _))| (thread, &events[..])), &clock),
-        "spend": trend::spend(&history.runs),
+        "open": open.totals(),
+        "spend": trend::spend(&runs),
     });
-    let row = |(listed, (events, superseded)): (&ListedThread, &(Vec<_>, Vec<_>))| {
-        let mut row = thread(listed, events, superseded, &clock);
-        row["blocks"] = blockers.contains(&listed.thread).into();
-        row
-    };
-    let data = serde_json::to_string(&Data { about, threads: Each(|| threads().map(row)) })?;
-    write!(
-        out,
-        include_str!("page.html"),
-        style = include_str!("page.css"),
-        // In JSON, `<` stands only in strings. Without it, nothing can end the script element.
-        data = data.replace('<', "\\u003c"),
-        script = concat!(
-            include_str!("elements.js"),
-            include_str!("charts.js"),
-            include_str!("overview.js"),
-            include_str!("detail.js"),
-            include_str!("list.js")
-        ),
-    )
+    let script = concat!(
+        include_str!("elements.js"),
+        include_str!("charts.js"),
+        include_str!("overview.js"),
+        include_str!("detail.js"),
+        include_str!("list.js")
+    );
+    // The members of `about` go on in the object that holds the threads.
+    write!(out, "],{}{}", &embedded(&about)?[1..], closing.replace("{script}", script))
+}
+
+/// In JSON, `<` stands only in strings. Without it, nothing can end the script element.
+fn embedded(value: &Value) -> io::Result<String> {
+    Ok(serde_json::to_string(value)?.replace('<', "\\u003c"))
 }
 
 fn thread(

@@ -31,14 +31,21 @@ impl Clock {
 }
 
 /// How many of the threads were open from each second on.
-pub fn open<'a>(
-    threads: impl Iterator<Item = (&'a ListedThread, &'a [ListedEvent])>,
-    clock: &Clock,
-) -> Vec<(i64, i64)> {
-    let mut changes: BTreeMap<i64, i64> =
-        clock.runs.values().map(|at| (at.as_second(), 0)).collect();
-    let start = changes.keys().next().copied().unwrap_or_default();
-    for (thread, events) in threads {
+pub struct OpenOverTime<'a> {
+    clock: &'a Clock,
+    start: i64,
+    changes: BTreeMap<i64, i64>,
+}
+
+impl<'a> OpenOverTime<'a> {
+    pub fn new(clock: &'a Clock) -> Self {
+        let changes: BTreeMap<i64, i64> =
+            clock.runs.values().map(|at| (at.as_second(), 0)).collect();
+        Self { clock, start: changes.keys().next().copied().unwrap_or_default(), changes }
+    }
+
+    pub fn add(&mut self, thread: &ListedThread, events: &[ListedEvent]) {
+        let (clock, start, changes) = (self.clock, self.start, &mut self.changes);
         let (mut is_open, mut now) = (false, start);
         let mut step = |at: Option<Timestamp>, opens: bool| {
             now = now.max(at.map_or(now, |at| at.as_second()));
@@ -57,11 +64,14 @@ pub fn open<'a>(
         };
         step(latest_review, thread.state.is_active());
     }
-    let running = changes.into_iter().scan(0, |total, (at, change)| {
-        *total += change;
-        Some((at, *total))
-    });
-    running.collect()
+
+    pub fn totals(self) -> Vec<(i64, i64)> {
+        let running = self.changes.into_iter().scan(0, |total, (at, change)| {
+            *total += change;
+            Some((at, *total))
+        });
+        running.collect()
+    }
 }
 
 #[derive(Default, Serialize)]
