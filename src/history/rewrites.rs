@@ -8,6 +8,7 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::CommitId;
+use crate::repo::storage::create_state_folder;
 use crate::workspace::Workspace;
 
 fn file(ws: &Workspace) -> PathBuf {
@@ -16,7 +17,7 @@ fn file(ws: &Workspace) -> PathBuf {
 
 /// Takes the `(old, new)` pairs that git gives to post-rewrite.
 pub fn note_rewrites(ws: &Workspace, pairs: &[(CommitId, CommitId)]) -> Result<()> {
-    fs::create_dir_all(ws.repo.state_dir())?;
+    create_state_folder(&ws.repo.state_dir())?;
     let lines: String = pairs.iter().map(|(old, new)| format!("{old} {new}\n")).collect();
     Ok(OpenOptions::new().create(true).append(true).open(file(ws))?.write_all(lines.as_bytes())?)
 }

@@ -18,7 +18,7 @@ mod setup;
 mod tree;
 mod trusted;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -41,6 +41,7 @@ use crate::model::{
     Reviewer, RunId, Scope, ShortHash, Tool, TreeId, Usage,
 };
 use crate::redact::redact;
+use crate::repo::storage::create_state_folder;
 use crate::repo::{CheckedOut, FileChange, Repo};
 use crate::text::printable;
 use environment::Secrets;
@@ -271,7 +272,7 @@ impl ReviewJob<'_> {
     /// run twice at once. The turn lasts until the file is dropped.
     fn wait_for_turn(&self, words: &[String]) -> Result<File> {
         let folder = self.repo.state_dir().join("turns");
-        fs::create_dir_all(&folder)?;
+        create_state_folder(&folder)?;
         let turn = File::create(folder.join(ShortHash::of(words).to_string()))?;
         loop {
             match turn.try_lock() {

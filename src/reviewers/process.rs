@@ -1,7 +1,7 @@
 //! Starting a program and watching it until it ends or is stopped.
 
 use std::cell::Cell;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
@@ -17,6 +17,7 @@ use super::tree::ProcessTree;
 use crate::model::Spend;
 use crate::model::{Budget, CancelReason, RunId, Usage};
 use crate::platform;
+use crate::repo::storage::create_state_folder;
 
 pub(super) const POLL: Duration = Duration::from_millis(50);
 const CPU_POLL: Duration = Duration::from_secs(1);
@@ -71,7 +72,7 @@ enum Received {
 
 impl<'a> Supervisor<'a> {
     pub fn new(run: RunId, log: &Path, allowance: Budget, watch: &'a dyn Watch) -> Result<Self> {
-        log.parent().map(fs::create_dir_all).transpose()?;
+        log.parent().map(create_state_folder).transpose()?;
         let mut options = platform::file_options(0o600);
         let log =
             options.create(true).append(true).open(log).context("cannot write the run's log")?;

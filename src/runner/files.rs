@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::repo::storage::create_state_folder;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Durability {
     /// Survives a power cut.
@@ -18,7 +20,7 @@ pub enum Durability {
 pub fn write(path: &Path, value: &impl Serialize, durability: Durability) -> Result<()> {
     let draft = path.with_extension("draft");
     let write = || -> io::Result<()> {
-        draft.parent().map(fs::create_dir_all).transpose()?;
+        draft.parent().map(create_state_folder).transpose()?;
         let mut file = File::create(&draft)?;
         file.write_all(&serde_json::to_vec(value)?)?;
         if durability == Durability::Synced {
@@ -57,7 +59,7 @@ pub fn list_with(folder: &Path, extension: &str) -> Vec<PathBuf> {
 
 /// Opens a file to lock, and makes it and its folder if need be.
 pub fn open_lock(path: &Path) -> io::Result<File> {
-    path.parent().map(fs::create_dir_all).transpose()?;
+    path.parent().map(create_state_folder).transpose()?;
     File::options().read(true).write(true).create(true).truncate(false).open(path)
 }
 

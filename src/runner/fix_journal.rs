@@ -1,6 +1,6 @@
 //! The local record of a branch's fix loop, which carries its budget across restarts and commits.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -10,6 +10,7 @@ use crate::hooks::files;
 use crate::model::Spend;
 use crate::model::{FixRound, RunId, Usage};
 use crate::repo::Repo;
+use crate::repo::storage::create_state_folder;
 use crate::rules::rounds::{self, Stage};
 use crate::text::hinted;
 
@@ -40,7 +41,7 @@ impl FixJournal {
     pub fn open(repo: &Repo, change: &str, reset: bool) -> Result<Self> {
         let id = RunId::of([repo.common_dir().as_os_str().as_encoded_bytes(), change.as_bytes()]);
         let folder = repo.state_dir().join("fix");
-        fs::create_dir_all(&folder)?;
+        create_state_folder(&folder)?;
         let path = folder.join(format!("{}.json", RunId::of([change])));
         let lock = File::create(path.with_extension("lock"))?;
         lock.try_lock().map_err(|error| match error {

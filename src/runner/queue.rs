@@ -16,6 +16,7 @@ use super::log;
 use crate::history::LiveRun;
 use crate::model::RunId;
 use crate::repo::Repo;
+use crate::repo::storage::create_state_folder;
 use crate::text::hinted;
 use crate::workspace::Workspace;
 
@@ -120,7 +121,7 @@ impl Queue {
     /// Makes room for one more log.
     pub fn prune_logs(&self) -> Result<()> {
         let folder = self.dir.join("logs");
-        fs::create_dir_all(&folder)?;
+        create_state_folder(&folder)?;
         let logs = fs::read_dir(folder)?.flatten();
         let dated =
             logs.filter_map(|log| Some((log.metadata().ok()?.modified().ok()?, log.path())));

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::path::Path;
 
 use crate::platform;
 use crate::repo::Repo;
@@ -14,10 +15,19 @@ impl Repo {
         let open = |create| File::options().write(true).create(create).truncate(false).open(&path);
         open(false).or_else(|_| {
             let folder = path.parent().unwrap_or(&path);
-            fs::create_dir_all(folder)?;
+            create_state_folder(folder)?;
             let file = open(true)?;
             platform::share_like(&self.common_dir().join("objects").metadata()?, folder, &file);
             Ok(file)
         })
+    }
+}
+
+/// Makes a folder below a git folder, but never that itself. Otherwise a worker would bring back
+/// part of a repository that was moved or deleted meanwhile.
+pub fn create_state_folder(folder: &Path) -> io::Result<()> {
+    match folder.is_dir() || folder.ancestors().any(|it| it.join("HEAD").exists()) {
+        true => fs::create_dir_all(folder),
+        false => Err(io::Error::new(io::ErrorKind::NotFound, "the repository is gone")),
     }
 }
