@@ -34,7 +34,6 @@ JUDGE = """judge = "judge"
 [reviewers.judge]
 command = ["echo", '{"findings": [], "verdicts": []}']
 optional = true
-paths = ["nothing"]
 """
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 from pathlib import Path
+from random import Random
 
 from benches.scratch import Repo
 
@@ -26,10 +27,11 @@ def _merge_pull_request(repo: Repo, number: int) -> None:
     """It brings a defect, and deletes an older one. Every other one is squashed."""
     branch, path = f"pull-{number}", f"m{number % FILES}.py"
     repo.git("checkout", "-q", "-b", branch, f"main~{min(number, 1)}")
-    repo.write({path: f"def f_{number}(order):\n    return eval(order.field_{number})\n"})
+    name, field, call, value = (Random(4 * number + it).randbytes(4).hex() for it in range(4))
+    repo.write({path: f"def f{name}(v{value}):\n    return c{call}(v{value}.a{field})\n"})
     repo.write({f"m{(number - OPEN) % FILES}.py": ""})
     repo.git("commit", "-qam", branch)
-    repo.record("model", [{"title": f"`field_{number}` is evaluated", "path": path, "line": 2}])
+    repo.record("model", [{"title": f"`a{field}` is not checked", "path": path, "line": 2}])
     repo.git("checkout", "-q", "main")
     repo.git("merge", "-q", "--no-commit", "--squash" if number % 2 else "--no-ff", branch)
     repo.git("commit", "-qm", f"Merge {branch}")

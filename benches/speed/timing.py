@@ -33,6 +33,8 @@ class Bench:
             Repo(self.home, self.cache).git("clone", "-q", "--bare", url, source.name)
         repo = self.home.clone(source, source.name, "--no-checkout")
         repo.git("remote", "remove", "origin")
+        # One of sphinx's files names an encoding that git does not know.
+        repo.write({".git/info/attributes": "* !working-tree-encoding\n"})
         repo.git("checkout", "-q", "-B", "main", commit)
         return repo
 
