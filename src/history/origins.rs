@@ -232,7 +232,9 @@ fn add_unlinked_versions<'t>(
     if now.is_empty() {
         return;
     }
-    let taken: FxHashSet<_> = versions.iter().flatten().map(|it| it.id).collect();
+    // One that was resolved may be back under another id.
+    let live = versions.iter().zip(threads).filter(|(_, now)| !now.thread.is_resolved());
+    let taken: FxHashSet<_> = live.filter_map(|(then, _)| Some((*then)?.id)).collect();
     let then = before
         .iter()
         .filter(|it| !taken.contains(&it.id) && !it.thread.is_resolved())

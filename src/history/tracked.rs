@@ -208,10 +208,8 @@ fn without_replaced(mut threads: Vec<Thread>) -> Vec<Thread> {
     let is_unreported =
         |it: &Thread| matches!(it.standing, Standing::Uncertain { unreported: true, .. });
     if threads.iter().any(is_unreported) {
-        let doubted = threads
-            .iter()
-            .filter(|it| !it.is_resolved() && (is_unreported(it) || !it.rivals().is_empty()));
-        let (mut hidden, mut shown): (Vec<_>, Vec<_>) = doubted.partition(|it| is_unreported(it));
+        let active = threads.iter().filter(|it| it.standing.is_active());
+        let (mut hidden, mut shown): (Vec<_>, Vec<_>) = active.partition(|it| is_unreported(it));
         // One that was replaced may itself have replaced another.
         let mut covered = FxHashSet::default();
         while !shown.is_empty() {

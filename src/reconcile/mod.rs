@@ -37,6 +37,7 @@ mod written;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 pub use anchor::anchor;
@@ -155,6 +156,23 @@ pub fn project<'a>(threads: impl IntoIterator<Item = &'a mut Thread>, code: &dyn
         }
         if trace.place.is_some() && !thread.is_resolved() {
             thread.place = trace.place;
+        }
+    }
+}
+
+/// For a join that is stored: moves each thread whose file is gone to where its code is now. Other
+/// clones may lack the commit that shows the move.
+pub fn follow_moves(threads: &mut [Thread], kind: ReviewerKind, code: &dyn Code) {
+    let tracker = tracker::CodeTracker::new(code);
+    let is_removed = |path| tracker.change(path).is_some_and(|it| it.after.is_none());
+    let homeless = threads.iter().map(|it| !it.is_resolved() && it.path().is_some_and(is_removed));
+    for at in homeless.positions(|it| it).collect::<Vec<_>>() {
+        let thread = &mut threads[at];
+        let trace = tracker.trace(thread);
+        if let Some(place) = trace.place.filter(|_| trace.change.is_same_code()) {
+            thread.place = Some(tracker.storable(place));
+            // A linter may skip the new file, so its silence there would prove nothing.
+            thread.setup = thread.setup.filter(|_| kind == ReviewerKind::Sampled);
         }
     }
 }

@@ -57,7 +57,7 @@ pub fn carry_to_pushed(ws: &Workspace, remote: &str) -> Result<usize> {
         let mut set =
             ThreadSet::load(ws, &change, reviewer, earlier, Closed::Near(BTreeSet::new()), access)?;
         if set.threads.iter().any(|it| !it.is_resolved()) {
-            let entries = set.join.take().unwrap_or_default();
+            let entries = set.take_join().unwrap_or_default();
             set.amend(&mut writer, Cause::Join, entries)?;
             stored += 1;
         }
@@ -93,7 +93,7 @@ fn join_at(ws: &Workspace, commit: CommitId) -> Result<usize> {
         let plain = || Lineage { commit_time: commit.time, ..Lineage::default() };
         let lineage = own(&earlier).map_or_else(plain, |judgment| judgment.lineage.clone());
         let mut joined = ThreadSet::load(ws, &at, reviewer, earlier, Closed::None, Access::Write)?;
-        if let Some(entries) = joined.join.take() {
+        if let Some(entries) = joined.take_join() {
             let ruling = Ruling { threads: std::mem::take(&mut joined.threads), entries };
             joined.store(&mut writer, Cause::Join, lineage, ruling)?;
             stored += 1;

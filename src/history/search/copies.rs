@@ -113,7 +113,11 @@ pub fn edit_key(ws: &Workspace, from: TreeId, to: TreeId) -> Result<Option<Key>>
     Ok(keys_between(ws, from, to)?.map(|keys| keys.edits))
 }
 
-/// The key of one commit's edits, which a cherry-pick repeats.
+/// The key of one commit's edits, which a cherry-pick repeats. A merge has none: its edits are
+/// those of the other side, which does not have this side's threads.
 pub fn commit_patch(ws: &Workspace, commit: &Commit) -> Result<Option<Key>> {
+    if commit.parents.len() > 1 {
+        return Ok(None);
+    }
     Ok(keys_of(ws, commit)?.map(|keys| keys.edits))
 }

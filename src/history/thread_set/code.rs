@@ -100,6 +100,10 @@ impl<'a> SnapshotCode<'a> {
         self.ws.repo.fetch_missing(&self.changed.iter().filter_map(|it| it.after).collect_vec())
     }
 
+    pub fn files_read(&self) -> usize {
+        self.texts.lock().len()
+    }
+
     pub fn run(&self, id: RunId) -> Option<Run> {
         self.noting_failure(self.ws.ledger().and_then(|ledger| ledger.run(id)))
     }

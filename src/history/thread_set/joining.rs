@@ -24,8 +24,10 @@ impl<'a> ThreadSet<'a> {
         unread: &[Section],
     ) -> Result<()> {
         let (ws, ledger) = (self.ws, self.ws.ledger()?);
-        let Some(first) = self.sources.first() else { return Ok(()) };
-        let kind = first.run.as_ref().map_or(ReviewerKind::Sampled, |run| run.reviewer_kind);
+        if self.sources.is_empty() {
+            return Ok(());
+        }
+        let kind = self.kind();
         let sources = needed(&self.sources);
         let mut threads: Vec<_> = sources
             .iter()

@@ -148,11 +148,21 @@ impl<'a> ThreadSet<'a> {
         self.sources.iter().all(|it| it.earlier.ancestry == Ancestry::SharesLine)
     }
 
+    /// Takes the entries of the join, to store it. Its threads are then in the head's files.
+    pub fn take_join(&mut self) -> Option<Vec<Entry>> {
+        let kind = self.kind();
+        reconcile::follow_moves(&mut self.threads, kind, &self.code);
+        self.join.take()
+    }
+
+    fn kind(&self) -> ReviewerKind {
+        self.run().map_or(ReviewerKind::Sampled, |run| run.reviewer_kind)
+    }
+
     /// Adds a judgment that holds the threads as the caller has altered them.
     pub fn amend(mut self, writer: &mut Writer, cause: Cause, entries: Vec<Entry>) -> Result<()> {
         let ruling = Ruling { entries, threads: std::mem::take(&mut self.threads) };
-        let kind = self.run().map_or(ReviewerKind::Sampled, |run| run.reviewer_kind);
-        self.store(writer, cause, self.lineage(kind, &ruling.threads)?, ruling)
+        self.store(writer, cause, self.lineage(self.kind(), &ruling.threads)?, ruling)
     }
 
     /// Adds the judgment of a second look, which also holds the join that the threads came from.

@@ -1,7 +1,7 @@
 //! One reviewer's threads for a read, at the head's lines.
 //!
-//! Following code through a large pull reads many files. The places are therefore remembered until
-//! the reviewer has run again.
+//! Following code through a large pull, or looking for much that is lost, reads many files.
+//! The places are therefore remembered until the reviewer has run again.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -13,7 +13,7 @@ use crate::model::{Change, FindingRef, Place, ReviewerName, ShortHash, Thread};
 use crate::reconcile::{self, Code};
 use crate::workspace::Workspace;
 
-/// Fewer changed files than this are followed about as quickly as a memo is written.
+/// Fewer files than this are followed about as quickly as a memo is written.
 const WORTH_A_MEMO: usize = 20;
 /// This bounds the size of a memo.
 const MOST_PLACES: usize = 5_000;
@@ -48,10 +48,11 @@ pub fn projected(
 
     let mut set = ThreadSet::unloaded(ws, change, reviewer.clone(), sources);
     set.load_threads(closed.clone(), Access::Read, unread)?;
-    let memo = memo.filter(|_| set.code.changed().len() >= WORTH_A_MEMO);
     let before = memo.iter().flat_map(|_| &set.threads);
     let before = before.map(|it| (it.is_resolved(), it.place.clone())).collect_vec();
-    let threads = set.into_projected()?;
+    set.project()?;
+    let memo = memo.filter(|_| set.code.changed().len().max(set.code.files_read()) >= WORTH_A_MEMO);
+    let threads = set.threads;
     let pairs = || before.iter().zip(&threads);
     let has_revived = pairs().any(|(before, now)| before.0 != now.is_resolved());
     let moved = pairs().filter(|(before, now)| before.1 != now.place);
@@ -65,13 +66,16 @@ pub fn projected(
 impl ThreadSet<'_> {
     /// The threads, with their places mapped to the head's lines.
     pub fn into_projected(mut self) -> Result<Vec<Thread>> {
+        self.project().map(|()| self.threads)
+    }
+
+    fn project(&mut self) -> Result<()> {
         let here =
             self.run().filter(|run| run.scope.head.tree == self.change.head.tree).map(|run| run.id);
         reconcile::project(
             self.threads.iter_mut().filter(|it| Some(it.seen.run) != here),
             &self.code,
         );
-        self.code.was_readable()?;
-        Ok(self.threads)
+        self.code.was_readable()
     }
 }

@@ -144,10 +144,6 @@ impl<'a> Coverage<'a> {
         self.ran.zip(rule).is_some_and(lacks)
     }
 
-    pub fn reports_on(&self, path: Option<&RepoPath>) -> bool {
-        path.is_some_and(|path| self.reported_on.contains(path))
-    }
-
     pub fn fires(&self, rule: Option<&str>) -> bool {
         rule.is_some_and(|rule| self.firing.contains_key(rule))
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::model::{Span, Thread};
 use crate::reconcile::align::Alignment;
-use crate::reconcile::pairing::is_measure;
+use crate::reconcile::pairing::{is_measure, words};
 use crate::reconcile::source::{Document, lines_of};
 use crate::reconcile::trace::{CodeChange, Trace, flagged_tokens};
 use crate::reconcile::tracker::CodeTracker;
@@ -30,13 +30,14 @@ pub fn are_in_reach(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> bo
             .is_some_and(|it| is_about_size || it.edits_a_dependency())
 }
 
-/// Whether a change defines a function or type that the traced lines name, and that was in none of
-/// the changed files before.
-pub fn define_a_name(tracker: &CodeTracker, trace: &Trace) -> bool {
+/// Whether a change defines a function or type that both a thread's title and its lines name, and
+/// that was in none of the changed files before.
+pub fn define_its_name(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> bool {
     let place = trace.place.as_ref().and_then(|it| tracker.current(&it.path).zip(it.span));
     let Some((document, span)) = place else { return false };
-    let names = tracker.new_definitions();
-    document.words(document.tokens().on_lines(lines_of(span))).any(|word| names.contains(word))
+    let is_named = |word: &str| words(&thread.text.claim().title).any(|it| it == word);
+    let mut on_lines = document.words(document.tokens().on_lines(lines_of(span)));
+    on_lines.any(|word| is_named(word) && tracker.new_definitions().contains(word))
 }
 
 /// A thread's file, and the changed one that its code is in now.

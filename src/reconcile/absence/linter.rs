@@ -127,7 +127,7 @@ impl<'a> LinterRun<'a> {
         let is_out_of_sight = path != thread.path() && !self.coverage.fires_in(rule, path);
         let is_explained = || {
             edits::are_near(self.tracker, thread, trace)
-                || self.coverage.reports_on(path) && edits::define_a_name(self.tracker, trace)
+                || edits::define_its_name(self.tracker, thread, trace)
         };
         if is_out_of_sight && !is_explained() {
             return Some(Evidence::RuleVanished);

@@ -87,7 +87,8 @@ impl Absence<'_> {
                 let has_moved = self.linter.is_none() && self.tracker.gained_elsewhere(place, code);
                 // An uncertain thread may have lost its code earlier, to a move that was not followed.
                 let is_doubtful = matches!(thread.standing, Standing::Uncertain { .. })
-                    && place.span.is_some_and(|span| self.tracker.was_already_gone(place, span));
+                    && place.span.is_some()
+                    && self.tracker.was_already_gone(place);
                 !has_moved && !is_doubtful
             }
             CodeChange::Edited | CodeChange::Replaced
@@ -123,6 +124,9 @@ impl Absence<'_> {
         let is_confirmed = evidence == Evidence::VerdictPresent && trace.place.is_some();
         thread.standing = match (relation, &was) {
             (Relation::Silenced { .. }, _) => Standing::Suppressed,
+            (_, Standing::Uncertain { rivals, .. }) if evidence == Evidence::Unsettled => {
+                Standing::Uncertain { rivals: rivals.clone(), unreported: self.linter.is_some() }
+            }
             (Relation::UncertainPrior { .. }, Standing::Open) => Standing::UNCERTAIN,
             _ if was == Standing::UNCERTAIN && is_confirmed => Standing::Open,
             _ => was.clone(),

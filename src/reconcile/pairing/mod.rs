@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use across::Reviewers;
 pub use by_text::{Signals, Trial, Tuning, try_grouping, try_tuning};
 pub use code_score::is_measure;
-pub use terms::Vocabulary;
+pub use terms::{Vocabulary, words};
 
 use super::excerpt::first_line_hash;
 use super::trace::Trace;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{CodeTracker, Version};
@@ -34,6 +35,41 @@ impl CodeTracker<'_> {
 
     /// One trace for each thread, in order.
     pub fn trace_all(&self, threads: &[&Thread]) -> Vec<Trace> {
+        let mut traces = self.trace_directly(threads);
+        // A look-alike that is newer than a thread's place could pass for an edit of its line.
+        let edited = traces.iter().positions(|it| it.change == CodeChange::Edited);
+        let (edited, recent): (Vec<_>, Vec<_>) =
+            edited.filter_map(|at| Some((at, self.just_before(threads[at])?))).unzip();
+        for (at, trace) in edited.into_iter().zip(self.trace_directly(&recent.iter().collect_vec()))
+        {
+            if trace.place != traces[at].place && !trace.change.is_same_code() {
+                traces[at] = Trace { surroundings_changed: true, ..trace };
+            }
+        }
+        traces
+    }
+
+    /// A live thread whose place is behind, in the version before this change, if its code was there.
+    fn just_before(&self, thread: &Thread) -> Option<Thread> {
+        let place = thread.place.as_ref().filter(|_| !thread.is_resolved())?;
+        let trace = self.trace_until_this_change(place).filter(|it| it.change.is_same_code())?;
+        let source = Source::Blob(self.change(&place.path)?.before?);
+        Some(Thread { place: Some(Place { source, ..trace.place? }), ..thread.clone() })
+    }
+
+    /// `None` unless the place counts in a version older than the one that this change alters.
+    fn trace_until_this_change(&self, place: &Place) -> Option<Trace> {
+        let (old, before) = (self.blob_of(place)?, self.change(&place.path)?.before?);
+        let span = place.span.filter(|_| old != before)?;
+        let alignment = self.earlier.get_or((place.path.clone(), old), || {
+            let (old, before) =
+                (self.document(&place.path, old)?, self.document(&place.path, before)?);
+            Some(Arc::new(Alignment::new(old, Some(before))))
+        });
+        Some(follow(&*alignment?, span))
+    }
+
+    fn trace_directly(&self, threads: &[&Thread]) -> Vec<Trace> {
         let stay = |thread: &&Thread| Trace::new(CodeChange::Untouched, thread.place.clone());
         let mut traces: Vec<Trace> = threads.iter().map(stay).collect();
         let groups = map_files(self.disturbed(threads), |mut group| {
@@ -237,17 +273,11 @@ impl CodeTracker<'_> {
 
     /// Whether a thread's code had left its function before this change. It was not called deleted
     /// then, so something like it had arrived elsewhere.
-    pub fn was_already_gone(&self, place: &Place, span: Span) -> bool {
-        let Some(change) = self.change(&place.path) else { return true };
-        let versions = self.blob_of(place).zip(change.before).filter(|(old, before)| old != before);
-        versions.is_some_and(|(old, before)| {
-            let alignment = self.earlier.get_or((place.path.clone(), old), || {
-                let (old, before) =
-                    (self.document(&place.path, old)?, self.document(&place.path, before)?);
-                Some(Arc::new(Alignment::new(old, Some(before))))
-            });
-            alignment.is_some_and(|it| follow(&it, span).change >= CodeChange::Deleted)
-        })
+    pub fn was_already_gone(&self, place: &Place) -> bool {
+        self.change(&place.path).is_none()
+            || self
+                .trace_until_this_change(place)
+                .is_some_and(|it| it.change >= CodeChange::Deleted)
     }
 }
 

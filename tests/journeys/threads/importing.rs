@@ -111,6 +111,25 @@ fn a_thread_that_only_stays_uncertain_is_counted() {
 }
 
 #[test]
+fn a_reverted_line_is_not_taken_for_a_look_alike_that_came_later() {
+    let repo = TestRepo::seeded();
+    let query = |name| format!("db.execute(\"SELECT * FROM t WHERE k = \" + {name})");
+    let file = |first: &str, second: &str| {
+        let between = "a = store(1)\n    b = check(2)";
+        format!("def load(request):\n    {first}\n    {between}\n    {second}\n    c = send(3)\n")
+    };
+    repo.commit("Load", &[("a.py", &file("x = open(0)", "y = close(4)"))]);
+    repo.git(&["checkout", "-q", "-b", "feat"]);
+    repo.commit("Query", &[("a.py", &file("x = open(0)", &query("old")))]);
+    repo.sampled(json!([{"title": INJECTION, "path": "a.py", "line": 5}]));
+    repo.commit("Another", &[("a.py", &file(&query("new"), &query("old")))]);
+    repo.sampled(json!([]));
+    repo.commit("Take it back", &[("a.py", &file(&query("new"), "y = close(4)"))]);
+    repo.sampled(json!([]));
+    assert_states(&repo, &[("resolved", INJECTION)]);
+}
+
+#[test]
 fn a_fix_by_deletion_holds_beside_a_look_alike_that_came_later() {
     let repo = TestRepo::seeded();
     let query = |name| format!("    db.execute(\"SELECT * FROM t WHERE k = \" + {name})\n");

@@ -358,3 +358,63 @@ fn a_line_that_came_in_a_copy_and_was_reverted_is_resolved_without_its_first_com
     fetch_ledger(&clone, &repo);
     assert_eq!(clone.json(&["findings"]), json!([]));
 }
+
+#[test]
+fn a_linters_thread_returns_to_its_file_when_the_rename_is_dropped_before_a_push() {
+    let repo = TestRepo::seeded();
+    let report = |path| json!([{"title": "Avoid eval", "rule": "eval", "path": path, "line": 2}]);
+    repo.commit("Add", &[("cart.py", "def total(cart):\n    return eval(cart.sum)\n")]);
+    repo.linted(report("cart.py"));
+    let origin = repo.with_origin();
+    repo.git(&["checkout", "-q", "-b", "feat"]);
+    repo.git(&["mv", "cart.py", "basket.py"]);
+    repo.commit("Rename", &[]);
+    repo.commit("Note", &[("notes.txt", "more\n")]);
+    repo.linted(report("basket.py"));
+    repo.review(&["init"]).success();
+    repo.review(&["reviewers", "remove", "builtin"]).success();
+    repo.git(&["rebase", "-q", "--onto", "HEAD~2", "HEAD~1"]);
+    repo.git(&["push", "-q", "origin", "feat"]);
+    repo.review(&["sync", "origin"]).success();
+
+    let (url, clone) = (format!("file://{}", origin.dir.display()), repo.at(repo.outside("ci")));
+    repo.git(&["clone", "-q", "-b", "feat", &url, clone.dir.to_str().unwrap()]);
+    fetch_ledger(&clone, &origin);
+    assert_eq!(clone.relations(&clone.linted(report("cart.py"))), ["continuing"]);
+}
+
+#[test]
+fn a_branch_that_merged_main_lends_main_none_of_its_threads() {
+    let repo = TestRepo::seeded();
+    let query = |name| format!("db.execute(\"SELECT * FROM t WHERE k = \" + {name})");
+    let file = |line: &str| format!("def load(request):\n    a = store(1)\n    {line}\n");
+    repo.commit("Load", &[("a.py", &file("b = check(2)"))]);
+    repo.git(&["checkout", "-q", "-b", "feat"]);
+    repo.commit("Query", &[("a.py", &file(&query("theirs")))]);
+    repo.sampled(json!([{"title": INJECTION, "path": "a.py", "line": 3}]));
+    advance_main(&repo);
+    repo.git(&["checkout", "-q", "feat"]);
+    repo.git(&["merge", "-q", "--no-edit", "main"]);
+    repo.sampled(json!([]));
+    repo.git(&["checkout", "-q", "main"]);
+    repo.commit("A look-alike", &[("a.py", &file(&query("ours")))]);
+    assert_eq!(repo.json(&["findings"]), json!([]));
+}
+
+#[test]
+fn old_code_that_moved_unreviewed_is_still_backlog_when_its_fix_is_reverted() {
+    let repo = TestRepo::seeded();
+    let total = "def total(cart):\n    count = len(cart.items)\n    return eval(cart.sum)\n";
+    let finding = |path| json!([{"title": "Avoid eval", "rule": "eval", "severity": "high", "path": path, "line": 4}]);
+    let (first, second) = ("import os\n", "import sys\n");
+    repo.commit("Add", &[("a.py", &format!("{first}{total}")), ("b.py", second)]);
+    repo.linted(finding("a.py"));
+    repo.commit("Move", &[("a.py", first), ("b.py", &format!("{second}{total}"))]);
+    repo.git(&["checkout", "-q", "-b", "feat"]);
+    repo.commit("Fix", &[("b.py", &format!("{second}{}", total.replace("eval", "float")))]);
+    repo.linted(json!([]));
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    repo.commit("More", &[("more.txt", "more\n")]);
+    repo.linted(finding("b.py"));
+    assert_eq!(repo.review(&["check", "--json"]).json()["blockers"], json!([]));
+}
