@@ -116,8 +116,11 @@ def build_npm_package(scratch: Path, out: Path) -> None:
             assert program is not None
             write_program(top / "bin" / SYSTEMS[target] / program_name(target), program.read())
     copy_documents(top)
-    shared = ["name", "version", "description", "license", "keywords", "repository"]
-    manifest = {key: CRATE[key] for key in shared if key in CRATE}
+    shared = ["name", "version", "description", "license", "keywords"]
+    manifest = {key: CRATE[key] for key in shared}
+    if "repository" in CRATE:
+        # npm compares `url` with the repository whose workflow publishes the package.
+        manifest["repository"] = {"type": "git", "url": f"git+{CRATE['repository']}.git"}
     manifest |= {"bin": {"git-review": "git-review.cjs"}, "engines": {"node": ">=18"}}
     (top / "package.json").write_text(json.dumps(manifest, indent=2))
     npm = shutil.which("npm") or sys.exit("npm is not on PATH")

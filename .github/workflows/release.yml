@@ -19,7 +19,7 @@ jobs:
     name: The tag, the changelog and Cargo.toml agree
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - run: grep -Fx "repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml
@@ -38,20 +38,23 @@ jobs:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - name: Build the crate as crates.io will hold it
+        if: matrix.os == 'ubuntu-latest'
+        run: cargo package --locked
       - run: python packaging/build.py
       - name: Run the main job from the archive
         run: |
           mkdir unpacked
           tar -xzf dist/*.tar.gz -C unpacked --strip-components 1
           GIT_REVIEW=$PWD/unpacked/bin/git-review sh fixtures-repos/demo.sh
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.os }}
           path: |
@@ -71,12 +74,12 @@ jobs:
     environment: release
     permissions:
       contents: write # Makes the release.
-      id-token: write # PyPI takes this in place of a token.
+      id-token: write # PyPI and npm take this in place of a token.
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           path: dist
           merge-multiple: true
@@ -96,16 +99,15 @@ jobs:
           packages-dir: wheels
 
       - if: matrix.to == 'npm'
-        uses: actions/setup-node@v4
+        uses: actions/setup-node@v6
         with:
           node-version: 24
           registry-url: https://registry.npmjs.org
       - if: matrix.to == 'npm'
-        env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
         run: python3 packaging/build.py --npm-only && npm publish ./dist/*.tgz
 
+      # `build` has verified the crate. Doing so here would run dependencies' build scripts with this job's rights.
       - if: matrix.to == 'crates'
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
-        run: rustup toolchain install 1.95.0 --profile minimal && cargo +1.95.0 publish --locked
+        run: rustup toolchain install 1.95.0 --profile minimal && cargo +1.95.0 publish --locked --no-verify
