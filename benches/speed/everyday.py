@@ -7,7 +7,7 @@ import shutil
 
 from benches.scratch import Repo
 
-from .timing import SETTLE, Bench, compare, comparisons, timed
+from .timing import SETTLE, Bench, compare, comparisons, in_turns, timed
 
 EDIT = 'echo "x_$$ = 1" >>m99.py'
 COMMIT = f"{EDIT}; git -c core.hooksPath=/dev/null commit -qam Edit"
@@ -96,10 +96,8 @@ def everyday(bench: Bench) -> None:
         (empty / hook).write_text("#!/bin/sh\n")
         (empty / hook).chmod(0o755)
     for command in ("commit -qam Edit", "commit -qam Edit --amend"):
-        ours, theirs = (
-            timed(repo, f"git -c core.hooksPath={hooks} {command}", f"{SETTLE}; {EDIT}", runs=31)
-            for hooks in (".git/hooks", empty)
-        )
+        pair = [f"git -c core.hooksPath={hooks} {command}" for hooks in (".git/hooks", empty)]
+        ours, theirs = in_turns(repo, pair, f"{SETTLE}; {EDIT}")
         compare(f"`git {command.replace(' -qam Edit', '')}`", ours, "With empty hooks", theirs)
 
     (bench.home.path / "hooked").rename(bench.home.path / "saved")

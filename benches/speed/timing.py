@@ -9,6 +9,7 @@ import resource
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from benches.scratch import Home, Repo, require
 
@@ -61,6 +62,12 @@ def timed(repo: Repo, command: str, prepare: str = "", runs: int = 21, warmup: i
     repo.run("hyperfine", *options, command)
     [result] = json.loads(report.read_text())["results"]
     return Cost(result["median"], max(result["memory_usage_byte"]) / 2**20)
+
+
+def in_turns(repo: Repo, commands: list[str], prepare: str) -> list[Cost]:
+    """The median of seven turns each, so that a change in the machine's pace falls on all alike."""
+    turns = [[timed(repo, it, prepare, runs=5) for it in commands] for _ in range(7)]
+    return [Cost(median(it.seconds for it in costs)) for costs in zip(*turns, strict=True)]
 
 
 def once(repo: Repo, command: str) -> Cost:
