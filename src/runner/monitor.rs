@@ -105,6 +105,8 @@ mod tests {
         test: impl FnOnce(&Monitor, &dyn Fn(u64)),
     ) {
         let folder = tempfile::tempdir().unwrap();
+        // State is kept only inside a git folder.
+        std::fs::write(folder.path().join("HEAD"), "").unwrap();
         let queue = Queue::in_folder(folder.path().into());
         let run = RunId::of(["run"]);
         let lease = queue.lock().unwrap().lease(run).unwrap();
