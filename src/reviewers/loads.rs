@@ -191,13 +191,27 @@ fn files_of_program(name: &str, arguments: &[String], folder: &str) -> Vec<Load>
 
 /// The files that options such as `--config FILE` name.
 fn settings_files(words: &[String], folder: &str) -> impl Iterator<Item = Load> {
-    let named = words.iter().enumerate().filter_map(|(at, word)| {
+    settings_names(words).flat_map(move |name| readings(name, folder)).map(Load::File)
+}
+
+fn settings_names(words: &[String]) -> impl Iterator<Item = &str> {
+    words.iter().enumerate().filter_map(|(at, word)| {
         let apart = || Some((word.as_str(), words.get(at + 1)?.as_str()));
         let (option, value) = word.split_once('=').or_else(apart)?;
         let is_short = option == "-c" && SETTINGS_ENDINGS.iter().any(|it| value.ends_with(it));
         (is_short || SETTINGS_OPTIONS.contains(&option)).then_some(value)
-    });
-    named.flat_map(move |name| readings(name, folder)).map(Load::File)
+    })
+}
+
+/// The files outside the repository that a linter's arguments and the texts of its settings name.
+pub(super) fn outside_settings<'a>(
+    arguments: &'a [String],
+    texts: impl Iterator<Item = &'a String>,
+) -> Vec<String> {
+    let names = settings_names(arguments).chain(texts.flat_map(|it| included_names(it)));
+    let is_outside =
+        |name: &&str| name.starts_with("~/") || std::path::Path::new(name).is_absolute();
+    names.filter(is_outside).map(String::from).collect()
 }
 
 /// A shell script may name a file from the top or from its own folder, perhaps through a variable:
@@ -255,7 +269,7 @@ fn of_javascript(text: &str, folder: &str) -> Vec<Load> {
 /// the packages that JavaScript imports.
 fn included_names(text: &str) -> impl Iterator<Item = &str> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u)(from\s+['"]|(?:require|import)\s*\(?['"])?([\w@./-]+)(["']?\s*(=|:[\s\["'{]))?"#).expect("it is valid")
+        Regex::new(r#"(?-u)(from\s+['"]|(?:require|import)\s*\(?['"])?([\w@~./-]+)(["']?\s*(=|:[\s\["'{]))?"#).expect("it is valid")
     });
     let mut is_included = false;
     WORD.captures_iter(text.as_bytes()).filter_map(move |found| {

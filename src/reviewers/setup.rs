@@ -165,11 +165,18 @@ fn package_release(program: &Path) -> Option<Vec<u8>> {
         return folders.chain(inside).find_map(|it| fs::read(it.join("package.json")).ok());
     }
     let name = format!("{}-", real.file_name()?.to_str()?.replace('-', "_"));
-    let entries = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
-    let packages = entries(real.parent()?.with_file_name("lib"))
-        .flat_map(|it| entries(it.path().join("site-packages")));
+    let packages = python_package_folders(real.parent()?).flat_map(entries);
     let mut names = packages.filter_map(|it| it.file_name().into_string().ok());
     names.find(|it| it.starts_with(&name) && it.ends_with(".dist-info")).map(String::into_bytes)
+}
+
+/// Where pip installs the packages of the environment that has this folder of programs.
+pub(super) fn python_package_folders(programs: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    entries(programs.with_file_name("lib")).map(|it| it.path().join("site-packages"))
+}
+
+fn entries(folder: PathBuf) -> impl Iterator<Item = fs::DirEntry> {
+    folder.read_dir().into_iter().flatten().flatten()
 }
 
 /// Changes when the file is written or replaced, even by an installer that sets old times.

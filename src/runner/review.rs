@@ -200,7 +200,9 @@ impl Review<'_> {
             false => Default::default(),
         };
         let earlier = match reviewer.program {
-            Program::Linter(_) => history::earlier_runs(ws, &reviewer.name)?,
+            Program::Linter(_) if !self.job.request.force => {
+                history::earlier_runs(ws, &reviewer.name)?
+            }
             _ => Vec::new(),
         };
         let request = Request {

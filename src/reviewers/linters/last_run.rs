@@ -2,11 +2,13 @@
 //! The ledger has what it said of the others.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::super::{ReviewJob, setup::stamp, trusted};
+use super::super::setup::{python_package_folders, stamp};
+use super::super::{ReviewJob, trusted};
 use super::PlannedCall;
 use super::settings::{LinterSettings, is_among};
 use crate::model::{RepoPath, Report, Reported, Run, ShortHash, Unchanged};
@@ -47,7 +49,10 @@ impl LastRun {
         }));
         // Installing a plugin touches these folders, and leaves the linter's version as it is.
         let folders = calls.iter().flat_map(|(call, _)| &call.installed.folders);
-        let stamps = folders.flat_map(|it| it.ancestors().take(2)).map(stamp).collect_vec();
+        let touched = folders.flat_map(|it| {
+            it.ancestors().take(2).map(PathBuf::from).chain(python_package_folders(it))
+        });
+        let stamps = touched.map(|it| stamp(&it)).sorted().collect_vec();
         let variables = linter.env.iter().chain(&job.reviewer.env).map(std::env::var_os);
         let state = ShortHash::of([format!(
             "{} {linter:?} {versions:?} {} {} {} {names} {stamps:?} {:?}",
@@ -108,7 +113,8 @@ impl LastRun {
         report.findings.sort_by(|a, b| a.path.cmp(&b.path));
         report.gaps.sort_by(|a, b| a.path.cmp(&b.path));
 
-        // What is said of anything but one of its files cannot be told to be out of date.
+        // A later run builds on this report only if every finding and gap is in a planned file.
+        // For any other, it could not tell when that is out of date.
         let mut places = (report.findings.iter().map(|it| &it.path))
             .chain(report.gaps.iter().map(|it| &it.path));
         report.state = places.all(is_planned).then_some(self.state);

@@ -91,6 +91,8 @@ pub(super) fn review(job: &mut ReviewJob, linter: &Arc<Linter>) -> Result<()> {
     // A finding that goes when the settings change was not fixed, so they count as the version.
     let version = Some(format!("{version}, settings {}", mark.short()));
     job.tool = Some(Tool { name: linter.name.clone(), version });
+    // These gaps are about this change, and a later run must not take them over.
+    report.state = report.state.filter(|_| restored.gaps.is_empty());
     report.gaps.extend(restored.gaps);
     job.conclude(report);
     Ok(())

@@ -29,6 +29,8 @@ pub struct LinterSettings {
     pub loaded: BTreeSet<RepoPath>,
     /// Those of them that are workspace packages made to hold settings.
     pub packages: Vec<RepoPath>,
+    /// The files outside the repository that they name.
+    outside: Vec<String>,
     pub hash: ShortHash,
 }
 
@@ -96,17 +98,19 @@ impl LinterSettings {
             packages: packages.map(|(_, folder)| folder).collect(),
             configured,
             loaded,
+            outside: loads::outside_settings(&reviewer.args, texts.values()),
             hash: ShortHash::of(parts),
         })
     }
 
-    /// A hash of the user's settings, on which the linter falls back where the project has none.
+    /// A hash of the user's settings: those that the project's name, and those on which the linter
+    /// falls back where the project has none.
     pub fn of_the_user(&self, linter: &Linter) -> Result<ShortHash> {
         let is_configured =
             |folder: &RepoPath| self.configured.iter().any(|it| folder.is_within(it));
         let names = linter.user_settings.iter().filter(|_| !self.folders.iter().all(is_configured));
         let home = etcetera::choose_base_strategy()?;
-        let files = names.map(|name| match name.strip_prefix("~/") {
+        let files = names.chain(&self.outside).map(|name| match name.strip_prefix("~/") {
             Some(name) => home.home_dir().join(name),
             None => home.config_dir().join(name),
         });
@@ -159,7 +163,7 @@ pub fn configured_folders(repo: &Repo, linter: &Linter, files: &Files) -> Result
 
 fn is_project(folder: &RepoPath) -> bool {
     let is_foreign = |(depth, name): (usize, &str)| {
-        // Only the folder of the settings themselves says anything by the name `config`.
+        // `config` rules a folder out only as its last part: `a/config`, but not `config/a`.
         (depth == 0 || name != "config") && NO_PROJECTS.split(' ').any(|it| it == name)
     };
     !folder.as_str().rsplit('/').enumerate().any(is_foreign)

@@ -79,6 +79,14 @@ fn i8_switching_a_rule_off_resolves_nothing() {
 }
 
 #[test]
+fn ruff_leaves_out_an_excluded_file_that_changed() {
+    let files = [("ruff.toml", "lint.exclude = ['gen/*']\n"), ("gen/a.py", "x = y\n")];
+    let repo = set_up("ruff", &files);
+    assert_eq!(lint(&repo, &[("b.py", "b = 1\n")])["outcome"], "clean");
+    assert_eq!(lint(&repo, &[("gen/a.py", "x = y\nz = 2\n")])["outcome"], "clean");
+}
+
+#[test]
 fn a_linter_has_nothing_to_say_of_other_languages_and_fails_on_bad_settings() {
     let repo = set_up("ruff", &[("ruff.toml", "extend-include = ['bin/*']\n")]);
     assert_eq!(lint(&repo, &[("notes.txt", "Hello\n")])["outcome"], "nothing-to-review");

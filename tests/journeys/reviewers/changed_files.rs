@@ -85,6 +85,29 @@ fn only_changed_files_are_checked_until_the_settings_or_the_set_of_files_change(
 }
 
 #[test]
+fn every_file_is_checked_after_a_change_outside_the_tree_and_when_a_run_is_forced() {
+    let repo = configured(HANDED);
+    let outer = repo.outside("outer.toml");
+    repo.write(".venv/lib/python3/site-packages/lint.py", "");
+    repo.commit("Extend", &[(".banned", &format!("extend = '{}'\n", outer.display()))]);
+    start_branch(&repo);
+    repo.review(&["run", "--tree"]).success();
+    let seen_with = |text: &str, options: &[&str]| {
+        repo.commit("Change", &[("m1.py", text)]);
+        let before = left(&repo, "seen-some").len();
+        repo.review(&[&["run", "--reviewer", "some"], options].concat()).success();
+        left(&repo, "seen-some")[before..].contains("m2.py")
+    };
+    assert!(!seen_with("one\n", &[]));
+    assert!(seen_with("two\n", &["--force"]));
+    std::fs::write(&outer, "strict = true\n").unwrap();
+    assert!(seen_with("three\n", &[]));
+    repo.write(".venv/lib/python3/site-packages/plugin.py", "");
+    assert!(seen_with("four\n", &[]));
+    assert!(!seen_with("five\n", &[]));
+}
+
+#[test]
 fn the_result_equals_that_of_a_run_on_the_whole_tree() {
     for (seed, how) in [(1, HANDED), (2, LISTING)] {
         let (repo, mut rng) = (configured(how), fastrand::Rng::with_seed(seed));
