@@ -1,4 +1,4 @@
-//! The note that a hook leaves for the worker, so that git need not wait for any planning.
+//! What a hook leaves for the worker, so that git need not wait for any planning.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -54,7 +54,10 @@ impl HookEvent {
 
     /// Oldest first.
     pub fn all(repo: &Repo) -> Vec<Self> {
-        files::list(&folder(repo)).iter().filter_map(|path| files::read(path)).collect()
+        let folder = folder(repo);
+        // A copy under another name could never be removed.
+        let read = |path: &PathBuf| files::read(path).filter(|it: &Self| it.path(&folder) == *path);
+        files::list(&folder).iter().filter_map(read).collect()
     }
 
     /// An event that a crash loses costs nothing: the next review finds the commit in the graph.

@@ -43,7 +43,7 @@ pub fn submit(ws: &Workspace, requests: Vec<JobRequest>) -> Result<Vec<RunId>> {
     ids
 }
 
-/// All that a hook does: it opens no ledger, reads no settings and waits for no disk.
+/// Leaves an event for HEAD. Git waits for this, so it opens no ledger and reads no settings.
 pub fn queue_head(repo: &Repo) -> Result<()> {
     if leave_unless_skipped(repo, HookEvent::of(repo)?)? { call_worker(repo) } else { Ok(()) }
 }
@@ -106,7 +106,8 @@ pub fn await_hooks(repo: &Repo) {
     }
 }
 
-/// Only the program that the hook started knows whether hooks were on for that command.
+/// Waits until each new note has been taken by the program that its hook started. Only that program
+/// knows whether hooks were on for its git command.
 pub(super) fn await_notes(repo: &Repo) {
     while CommitNote::all(repo).iter().filter_map(CommitNote::age).any(|age| age < NOTE_PATIENCE) {
         std::thread::sleep(POLL / 20);
@@ -136,7 +137,7 @@ pub fn process_queue(ws: &Workspace, queue: &Queue) -> Result<()> {
     queue.remove_damaged_jobs(&ws.repo)?;
     reap(ws, queue)?;
     await_notes(&ws.repo);
-    // A sandbox may have ended that program together with git.
+    // A sandbox may have ended a hook's program together with git, and left its note.
     for note in CommitNote::all(&ws.repo).into_iter().filter(|it| it.age() >= Some(NOTE_PATIENCE)) {
         take_note(&ws.repo, note)?;
     }
@@ -179,7 +180,10 @@ fn after_rebase(repo: &Repo, event: &HookEvent) -> HookEvent {
 }
 
 fn requests_for(ws: &Workspace, event: &HookEvent) -> Result<Vec<Result<JobRequest>>> {
-    let change = change::on_branch(ws, ws.repo.snapshot(event.head)?, event.branch.clone())?;
+    // Events can be left out of order, so each stands for its branch as that is now.
+    let tip = event.branch.as_deref().map_or(Ok(None), |name| ws.repo.branch_tip(name))?;
+    let head = ws.repo.snapshot(tip.unwrap_or(event.head))?;
+    let change = change::on_branch(ws, head, event.branch.clone())?;
     let request = |reviewer| {
         JobRequest::new(ws, reviewer, Goal::Unreviewed, change.clone(), Trigger::Hook, event.left)
     };

@@ -231,3 +231,32 @@ fn a_commit_is_reviewed_even_if_the_program_that_its_hook_started_was_killed() {
     repo.wait();
     assert_eq!(repo.calls(), ["a", "b"]);
 }
+
+#[test]
+fn the_late_note_of_an_old_commit_does_not_take_the_place_of_the_tips() {
+    let repo = hooked(EAGER);
+    repo.commit("First", &[("a", "a")]);
+    repo.wait();
+    let reviewed = repo.git(&["rev-parse", "HEAD"]);
+    let branch = repo.git(&["symbolic-ref", "HEAD"]);
+    let note = ".git/review/markers/1.commit";
+    repo.write(note, format!("{} {}\n", reviewed.trim(), branch.trim()));
+    let note = std::fs::File::options().write(true).open(repo.dir.join(note)).unwrap();
+    note.set_modified(std::time::UNIX_EPOCH).unwrap();
+    repo.commit("Second", &[("b", "b")]);
+    repo.wait();
+    assert_eq!(repo.calls(), ["a", "b"]);
+}
+
+#[test]
+fn a_commit_on_another_name_for_a_branch_is_reviewed() {
+    let repo = hooked(EAGER);
+    repo.commit("First", &[("a", "a")]);
+    repo.wait();
+    let branch = repo.git(&["symbolic-ref", "HEAD"]);
+    repo.git(&["symbolic-ref", "refs/heads/short", branch.trim()]);
+    repo.git(&["symbolic-ref", "HEAD", "refs/heads/short"]);
+    repo.commit("Second", &[("b", "b")]);
+    repo.wait();
+    assert_eq!(repo.calls(), ["a", "b"]);
+}
