@@ -67,6 +67,7 @@ impl Memo<'_> {
     }
 
     fn checksum(&self, json: &[u8]) -> ShortHash {
-        ShortHash::of([self.key.as_bytes(), json])
+        // Another release may work out another answer.
+        ShortHash::of([env!("CARGO_PKG_VERSION").as_bytes(), self.key.as_bytes(), json])
     }
 }

@@ -1,13 +1,18 @@
 //! Reading objects that may be missing, damaged or far too large.
 
+use std::sync::Arc;
+
 use gix::ObjectId;
 use gix::objs::{Find, FindHeader, Kind, TreeRefIter};
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
+use parking_lot::Mutex;
 
 use super::CommitParts;
 use crate::repo::Repo;
 
 const DELTA_CACHE_BYTES: usize = 16 << 20;
+/// gix maps whole packs, and keeps each page that it has read in memory until they are closed.
+const READS_PER_OPENING: usize = 1024;
 
 /// Why an object cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -40,23 +45,25 @@ pub struct TreeEntry {
 #[derive(Clone)]
 pub struct Objects {
     handle: gix::odb::Handle,
+    packs: Arc<Mutex<OpenPacks>>,
+}
+
+struct OpenPacks {
+    store: Arc<gix::odb::Store>,
+    reads: usize,
 }
 
 impl Repo {
     pub fn objects(&self) -> Objects {
-        Objects::new(self.gix().objects.clone().into_inner())
+        let store = self.gix().objects.store();
+        let handle = handle_on(&store);
+        Objects { handle, packs: Arc::new(OpenPacks { store, reads: 0 }.into()) }
     }
 }
 
 impl Objects {
     /// The most bytes that an object of the ledger may have.
     pub const SIZE_LIMIT: u64 = 32 << 20;
-
-    fn new(mut handle: gix::odb::Handle) -> Self {
-        handle.unset_object_cache();
-        handle.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)));
-        Self { handle }
-    }
 
     /// For many look-ups that may miss, each of which would list the packs again.
     pub fn without_rescans(mut self) -> Self {
@@ -100,17 +107,30 @@ impl Objects {
     }
 
     pub(super) fn read(&mut self, id: ObjectId, kind: Kind) -> Result<Vec<u8>, ObjectFault> {
+        self.use_packs(|packs| packs.reads >= READS_PER_OPENING)?;
         match self.read_once(id, kind) {
             // A repack can outrun gix's list of packs, or fill the room that it set aside for it.
             Err(fault) if fault.is_local() => {
-                let reopened = gix::odb::at(self.handle.store_ref().path(), self.hash());
-                let reopened = Self::new(reopened.map_err(|_| fault)?);
-                let bytes = reopened.read_once(id, kind)?;
-                *self = reopened;
-                Ok(bytes)
+                self.use_packs(|_| true)?;
+                self.read_once(id, kind)
             }
             result => result,
         }
+    }
+
+    /// Counts a read, and moves on to the packs that this or any clone has opened last.
+    fn use_packs(&mut self, is_stale: impl Fn(&OpenPacks) -> bool) -> Result<(), ObjectFault> {
+        let mut packs = self.packs.lock();
+        if is_stale(&packs) {
+            let opened = gix::odb::at(packs.store.path(), packs.store.object_hash());
+            let opened = opened.map_err(|error| ObjectFault::Corrupt(error.to_string()))?;
+            *packs = OpenPacks { store: opened.store(), reads: 0 };
+        }
+        packs.reads += 1;
+        if !std::ptr::eq(self.handle.store_ref(), &*packs.store) {
+            self.handle = handle_on(&packs.store);
+        }
+        Ok(())
     }
 
     fn read_once(&self, id: ObjectId, kind: Kind) -> Result<Vec<u8>, ObjectFault> {
@@ -126,4 +146,8 @@ impl Objects {
         let found = self.handle.try_find(&id, &mut buffer).map_err(corrupt)?;
         Ok(found.ok_or(ObjectFault::Missing)?.data.to_vec())
     }
+}
+
+fn handle_on(store: &Arc<gix::odb::Store>) -> gix::odb::Handle {
+    store.to_cache_arc().with_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)))
 }
