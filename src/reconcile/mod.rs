@@ -54,8 +54,8 @@ pub use suggestion::{EditableText, NotApplicable, overlap};
 pub use written::WrittenLines;
 
 use crate::model::{
-    BlobId, Decision, Finding, Gap, RepoPath, ReportLimits, ReviewerKind, RunId, ShortHash, Stored,
-    Thread, Verdict,
+    BlobId, Decision, Finding, Gap, RepoPath, ReportLimits, ReviewerKind, Run, RunId, ShortHash,
+    Stored, Thread, Trigger, Verdict,
 };
 
 /// The version of these rules, which each judgment stores.
@@ -122,12 +122,19 @@ pub struct Review<'a> {
 /// What a run is known to have examined.
 #[derive(Clone, Copy, Debug)]
 pub enum Extent<'a> {
-    /// It does not say: the files that it reports on, and those that changed.
-    Implied,
+    /// It does not say: the files that it reports on, those that changed, and edited code in the
+    /// files that we `asked` it to review.
+    Implied { asked: &'a [RepoPath] },
     /// The files or folders that it names.
     Declared(&'a [RepoPath]),
     /// We ran it on the whole tree. If it names the files that it read, its settings skip the rest.
     Whole(Option<&'a [RepoPath]>),
+}
+
+impl<'a> Extent<'a> {
+    pub fn implied_by(run: &'a Run) -> Self {
+        Self::Implied { asked: if run.trigger == Trigger::Import { &[] } else { &run.scope.paths } }
+    }
 }
 
 /// The threads whose code is here as it was, at their places in this snapshot.

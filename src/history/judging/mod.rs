@@ -201,7 +201,7 @@ fn judge(
         extent: if has_run_on_all {
             Extent::Whole(covered)
         } else {
-            covered.map_or(Extent::Implied, Extent::Declared)
+            covered.map_or(Extent::implied_by(run), Extent::Declared)
         },
         gaps: &submission.gaps,
         limits: &submission.limits,

@@ -36,7 +36,9 @@ impl<'a> ThreadSet<'a> {
         let changed =
             sources.iter().zip(&threads).map(|(it, threads)| it.changed(ws, threads, &self.change));
         let changed: Vec<_> = changed.try_collect()?;
-        let code = SnapshotCode::of(ws, &self.change, changed.iter().flatten().cloned());
+        // What the first predecessor has already seen change is not new, as a place to have moved to.
+        let unseen = sources.iter().zip(&changed).filter(|(source, _)| source.is_news);
+        let code = SnapshotCode::of(ws, &self.change, unseen.flat_map(|(_, it)| it).cloned());
         if threads.iter().any(|it| !it.is_empty()) {
             code.fetch_changed()?;
         }
@@ -221,7 +223,7 @@ fn judge_latecomers(
         extent: if run.coverage.declared {
             Extent::Declared(&run.scope.paths)
         } else {
-            Extent::Implied
+            Extent::implied_by(run)
         },
         gaps: &run.coverage.gaps,
         decisions: &[],

@@ -17,6 +17,7 @@ pub struct Coverage<'a> {
     /// Whether we ran it on the whole tree.
     pub is_whole: bool,
     declared: Option<FxHashSet<&'a str>>,
+    asked: FxHashSet<&'a RepoPath>,
     gaps: FxHashSet<&'a str>,
     reported_on: FxHashSet<RepoPath>,
     /// The folder around all the unchanged files that it reports on, if there are any.
@@ -46,10 +47,10 @@ impl<'a> Coverage<'a> {
         let found: FxHashSet<_> = found.collect();
         let reported_on: FxHashSet<_> = found.iter().filter_map(|it| it.1.cloned()).collect();
         let is_unchanged = |path: &RepoPath| tracker.change(path).is_none();
-        let (declared, is_whole) = match review.extent {
-            Extent::Implied => (None, false),
-            Extent::Declared(paths) => (Some(paths), false),
-            Extent::Whole(paths) => (paths, true),
+        let (declared, asked, is_whole) = match review.extent {
+            Extent::Implied { asked } => (None, asked, false),
+            Extent::Declared(paths) => (Some(paths), &[][..], false),
+            Extent::Whole(paths) => (paths, &[][..], true),
         };
         // A run on the changed files alone is silent about the others for a better reason.
         let is_of_whole_tree = declared.is_none() && reported_on.iter().any(is_unchanged);
@@ -83,6 +84,7 @@ impl<'a> Coverage<'a> {
             tracker,
             is_whole,
             declared: declared.map(|paths| paths.iter().map(RepoPath::as_str).collect()),
+            asked: asked.iter().collect(),
             gaps: gaps.collect(),
             reported_on,
             swept,
@@ -109,6 +111,11 @@ impl<'a> Coverage<'a> {
             || self.declared.is_none() && (self.is_whole || path.is_some_and(is_implied))
     }
 
+    /// Whether we asked a run that declares nothing to review this file.
+    pub fn was_asked_for(&self, path: Option<&RepoPath>) -> bool {
+        path.is_some_and(|path| self.asked.contains(path))
+    }
+
     /// Whether a run that declares nothing reports on unchanged files all around this one. A run on
     /// the changed files, or on another module, does not.
     pub fn surrounds(&self, path: Option<&RepoPath>) -> bool {
@@ -118,9 +125,12 @@ impl<'a> Coverage<'a> {
     /// Whether it also reports on nearly all the files that it did before, and on this one's folder.
     /// A run on one share of the files does not.
     pub fn misses_only(&self, path: Option<&RepoPath>) -> bool {
-        let has_neighbour =
-            |path: &RepoPath| self.reported_on.iter().any(|it| it.folder() == path.folder());
-        self.repeats_most && self.surrounds(path) && path.is_some_and(has_neighbour)
+        self.repeats_most && self.surrounds(path) && self.reports_beside(path)
+    }
+
+    /// Whether it reports on any file of this one's folder.
+    pub fn reports_beside(&self, path: Option<&RepoPath>) -> bool {
+        path.is_some_and(|path| self.reported_on.iter().any(|it| it.folder() == path.folder()))
     }
 
     /// An image or an installed package is no file of ours, so a report that declares nothing covers it.

@@ -44,7 +44,9 @@ impl<'a> LinterRun<'a> {
             return Fate::Carried(Evidence::NotCovered);
         }
         let is_rescanned = self.coverage.covers_package(thread) && thread.setup == Some(self.setup);
-        let is_covered = self.coverage.covers(path) || self.has_looked(thread, trace, path);
+        let is_covered = self.coverage.covers(path)
+            || !trace.change.is_same_code() && self.coverage.was_asked_for(path)
+            || self.has_looked(thread, trace, path);
         if !is_covered && !is_removed && !is_rescanned {
             return match self.coverage.is_whole {
                 true => Fate::Silenced(Evidence::Filtered),
@@ -125,9 +127,13 @@ impl<'a> LinterRun<'a> {
         let rule = thread.text.claim().rule.as_deref();
         // The file that it moved to may be one that the linter skips.
         let is_out_of_sight = path != thread.path() && !self.coverage.fires_in(rule, path);
+        let is_in_linted_folder = || {
+            path.map(RepoPath::folder) == thread.path().map(RepoPath::folder)
+                || self.coverage.reports_beside(path)
+        };
         let is_explained = || {
             edits::are_near(self.tracker, thread, trace)
-                || edits::define_its_name(self.tracker, thread, trace)
+                || is_in_linted_folder() && edits::define_its_name(self.tracker, thread, trace)
         };
         if is_out_of_sight && !is_explained() {
             return Some(Evidence::RuleVanished);

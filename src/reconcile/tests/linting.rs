@@ -116,14 +116,32 @@ fn a_gap_resolves_nothing_until_the_file_is_covered() {
 #[test]
 fn a_file_that_moved_is_fixed_by_the_definition_that_it_lacked() {
     let caller = "def total(cart):\n    helper(cart)\n    return eval(cart.sum)\n";
-    for (defined, expected) in [("helper", "resolved"), ("other", "uncertain")] {
+    for (path, defined, expected) in [
+        ("basket.py", "helper", "resolved"),
+        ("basket.py", "other", "uncertain"),
+        ("generated/cart.py", "helper", "uncertain"),
+    ] {
         let mut project = Project::with(&[("cart.py", caller), ("lib.py", "import os\n")]);
-        project.linted([project.search("eval"), project.search("helper")].concat());
+        project.lint("helper");
         project.remove("cart.py");
-        project.write("basket.py", caller);
+        project.write(path, caller);
         project
             .write("lib.py", &format!("import os\n\n\ndef {defined}(it):\n    return os.name\n"));
-        assert_eq!(project.lint("eval"), ["continuing", expected]);
+        assert_eq!(project.linted(Vec::new()), [expected], "{path} {defined}");
+    }
+}
+
+#[test]
+fn a_fix_that_a_join_saw_first_counts_in_a_file_that_the_linter_was_asked_for() {
+    for (asked, fix, expected) in [
+        ("shop.py", "json.loads", "resolved"),
+        ("shop.py", "eval", "carried"),
+        ("b.py", "json.loads", "carried"),
+    ] {
+        let mut project = linted_shop();
+        project.edit("shop.py", "eval", fix);
+        (project.reviewed, project.asked) = (project.files.clone(), vec![asked.into()]);
+        assert_eq!(project.linted(Vec::new()), [expected], "{asked} {fix}");
     }
 }
 

@@ -48,6 +48,7 @@ struct Project {
     version: &'static str,
     verdicts: Vec<Verdict>,
     covered: Option<Vec<RepoPath>>,
+    asked: Vec<RepoPath>,
     gaps: Vec<Gap>,
     reviewed_lines: Vec<ShortHash>,
 }
@@ -190,7 +191,9 @@ impl Project {
             is_ours: false,
             findings: anchor(run, findings, self),
             verdicts: &verdicts,
-            extent: covered.as_deref().map_or(Extent::Implied, Extent::Declared),
+            extent: covered
+                .as_deref()
+                .map_or(Extent::Implied { asked: &self.asked }, Extent::Declared),
             gaps: &gaps,
             decisions: &self.decisions,
             reviewed_lines: &self.reviewed_lines,

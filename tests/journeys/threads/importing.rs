@@ -130,6 +130,25 @@ fn a_reverted_line_is_not_taken_for_a_look_alike_that_came_later() {
 }
 
 #[test]
+fn a_line_that_an_amend_deletes_has_not_moved_to_a_look_alike_that_was_there_before() {
+    let repo = TestRepo::seeded();
+    let query = |name| format!("    db.execute(\"SELECT * FROM t WHERE k = \" + {name})\n");
+    let load =
+        |line: &str| format!("def load(request):\n    a = store(1)\n{line}    b = check(2)\n");
+    let save = |line: &str| format!("def save(order):\n    c = rank(3)\n{line}    d = send(4)\n");
+    repo.commit("Start", &[("a.py", &load("")), ("b.py", &save(""))]);
+    repo.git(&["checkout", "-q", "-b", "feat"]);
+    repo.commit("Query", &[("a.py", &load(&query("old")))]);
+    repo.sampled(json!([{"title": INJECTION, "path": "a.py", "line": 3}]));
+    repo.commit("Another", &[("b.py", &save(&query("new")))]);
+    repo.sampled(json!([]));
+    repo.write("a.py", load(""));
+    repo.git(&["commit", "-qa", "--amend", "--no-edit"]);
+    repo.sampled(json!([]));
+    assert_states(&repo, &[("resolved", INJECTION)]);
+}
+
+#[test]
 fn a_fix_by_deletion_holds_beside_a_look_alike_that_came_later() {
     let repo = TestRepo::seeded();
     let query = |name| format!("    db.execute(\"SELECT * FROM t WHERE k = \" + {name})\n");
