@@ -80,7 +80,7 @@ fn first_with_all<'a>(
 /// was reported.
 fn changes_to_search(ws: &Workspace, findings: &[Addressed]) -> Result<Vec<Change>> {
     let own = change::of_scope(ws, &last_run(findings)?.scope)?;
-    let tip = own.name.as_deref().map(|name| ws.repo.branch_tip(name)).transpose()?.flatten();
+    let tip = ws.repo.tip_of_change(&own)?;
     let branch =
         tip.map(|tip| Selector { at: Some(tip), name: own.name.clone(), base: None }.find(ws));
     let changes = [

@@ -45,7 +45,7 @@ pub use reachability::Reachability;
 pub use recheck::{Questions, Rechecking, Said, Wanted, known_answers};
 pub use references::References;
 pub use rewrites::note_rewrites;
-pub use search::{ByReviewer, Earlier, predecessors};
+pub use search::{ByReviewer, predecessors};
 pub use suggestions::{add_edits, unchanged_place};
 pub use thread_set::{Access, Closed, ThreadSet};
 pub use tracked::{ThreadList, Tracked, list, read_texts};

@@ -200,7 +200,7 @@ impl<'a> Origins<'a> {
                 .map(|all| self.at_base.get_or_init(|| all))?,
         };
         let sources = rank(ws, all.get(reviewer).cloned().unwrap_or_default(), self.base)?;
-        // Another version of the linter may have had the last word there.
+        // The latest run at the base may be by another version of the linter.
         let latest = sources.first().and_then(|it| it.run.as_ref());
         let overruled = measured.filter(|run| {
             !latest.is_some_and(|it| it.scope.head.tree == self.base.tree && it.has_setup_of(*run))
@@ -232,7 +232,7 @@ fn add_unlinked_versions<'t>(
     if now.is_empty() {
         return;
     }
-    // One that was resolved may be back under another id.
+    // A resolved thread may be back under another id, which can then take its version at the base.
     let live = versions.iter().zip(threads).filter(|(_, now)| !now.thread.is_resolved());
     let taken: FxHashSet<_> = live.filter_map(|(then, _)| Some((*then)?.id)).collect();
     let then = before

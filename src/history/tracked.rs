@@ -298,7 +298,7 @@ impl Tracked {
                 Reverse(it.agreeing.len()),
                 it.thread.path(),
                 it.thread.line(),
-                // Before the run's id, which is random.
+                // The reviewer sorts before `seen`, whose run id is random.
                 &it.reviewer,
                 it.thread.seen,
             )

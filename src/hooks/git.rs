@@ -18,7 +18,7 @@ pub fn install(repo: &Repo, binary: &Binary, events: &[GitHook]) -> Result<()> {
     let (in_config, in_scripts) =
         if has_config_hooks(repo)? { (events, &[][..]) } else { (&[][..], events) };
     let folders = HooksFolder::all(repo)?;
-    // Before a file of ours goes, and after one is made.
+    // Add LFS's lines before any file of ours is removed, and again at the end for new files.
     lfs::add_hooks(repo, &folders)?;
     let mut made = Vec::new();
     for &event in GitHook::ALL {

@@ -131,7 +131,7 @@ impl Ledger {
         let author_of = |id: &ObjectId| Some(self.objects.lock().commit(*id).ok()?.author);
         let after_parents = parents.iter().filter_map(author_of).max().map(Author::a_second_later);
         let author = match after_parents {
-            // It is the same in every clone, and the server has accepted its name and address.
+            // A parent's author is the same in every clone, and the server has already accepted it.
             Some(borrowed) if draft.is_deterministic => borrowed,
             after_parents => self.repo.author(self.commit_date(after_parents)?),
         };

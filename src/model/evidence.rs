@@ -34,7 +34,7 @@ pub enum Evidence {
     RuleVanished,
     CodeNotFound,
     CodeReturned,
-    DoubtfulPredecessor,
+    DoubtfulPredecessor, // Only release 0.1 writes this.
     Unsettled,
     VerdictPresent,
     VerdictUnsure,
@@ -75,18 +75,5 @@ words! {
         OnlyComment = "only-comment",
         Unchanged = "unchanged",
         Unrelated = "unrelated",
-    }
-}
-
-impl Evidence {
-    /// Whether it is a ground on which a dismissal is contested.
-    pub fn contests(&self) -> bool {
-        matches!(
-            self,
-            Self::CodeChanged
-                | Self::RedactedLineChanged
-                | Self::SeverityRose { .. }
-                | Self::NewEvidence
-        )
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CommitId, Evidence, FindingRef, Key, RecordId, RepoPath, ReviewerName, RunId, ShortHash,
-    Snapshot, Standing, Text, Thread, ThreadId, is_default,
+    Snapshot, Text, Thread, ThreadId, is_default,
 };
 
 /// What a judgment is about and rests on. Its threads and entries are in records that it names.
@@ -232,13 +232,8 @@ impl Ruling {
         let gone: BTreeSet<ThreadId> =
             self.threads.extract_if(.., |it| is_unwanted(it)).map(|it| it.id()).collect();
         self.entries.retain(|entry| !gone.contains(&entry.thread));
-        for thread in
-            self.threads.iter_mut().filter(|it| it.rivals().iter().any(|id| gone.contains(id)))
-        {
-            let rivals: Vec<_> =
-                thread.rivals().iter().copied().filter(|id| !gone.contains(id)).collect();
-            thread.standing =
-                if rivals.is_empty() { Standing::Open } else { Standing::may_be(rivals) };
+        for thread in &mut self.threads {
+            thread.drop_rivals(|id| gone.contains(id));
         }
     }
 }

@@ -53,11 +53,6 @@ impl Text {
         }
     }
 
-    /// A text that this clone lacks.
-    pub fn withheld(TextRef(record, position): TextRef) -> Self {
-        Self::Stored(TextRecord::withheld(record), position)
-    }
-
     fn readable(&self) -> Option<&Claim> {
         match self {
             Self::Fresh(claim) => Some(claim),
@@ -79,6 +74,7 @@ impl TextRecord {
         Arc::new(Self { id, claims: OnceLock::new(), read: Box::new(read) })
     }
 
+    /// A record that this clone lacks.
     pub fn withheld(id: RecordId) -> Arc<Self> {
         Self::new(id, Vec::new)
     }

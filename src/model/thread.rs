@@ -74,6 +74,15 @@ impl Thread {
         }
     }
 
+    /// Takes some of its rivals away. A thread that loses its last one is open.
+    pub fn drop_rivals(&mut self, is_gone: impl Fn(&ThreadId) -> bool) {
+        if self.rivals().iter().any(&is_gone) {
+            let rivals: Vec<_> = self.rivals().iter().copied().filter(|id| !is_gone(id)).collect();
+            self.standing =
+                if rivals.is_empty() { Standing::Open } else { Standing::may_be(rivals) };
+        }
+    }
+
     pub fn path(&self) -> Option<&RepoPath> {
         self.place.as_ref().map(|place| &place.path)
     }

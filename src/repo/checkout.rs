@@ -42,7 +42,7 @@ impl Repo {
         let prepare = || {
             let previous = Handover::time_of_last(into);
             let handover = Handover::begin(into)?;
-            // Whatever keeps the quick way from working, restoring every file puts right.
+            // If updating only the changed files fails for any reason, every file is restored.
             let swept = swept_tree(into).zip(previous);
             let updated = swept.and_then(|(from, since)| {
                 let index = own_index(into, from).ok()?;

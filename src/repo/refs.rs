@@ -8,7 +8,7 @@ use gix::refs::Target;
 use itertools::Itertools;
 
 use super::Repo;
-use crate::model::CommitId;
+use crate::model::{Change, CommitId};
 use crate::text::{hinted, printable};
 
 const REFLOG_LIMIT: usize = 200;
@@ -54,6 +54,11 @@ impl Repo {
 
     pub fn branch_tip(&self, branch: &str) -> Result<Option<CommitId>> {
         self.tip(&format!("refs/heads/{branch}"))
+    }
+
+    /// Where the change's branch points now. `None` if it has no name, or no such branch is here.
+    pub fn tip_of_change(&self, change: &Change) -> Result<Option<CommitId>> {
+        change.name.as_deref().map_or(Ok(None), |name| self.branch_tip(name))
     }
 
     /// Where the ref with this full name points, if it exists.

@@ -71,7 +71,7 @@ pub(super) fn recheck(
     job.supervisor.spend(formats::stated_usage(&printed));
     match (output.code()?, formats::read_verdicts(&printed)) {
         (0, answers) => Ok(answers?),
-        // A reviewer says so that it has findings.
+        // Reviewers exit with 1 to say that they have findings.
         (1, Ok(answers)) if !answers.is_empty() => Ok(answers),
         _ => Err(output.failure()),
     }

@@ -158,7 +158,7 @@ fn raise_floor(ws: &Workspace, guard: &QueueGuard, request: &JobRequest) -> Resu
     if request.goal != Goal::Unreviewed || change.base().is_some() {
         return Ok(());
     }
-    let tip = change.name.as_deref().map(|name| ws.repo.branch_tip(name)).transpose()?.flatten();
+    let tip = ws.repo.tip_of_change(&change)?;
     change.head = tip.map_or(Ok(change.head), |tip| ws.repo.snapshot(tip))?;
     let (state, whose) = (ReviewerState::load(ws, &request.reviewer.name)?, request.whose(ws)?);
     let Some(floor) = commits::floor(&ws.repo, &change, state.floors(&change))? else {

@@ -46,6 +46,5 @@ pub use new_blockers::take_new_blockers;
 pub use plan::plan;
 pub use queue::Queue;
 pub use recheck::{RecheckJob, Rechecked};
-pub use reviewer_state::ReviewerState;
 pub use view::RunViewer;
 pub use worker::{WORKER_COMMAND, work};

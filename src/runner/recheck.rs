@@ -247,7 +247,7 @@ pub fn after_run(worker: &Worker, request: &JobRequest, confirmed: Vec<String>) 
     if own.is_none() || reviewer.allowance != Default::default() {
         return Ok(());
     }
-    let tip = change.name.as_deref().map(|name| ws.repo.branch_tip(name)).transpose()?.flatten();
+    let tip = ws.repo.tip_of_change(change)?;
     if tip.is_some_and(|tip| tip != change.head.commit) {
         return Ok(());
     }

@@ -157,7 +157,7 @@ impl Worker<'_> {
         let (ws, mut request) = (self.ws, job.request.clone());
         if request.is_from_hook() {
             let name = request.change.name.clone();
-            let tip = name.as_deref().map(|name| ws.repo.branch_tip(name)).transpose()?.flatten();
+            let tip = ws.repo.tip_of_change(&request.change)?;
             let is_present = tip.is_some() || Reachability::new(ws).is_present(&job.run)?;
             let reviewer = match Settings::load(&ws.repo)?.reviewer(&request.reviewer.name) {
                 Ok(reviewer) if is_present => reviewer.clone(),

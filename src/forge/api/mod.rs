@@ -107,7 +107,8 @@ impl RestComment {
             body: self.body.unwrap_or_default(),
             url: self.html_url.unwrap_or_default(),
             at: self.submitted_at.or(self.created_at).unwrap_or_default(),
-            // They do not say who edited it. In the other lists, a push moves this time too.
+            // The API does not say who edited a comment. Only in a general comment does a later
+            // `updated_at` show an edit: in the other kinds, a push moves it too.
             may_be_altered: matches!(id, CommentId::General(_))
                 && self.updated_at > self.created_at,
             marker: None,

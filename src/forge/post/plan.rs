@@ -284,7 +284,7 @@ fn update(
     if facts.can_resolve && discussion.is_resolved != closes {
         writes.push(if closes { Write::Resolve(first.id) } else { Write::Unresolve(first.id) });
     }
-    // A reopening undoes the closing in whichever way that was told.
+    // A closing that was announced by an edit is undone by an edit, and one by a reply by a reply.
     let (by_edit, by_reply) = match closes {
         true => (!facts.can_resolve, facts.can_resolve),
         false => (post.is_closed_by_edit(), post.is_closed_by_reply()),

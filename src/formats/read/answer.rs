@@ -17,7 +17,7 @@ pub fn after_thinking(text: &str) -> &str {
     let is_opened = text.trim_start().starts_with("<think>");
     let ends = text.rmatch_indices(END_OF_THOUGHTS).map(|(at, _)| at);
     let mut ends = ends.peekable();
-    // Within an object, it is only code that a finding quotes.
+    // A closing tag inside a JSON object is only code that a finding quotes.
     let objects = if ends.peek().is_some() { objects(text) } else { Vec::new() };
     match ends.find(|end| !objects.iter().any(|object| object.contains(end))) {
         Some(end) => &text[end + END_OF_THOUGHTS.len()..],

@@ -64,11 +64,7 @@ pub fn projected(
 }
 
 impl ThreadSet<'_> {
-    /// The threads, with their places mapped to the head's lines.
-    pub fn into_projected(mut self) -> Result<Vec<Thread>> {
-        self.project().map(|()| self.threads)
-    }
-
+    /// Maps the threads' places to the head's lines.
     fn project(&mut self) -> Result<()> {
         let here =
             self.run().filter(|run| run.scope.head.tree == self.change.head.tree).map(|run| run.id);

@@ -159,7 +159,7 @@ impl<'a> Update<'a> {
                 self.state.runs_and_decisions += 1;
                 self.state.latest_decision = n;
             }
-            // It may be the copy of one.
+            // An abridged record may be the copy of a decision.
             Some(Kind::Abridged) => self.state.latest_decision = n,
             Some(Kind::Judgment) => self.state.latest_judgment = n,
             Some(Kind::Rename) => self.state.has_renames = true,

@@ -15,7 +15,7 @@ use super::Code;
 use super::trace::Trace;
 use super::tracker::CodeTracker;
 use crate::model::{
-    Ancestry, Entry, FindingRef, ReviewerKind, Ruling, ShortHash, Standing, Thread, ThreadId,
+    Ancestry, Entry, FindingRef, ReviewerKind, Ruling, ShortHash, Thread, ThreadId,
 };
 
 /// An earlier judgment, apart from its threads.
@@ -184,10 +184,7 @@ impl Join<'_> {
 
 /// A thread that turned out to be its own rival is no longer in doubt about that.
 fn without_own_rivalry(mut thread: Thread) -> Thread {
-    if thread.rivals().iter().any(|rival| thread.ids().contains(rival)) {
-        let rivals =
-            thread.rivals().iter().copied().filter(|it| !thread.ids().contains(it)).collect_vec();
-        thread.standing = if rivals.is_empty() { Standing::Open } else { Standing::may_be(rivals) };
-    }
+    let own = thread.ids().collect_vec();
+    thread.drop_rivals(|id| own.contains(id));
     thread
 }

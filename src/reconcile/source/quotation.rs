@@ -43,10 +43,8 @@ impl Document {
             let haystack = &bytes[from..(to + needle.len()).min(bytes.len())];
             let found = memchr::memmem::find_iter(haystack, &needle).take(MOST_OCCURRENCES);
             let ends = found.map(|at| (offsets[from + at], offsets[from + at + needle.len() - 1]));
-            ends.map(|(first, last)| first as usize..last as usize + 1).min_by_key(|found| {
-                let lines = self.lines_holding(found.clone());
-                lines.start.saturating_sub(near).max((near + 1).saturating_sub(lines.end))
-            })
+            ends.map(|(first, last)| first as usize..last as usize + 1)
+                .min_by_key(|found| self.lines_away(found, near))
         };
         search(index(near.saturating_sub(NEARBY)), index(near + NEARBY))
             .or_else(|| search(0, bytes.len()))
@@ -54,6 +52,12 @@ impl Document {
 
     pub fn lines_holding(&self, bytes: Range<usize>) -> Range<usize> {
         self.line_at(bytes.start)..self.line_at(bytes.end.saturating_sub(1)) + 1
+    }
+
+    /// How many lines these bytes are from `line`: 0 if any of them is on it.
+    pub fn lines_away(&self, bytes: &Range<usize>, line: usize) -> usize {
+        let lines = self.lines_holding(bytes.clone());
+        lines.start.saturating_sub(line).max((line + 1).saturating_sub(lines.end))
     }
 }
 

@@ -71,10 +71,7 @@ fn nearest(document: &Document, line: u32, code: &str) -> Option<Range<usize>> {
     let code = if document.text().contains("\r\n") { code.replace('\n', "\r\n") } else { code };
     (!code.trim().is_empty()).then_some(())?;
     let near = line.saturating_sub(1) as usize;
-    let distance = |bytes: &Range<usize>| {
-        let lines = document.lines_holding(bytes.clone());
-        lines.start.saturating_sub(near).max((near + 1).saturating_sub(lines.end))
-    };
+    let distance = |bytes: &Range<usize>| document.lines_away(bytes, near);
     let found = document.text().match_indices(&code).map(|(at, _)| at..at + code.len());
     found.min_set_by_key(distance).into_iter().exactly_one().ok()
 }

@@ -1,7 +1,7 @@
 //! Threads stay with their code as it is shifted, laid out anew, moved, copied and split.
 
 use super::*;
-use crate::model::Text;
+use crate::model::{Text, TextRecord};
 
 #[test]
 fn a_shift_is_routine_and_stores_no_text_again() {
@@ -133,7 +133,7 @@ fn without_the_old_file_identical_lines_keep_their_order() {
 #[test]
 fn a_thread_whose_text_is_not_in_this_clone_continues_by_its_place() {
     let mut project = linted_shop();
-    project.threads[0].text = Text::withheld(crate::model::TextRef(RecordId::of(["text"]), 0));
+    project.threads[0].text = Text::Stored(TextRecord::withheld(RecordId::of(["text"])), 0);
     project.edit("shop.py", "import json\n", "");
     assert_eq!(project.lint("eval"), ["continuing"]);
 }

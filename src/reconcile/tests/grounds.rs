@@ -1,4 +1,4 @@
-//! What changes a thread's substance, and so contests a dismissal.
+//! What changes a thread's code hash, and so contests a dismissal.
 
 use super::*;
 
@@ -8,7 +8,15 @@ fn contests(text: &str, from: &str, to: &str) -> bool {
     let code_hash = project.threads[0].code_hash;
     project.write("a.py", &text.replace(from, to));
     assert_eq!(project.lint("eval"), ["continuing"], "{to}");
-    let has_grounds = project.evidence().iter().any(|evidence| evidence.contests());
+    let has_grounds = project.evidence().iter().any(|evidence| {
+        matches!(
+            evidence,
+            Evidence::CodeChanged
+                | Evidence::RedactedLineChanged
+                | Evidence::SeverityRose { .. }
+                | Evidence::NewEvidence
+        )
+    });
     assert_eq!(has_grounds, project.threads[0].code_hash != code_hash);
     has_grounds
 }

@@ -223,7 +223,7 @@ fn place(document: &Document, span: Span) -> Place {
 
 /// Tells code that was deleted from code that was replaced, by what lies between its neighbours.
 fn vanished(alignment: &Alignment, anchor: usize) -> Trace {
-    // Its function may have gone to another file, and have other code for it there.
+    // Its function may have moved to another file, where other code now stands in its place.
     let scope = alignment.old.scopes().at(alignment.old.tokens().line_of(anchor));
     let destination =
         (!scope.name.is_empty()).then(|| alignment.destination(scope.lines.clone())).flatten();

@@ -79,7 +79,8 @@ impl Transport<'_> {
                 arguments.extend(known.iter().map(|id| format!("--negotiation-tip={id}")));
             }
             Fetch::Again if self.repo.is_shallow() => arguments.push(WHOLE_DEPTH.into()),
-            // With a depth, git asks even for what it seems to have. It must then offer nothing.
+            // Without `--refetch`, a depth makes git ask for what it seems to have. It must also claim
+            // to have nothing, or the server leaves those objects out.
             Fetch::Again if self.repo.git_version()? < REFETCH_SINCE => {
                 arguments.splice(..0, ["-c", "fetch.negotiationAlgorithm=noop"].map(String::from));
                 arguments.push(WHOLE_DEPTH.into());

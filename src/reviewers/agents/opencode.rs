@@ -127,7 +127,7 @@ fn read_event(event: &Value, transcript: &mut Transcript) {
                 {
                     transcript.finish()
                 }
-                // It has one word for an unknown reason and for a stream that broke off.
+                // opencode reports an unknown reason and a stream that broke off alike.
                 None => transcript.fail(Fault::broken_off()),
             }
         }

@@ -114,7 +114,7 @@ impl PullSession<'_> {
                 progress.may_not_resolve = true;
                 return Ok(());
             }
-            // The reply after a resolution would say that it was made.
+            // If resolving failed, skip the reply after it, which would say that it worked.
             if !progress.note(&[write], result)? && is_resolution {
                 return Ok(());
             }

@@ -168,7 +168,7 @@ impl Pairing<'_> {
         {
             return RULED_OUT;
         }
-        // Asked about the same line again, it rates it the same, and names the same things in it.
+        // A model that repeats a remark keeps its line and severity, and names the same things.
         let is_same_remark = (was.path, was.line(), was.severity)
             == (now.path, now.line(), now.severity)
             && it.name_the_same
