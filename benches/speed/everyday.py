@@ -69,7 +69,7 @@ def _mcp_call(bench: Bench, tool: str) -> str:
     """A command that starts a server, shakes hands, and ends with the answer to one call."""
     client = {"name": "bench", "version": "1"}
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-    messages = [
+    messages: list[dict[str, object]] = [
         {"id": 1, "method": "initialize", "params": hello},
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/call", "params": {"name": tool, "arguments": {}}},
