@@ -153,6 +153,8 @@ fn nothing_starts_during_a_rebase() {
 fn a_pending_run_whose_commit_is_dropped_or_which_is_cancelled_costs_nothing() {
     let repo = hooked(PATIENT);
     repo.commit("A", &[("a", "a")]);
+    // A commit that is dropped before the worker has seen it leaves no run at all.
+    assert_eq!(repo.statuses(), ["pending"]);
     repo.git(&["reset", "-q", "--hard", "main"]);
     repo.wait();
     assert_eq!(repo.json(&["runs"])[0]["reason"], "obsolete");
