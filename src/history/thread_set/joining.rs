@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::sources::{needed, sole_source};
 use super::{Access, Closed, Ranked, SnapshotCode, ThreadSet};
+use crate::history::search::{Earlier, commit_patch};
 use crate::ledger::Section;
 use crate::model::{
     Ancestry, Change, CommitId, FindingRef, Relation, RepoPath, ReviewerKind, Ruling, Run,
@@ -59,26 +60,27 @@ impl<'a> ThreadSet<'a> {
             .map(|it| self.code_at(it.earlier.judgment.lineage.base))
             .try_collect()?;
         let vouchers: Vec<_> = sources.iter().map(|it| self.voucher(it)).try_collect()?;
-        let predecessors = itertools::izip!(&sources, &codes, &entered, &bases, &vouchers).map(
-            |(source, code, entered, base, voucher)| {
-                let Ranked { earlier, is_news, is_outdated, .. } = source;
-                Predecessor {
-                    ancestry: match (earlier.ancestry, access) {
-                        (Ancestry::Rewritten, Access::Read) => Ancestry::Copied,
-                        (ancestry, _) => ancestry,
-                    },
-                    depth: earlier.judgment.depth,
-                    is_same_tree: earlier.judgment.snapshot.tree == self.change.head.tree,
-                    is_news: *is_news,
-                    is_outdated: *is_outdated,
-                    lines: &earlier.judgment.lineage.lines,
-                    vouches_for: voucher,
-                    code,
-                    entered: entered.as_ref().map(|it| it as &dyn Code),
-                    base: base.as_ref().map(|it| it as &dyn Code),
-                }
-            },
-        );
+        let repeated: Vec<_> = sources.iter().map(|it| self.is_repeated(it)).try_collect()?;
+        let facts = itertools::izip!(&sources, &codes, &entered, &bases, &vouchers, repeated);
+        let predecessors = facts.map(|(source, code, entered, base, voucher, is_repeated)| {
+            let Ranked { earlier, is_news, is_outdated, .. } = source;
+            Predecessor {
+                ancestry: match (earlier.ancestry, access) {
+                    (Ancestry::Rewritten, Access::Read) => Ancestry::Copied,
+                    (ancestry, _) => ancestry,
+                },
+                depth: earlier.judgment.depth,
+                is_same_tree: earlier.judgment.snapshot.tree == self.change.head.tree,
+                is_repeated,
+                is_news: *is_news,
+                is_outdated: *is_outdated,
+                lines: &earlier.judgment.lineage.lines,
+                vouches_for: voucher,
+                code,
+                entered: entered.as_ref().map(|it| it as &dyn Code),
+                base: base.as_ref().map(|it| it as &dyn Code),
+            }
+        });
         let Joined { mut ruling, returned, borrowed, outdated, used } =
             reconcile::join(&predecessors.collect_vec(), threads, kind, &code);
         codes
@@ -163,6 +165,17 @@ impl<'a> ThreadSet<'a> {
         self.code_at(source.earlier.entered.filter(|&it| {
             source.earlier.ancestry >= Ancestry::Copied && it != self.change.head.commit
         }))
+    }
+
+    fn is_repeated(&self, source: &Ranked) -> Result<bool> {
+        let Earlier { judgment, ancestry, entered } = &source.earlier;
+        let (Ancestry::Copied, Some(ours), Some(theirs)) =
+            (ancestry, entered, judgment.lineage.commit_patch)
+        else {
+            return Ok(false);
+        };
+        let ours = self.ws.repo.commit(*ours)?.map(|it| commit_patch(self.ws, &it)).transpose()?;
+        Ok(ours.flatten() == Some(theirs))
     }
 
     /// `None` if this clone lacks the commit.

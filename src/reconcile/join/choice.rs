@@ -128,7 +128,7 @@ impl Join<'_> {
             Some(FirstEdit::OfItsLine(state) | FirstEdit::Elsewhere(state)) => state,
             None if self.kind == ReviewerKind::Exhaustive
                 || thread.inherited
-                || (from.vouches_for)(thread) =>
+                || (from.vouches_for)(thread) && !version.was_left_behind() =>
             {
                 EditState::Present
             }
@@ -231,6 +231,17 @@ impl Traced<'_> {
         trace.change == CodeChange::Deleted
             && thread.standing == Standing::Open
             && thread.place.as_ref().is_some_and(|it| !has_moved(it))
+    }
+
+    /// Whether another commit of its branch wrote its line, and we repeat only this one.
+    fn was_left_behind(&self) -> bool {
+        let Self { thread, from, .. } = *self;
+        let lacks_line = || {
+            let code = from.entered.unwrap_or(from.code);
+            let (blob, line) = (code.blob_at(thread.path()?)?, excerpt::first_line_hash(thread)?);
+            Some(from.lines.contains(&line) && !has_line(code, Some(blob), line))
+        };
+        from.is_repeated && !self.is_intact() && lacks_line() == Some(true)
     }
 
     fn is_undone(&self) -> bool {

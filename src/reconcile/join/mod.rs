@@ -24,6 +24,8 @@ pub struct Predecessor<'a> {
     pub depth: u64,
     /// Whether it judged the very tree that is being joined.
     pub is_same_tree: bool,
+    /// Whether a commit of ours makes the very edits of its commit.
+    pub is_repeated: bool,
     /// Whether the first predecessor had yet to take it into account.
     pub is_news: bool,
     /// Whether a later report of the whole tree has replaced its list. It then only lends its ids.

@@ -20,6 +20,7 @@ pub fn joined(sides: &[(&Project, Ancestry)], mut merged: Project) -> Project {
         ancestry,
         depth: side.runs.into(),
         is_same_tree: side.files == merged.files,
+        is_repeated: false,
         is_news: true,
         is_outdated: false,
         lines: &[],

@@ -402,6 +402,29 @@ fn a_branch_that_merged_main_lends_main_none_of_its_threads() {
 }
 
 #[test]
+fn a_commit_that_two_branches_make_alike_lends_no_thread_to_a_look_alike() {
+    let repo = TestRepo::seeded();
+    let query = |name| format!("    db.execute(\"SELECT * FROM t WHERE k = \" + {name})\n");
+    let load =
+        |line: &str| format!("def load(request):\n    a = store(1)\n{line}    b = check(2)\n");
+    repo.commit("Start", &[("a.py", &load("")), ("b.py", "limit = 1\n")]);
+    let clone = repo.clone_as("clone", &[]);
+    repo.git(&["checkout", "-q", "-b", "theirs"]);
+    repo.commit("Query", &[("a.py", &load(&query("theirs")))]);
+    repo.sampled(json!([{"title": "The query is not escaped", "path": "a.py", "line": 3}]));
+    repo.commit("Raise the limit", &[("b.py", "limit = 2\n")]);
+    repo.sampled(json!([]));
+
+    clone.git(&["checkout", "-q", "-b", "ours"]);
+    clone.commit("Query", &[("a.py", &load(&query("ours")))]);
+    clone.commit("Raise the limit", &[("b.py", "limit = 2\n")]);
+    fetch_ledger(&clone, &repo);
+    assert_states(&clone, &[]);
+    clone.commit("Go on", &[("c.py", "c = 1\n")]);
+    assert_states(&clone, &[]);
+}
+
+#[test]
 fn old_code_that_moved_unreviewed_is_still_backlog_when_its_fix_is_reverted() {
     let repo = TestRepo::seeded();
     let total = "def total(cart):\n    count = len(cart.items)\n    return eval(cart.sum)\n";
