@@ -125,10 +125,11 @@ impl Join<'_> {
             return from.ancestry < Ancestry::SharesLine;
         }
         let edit = match self.first_edit(version) {
+            _ if version.was_left_behind() => EditState::Undone,
             Some(FirstEdit::OfItsLine(state) | FirstEdit::Elsewhere(state)) => state,
             None if self.kind == ReviewerKind::Exhaustive
                 || thread.inherited
-                || (from.vouches_for)(thread) && !version.was_left_behind() =>
+                || (from.vouches_for)(thread) =>
             {
                 EditState::Present
             }

@@ -422,6 +422,8 @@ fn a_commit_that_two_branches_make_alike_lends_no_thread_to_a_look_alike() {
     assert_states(&clone, &[]);
     clone.commit("Go on", &[("c.py", "c = 1\n")]);
     assert_states(&clone, &[]);
+    clone.git(&["fetch", "-q", repo.dir.to_str().unwrap(), "theirs:theirs"]);
+    assert_states(&clone, &[]);
 }
 
 #[test]
