@@ -167,6 +167,7 @@ impl<'a> ThreadSet<'a> {
         }))
     }
 
+    /// Whether the commit that brought a copy here makes the very edits of the copy's own commit.
     fn is_repeated(&self, source: &Ranked) -> Result<bool> {
         let Earlier { judgment, ancestry, entered } = &source.earlier;
         let (Ancestry::Copied, Some(ours), Some(theirs)) =

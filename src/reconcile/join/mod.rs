@@ -186,7 +186,10 @@ impl Join<'_> {
 
 /// A thread that turned out to be its own rival is no longer in doubt about that.
 fn without_own_rivalry(mut thread: Thread) -> Thread {
-    let own = thread.ids().collect_vec();
-    thread.drop_rivals(|id| own.contains(id));
+    // Few threads have rivals, and working out an id takes a hash.
+    if !thread.rivals().is_empty() {
+        let own = thread.ids().collect_vec();
+        thread.drop_rivals(|id| own.contains(id));
+    }
     thread
 }
