@@ -113,7 +113,6 @@ fn a_thread_that_only_stays_uncertain_is_counted() {
 #[test]
 fn a_reverted_line_is_not_taken_for_a_look_alike_that_came_later() {
     let repo = TestRepo::seeded();
-    let query = |name| format!("db.execute(\"SELECT * FROM t WHERE k = \" + {name})");
     let file = |first: &str, second: &str| {
         let between = "a = store(1)\n    b = check(2)";
         format!("def load(request):\n    {first}\n    {between}\n    {second}\n    c = send(3)\n")
@@ -132,17 +131,14 @@ fn a_reverted_line_is_not_taken_for_a_look_alike_that_came_later() {
 #[test]
 fn a_line_that_an_amend_deletes_has_not_moved_to_a_look_alike_that_was_there_before() {
     let repo = TestRepo::seeded();
-    let query = |name| format!("    db.execute(\"SELECT * FROM t WHERE k = \" + {name})\n");
-    let load =
-        |line: &str| format!("def load(request):\n    a = store(1)\n{line}    b = check(2)\n");
     let save = |line: &str| format!("def save(order):\n    c = rank(3)\n{line}    d = send(4)\n");
-    repo.commit("Start", &[("a.py", &load("")), ("b.py", &save(""))]);
+    repo.commit("Start", &[("a.py", &load_with("")), ("b.py", &save(""))]);
     repo.git(&["checkout", "-q", "-b", "feat"]);
-    repo.commit("Query", &[("a.py", &load(&query("old")))]);
+    repo.commit("Query", &[("a.py", &load_with(&query_line("old")))]);
     repo.sampled(json!([{"title": INJECTION, "path": "a.py", "line": 3}]));
-    repo.commit("Another", &[("b.py", &save(&query("new")))]);
+    repo.commit("Another", &[("b.py", &save(&query_line("new")))]);
     repo.sampled(json!([]));
-    repo.write("a.py", load(""));
+    repo.write("a.py", load_with(""));
     repo.git(&["commit", "-qa", "--amend", "--no-edit"]);
     repo.sampled(json!([]));
     assert_states(&repo, &[("resolved", INJECTION)]);
@@ -151,17 +147,16 @@ fn a_line_that_an_amend_deletes_has_not_moved_to_a_look_alike_that_was_there_bef
 #[test]
 fn a_fix_by_deletion_holds_beside_a_look_alike_that_came_later() {
     let repo = TestRepo::seeded();
-    let query = |name| format!("    db.execute(\"SELECT * FROM t WHERE k = \" + {name})\n");
     let file = |first: &str, second: &str| {
         format!(
             "def load(request):\n{first}    a = store(1)\n    b = check(2)\n{second}    c = send(3)\n"
         )
     };
-    repo.commit("Load", &[("a.py", &file("", &query("old")))]);
+    repo.commit("Load", &[("a.py", &file("", &query_line("old")))]);
     repo.sampled(json!([{"title": INJECTION, "path": "a.py", "line": 4}]));
-    repo.commit("Another", &[("a.py", &file(&query("new"), &query("old")))]);
+    repo.commit("Another", &[("a.py", &file(&query_line("new"), &query_line("old")))]);
     repo.sampled(json!([]));
-    repo.commit("Delete", &[("a.py", &file(&query("new"), ""))]);
+    repo.commit("Delete", &[("a.py", &file(&query_line("new"), ""))]);
     let thread = &repo.json(&["findings", "--all"])[0]["thread"];
     let verdicts = json!([{"thread": thread, "verdict": "fixed", "reason": "It is gone"}]);
     repo.import(&["--reviewer", "model"], &json!({"findings": [], "verdicts": verdicts}));

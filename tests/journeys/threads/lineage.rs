@@ -386,7 +386,6 @@ fn a_linters_thread_returns_to_its_file_when_the_rename_is_dropped_before_a_push
 #[test]
 fn a_branch_that_merged_main_lends_main_none_of_its_threads() {
     let repo = TestRepo::seeded();
-    let query = |name| format!("db.execute(\"SELECT * FROM t WHERE k = \" + {name})");
     let file = |line: &str| format!("def load(request):\n    a = store(1)\n    {line}\n");
     repo.commit("Load", &[("a.py", &file("b = check(2)"))]);
     repo.git(&["checkout", "-q", "-b", "feat"]);
@@ -404,19 +403,16 @@ fn a_branch_that_merged_main_lends_main_none_of_its_threads() {
 #[test]
 fn a_commit_that_two_branches_make_alike_lends_no_thread_to_a_look_alike() {
     let repo = TestRepo::seeded();
-    let query = |name| format!("    db.execute(\"SELECT * FROM t WHERE k = \" + {name})\n");
-    let load =
-        |line: &str| format!("def load(request):\n    a = store(1)\n{line}    b = check(2)\n");
-    repo.commit("Start", &[("a.py", &load("")), ("b.py", "limit = 1\n")]);
+    repo.commit("Start", &[("a.py", &load_with("")), ("b.py", "limit = 1\n")]);
     let clone = repo.clone_as("clone", &[]);
     repo.git(&["checkout", "-q", "-b", "theirs"]);
-    repo.commit("Query", &[("a.py", &load(&query("theirs")))]);
+    repo.commit("Query", &[("a.py", &load_with(&query_line("theirs")))]);
     repo.sampled(json!([{"title": "The query is not escaped", "path": "a.py", "line": 3}]));
     repo.commit("Raise the limit", &[("b.py", "limit = 2\n")]);
     repo.sampled(json!([]));
 
     clone.git(&["checkout", "-q", "-b", "ours"]);
-    clone.commit("Query", &[("a.py", &load(&query("ours")))]);
+    clone.commit("Query", &[("a.py", &load_with(&query_line("ours")))]);
     clone.commit("Raise the limit", &[("b.py", "limit = 2\n")]);
     fetch_ledger(&clone, &repo);
     assert_states(&clone, &[]);

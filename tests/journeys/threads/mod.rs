@@ -36,6 +36,20 @@ fn injection() -> Value {
     json!({"title": INJECTION, "severity": "critical", "path": "src/db.py", "line": 2})
 }
 
+/// Queries with different names look alike, but are different defects.
+fn query(name: &str) -> String {
+    format!("db.execute(\"SELECT * FROM t WHERE k = \" + {name})")
+}
+
+fn query_line(name: &str) -> String {
+    format!("    {}\n", query(name))
+}
+
+/// A function that has this as its third line.
+fn load_with(line: &str) -> String {
+    format!("def load(request):\n    a = store(1)\n{line}    b = check(2)\n")
+}
+
 #[track_caller]
 fn decide(repo: &TestRepo, run: &str, finding: &str, decision: &str) -> Value {
     repo.json(&[
