@@ -28,6 +28,7 @@ WRITES = {
     "sync": f"{COMMIT}; git-review run; git push -qf origin feat",
     "ci --base main": f"{COMMIT}; git push -qf origin feat",
 }
+REPEATS = 200
 TOOLS = ("status", "findings", "check")
 JUDGE = """judge = "judge"
 [reviewers.builtin]
@@ -106,3 +107,8 @@ def everyday(bench: Bench) -> None:
     for command, prepare in WRITES.items():
         ours = timed(repo, f"git-review {command.replace('RUN', run)}", f"{RESTORE}; {prepare}", 7)
         compare(f"`{command.split(' -m')[0]}`", ours, "`git notes`", note)
+
+    repo.run("sh", "-c", f"{RESTORE}; for n in $(seq {REPEATS}); do git-review run --force; done")
+    repo.run("sh", "-c", f"{SETTLE}; sleep 1; git status")
+    ours, theirs = in_turns(repo, ["git-review status", "git status"], "")
+    compare(f"`status` after {REPEATS} runs on one commit", ours, "`git status`", theirs)

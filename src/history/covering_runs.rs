@@ -107,8 +107,9 @@ impl Whose {
     }
 }
 
+/// Of runs that repeat each other, only the newest.
 pub fn runs_at_tree(ws: &Workspace, names: &[ReviewerName], tree: TreeId) -> Result<Vec<Run>> {
-    names.iter().map(|name| ws.ledger()?.runs_at_tree(name, tree)).flatten_ok().collect()
+    names.iter().map(|name| ws.ledger()?.distinct_runs_at_tree(name, tree)).flatten_ok().collect()
 }
 
 /// A run that has started and not ended, or a duplicate that waits for one.

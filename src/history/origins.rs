@@ -168,7 +168,7 @@ impl<'a> Origins<'a> {
             run.reviewer_kind == ReviewerKind::Exhaustive && run.trigger != Trigger::Import
         };
         let Some(run) = run.filter(|run| is_ours(run)) else { return Ok(false) };
-        let at_base = self.ws.ledger()?.runs_at_tree(reviewer, self.base.tree)?;
+        let at_base = self.ws.ledger()?.distinct_runs_at_tree(reviewer, self.base.tree)?;
         let has_failed = at_base.iter().any(|it| {
             it.scope.base.is_none()
                 && it.has_setup_of(run)

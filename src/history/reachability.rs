@@ -156,7 +156,7 @@ impl<'a> Reachability<'a> {
             }
             (theirs, _) => theirs.is_none(),
         };
-        let here = self.ws.ledger()?.runs_at_tree(&run.reviewer, scope.head.tree)?;
+        let here = self.ws.ledger()?.distinct_runs_at_tree(&run.reviewer, scope.head.tree)?;
         Ok(here.iter().any(|it| it.started > run.started && is_full_review(it) && covers(it)))
     }
 

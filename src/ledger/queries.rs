@@ -1,6 +1,7 @@
 //! Finding runs, judgments and decisions, in work that grows with the answer.
 
 use std::cell::Cell;
+use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
@@ -82,6 +83,31 @@ impl Ledger {
 
     pub fn runs_at_tree(&self, reviewer: &ReviewerName, tree: TreeId) -> Result<Vec<Run>> {
         self.runs_at(List::RunsByTree(reviewer).at(tree))
+    }
+
+    /// The same without the runs that a newer one `repeats`, which are not even read again. A run
+    /// whose findings are lost stays, since no other makes up for that.
+    pub fn distinct_runs_at_tree(&self, reviewer: &ReviewerName, tree: TreeId) -> Result<Vec<Run>> {
+        let memo = self.memo(&format!("repeated runs {reviewer} {tree}"));
+        let mut repeated: FxHashSet<RecordId> = memo.get().unwrap_or_default();
+        let mut runs = self.select::<Run>(|tables| {
+            let rows = tables.at(List::RunsByTree(reviewer).at(tree))?.into_iter();
+            Ok(rows.filter(|row| !repeated.contains(&row.listing.id)).collect())
+        })?;
+        runs.sort_by_key(|run| Reverse((run.started, run.record.id)));
+        let (mut distinct, known) = (Vec::<Run>::new(), repeated.len());
+        for Stored { id, record: run } in runs.into_iter().unique_by(|run| run.record.id) {
+            let is_judged = || self.ask(|tables| tables.has(List::JudgmentsByCause.at(run.id)));
+            if distinct.iter().any(|it| it.repeats(&run)) && (run.findings == 0 || is_judged()?) {
+                repeated.insert(id);
+            } else {
+                distinct.push(run);
+            }
+        }
+        if repeated.len() > known {
+            memo.set(&repeated);
+        }
+        Ok(distinct)
     }
 
     fn runs_at(&self, link: Link) -> Result<Vec<Run>> {
@@ -269,7 +295,7 @@ pub(super) fn about(filed: Stored<JudgmentRecord>) -> Stored<Judgment> {
 
 fn newest_first(runs: Vec<Stored<Run>>) -> Vec<Run> {
     let runs = runs.into_iter().map(|run| run.record).unique_by(|run| run.id);
-    runs.sorted_by_key(|run| std::cmp::Reverse((run.started, run.id))).collect()
+    runs.sorted_by_key(|run| Reverse((run.started, run.id))).collect()
 }
 
 /// Each once, in the order of their ids.

@@ -189,6 +189,17 @@ impl Run {
             && gaps.iter().all(|gap| gap.path.is_some())
     }
 
+    /// Whether the same reviewer did the same work to the same end, though its findings may differ.
+    pub fn repeats(&self, other: &Self) -> bool {
+        fn work(run: &Run) -> impl PartialEq {
+            let Run { reviewer, reviewer_kind, trigger, scope, keys, ending, tool, .. } = run;
+            let Coverage { declared, gaps, whole, .. } = &run.coverage;
+            let setup = (reviewer, reviewer_kind, tool, keys.policy, keys.setup);
+            (setup, trigger, scope, ending, declared, gaps, whole, run.findings > 0)
+        }
+        work(self) == work(other)
+    }
+
     /// Whether it started a reviewer, or brought its report.
     pub fn was_called(&self) -> bool {
         match self.ending {

@@ -139,6 +139,7 @@ fn state_with_floor(
 
 /// Whether a hook has already left a run to say that this commit is over budget.
 fn was_refused(ws: &Workspace, request: &JobRequest) -> Result<bool> {
-    let runs = ws.ledger()?.runs_at_tree(&request.reviewer.name, request.change.head.tree)?;
+    let runs =
+        ws.ledger()?.distinct_runs_at_tree(&request.reviewer.name, request.change.head.tree)?;
     Ok(request.is_from_hook() && runs.iter().any(|run| run.ending.is_over_budget()))
 }

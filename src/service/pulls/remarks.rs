@@ -105,7 +105,7 @@ impl PullSession<'_> {
             .into_group_map_by(|it| ReviewerName::of_commenter(plain_login(&it.comment.author)));
         reviewers.extend(by_author.keys().cloned());
         for reviewer in reviewers {
-            let has_seen_tip = !ws.ledger()?.runs_at_tree(&reviewer, tip.tree)?.is_empty();
+            let has_seen_tip = !ws.ledger()?.distinct_runs_at_tree(&reviewer, tip.tree)?.is_empty();
             let mut batches: Vec<(CommitId, Vec<Reported>)> = Vec::new();
             let mut at_tip = Vec::new();
             for remark in by_author.remove(&reviewer).unwrap_or_default() {

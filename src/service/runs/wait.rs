@@ -57,7 +57,7 @@ fn latest_review(ws: &Workspace, row: &ReviewerActivity) -> Result<Option<RunId>
     let (ActivityState::Current, Some(head)) = (row.state, ws.repo.head()?) else {
         return Ok(row.run.filter(|_| row.is_held_up() && row.commits > 0));
     };
-    for run in ws.ledger()?.runs_at_tree(&row.reviewer, ws.repo.snapshot(head)?.tree)? {
+    for run in ws.ledger()?.distinct_runs_at_tree(&row.reviewer, ws.repo.snapshot(head)?.tree)? {
         if is_review(ws, &run)? {
             return Ok(Some(run.id));
         }
