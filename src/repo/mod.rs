@@ -50,7 +50,7 @@ pub struct Repo {
     merge_bases: Cache<(CommitId, CommitId), CommitId, 1000>,
     differences: Cache<(TreeId, TreeId), Vec<FileChange>, 32>,
     /// By diff key.
-    patch_keys: Cache<Key, Key, 1000>,
+    hunk_keys: Cache<Key, patch::HunkKeys, 1000>,
     common_dir: PathBuf,
     git_dir: PathBuf,
     work_dir: Option<PathBuf>,
@@ -85,7 +85,7 @@ impl Repo {
             commits: Cache::default(),
             merge_bases: Cache::default(),
             differences: Cache::default(),
-            patch_keys: Cache::default(),
+            hunk_keys: Cache::default(),
         })
     }
 

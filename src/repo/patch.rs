@@ -17,6 +17,15 @@ const KEY_CONTEXT: u32 = 3;
 /// How many added and removed lines tell an edit from others without its context.
 const DISTINCT_LINES: usize = 4;
 
+/// What one pass over a change's diffs gives.
+#[derive(Clone, Copy)]
+pub(super) struct HunkKeys {
+    in_context: Key,
+    bare: Key,
+    /// The added and removed lines of the files that are on both sides.
+    edited_lines: usize,
+}
+
 impl Repo {
     /// Equal for the same paths, modes and pairs of blobs.
     pub fn diff_key(changes: &[FileChange]) -> Key {
@@ -25,41 +34,40 @@ impl Repo {
 
     /// Equal for the same hunks in the same context, wherever in their files they are.
     pub fn patch_key(&self, changes: &[FileChange]) -> Result<Key> {
-        let hash = || self.hash_hunks(changes, KEY_CONTEXT);
-        self.patch_keys.get_or_compute(Self::diff_key(changes), hash)
+        Ok(self.hunk_keys(changes)?.in_context)
     }
 
     /// Equal for the same added and removed lines, whatever is around them. A tiny edit recurs by
     /// chance, so its key is the patch key.
     pub fn edit_key(&self, changes: &[FileChange]) -> Result<Key> {
-        // This also fetches the blobs that a partial clone lacks.
-        let key = self.hash_hunks(changes, 0)?;
-        let mut lines = 0;
-        for change in changes {
-            let count = |texts| {
-                LineDiff::of(&texts).hunks.iter().map(|it| it.before.len() + it.after.len()).sum()
-            };
-            lines += self.texts(change)?.map_or(1, count);
-            if lines >= DISTINCT_LINES {
-                return Ok(key);
+        let HunkKeys { in_context, bare, mut edited_lines } = self.hunk_keys(changes)?;
+        for change in changes.iter().filter(|it| !is_edit(it)) {
+            if edited_lines < DISTINCT_LINES {
+                edited_lines += self.texts(change)?.map_or(1, |it| LineDiff::of(&it).line_count());
             }
         }
-        self.patch_key(changes)
+        Ok(if edited_lines < DISTINCT_LINES { in_context } else { bare })
     }
 
-    fn hash_hunks(&self, changes: &[FileChange], context: u32) -> Result<Key> {
-        let is_edit = |change: &&FileChange| change.before.is_some() && change.after.is_some();
-        let edited: Vec<_> = changes.iter().filter(is_edit).flat_map(FileChange::blobs).collect();
-        // Offline, an absent blob counts by its id: the key then matches less, but never wrongly.
-        let _ = self.fetch_missing(&edited);
-        let mut files = Vec::with_capacity(changes.len());
-        for change in changes {
-            let texts = if is_edit(&change) { self.texts(change)? } else { None };
-            let content =
-                texts.map_or_else(|| blob_pair(change), |it| LineDiff::of(&it).key(context));
-            files.push(file_key(change, content));
-        }
-        Ok(Key::of(files))
+    fn hunk_keys(&self, changes: &[FileChange]) -> Result<HunkKeys> {
+        self.hunk_keys.get_or_compute(Self::diff_key(changes), || {
+            let edited = changes.iter().filter(|it| is_edit(it)).flat_map(FileChange::blobs);
+            // Offline, an absent blob counts by its id: the key then matches less, but never wrongly.
+            let _ = self.fetch_missing(&edited.collect::<Vec<_>>());
+            let (mut in_context, mut bare, mut edited_lines) = (Vec::new(), Vec::new(), 0);
+            for change in changes {
+                let texts = if is_edit(change) { self.texts(change)? } else { None };
+                let diff = texts.as_ref().map(LineDiff::of);
+                let key = |context| {
+                    let content = diff.as_ref().map(|it| it.key(context));
+                    file_key(change, content.unwrap_or_else(|| blob_pair(change)))
+                };
+                in_context.push(key(KEY_CONTEXT));
+                bare.push(key(0));
+                edited_lines += diff.map_or(is_edit(change).into(), |it| it.line_count());
+            }
+            Ok(HunkKeys { in_context: Key::of(in_context), bare: Key::of(bare), edited_lines })
+        })
     }
 
     /// One file's diff as `git diff` prints it by default, but for the `index` line and the
@@ -128,6 +136,10 @@ impl Repo {
     }
 }
 
+fn is_edit(change: &FileChange) -> bool {
+    change.before.is_some() && change.after.is_some()
+}
+
 fn file_key(change: &FileChange, content: Key) -> Key {
     let mode = |side: Option<FileEntry>| side.map_or("", |it| it.mode.octal()).as_bytes();
     let path = change.path.as_str().as_bytes();
@@ -167,6 +179,10 @@ impl<'a> LineDiff<'a> {
         let input = InternedInput::new(before.as_slice(), after.as_slice());
         let hunks = diff_with_slider_heuristics(Algorithm::Myers, &input).hunks().collect();
         Self { input, hunks }
+    }
+
+    fn line_count(&self) -> usize {
+        self.hunks.iter().map(|it| it.before.len() + it.after.len()).sum()
     }
 
     fn key(&self, context: u32) -> Key {

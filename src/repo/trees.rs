@@ -6,10 +6,10 @@ use anyhow::Result;
 use gix::ObjectId;
 use gix::objs::Kind;
 use gix::objs::tree::{EntryKind, EntryMode};
-use gix::odb::loose;
 use rustc_hash::FxHashMap;
 
 use super::Repo;
+use super::storage::read_loose;
 use crate::model::{BlobId, RepoPath, TreeId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -130,12 +130,9 @@ impl Repo {
         if id.0.kind() != gix.object_hash() {
             return Ok(None);
         }
-        // New blobs are loose, and asking for their size first would open each of them twice.
-        let options = loose::Options { alloc_limit_bytes: Some(limit), ..Default::default() };
-        let loose = loose::Store::at_opts(self.common_dir.join("objects"), id.0.kind(), options);
-        let mut buffer = Vec::new();
-        if let Ok(Some(object)) = loose.try_find(&id.0, &mut buffer) {
-            return Ok((object.kind == Kind::Blob).then(|| object.data.to_vec()));
+        let objects = self.common_dir.join("objects");
+        if let Some(bytes) = read_loose(&objects, id.0, Kind::Blob, limit as u64) {
+            return Ok(Some(bytes));
         }
         match gix.try_find_header(id.0)? {
             Some(header) if header.size() <= limit as u64 => self.object_data(id.0, Kind::Blob),

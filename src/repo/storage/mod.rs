@@ -13,6 +13,7 @@ mod watch;
 pub use batch::Batch;
 pub use commits::{Author, CommitParts};
 pub use files::create_state_folder;
+pub(super) use objects::read_loose;
 pub use objects::{ObjectFault, Objects, TreeEntry};
 pub use remote::Remote;
 pub use transaction::RefChange;

@@ -1,9 +1,11 @@
 //! Reading objects that may be missing, damaged or far too large.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use gix::ObjectId;
 use gix::objs::{Find, FindHeader, Kind, TreeRefIter};
+use gix::odb::loose;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use parking_lot::Mutex;
 
@@ -134,6 +136,10 @@ impl Objects {
     }
 
     fn read_once(&self, id: ObjectId, kind: Kind) -> Result<Vec<u8>, ObjectFault> {
+        let store = self.handle.store_ref();
+        if let Some(bytes) = read_loose(store.path(), id, kind, Self::SIZE_LIMIT) {
+            return Ok(bytes);
+        }
         let corrupt = |error: gix::Error| ObjectFault::Corrupt(error.to_string());
         let header = self.handle.try_header(&id).map_err(corrupt)?.ok_or(ObjectFault::Missing)?;
         if header.kind != kind {
@@ -146,6 +152,16 @@ impl Objects {
         let found = self.handle.try_find(&id, &mut buffer).map_err(corrupt)?;
         Ok(found.ok_or(ObjectFault::Missing)?.data.to_vec())
     }
+}
+
+/// `None` unless it is a sound loose object of at most `limit` bytes. New objects are loose, and the
+/// usual way, which asks for the size first, would open each of them twice.
+pub fn read_loose(objects: &Path, id: ObjectId, kind: Kind, limit: u64) -> Option<Vec<u8>> {
+    let options = loose::Options { alloc_limit_bytes: limit.try_into().ok(), ..Default::default() };
+    let mut bytes = Vec::new();
+    let found =
+        loose::Store::at_opts(objects, id.kind(), options).try_find(&id, &mut bytes).ok()??;
+    (found.kind == kind).then(|| found.data.to_vec())
 }
 
 fn handle_on(store: &Arc<gix::odb::Store>) -> gix::odb::Handle {
