@@ -39,6 +39,7 @@ pub fn wait_until_over(
     let mut starter = WorkerStarter { since: start, starts: 0 };
     let mut seen = BTreeSet::new();
     loop {
+        let files = queue.job_files();
         process_queue(ws, &queue)?;
         let is_hooked = !HookEvent::all(&ws.repo).is_empty();
         let all = queue.jobs();
@@ -54,8 +55,12 @@ pub fn wait_until_over(
         if jobs.is_empty() && !is_hooked || timeout.is_some_and(|it| start.elapsed() >= it) {
             return Ok(seen);
         }
-        // Quick reviews are noticed at once, and slow ones cost next to nothing to wait for.
-        std::thread::sleep((start.elapsed() / 40).clamp(POLL / 10, POLL * 5));
+        // Reading the jobs takes time from their reviewers, so only their files are watched closely.
+        let pause = if is_hooked { POLL / 10 } else { POLL * 5 };
+        let until = (start.elapsed() + pause).min(timeout.unwrap_or(Duration::MAX));
+        while start.elapsed() < until && queue.job_files() == files {
+            std::thread::sleep((start.elapsed() / 100).clamp(POLL / 20, pause));
+        }
     }
 }
 

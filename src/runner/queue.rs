@@ -58,9 +58,13 @@ impl Queue {
 
     /// Newest first.
     pub fn jobs(&self) -> Vec<Job> {
-        let paths = files::list(&self.dir.join("jobs"));
+        let paths = self.job_files();
         let jobs = paths.iter().filter_map(|path| files::read::<Job>(path));
         jobs.sorted_by_key(|job| Reverse(job.run.started)).collect()
+    }
+
+    pub(super) fn job_files(&self) -> Vec<PathBuf> {
+        files::list(&self.dir.join("jobs"))
     }
 
     pub fn job(&self, id: RunId) -> Option<Job> {
@@ -69,7 +73,7 @@ impl Queue {
 
     /// A job that cannot be read is lost, and its commit then shows as unreviewed.
     pub(super) fn remove_damaged_jobs(&self, repo: &Repo) -> Result<()> {
-        for path in files::list(&self.dir.join("jobs")) {
+        for path in self.job_files() {
             if let Err(error) = files::try_read::<Job>(&path) {
                 log::note(repo, "read a queued review", &error);
                 files::remove(&path)?;
