@@ -9,8 +9,8 @@ use itertools::Itertools;
 
 use super::super::setup::{python_package_folders, stamp};
 use super::super::{ReviewJob, trusted};
-use super::PlannedCall;
 use super::settings::{LinterSettings, is_among};
+use super::{LinterCall, PlannedCall};
 use crate::model::{RepoPath, Report, Reported, Run, ShortHash, Unchanged};
 use crate::redact::points_at_secret;
 
@@ -25,43 +25,23 @@ pub(super) struct LastRun {
 
 impl LastRun {
     /// `None` unless the linter can check some files by themselves.
-    pub fn of(
-        calls: &[PlannedCall],
-        settings: &LinterSettings,
-        versions: &[String],
-    ) -> Result<Option<Self>> {
+    pub fn of(calls: &[PlannedCall], settings: &LinterSettings) -> Result<Option<Self>> {
         let Some((first, _)) = calls.first().filter(|it| it.0.linter.can_check_some_files()) else {
             return Ok(None);
         };
-        let (linter, job, files) = (first.linter, first.job, first.files);
+        let (job, files) = (first.job, first.files);
         let planned: BTreeSet<RepoPath> =
             calls.iter().flat_map(|(_, planned)| planned.iter().flatten()).cloned().collect();
         if !planned.iter().all(|path| files.contains_key(path)) {
             return Ok(None);
         }
 
-        let names = ShortHash::of(files.iter().map(|(path, entry)| {
-            let bears_on_others = !entry.mode.is_file()
-                || path.file_name() == ".gitattributes"
-                || is_among(linter.all_settings(), path);
-            let blob = bears_on_others.then_some(entry.blob);
-            format!("{path} {:?} {blob:?} {}", entry.mode, planned.contains(path))
-        }));
-        // Installing a plugin touches these folders, and leaves the linter's version as it is.
-        let folders = calls.iter().flat_map(|(call, _)| &call.installed.folders);
-        let touched = folders.flat_map(|it| {
-            it.ancestors().take(2).map(PathBuf::from).chain(python_package_folders(it))
-        });
-        let stamps = touched.map(|it| stamp(&it)).sorted().collect_vec();
-        let variables = linter.env.iter().chain(&job.reviewer.env).map(std::env::var_os);
-        let state = ShortHash::of([format!(
-            "{} {linter:?} {versions:?} {} {} {} {names} {stamps:?} {:?}",
-            env!("CARGO_PKG_VERSION"),
-            job.reviewer.policy(),
-            settings.hash,
-            settings.of_the_user(linter)?,
-            variables.collect_vec(),
-        )]);
+        let mut state =
+            vec![names(first, |_| true), ShortHash::of(planned.iter().map(RepoPath::as_str))];
+        for (call, _) in calls {
+            state.push(circumstances(call, settings)?);
+        }
+        let state = ShortHash::of(state);
 
         // A link has no content of its own, and is checked every time.
         let links = planned.iter().filter(|it| files.get(it).is_some_and(|it| !it.mode.is_file()));
@@ -119,6 +99,64 @@ impl LastRun {
             .chain(report.gaps.iter().map(|it| &it.path));
         report.state = places.all(is_planned).then_some(self.state);
     }
+}
+
+/// The files that a call will check. The linter is not asked again while only those of its own kind
+/// are edited: any other file may be a list of what to leave out.
+pub(super) fn planned_files(
+    call: &LinterCall,
+    settings: &LinterSettings,
+) -> Result<Option<Vec<RepoPath>>> {
+    let (linter, job) = (call.linter, call.job);
+    if linter.takes_files() || !linter.can_check_some_files() {
+        return call.planned_files();
+    }
+    let key = [names(call, |path| linter.usually_checks(path)), circumstances(call, settings)?];
+    let name = format!("planned files {} {}", job.reviewer.name, call.folder);
+    let memo = job.repo.named_memo(&name, ShortHash::of(key).to_string());
+    // A run that builds on no other, as with `--force`, takes nothing for granted.
+    if let Some(known) = memo.get().filter(|_| !job.request.earlier.is_empty()) {
+        return Ok(known);
+    }
+    let planned = call.planned_files()?;
+    // What was listed in a checkout that has lost files must not outlive this run.
+    if call.files.keys().all(|path| call.top.join(path.as_str()).symlink_metadata().is_ok()) {
+        memo.set(&planned);
+    }
+    Ok(planned)
+}
+
+/// A hash of all files. It leaves out the content of the plain ones that `may_differ`.
+fn names(call: &LinterCall, may_differ: impl Fn(&RepoPath) -> bool) -> ShortHash {
+    ShortHash::of(call.files.iter().map(|(path, entry)| {
+        let bears_on_others = !entry.mode.is_file()
+            || path.file_name() == ".gitattributes"
+            || is_among(call.linter.all_settings(), path);
+        let blob = (bears_on_others || !may_differ(path)).then_some(entry.blob);
+        let blob = blob.as_ref().map_or(&[][..], AsRef::as_ref);
+        [path.as_str().as_bytes(), b"\0", entry.mode.octal().as_bytes(), blob].concat()
+    }))
+}
+
+/// A hash of all that bears on a call, but for the files.
+fn circumstances(call: &LinterCall, settings: &LinterSettings) -> Result<ShortHash> {
+    let (linter, job) = (call.linter, call.job);
+    // Installing a plugin touches these folders, and leaves the linter's version as it is.
+    let touched =
+        call.installed.folders.iter().flat_map(|it| {
+            it.ancestors().take(2).map(PathBuf::from).chain(python_package_folders(it))
+        });
+    let stamps = touched.map(|it| stamp(&it)).sorted().collect_vec();
+    let variables = linter.env.iter().chain(&job.reviewer.env).map(std::env::var_os);
+    Ok(ShortHash::of([format!(
+        "{} {linter:?} {} {} {} {} {stamps:?} {:?}",
+        env!("CARGO_PKG_VERSION"),
+        call.installed.version(job.repo, job.reviewer, linter)?,
+        job.reviewer.policy(),
+        settings.hash,
+        settings.of_the_user(linter)?,
+        variables.collect_vec(),
+    )]))
 }
 
 /// Of the earlier runs in this state, the branch's latest, or else the one with the fewest changes

@@ -46,7 +46,7 @@ pub(super) fn review(job: &mut ReviewJob, linter: &Arc<Linter>) -> Result<()> {
     let mut report = in_each(job, &folders, |folder| {
         let installed = InstalledLinter::require(repo, linter, folder, &settings.configured)?;
         let call = LinterCall { job, linter, installed, top: &top, folder, files };
-        let planned = call.planned_files()?;
+        let planned = last_run::planned_files(&call, &settings)?;
         calls.push((call, planned));
         Ok(Report::empty(ReviewerKind::Exhaustive))
     })?;
@@ -73,7 +73,7 @@ pub(super) fn review(job: &mut ReviewJob, linter: &Arc<Linter>) -> Result<()> {
     };
     let versions: Vec<_> =
         calls.iter().map(|it| it.0.installed.version(repo, reviewer, linter)).try_collect()?;
-    let mut last_run = LastRun::of(&calls, &settings, &versions)?;
+    let mut last_run = LastRun::of(&calls, &settings)?;
     let all = calls.iter().collect_vec();
     let mut found = run(&all, last_run.as_ref().and_then(LastRun::changed))?;
     if last_run.as_mut().map_or(Ok(false), |it| it.widen_for_secret(job, &found))? {

@@ -9,7 +9,10 @@ use crate::support::TestRepo;
 const LINTER: &str = r##"#!/bin/sh
 [ "$1" = --version ] && exec echo 1.0
 name=$1; shift
-[ "$1" = . ] && { last=$2; set -- ./*.py; [ "$last" = --list ] && exec printf '%s\n' "$@"; }
+if [ "$1" = . ]; then
+    last=$2; set -- $(printf '%s\n' ./*.py | grep -vxF "./$(cat skipped 2>/dev/null)")
+    [ "$last" = --list ] && { echo listed >> ~/"lists-$name"; exec printf '%s\n' "$@"; }
+fi
 printf '%s\n' "$@" >> ~/"seen-$name"
 banned=$(cat .banned)
 for file; do
@@ -82,6 +85,23 @@ fn only_changed_files_are_checked_until_the_settings_or_the_set_of_files_change(
         assert_eq!(seen_after(&[("m3.py", "")]), 4);
         assert_eq!(seen_after(&[("m1.py", ""), (".banned", "exec\n")]), 4);
     }
+}
+
+#[test]
+fn the_files_are_listed_again_only_when_one_of_another_kind_changes() {
+    let repo = configured(LISTING);
+    repo.commit("Skip", &[("skipped", "m2.py\n")]);
+    repo.review(&["run", "--tree"]).success();
+    let lists_and_findings_after = |files: &[(&str, &str)]| {
+        repo.commit("Change", files);
+        let runs = repo.json(&["run", "--reviewer", "some"]);
+        (left(&repo, "lists-some").lines().count(), run_of(&runs, "some")["finding_count"].clone())
+    };
+    assert_eq!(lists_and_findings_after(&[("m1.py", "eval 1\n")]), (1, 3.into()));
+    assert_eq!(
+        lists_and_findings_after(&[("skipped", "\n"), ("m1.py", "eval 2\n")]),
+        (2, 4.into())
+    );
 }
 
 #[test]
