@@ -72,21 +72,25 @@ pub trait Code: Sync {
     fn steps(&self) -> Vec<Vec<Changed>> {
         Vec::new()
     }
-    /// The files of the change on which a thread was first reported, if this clone has them.
-    fn first_change(&self, _thread: &Thread) -> Option<Vec<Changed>> {
+    /// The files of the change that a run reviewed, if this clone has them.
+    fn reviewed_by(&self, _run: RunId) -> Option<Vec<Changed>> {
         None
     }
     /// What has changed since a run, if this clone has the code that it saw.
     fn changed_since(&self, _run: RunId) -> Vec<Changed> {
         Vec::new()
     }
+    /// Whether it is known where the change under review starts.
+    fn has_base(&self) -> bool {
+        false
+    }
     /// A file as it was before the change under review.
     fn base_blob(&self, _path: &RepoPath) -> Option<BlobId> {
         None
     }
-    /// Whether a run only repeats what an earlier one reported.
-    fn is_duplicate(&self, _run: RunId) -> bool {
-        false
+    /// The runs whose reports a run only repeats.
+    fn originals(&self, _run: RunId) -> Vec<RunId> {
+        Vec::new()
     }
 }
 
@@ -142,6 +146,13 @@ pub fn unchanged(threads: &[&Thread], code: &dyn Code) -> Vec<Thread> {
     let traces = tracker::CodeTracker::new(code).trace_all(threads);
     let kept = threads.iter().zip(traces).filter(|(_, trace)| trace.change.is_same_code());
     kept.map(|(&thread, trace)| Thread { place: trace.place, ..thread.clone() }).collect()
+}
+
+/// The threads whose code has changed in a way that contests a dismissal.
+pub fn edited<'a>(threads: &[&'a Thread], code: &dyn Code) -> Vec<&'a Thread> {
+    let traces = tracker::CodeTracker::new(code).trace_all(threads);
+    let edited = threads.iter().zip(traces).filter(|(_, trace)| trace.change.is_edit());
+    edited.map(|(&thread, _)| thread).collect()
 }
 
 /// Hashes of the lines that a thread is about: its own first, and the one that fixed it.

@@ -92,6 +92,12 @@ pub fn follow_rename(tracker: &CodeTracker, thread: &mut Thread) {
         && tracker.change(&place.path).is_some_and(|change| change.after.is_none())
         && let Some((path, _)) = tracker.home(&place.path)
     {
+        if let Standing::Resolved(resolution) = &mut thread.standing
+            && let Evidence::VerdictFixed { path: of_fix, .. } = &mut resolution.evidence
+            && *of_fix == place.path
+        {
+            of_fix.clone_from(&path);
+        }
         place.path = path;
     }
 }

@@ -191,11 +191,20 @@ pub fn note_changed_code(
     let code = place.filter(|_| !is_redacted).and_then(|place| tracker.mark(place, false));
     // A secret may not be hashed, so such a thread's hash just moves on.
     let code_hash = match code {
-        Some(code) => ShortHash::of([b"edited", code.as_ref()]),
+        Some(code) => hash_of_edited(code),
         None => ShortHash::of([thread.code_hash]),
     };
     let ground = if is_redacted { Evidence::RedactedLineChanged } else { Evidence::CodeChanged };
     (std::mem::replace(&mut thread.code_hash, code_hash) != code_hash).then_some(ground)
+}
+
+fn hash_of_edited(code: ShortHash) -> ShortHash {
+    ShortHash::of([b"edited", code.as_ref()])
+}
+
+/// Whether a thread's code hash stands for the line with this mark.
+pub fn is_hash_of(code_hash: ShortHash, line: ShortHash) -> bool {
+    code_hash == line || code_hash == hash_of_edited(line)
 }
 
 /// Gives a thread the hash of newly quoted code, unless it has it already.

@@ -2,8 +2,11 @@
 //! revert, or because their commit was dropped.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::line_diff::{hunks, text_of};
+use rustc_hash::FxHashSet;
+
+use super::line_diff::{added_lines, hunks, text_of};
 use super::source::lines_of;
 use super::trace::Trace;
 use super::tracker::CodeTracker;
@@ -29,10 +32,7 @@ pub enum FirstEdit {
 
 /// `None` if this clone lacks the change.
 pub fn first_edit(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> Option<FirstEdit> {
-    let edits = tracker.first_edits.get_or(thread.first.run, || {
-        let files = tracker.code.first_change(thread)?;
-        Some(files.iter().flat_map(|file| edits_in(tracker.code, file)).collect())
-    })?;
+    let edits = edits_that_brought(tracker, thread)?;
     let state = |is_undone| if is_undone { EditState::Undone } else { EditState::Present };
     let line = excerpt::first_line_hash(thread);
     let Some(edit) = edits.iter().find(|it| line.is_some_and(|line| it.added.contains(&line)))
@@ -47,10 +47,41 @@ pub fn first_edit(tracker: &CodeTracker, thread: &Thread, trace: &Trace) -> Opti
         // What stands for it now may be the code that it replaced, or somebody else's.
         Some(place) => {
             let (now, base) = (line_at(tracker, place)?, tracker.code.base_blob(&place.path));
-            edit.removed.contains(&now) || edit.is_undone && has_line(tracker.code, base, now)
+            let is_old = || {
+                edits.iter().any(|it| it.removed.contains(&now))
+                    || has_line(tracker.code, base, now)
+            };
+            edit.removed.contains(&now) || edit.is_undone && is_old()
         }
     };
     Some(FirstEdit::OfItsLine(state(is_undone)))
+}
+
+/// Whether this change adds no line but those that the thread's own change took out. Then its code
+/// has not moved, however alike one of them is.
+pub fn only_restores(tracker: &CodeTracker, thread: &Thread) -> bool {
+    edits_that_brought(tracker, thread).is_some_and(|edits| {
+        let removed: FxHashSet<_> = edits.iter().flat_map(|it| &it.removed).collect();
+        added_lines(tracker.code).iter().all(|line| removed.contains(line))
+    })
+}
+
+/// Those of its first run. After a rebase their commits may be gone, but the latest run has the same
+/// edits if it is a duplicate of the first, or if it too was on the writing of the thread's line.
+fn edits_that_brought(tracker: &CodeTracker, thread: &Thread) -> Option<Arc<[Edit]>> {
+    let edits_of = |run| {
+        tracker.reviewed_edits.get_or(run, || {
+            let files = tracker.code.reviewed_by(run)?;
+            Some(files.iter().flat_map(|file| edits_in(tracker.code, file)).collect())
+        })
+    };
+    // Once its line has been edited, its code hash is no longer that of a line.
+    let are_the_same = |edits: &Arc<[Edit]>| {
+        let is_moved = edits.iter().any(|it| it.removed.contains(&thread.code_hash));
+        edits.iter().any(|it| it.added.contains(&thread.code_hash)) && !is_moved
+            || tracker.code.originals(thread.seen.run).contains(&thread.first.run)
+    };
+    edits_of(thread.first.run).or_else(|| edits_of(thread.seen.run).filter(are_the_same))
 }
 
 /// Whether what stands for a thread's line now is a line that was there `before` its change.

@@ -9,10 +9,14 @@ use rustc_hash::FxHashSet;
 use super::align::Alignment;
 use super::excerpt;
 use super::pairing::Vocabulary;
+use super::sighting::is_hash_of;
 use super::source::{Document, lines_of};
 use super::trace::{CodeChange, Trace, follow};
 use super::tracker::CodeTracker;
-use crate::model::{Claim, Evidence, RepoPath, Source, Span, Text, Thread, Verdict, VerdictFlaw};
+use super::undoing::has_line;
+use crate::model::{
+    Claim, Evidence, Excerpt, RepoPath, Source, Span, Text, Thread, Verdict, VerdictFlaw,
+};
 use crate::redact::redact;
 
 const REMARK_BYTES: usize = 2000;
@@ -121,9 +125,11 @@ fn weigh(
         Baseline::Aligned(alignment) => alignment.first_change(&code),
         Baseline::Absent => Some(first),
         Baseline::Same => None,
-        Baseline::Gone => {
-            differs_from_excerpt(passage, thread, trace, is_own_file).then_some(first)
-        }
+        Baseline::Gone if !is_own_file => None,
+        Baseline::Gone => match &thread.text.claim().excerpt {
+            Some(excerpt) => differs_from_excerpt(passage, thread, trace, excerpt).then_some(first),
+            None => replaces_its_line(tracker, passage, thread).then_some(first),
+        },
     };
     let line = tokens.line_of(changed.ok_or(VerdictFlaw::Unchanged)?);
     let around = own.and_then(|place| place.span).map(|span| document.surroundings(lines_of(span)));
@@ -184,10 +190,9 @@ fn differs_from_excerpt(
     passage: &Passage,
     thread: &Thread,
     trace: &Trace,
-    is_own_file: bool,
+    excerpt: &Excerpt,
 ) -> bool {
     let (claim, document) = (thread.text.claim(), &passage.document);
-    let Some(excerpt) = claim.excerpt.as_ref().filter(|_| is_own_file) else { return false };
     let known: FxHashSet<_> = excerpt.lines.lines().map(excerpt::mark).collect();
     let is_remembered = |line: usize| match trace.place.as_ref().and_then(|place| place.span) {
         Some(span) => {
@@ -199,6 +204,21 @@ fn differs_from_excerpt(
     let is_new = |line| is_remembered(line) && !known.contains(&excerpt::mark(document.line(line)));
     (trace.surroundings_changed || trace.change > CodeChange::Renamed)
         && passage.lines.clone().any(is_new)
+}
+
+/// Sync leaves out the excerpt of code that was amended away. The thread's code hash still tells that
+/// its line is gone, and the base that the quoted code is new.
+fn replaces_its_line(tracker: &CodeTracker, passage: &Passage, thread: &Thread) -> bool {
+    let document = &passage.document;
+    let mark = |line| excerpt::mark(document.line(line));
+    let base = tracker.code.base_blob(&document.path);
+    thread
+        .place
+        .as_ref()
+        .is_some_and(|it| it.span.is_some() && matches!(it.source, Source::Blob(_)))
+        && !(0..document.line_count()).any(|line| is_hash_of(thread.code_hash, mark(line)))
+        && tracker.code.has_base()
+        && passage.lines.clone().any(|line| !has_line(tracker.code, base, mark(line)))
 }
 
 /// Whether a change outside a thread's function has to do with it: the finding speaks of the

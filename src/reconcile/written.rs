@@ -90,7 +90,9 @@ impl<'a> WrittenLines<'a> {
             let (old, new) = (then.text.claim(), now.text.claim());
             match kind {
                 _ if overlaps && trace.change.is_same_code() => true,
-                ReviewerKind::Sampled => overlaps && trace.change.is_followed(),
+                ReviewerKind::Sampled => {
+                    overlaps && trace.change.is_followed() && !trace.may_be_look_alike()
+                }
                 // Some messages are about a whole function, and stand on another line each time.
                 ReviewerKind::Exhaustive => {
                     let is_still_there = trace.change.is_same_code()

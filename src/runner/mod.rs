@@ -30,6 +30,7 @@ mod relevance;
 mod review;
 mod reviewer_state;
 mod route;
+mod shown_threads;
 mod view;
 mod worker;
 

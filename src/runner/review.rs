@@ -13,12 +13,12 @@ use super::job::Job;
 use super::monitor::Monitor;
 use super::relevance::Relevance;
 use super::reviewer_state::ReviewerState;
+use super::shown_threads::ShownThreads;
 use super::worker::Worker;
 use super::{context, log, recheck};
-use crate::history::{self, Closed, Purpose, References, ThreadList};
+use crate::history::{self, Purpose, References};
 use crate::model::{
-    Change, Ending, ListedThread, Outcome, Program, RepoPath, Report, ReviewerKind, Run,
-    VerdictKind,
+    Change, Ending, Outcome, Program, RepoPath, Report, ReviewerKind, Run, VerdictKind,
 };
 use crate::repo::FileChange;
 use crate::reviewers::{self, Attempt, End, Request, Watch};
@@ -101,13 +101,7 @@ impl Review<'_> {
     fn run(&self, mut run: Run<()>, change: &Change) -> Result<(Run, Option<Report>)> {
         let (ws, reviewer) = (self.worker.ws, &self.job.request.reviewer);
         let changes = ws.repo.changes(run.scope.base.map(|base| base.tree), run.scope.head.tree)?;
-        let threads = match reviewer.program {
-            Program::Builtin | Program::Linter(_) => Vec::new(),
-            _ => history::list(
-                ws,
-                &mut ThreadList::of(ws, change)?.load(Some(&reviewer.name), Closed::None)?,
-            )?,
-        };
+        let threads = ShownThreads::of(ws, change, reviewer)?;
         let mut attempt = self.call(&run, &changes, &threads)?;
         run.coverage.whole = match reviewer.program {
             Program::Linter(_) => true,
@@ -136,7 +130,7 @@ impl Review<'_> {
         &self,
         run: &Run<()>,
         mut changes: Vec<FileChange>,
-        threads: &[ListedThread],
+        threads: &ShownThreads,
         attempt: &mut Attempt,
     ) -> Result<bool> {
         let (ws, changed): (_, BTreeSet<RepoPath>) =
@@ -157,12 +151,7 @@ impl Review<'_> {
             it.coverage.declared && it.ending.outcome() != Some(Outcome::NothingToReview)
         };
         if !recent.iter().any(|it| has_declared(it) && it.has_setup_of(run)) {
-            for path in threads
-                .iter()
-                .filter_map(|it| it.path.as_ref())
-                .unique()
-                .filter(|it| !changed.contains(it))
-            {
+            for path in threads.paths().filter(|it| !changed.contains(it)) {
                 let entry = ws.repo.entry_at(run.scope.head.tree, path)?;
                 changes.extend(entry.map(|it| FileChange {
                     path: path.clone(),
@@ -187,12 +176,10 @@ impl Review<'_> {
         &self,
         run: &Run<()>,
         changes: &[FileChange],
-        threads: &[ListedThread],
+        threads: &ShownThreads,
     ) -> Result<Attempt> {
         let (Worker { ws, home, queue, id, lease }, reviewer) =
             (self.worker, &self.job.request.reviewer);
-        let (open, decided): (Vec<_>, Vec<_>) =
-            threads.iter().cloned().partition(|it| it.state.is_active());
         queue.prune_logs()?;
         let (checkout, log) = (&self.checkout.path, &queue.log_file(run.id));
         let context = match reviewer.program.is_model() {
@@ -211,8 +198,8 @@ impl Review<'_> {
             run: *id,
             scope: &run.scope,
             changes,
-            open: &open,
-            decided: &decided,
+            open: &threads.open,
+            decided: &threads.decided,
             checkout,
             log,
         };

@@ -132,7 +132,7 @@ fn prepare<'a>(
     };
     let mut reported = report.map(anchored).transpose()?;
     if reported.is_none() {
-        reuse::add_as_predecessors(originals, run, &mut own);
+        reuse::add_as_predecessors(ws, originals, run, &mut own)?;
     }
     let sources = rank(ws, own, change.head)?;
     let is_linter = run.reviewer_kind == ReviewerKind::Exhaustive;

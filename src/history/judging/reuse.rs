@@ -9,11 +9,11 @@ use rustc_hash::FxHashSet;
 use super::Submission;
 use super::kept::as_reported_by;
 use crate::history::judgment_of;
-use crate::history::search::{Earlier, Judged};
+use crate::history::search::{COMPARED_COMMITS, Earlier, Judged, commit_patch};
 use crate::history::thread_set::ThreadSet;
 use crate::ledger::{Kept, Section};
 use crate::model::{
-    Ancestry, Entry, Evidence, Finding, FindingId, FindingRef, Run, Standing, Thread,
+    Ancestry, CommitId, Entry, Evidence, Finding, FindingId, FindingRef, Run, Standing, Thread,
 };
 use crate::reconcile::{self, Code};
 use crate::workspace::Workspace;
@@ -40,17 +40,35 @@ pub fn originals(ws: &Workspace, run: &Run) -> Result<Vec<Original>> {
 }
 
 /// A review that counts for a commit brings its threads, whether or not the search found it.
-pub fn add_as_predecessors(originals: &[Original], run: &Run, earlier: &mut Vec<Earlier>) {
+pub fn add_as_predecessors(
+    ws: &Workspace,
+    originals: &[Original],
+    run: &Run,
+    earlier: &mut Vec<Earlier>,
+) -> Result<()> {
     for Original { judgment, .. } in originals {
         match earlier.iter_mut().find(|it| it.judgment.id == judgment.id) {
             Some(found) => found.ancestry = found.ancestry.min(Ancestry::Copied),
             None => earlier.push(Earlier {
                 judgment: judgment.clone(),
                 ancestry: Ancestry::Copied,
-                entered: Some(run.scope.head.commit),
+                entered: Some(copy_of(ws, judgment, run)?.unwrap_or(run.scope.head.commit)),
             }),
         }
     }
+    Ok(())
+}
+
+/// The latest of a run's commits that makes the very edits of the judged commit.
+fn copy_of(ws: &Workspace, judgment: &Judged, run: &Run) -> Result<Option<CommitId>> {
+    let Some(patch) = judgment.lineage.commit_patch else { return Ok(None) };
+    let count = (run.keys.commits as usize).min(COMPARED_COMMITS);
+    for commit in ws.repo.nearest_commits(run.scope.head.commit, count)? {
+        if commit_patch(ws, &ws.repo.existing_commit(commit)?)? == Some(patch) {
+            return Ok(Some(commit));
+        }
+    }
+    Ok(None)
 }
 
 /// The only original, if it listed the whole of the very same tree.

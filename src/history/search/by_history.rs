@@ -18,7 +18,7 @@ use crate::rules::lineage::{Relative, rested_on};
 const MEMO_DISTANCE: usize = 2_000;
 /// Recognising a copy by its edits reads its files, so that is done for the nearest commits only.
 /// Older copies are found by the lines that their threads are on.
-const COMPARED_COMMITS: usize = 64;
+pub const COMPARED_COMMITS: usize = 64;
 
 #[derive(Serialize, Deserialize)]
 struct Memo {
@@ -148,21 +148,33 @@ impl Search<'_> {
 
     /// Offers the strays that are about lines which our history has changed since they began.
     fn offer_by_older_lines(&mut self, head: CommitId, strays: &[Judged]) -> Result<()> {
-        let repo = &self.ws.repo;
         if strays.is_empty() || !self.ws.ledger()?.has_lines()? {
             return Ok(());
         }
-        let bases = strays.iter().filter_map(|it| it.lineage.base).unique();
-        let bases: Vec<_> = bases.map(|base| repo.commit(base)).flatten_ok().try_collect()?;
-        let bases =
-            bases.iter().sorted_by_key(|base| base.time).map(|it| repo.merge_base(it.id, head));
-        let Some(since) = bases.flatten_ok().next().transpose()? else { return Ok(()) };
+        let Some(since) = self.earliest_start(head, strays)? else { return Ok(()) };
         let ids: FxHashSet<RecordId> = strays.iter().map(|it| it.id).collect();
         for judgment in self.on_changed_lines(since, head)?.iter().filter(|it| ids.contains(&it.id))
         {
             self.offer(judgment, Ancestry::SharesLine, None);
         }
         Ok(())
+    }
+
+    /// The first commit of ours that one of these began on. Dates only say which to try first.
+    fn earliest_start(&self, head: CommitId, strays: &[Judged]) -> Result<Option<CommitId>> {
+        let repo = &self.ws.repo;
+        let bases = strays.iter().filter_map(|it| it.lineage.base).unique();
+        let bases: Vec<_> = bases.map(|base| repo.commit(base)).flatten_ok().try_collect()?;
+        let mut bases = bases.iter().sorted_by_key(|it| it.time).map(|it| it.id).collect_vec();
+        let mut earliest = None;
+        while let Some(start) =
+            bases.iter().map(|&it| repo.merge_base(it, head)).flatten_ok().next().transpose()?
+        {
+            let earlier = repo.ancestors_among(&[start], &bases)?;
+            bases.retain(|it| *it != start && earlier.contains(it));
+            earliest = Some(start);
+        }
+        Ok(earliest)
     }
 
     fn on_changed_lines(&self, from: CommitId, to: CommitId) -> Result<Vec<Judged>> {

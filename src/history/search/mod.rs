@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+pub use by_history::COMPARED_COMMITS;
 pub use copies::{commit_patch, edit_key};
 pub use graph::{Judged, Judgments};
 

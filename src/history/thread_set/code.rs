@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::history::judgment_of;
-use crate::model::{BlobId, Change, RepoPath, Run, RunId, Snapshot, Thread, TreeId, Trigger};
+use crate::model::{BlobId, Change, RepoPath, Run, RunId, Snapshot, TreeId, Trigger};
 use crate::reconcile::{Changed, Code};
 use crate::repo::{FileChange, FileEntry, Repo};
 use crate::workspace::Workspace;
@@ -108,7 +108,7 @@ impl<'a> SnapshotCode<'a> {
         self.noting_failure(self.ws.ledger().and_then(|ledger| ledger.run(id)))
     }
 
-    fn reviewed_by(&self, run: &Run) -> Result<Option<Vec<Changed>>> {
+    fn change_of(&self, run: &Run) -> Result<Option<Vec<Changed>>> {
         let (repo, head) = (&self.ws.repo, run.scope.head);
         // An import's scope is its whole branch, of which the judgment before it had seen some.
         let judgment = (run.trigger == Trigger::Import)
@@ -154,16 +154,8 @@ impl Code for SnapshotCode<'_> {
         text
     }
 
-    fn first_change(&self, thread: &Thread) -> Option<Vec<Changed>> {
-        let first =
-            self.run(thread.first.run).and_then(|run| self.noting_failure(self.reviewed_by(&run)));
-        // After a rebase, a duplicate has the same edits on commits that are still here.
-        first.or_else(|| {
-            let copy = self
-                .run(thread.seen.run)
-                .filter(|it| it.ending.originals().contains(&thread.first.run))?;
-            self.noting_failure(self.reviewed_by(&copy))
-        })
+    fn reviewed_by(&self, run: RunId) -> Option<Vec<Changed>> {
+        self.noting_failure(self.change_of(&self.run(run)?))
     }
 
     fn changed_since(&self, run: RunId) -> Vec<Changed> {
@@ -184,12 +176,16 @@ impl Code for SnapshotCode<'_> {
         steps.unwrap_or_default()
     }
 
+    fn has_base(&self) -> bool {
+        self.base.is_some()
+    }
+
     fn base_blob(&self, path: &RepoPath) -> Option<BlobId> {
         self.noting_failure(self.ws.repo.blob_at(self.base?, path))
     }
 
-    fn is_duplicate(&self, run: RunId) -> bool {
-        self.run(run).is_some_and(|run| !run.ending.originals().is_empty())
+    fn originals(&self, run: RunId) -> Vec<RunId> {
+        self.run(run).map_or_else(Vec::new, |run| run.ending.originals().to_vec())
     }
 
     fn changed(&self) -> &[Changed] {

@@ -14,7 +14,7 @@ use crate::model::{
     Ancestry, Change, CommitId, FindingRef, Relation, RepoPath, ReviewerKind, Ruling, Run,
     Standing, Thread, Trigger,
 };
-use crate::reconcile::{self, Code, Extent, Joined, Predecessor, Review};
+use crate::reconcile::{self, Changed, Code, Extent, Joined, Predecessor, Review};
 
 impl<'a> ThreadSet<'a> {
     /// `unread` are sections of a sole source.
@@ -43,7 +43,8 @@ impl<'a> ThreadSet<'a> {
         if threads.iter().any(|it| !it.is_empty()) {
             code.fetch_changed()?;
         }
-        let unloaded = self.load_closed(&sources, &mut threads, &code, closed, access)?;
+        let unloaded =
+            self.load_closed(&sources, (&mut threads, &changed), &code, closed, access)?;
         if let Some(only) = sole_source(&self.sources, access) {
             let code = code.since(only.run.as_ref().map(|run| run.scope.head), self.change.head);
             (self.threads, self.code, self.unloaded) = (threads.remove(0), code, unloaded);
@@ -123,7 +124,7 @@ impl<'a> ThreadSet<'a> {
     fn load_closed(
         &self,
         sources: &[&Ranked],
-        threads: &mut [Vec<Thread>],
+        (threads, changed): (&mut [Vec<Thread>], &[Vec<Changed>]),
         code: &SnapshotCode,
         closed: Closed,
         access: Access,
@@ -155,8 +156,14 @@ impl<'a> ThreadSet<'a> {
         paths.extend(code.changed().iter().map(|change| change.path.clone()));
         let live: FxHashSet<_> =
             own.iter().filter(|_| !others.is_empty()).map(|it| it.first).collect();
-        let foreign = others.iter().flatten().filter(|it| !live.contains(&it.first));
-        paths.extend(foreign.filter_map(Thread::path).dedup().cloned());
+        for (threads, changed) in others.iter().zip(changed.iter().skip(1)) {
+            let foreign = threads.iter().filter(|it| !live.contains(&it.first));
+            let theirs: BTreeSet<_> = foreign.filter_map(Thread::path).dedup().collect();
+            // Ours may have moved on, to any file that has changed since.
+            let changed = changed.iter().map(|it| &it.path);
+            let may_have_moved = changed.clone().any(|it| theirs.contains(it));
+            paths.extend(changed.filter(|_| may_have_moved).chain(theirs).cloned());
+        }
         own.extend(ledger.closed(holder, Some(&paths))?);
         Ok(Some((holder, paths)))
     }

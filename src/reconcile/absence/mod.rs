@@ -15,7 +15,7 @@ pub use linter::LinterRun;
 use super::sighting;
 use super::trace::{CodeChange, Trace};
 use super::tracker::CodeTracker;
-use super::undoing::{FirstEdit, first_edit, left_a_look_alike};
+use super::undoing::{FirstEdit, first_edit, left_a_look_alike, only_restores};
 use super::{entry, excerpt, resolution, verdict};
 use crate::model::{
     Detail, Entry, Evidence, Relation, ShortHash, Source, Standing, Thread, Verdict, VerdictFlaw,
@@ -42,10 +42,11 @@ impl Absence<'_> {
     pub fn fate(&self, thread: &Thread, trace: &Trace, verdict: Option<&Verdict>) -> Fate {
         let is_deleted = self.is_deleted(thread, trace);
         let is_unchanged = trace.change.is_same_code();
-        let is_removed = matches!(
-            trace.change,
-            CodeChange::Replaced | CodeChange::MaybeMoved | CodeChange::Deleted
-        );
+        let is_removed = trace.may_be_look_alike()
+            || matches!(
+                trace.change,
+                CodeChange::Replaced | CodeChange::MaybeMoved | CodeChange::Deleted
+            );
         match verdict.map(|verdict| (verdict, verdict.verdict)) {
             Some((verdict, VerdictKind::Fixed)) => {
                 match verdict::check(self.tracker, verdict, thread, trace) {
@@ -91,11 +92,12 @@ impl Absence<'_> {
                     && self.tracker.was_already_gone(place);
                 !has_moved && !is_doubtful
             }
-            CodeChange::Edited | CodeChange::Replaced
+            CodeChange::Edited | CodeChange::Replaced | CodeChange::MaybeMoved
                 if self.linter.is_none() && !thread.inherited =>
             {
                 first_edit(self.tracker, thread, trace)
                     == Some(FirstEdit::OfItsLine(EditState::Undone))
+                    && (trace.change.is_edit() || only_restores(self.tracker, thread))
             }
             _ => false,
         }
@@ -163,10 +165,7 @@ impl Absence<'_> {
         verdict: Option<&Verdict>,
     ) -> Vec<Evidence> {
         let insists = verdict.filter(|verdict| verdict.verdict == VerdictKind::Present);
-        if matches!(trace.change, CodeChange::Edited | CodeChange::Replaced)
-            && thread.standing.is_active()
-            && self.linter.is_none()
-        {
+        if trace.change.is_edit() && thread.standing.is_active() && self.linter.is_none() {
             return sighting::note_changed_code(self.tracker, thread, trace.place.as_ref())
                 .into_iter()
                 .collect();

@@ -12,7 +12,7 @@ use crate::reconcile::trace::{CodeChange, Trace};
 use crate::reconcile::tracker::CodeTracker;
 use crate::reconcile::undoing::{FirstEdit, first_edit, has_line, is_back_to};
 use crate::reconcile::{excerpt, resolution};
-use crate::rules::lineage::{CodeState, EditState, comes_along};
+use crate::rules::lineage::{Arrival, ArrivalFacts, CodeState, EditState, arrival, comes_along};
 
 /// A version, with what became of its code.
 #[derive(Clone, Copy)]
@@ -55,12 +55,14 @@ impl Join<'_> {
             return Some(Chosen { thread, holders, from, entry: None, has_returned: false });
         };
         let is_an_ancestors = traced.iter().any(|it| it.from.ancestry == Ancestry::Ancestor);
-        let is_known = is_an_ancestors || traced.iter().any(|it| self.was_here(it));
+        let arrivals = traced.iter().filter(|_| !is_an_ancestors).map(|it| self.arrival(it));
+        let arrivals = arrivals.collect_vec();
+        let is_known = is_an_ancestors || arrivals.contains(&Arrival::WasHere);
         let is_taken_back = !is_an_ancestors
             && self.first_edit(&best) == Some(FirstEdit::OfItsLine(EditState::Undone));
         if !is_known
             && !best.from.outdates(best.thread)
-            && !traced.iter().any(|it| self.comes_along(it))
+            && !traced.iter().zip(arrivals).any(|(it, arrival)| self.comes_along(it, arrival))
         {
             return None;
         }
@@ -106,36 +108,36 @@ impl Join<'_> {
         }
     }
 
-    /// Whether a line that its change wrote reached our history in a copy, and was changed after that.
-    fn was_here(&self, version: &Traced) -> bool {
+    fn arrival(&self, version: &Traced) -> Arrival {
         let Traced { thread, from, .. } = *version;
-        let had_line = || {
-            let (code, line) =
-                (from.entered.filter(|_| !version.is_intact())?, excerpt::first_line_hash(thread)?);
-            let is_written = from.lines.contains(&line)
-                || matches!(self.first_edit(version), Some(FirstEdit::OfItsLine(_)));
-            Some(is_written && has_line(code, code.blob_at(thread.path()?), line))
-        };
-        self.kind == ReviewerKind::Sampled && had_line() == Some(true)
+        let (edit, is_sampled) = (self.first_edit(version), self.kind == ReviewerKind::Sampled);
+        let line = (!version.is_intact()).then(|| excerpt::first_line_hash(thread)).flatten();
+        let had_line = line.and_then(|line| {
+            let code = from.entered.unwrap_or(from.code);
+            let is_there = has_line(code, Some(code.blob_at(thread.path()?)?), line);
+            // A linter's next report tells what became of a line that was here.
+            (!is_there || is_sampled && from.entered.is_some()).then_some(is_there)
+        });
+        arrival(ArrivalFacts {
+            edit: edit.map(|(FirstEdit::OfItsLine(state) | FirstEdit::Elsewhere(state))| state),
+            is_vouched_for: !is_sampled || thread.inherited || (from.vouches_for)(thread),
+            is_copied: from.ancestry == Ancestry::Copied,
+            is_repeated: from.is_repeated,
+            is_line_written: line.is_some_and(|it| from.lines.contains(&it))
+                || matches!(edit, Some(FirstEdit::OfItsLine(_))),
+            had_line,
+        })
     }
 
-    fn comes_along(&self, version: &Traced) -> bool {
+    fn comes_along(&self, version: &Traced, arrival: Arrival) -> bool {
         let Traced { thread, from, .. } = *version;
-        if thread.is_resolved() && !version.is_undone() {
-            return from.ancestry < Ancestry::SharesLine;
-        }
-        let edit = match self.first_edit(version) {
-            _ if version.was_left_behind() => EditState::Undone,
-            Some(FirstEdit::OfItsLine(state) | FirstEdit::Elsewhere(state)) => state,
-            None if self.kind == ReviewerKind::Exhaustive
-                || thread.inherited
-                || (from.vouches_for)(thread) =>
-            {
-                EditState::Present
+        match arrival {
+            Arrival::WasHere => true,
+            _ if thread.is_resolved() && !version.is_undone() => {
+                from.ancestry < Ancestry::SharesLine
             }
-            None => EditState::Undone,
-        };
-        comes_along(from.ancestry, version.code_state(self.kind), edit)
+            Arrival::Edit(edit) => comes_along(from.ancestry, version.code_state(self.kind), edit),
+        }
     }
 
     /// A linter's thread, and one on old code, do not depend on the change they were reported in.
@@ -234,17 +236,6 @@ impl Traced<'_> {
             && thread.place.as_ref().is_some_and(|it| !has_moved(it))
     }
 
-    /// Whether another commit of its branch wrote its line, and we repeat only this one.
-    fn was_left_behind(&self) -> bool {
-        let Self { thread, from, .. } = *self;
-        let lacks_line = || {
-            let code = from.entered.unwrap_or(from.code);
-            let (blob, line) = (code.blob_at(thread.path()?)?, excerpt::first_line_hash(thread)?);
-            Some(from.lines.contains(&line) && !has_line(code, Some(blob), line))
-        };
-        from.is_repeated && !self.is_intact() && lacks_line() == Some(true)
-    }
-
     fn is_undone(&self) -> bool {
         resolution::is_undone(self.tracker, self.thread, self.trace)
     }
@@ -261,7 +252,8 @@ impl Traced<'_> {
         let resolved = self.thread;
         let is_seen_again = |other: &Traced| {
             let Thread { seen, returns, code_hash, .. } = *other.thread;
-            let is_new_report = seen != resolved.seen && !self.from.code.is_duplicate(seen.run);
+            let is_new_report =
+                seen != resolved.seen && self.from.code.originals(seen.run).is_empty();
             let is_later = returns > resolved.returns
                 || is_new_report && (other.from.is_same_tree || code_hash != resolved.code_hash);
             other.from.is_news && other.is_intact() && other.thread.standing.is_active() && is_later

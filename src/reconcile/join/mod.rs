@@ -1,9 +1,10 @@
 //! Unites the threads of several judgments: after a rewrite, at a merge, or when a review ends late.
 //!
 //! Versions of one thread are gathered by their ids, and `choice` picks the one that fits the code.
-//! `twins` then finds threads that were reported apart, and are one.
+//! `twins` and `fixed_twins` then find threads that were reported apart, and are one.
 
 mod choice;
+mod fixed_twins;
 mod twins;
 
 use itertools::Itertools;
@@ -100,6 +101,7 @@ pub fn join(
     for from in 1..predecessors.len() {
         join.alias_twins(&tracker, &mut chosen, from);
     }
+    fixed_twins::resolve(&tracker, &mut chosen, kind);
     let outdated = chosen.extract_if(.., |it| {
         !it.thread.is_resolved() && predecessors[it.from].outdates(&it.thread)
     });

@@ -24,6 +24,7 @@ impl Join<'_> {
         let threads =
             |indices: &[usize]| indices.iter().map(|&at| &chosen[at].thread).collect_vec();
         let twins = twins(tracker, &threads(&older), &threads(&newer), self.kind);
+        let has_file = |it: &Thread| it.path().is_some_and(|it| tracker.code.blob_at(it).is_some());
         let mut is_absorbed = vec![false; chosen.len()];
         for (kept, absorbed) in twins.into_iter().map(|(a, b)| (older[a], newer[b])) {
             let (other, holders) =
@@ -33,6 +34,11 @@ impl Join<'_> {
             if !self.predecessors[from].is_outdated {
                 thread.severity = thread.severity.max(other.severity);
                 thread.inherited &= other.inherited;
+                // A report on a renamed file shows that the linter reads it under its new name.
+                if self.kind == ReviewerKind::Exhaustive && !has_file(thread) && has_file(&other) {
+                    (thread.place, thread.text) = (other.place.clone(), other.text.clone());
+                    (thread.seen, thread.setup) = (other.seen, other.setup);
+                }
             }
             unite(thread, &other, thread.first);
             let detail = Detail { after: entry::view_of(thread), ..entry::about(&other) };

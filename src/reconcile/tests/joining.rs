@@ -2,6 +2,8 @@
 
 use super::*;
 use crate::model::Ancestry;
+use crate::reconcile::tracker::CodeTracker;
+use crate::reconcile::undoing::first_edit;
 use crate::reconcile::{Predecessor, join, link, unlink};
 
 /// Joins the sides' threads into the files of `merged`.
@@ -59,6 +61,33 @@ fn two_clones_that_judged_apart_get_one_thread_with_both_ids() {
 }
 
 #[test]
+fn a_thread_that_arrives_after_its_twin_was_fixed_shares_that_fix() {
+    let mut fixed = sampled_shop();
+    fixed.edit("shop.py", "eval", "json.loads");
+    fixed.say(0, VerdictKind::Fixed, "order = json.loads(body.strip())");
+    assert_eq!(fixed.sampled(Vec::new()), ["resolved"]);
+    let mut unsafe_again = fixed.clone();
+    unsafe_again.edit("shop.py", "json.loads", "exec");
+    let reworded = "Code injection: eval runs the body of the request";
+    for (title, code, expected) in [
+        (reworded, &fixed, &["resolved"][..]),
+        (reworded, &unsafe_again, &["resolved", "uncertain"]),
+        ("Stripping fails when nothing was sent", &fixed, &["resolved", "uncertain"]),
+    ] {
+        let mut late = Project { name: "late", ..Project::with(&[("shop.py", SHOP)]) };
+        late.sampled(vec![late.remark("eval", title)]);
+        for sides in [certain(&fixed, &late), certain(&late, &fixed)] {
+            let mut merged = joined(&sides, code.clone());
+            merged.sampled(Vec::new());
+            assert_eq!(merged.standings().into_iter().sorted().collect_vec(), expected, "{title}");
+            let ids = merged.threads.iter().flat_map(Thread::ids).collect_vec();
+            assert!(ids.contains(&fixed.threads[0].id()) && ids.contains(&late.threads[0].id()));
+            assert!(merged.threads.iter().any(|it| it.first == sides[0].0.threads[0].first));
+        }
+    }
+}
+
+#[test]
 fn a_resolution_holds_at_a_merge_only_if_the_fix_is_in_it() {
     let (mut fixed, mut other) = (linted_shop(), Project { name: "other", ..linted_shop() });
     fixed.edit("shop.py", "eval", "json.loads");
@@ -70,6 +99,37 @@ fn a_resolution_holds_at_a_merge_only_if_the_fix_is_in_it() {
     assert_eq!(joined(&certain(&fixed, &other), merged.clone()).standings(), ["open"]);
     merged.edit("shop.py", "eval", "json.loads");
     assert_eq!(joined(&certain(&fixed, &other), merged).standings(), ["resolved"]);
+}
+
+#[test]
+fn a_fix_in_a_copy_holds_after_its_file_was_renamed() {
+    let (open, mut fixed) = (sampled_shop(), sampled_shop());
+    fixed.edit("shop.py", "eval", "json.loads");
+    fixed.say(0, VerdictKind::Fixed, "order = json.loads(body.strip())");
+    fixed.sampled(Vec::new());
+    fixed.write("store.py", &fixed.read("shop.py"));
+    fixed.remove("shop.py");
+    fixed.sampled(Vec::new());
+    let mut merged = fixed.clone();
+    merged.write("other.py", "pass\n");
+    let sides = [(&fixed, Ancestry::Copied), (&open, Ancestry::Copied)];
+    assert_eq!(joined(&sides, merged).standings(), ["resolved"]);
+}
+
+#[test]
+fn a_run_that_saw_a_line_move_does_not_stand_in_for_the_one_that_saw_it_written() {
+    let mut project = sampled_shop();
+    project.write("store.py", SHOP);
+    project.remove("shop.py");
+    assert_eq!(project.sampled(vec![project.remark("eval", INJECTION)]), ["continuing"]);
+    let thread = project.threads[0].clone();
+    let edit_in = |project: &Project| {
+        let tracker = CodeTracker::new(project);
+        first_edit(&tracker, &thread, &tracker.trace(&thread))
+    };
+    assert!(edit_in(&project).is_some());
+    project.changes.remove(&thread.first.run);
+    assert_eq!(edit_in(&project), None);
 }
 
 #[test]

@@ -70,8 +70,8 @@ impl Code for Project {
         self.steps.clone()
     }
 
-    fn first_change(&self, thread: &Thread) -> Option<Vec<Changed>> {
-        self.changes.get(&thread.first.run).cloned()
+    fn reviewed_by(&self, run: RunId) -> Option<Vec<Changed>> {
+        self.changes.get(&run).cloned()
     }
 }
 

@@ -118,6 +118,20 @@ impl<'a> Passage<'a> {
         })
     }
 
+    /// Whether the nearest code before or after it, in its function, is no longer on that side of it.
+    fn has_left_its_neighbours(&self, span: Span) -> bool {
+        let (alignment, old) = (self.alignment, &self.alignment.old);
+        let own = flagged_tokens(old, span);
+        let around = old.tokens().on_lines(old.surroundings(lines_of(span)));
+        let spot = |at: usize| alignment.spot(at).filter(|_| old.tokens()[at].is_word());
+        let before = (around.start..own.start).rev().take(MARGIN).find_map(spot);
+        let after = (own.end..around.end).take(MARGIN).find_map(spot);
+        let is_beside =
+            |it: Spot| alignment.targets[it.target()].document.path == self.target.document.path;
+        before.is_some_and(|it| !is_beside(it) || it.token() >= self.now.end)
+            || after.is_some_and(|it| !is_beside(it) || it.token() < self.now.start)
+    }
+
     /// A line's first word may have been matched with one on a new line above it, as `self` is when
     /// a call is wrapped in `with self.lock:`. The line is then where the rest of it is.
     fn past_new_lines(&self, start: usize) -> usize {
@@ -175,6 +189,7 @@ pub fn follow(alignment: &Alignment, span: Span) -> Trace {
         likeness: passage.likeness().max(if change == CodeChange::Renamed { 0.9 } else { 0.0 }),
         keeps_start: passage.landing.0 == anchor,
         is_ambiguous: change == CodeChange::Edited && passage.is_ambiguous(),
+        is_displaced: change > CodeChange::Intact && passage.has_left_its_neighbours(span),
         moved: old.path != new.path || scope(old, anchor) != scope(new, start),
         surroundings_changed: !change.is_same_code()
             || alignment.is_edited(old.tokens().on_lines(old.surroundings(lines_of(span)))),

@@ -37,6 +37,11 @@ impl CodeChange {
         self <= Self::Renamed
     }
 
+    /// Whether its place is known, and the code there means something else.
+    pub fn is_edit(self) -> bool {
+        matches!(self, Self::Edited | Self::Replaced)
+    }
+
     pub fn is_followed(self) -> bool {
         self <= Self::Edited
     }
@@ -53,6 +58,8 @@ pub struct Trace {
     pub keeps_start: bool,
     /// Whether other new lines nearby could as well be what it became.
     pub is_ambiguous: bool,
+    /// Whether it has left the lines that were around it. Code that is intact is not checked.
+    pub is_displaced: bool,
     /// Whether it is in another file or scope.
     pub moved: bool,
     /// Whether code changed in its function or, outside any, near it.
@@ -62,6 +69,12 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// Code that was both edited and displaced may as well have been deleted, and a look-alike
+    /// written elsewhere.
+    pub fn may_be_look_alike(&self) -> bool {
+        self.change == CodeChange::Edited && self.is_displaced
+    }
+
     pub fn new(change: CodeChange, place: Option<Place>) -> Self {
         let is_same = change.is_same_code();
         Self {
@@ -70,6 +83,7 @@ impl Trace {
             likeness: f32::from(u8::from(is_same)),
             keeps_start: is_same,
             is_ambiguous: false,
+            is_displaced: false,
             moved: false,
             surroundings_changed: !is_same,
             by_excerpt: false,

@@ -155,6 +155,7 @@ impl<'a> Memory<'a> {
             likeness,
             keeps_start: false,
             is_ambiguous: false,
+            is_displaced: false,
             moved: document.scopes().at(line).name != self.scope,
             surroundings_changed: !(0..self.lines.len()).all(|at| self.fits(document, line, at)),
             by_excerpt: true,

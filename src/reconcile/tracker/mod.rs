@@ -41,7 +41,7 @@ pub struct CodeTracker<'a> {
     /// By language, the hashes of the lines that files in other languages gained.
     foreign_lines: Memo<&'static str, Arc<FxHashSet<u64>>>,
     /// The edits that each run reviewed.
-    pub first_edits: Memo<RunId, Option<Arc<[Edit]>>>,
+    pub reviewed_edits: Memo<RunId, Option<Arc<[Edit]>>>,
 }
 
 pub struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
@@ -76,7 +76,7 @@ impl<'a> CodeTracker<'a> {
             earlier: Memo::new(),
             arrivals: Memo::new(),
             foreign_lines: Memo::new(),
-            first_edits: Memo::new(),
+            reviewed_edits: Memo::new(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Which earlier judgments count at a commit, and which of their threads come along.
 
 mod admission;
+mod arrival;
 mod foreign;
 mod frontier;
 mod names;
@@ -8,6 +9,7 @@ mod names;
 pub use admission::{
     BranchState, CodeState, EditState, ancestry_by_name, comes_along, copied_commits,
 };
+pub use arrival::{Arrival, ArrivalFacts, arrival};
 pub use foreign::{FoundIn, never_was_here};
 pub use frontier::{Graph, Node, Relative, frontier, rested_on};
 pub use names::Names;

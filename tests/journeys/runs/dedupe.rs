@@ -232,3 +232,40 @@ fn going_back_to_where_reviews_began_on_main_satisfies_the_gate() {
     repo.review(&["check"]).success();
     assert_eq!((repo.state().as_str(), repo.calls().len()), ("current", 1));
 }
+
+#[test]
+fn runs_that_repeat_each_other_are_not_read_again() {
+    let repo = Reviewed::on_main();
+    repo.git(&["checkout", "-q", "-b", "again"]);
+    repo.commit("Add", &[("a.txt", "BUG one\n")]);
+    let first = repo.run(&["--force"])["run"].as_str().unwrap().to_owned();
+    for _ in 0..3 {
+        repo.run(&["--force"]);
+    }
+    let before = repo.json(&["status"]);
+    let id = format!("\"id\":\"{first}\"");
+    let objects = repo.git(&["cat-file", "--batch-all-objects", "--batch-check=%(objectname)"]);
+    let record =
+        objects.lines().find(|it| repo.git(&["cat-file", "-p", it]).contains(&id)).unwrap();
+    std::fs::remove_file(repo.dir.join(format!(".git/objects/{}/{}", &record[..2], &record[2..])))
+        .unwrap();
+    assert_eq!(repo.json(&["status"]), before);
+    repo.review(&["doctor"]).says("missing");
+}
+
+#[test]
+fn reusing_the_review_of_one_commit_brings_no_thread_from_the_rest_of_its_branch() {
+    let repo = Reviewed::on_main();
+    let code =
+        |line: &str| format!("first = load(one)\nsecond = load(two)\n{line}last = load(three)\n");
+    repo.reviewed("a.txt", &code(""));
+    repo.git(&["checkout", "-q", "-b", "theirs"]);
+    repo.reviewed("a.txt", &code("BUG in their line\n"));
+    repo.reviewed("notes.txt", &numbered(5));
+
+    repo.git(&["checkout", "-q", "-b", "ours", "main"]);
+    repo.commit("Notes", &[("notes.txt", &numbered(5))]);
+    repo.reviewed("a.txt", &code("ours = sound(code)\n"));
+    assert_free(&repo);
+    assert_eq!(repo.states(), Vec::<String>::new());
+}

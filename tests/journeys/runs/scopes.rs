@@ -173,3 +173,18 @@ fn an_import_covers_all_that_came_before_it() {
     repo.sampled(serde_json::json!([]));
     repo.review(&["check", "--base", "HEAD~2"]).success();
 }
+
+#[test]
+fn a_dismissed_thread_is_put_up_for_a_verdict_when_its_line_is_edited() {
+    let repo = Reviewed::on_branch();
+    let run = repo.reviewed("a.txt", "first\nBUG in one place\nlast\n");
+    let finding = format!("{}/F1", run["run"].as_str().unwrap());
+    repo.json(&["decide", &finding, "accepted-risk", "-m", "For now", "--as", "person"]);
+    let shown_with = |text: &str| {
+        repo.reviewed("a.txt", text);
+        let request = repo.requests().pop().unwrap();
+        ["open", "decided"].map(|list| request[list].as_array().unwrap().len())
+    };
+    assert_eq!(shown_with("first\nBUG in one place\nlast\nmore\n"), [0, 1]);
+    assert_eq!(shown_with("first\nmended(in, one + place)\nlast\nmore\n"), [1, 1]);
+}

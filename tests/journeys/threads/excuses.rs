@@ -169,3 +169,26 @@ fn an_agent_cannot_lower_a_critical_finding_by_linking_it_to_a_high_one() {
     repo.review(&["link", &format!("{critical}/F1"), &format!("{high}/F1"), "-m", "Same"]).exits(2);
     repo.review(&["check", "--fail-on", "critical"]).exits(1);
 }
+
+#[test]
+fn a_look_alike_beside_a_deleted_defect_is_the_changes_own() {
+    let filler = |name: &str| format!("    {name} = rank_{name}({name}, limit=1)\n");
+    let file = |above: &str, below: &str| {
+        let [a, b, c, d] = ["ledger", "parcel", "price", "token"].map(filler);
+        format!("def load(request):\n{a}{above}{b}{c}{below}{d}    return request\n")
+    };
+    let report = |name: &str, line: u32| json!([{"title": format!("`{name}` is concatenated into the query"), "severity": "high", "path": "a.py", "line": line}]);
+    for is_reviewed_between in [true, false] {
+        let repo = TestRepo::seeded();
+        repo.commit("Start", &[("a.py", &file("", &query_line("raw_old")))]);
+        repo.sampled(report("raw_old", 5));
+        repo.git(&["checkout", "-q", "-b", "feat"]);
+        repo.commit("Delete", &[("a.py", &file("", ""))]);
+        if is_reviewed_between {
+            repo.sampled(json!([]));
+        }
+        repo.commit("Query", &[("a.py", &file(&query_line("raw_new"), ""))]);
+        repo.sampled(report("raw_new", 3));
+        repo.review(&["check"]).exits(1).says("raw_new");
+    }
+}

@@ -9,6 +9,7 @@ mod layers;
 mod lineage;
 mod recheck;
 mod suggestions;
+mod unreviewed_copies;
 mod views;
 mod waivers;
 

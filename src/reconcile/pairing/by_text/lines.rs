@@ -26,7 +26,10 @@ pub fn are_about_twin_lines(a: Face, b: Face) -> bool {
 /// thread's line is gone and the finding's has nothing of it.
 pub fn is_on_other_code(prior: &Prior, now: Face) -> bool {
     let (was, is_followed) = (Face::of_prior(prior), prior.trace.change.is_followed());
-    if is_followed && was.overlaps(now) || was.code().is_empty() || now.code().is_empty() {
+    // Where a fix has been in between, even a line in the very same place may be a new one.
+    let is_sure = prior.trace.change.is_same_code()
+        || is_followed && !prior.trace.may_be_look_alike() && !prior.is_closed();
+    if is_sure && was.overlaps(now) || was.code().is_empty() || now.code().is_empty() {
         return false;
     }
     let has_own_subject = |face: Face, other: Face| {
