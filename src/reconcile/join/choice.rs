@@ -113,10 +113,13 @@ impl Join<'_> {
         let (edit, is_sampled) = (self.first_edit(version), self.kind == ReviewerKind::Sampled);
         let line = (!version.is_intact()).then(|| excerpt::first_line_hash(thread)).flatten();
         let had_line = line.and_then(|line| {
-            let code = from.entered.unwrap_or(from.code);
-            let is_there = has_line(code, Some(code.blob_at(thread.path()?)?), line);
+            let (code, path) = (from.entered.unwrap_or(from.code), thread.path()?);
+            let earlier = [from.entered.and_then(|it| it.blob_at(path)), from.code.base_blob(path)];
             // A linter's next report tells what became of a line that was here.
-            (!is_there || is_sampled && from.entered.is_some()).then_some(is_there)
+            if is_sampled && earlier.into_iter().any(|blob| has_line(code, blob, line)) {
+                return Some(true);
+            }
+            (!has_line(code, Some(code.blob_at(path)?), line)).then_some(false)
         });
         arrival(ArrivalFacts {
             edit: edit.map(|(FirstEdit::OfItsLine(state) | FirstEdit::Elsewhere(state))| state),

@@ -15,7 +15,8 @@ pub struct ArrivalFacts {
     pub is_repeated: bool,
     /// Whether its branch wrote its line.
     pub is_line_written: bool,
-    /// For a thread whose code differs now, whether the commit that brought the copy had its line.
+    /// For a thread whose code differs now, whether our base or the commit that brought the copy had
+    /// its line.
     pub had_line: Option<bool>,
 }
 

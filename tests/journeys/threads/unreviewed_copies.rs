@@ -166,3 +166,15 @@ fn a_revert_ends_a_thread_even_if_it_brings_a_look_alike_back() {
         assert_states(&repo, &[("resolved", INJECTION)]);
     }
 }
+
+#[test]
+fn a_line_that_a_squash_with_conflicts_brought_is_resolved_by_the_next_commit() {
+    let repo = with_query();
+    repo.git(&["checkout", "-q", "main"]);
+    let files = [("a.py", &*load_with(&query_line("name"))), ("conflict.txt", "Settled by hand\n")];
+    repo.commit("Squashed", &files);
+    assert_states(&repo, &[("open", INJECTION)]);
+    repo.git(&["checkout", "-q", "-b", "fix"]);
+    repo.commit("Fix", &[("a.py", &load_with(""))]);
+    assert_eq!(repo.relations(&repo.sampled(json!([]))), ["resolved"]);
+}
