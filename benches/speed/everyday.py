@@ -83,12 +83,15 @@ def _mcp_call(bench: Bench, tool: str) -> str:
 def everyday(bench: Bench) -> None:
     repo, run = _project(bench)
     comparisons("A repository of 100 files")
-    status = timed(repo, "git status", runs=41)
+
+    def beside_git_status(work: str, command: str) -> None:
+        ours, theirs = in_turns(repo, [command, "git status"], "")
+        compare(work, ours, "`git status`", theirs)
+
     for command in READS:
-        ours = timed(repo, f"git-review {command.replace('RUN', run)}", runs=41)
-        compare(f"`{command}`", ours, "`git status`", status)
+        beside_git_status(f"`{command}`", f"git-review {command.replace('RUN', run)}")
     for tool in TOOLS:
-        compare(f"MCP `{tool}`", timed(repo, _mcp_call(bench, tool)), "`git status`", status)
+        beside_git_status(f"MCP `{tool}`", _mcp_call(bench, tool))
 
     shutil.copytree(repo.path / ".git", bench.home.path / "hooked")
     empty = bench.home.path / "empty"
@@ -110,5 +113,4 @@ def everyday(bench: Bench) -> None:
 
     repo.run("sh", "-c", f"{RESTORE}; for n in $(seq {REPEATS}); do git-review run --force; done")
     repo.run("sh", "-c", f"{SETTLE}; sleep 1; git status")
-    ours, theirs = in_turns(repo, ["git-review status", "git status"], "")
-    compare(f"`status` after {REPEATS} runs on one commit", ours, "`git status`", theirs)
+    beside_git_status(f"`status` after {REPEATS} runs on one commit", "git-review status")

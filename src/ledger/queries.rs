@@ -27,6 +27,8 @@ const RUNS_AT_ONCE: usize = 4096;
 pub enum By<'a> {
     /// On this commit, or on uncommitted work above it.
     Commit(CommitId),
+    /// Only on uncommitted work above it.
+    DraftOn(CommitId),
     Tree(TreeId),
     CommitPatch(Key),
     ChangePatch(Key),
@@ -260,6 +262,7 @@ impl Ledger {
     fn filed(&self, by: By) -> Result<Vec<Stored<JudgmentRecord>>> {
         let link = match by {
             By::Commit(commit) => List::JudgmentsByCommit.at(commit),
+            By::DraftOn(commit) => List::JudgmentsOfDrafts.at(commit),
             By::Tree(tree) => List::JudgmentsByTree.at(tree),
             By::CommitPatch(key) => List::JudgmentsByCommitPatch.at(key),
             By::ChangePatch(key) => List::JudgmentsByChangePatch.at(key),

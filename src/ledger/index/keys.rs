@@ -35,6 +35,8 @@ pub enum List<'a> {
     JudgmentsByChangePatch,
     JudgmentsByCommit,
     JudgmentsByCommitPatch,
+    /// Those of uncommitted work, by the commit that it lies on.
+    JudgmentsOfDrafts,
     JudgmentsByFollowed,
     JudgmentsByLine,
     JudgmentsByTree,
@@ -76,6 +78,7 @@ impl List<'_> {
             Self::Corrections => 13,
             Self::JudgmentsByLine => 19,
             Self::DecisionsByLine => 20,
+            Self::JudgmentsOfDrafts => 21,
             Self::JudgmentsByAnswer => 27,
             Self::Arrivals(kind) => 32 + kind as i64,
             Self::Commits(Some(remote)) => place(remote),
@@ -126,6 +129,8 @@ pub fn of_judgment(filed: &JudgmentRecord) -> Vec<Link> {
         List::JudgmentsByCommit.at(judgment.snapshot.commit),
         List::JudgmentsByTree.at(judgment.snapshot.tree),
     ];
+    let snapshot = judgment.snapshot;
+    links.extend(snapshot.dirty.then(|| List::JudgmentsOfDrafts.at(snapshot.commit)));
     links.extend(match &judgment.cause {
         Cause::Run(run) => Some(List::JudgmentsByCause.at(run)),
         Cause::Addition(finding) => Some(List::JudgmentsByCause.at(finding.run)),

@@ -28,7 +28,7 @@ use crate::repo::Repo;
 use crate::repo::storage::Objects;
 
 /// Named by its layout, so that two versions of the program do not undo each other's work.
-const FILE: &str = "index-2.sqlite";
+const FILE: &str = "index-3.sqlite";
 /// How long to wait for another process that is catching up.
 const PATIENCE: Duration = Duration::from_secs(60);
 

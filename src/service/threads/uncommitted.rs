@@ -38,8 +38,8 @@ pub(super) fn uncommitted(
 ) -> Result<Option<Uncommitted>> {
     let ledger = ws.ledger()?;
     let mut runs = Vec::new();
-    for judgment in ledger.judgments(By::Commit(change.head.commit))? {
-        if let Some(run) = judgment.cause.run().filter(|_| judgment.snapshot.dirty) {
+    for judgment in ledger.judgments(By::DraftOn(change.head.commit))? {
+        if let Some(run) = judgment.cause.run() {
             runs.extend(ledger.run(run)?.filter(|run| run.scope.change == change.name));
         }
     }

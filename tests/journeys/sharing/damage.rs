@@ -146,7 +146,7 @@ fn a_ref_to_code_among_the_heads_is_not_followed() {
 fn a_ruined_index_loses_nothing() {
     let (repo, _origin) = shop();
     repo.sampled(retry());
-    let path = repo.dir.join(".git/review/index-2.sqlite");
+    let path = repo.dir.join(".git/review/index-3.sqlite");
     let whole = std::fs::read(&path).unwrap();
     let ruin_page = |page: usize| {
         let mut bytes = whole.clone();
@@ -164,7 +164,7 @@ fn a_ruined_index_loses_nothing() {
 fn an_index_that_has_quietly_lost_rows_is_found_out() {
     let (repo, _origin) = shop();
     repo.sampled(retry());
-    let index = rusqlite::Connection::open(repo.dir.join(".git/review/index-2.sqlite")).unwrap();
+    let index = rusqlite::Connection::open(repo.dir.join(".git/review/index-3.sqlite")).unwrap();
     index.execute("DELETE FROM link WHERE list = 10", []).unwrap();
     assert!(damage(&repo)[0].contains("the index"));
     assert_eq!(flaws(&repo).len(), 0);

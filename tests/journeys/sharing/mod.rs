@@ -145,7 +145,7 @@ impl Sharing for TestRepo {
     }
 
     fn forget_index(&self) {
-        std::fs::remove_file(self.dir.join(".git/review/index-2.sqlite")).unwrap();
+        std::fs::remove_file(self.dir.join(".git/review/index-3.sqlite")).unwrap();
     }
 
     fn script(&self, path: &str, body: &str) {

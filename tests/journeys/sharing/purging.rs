@@ -34,7 +34,7 @@ fn a_purge_reaches_the_remote_and_an_older_clone_does_not_bring_it_back() {
         assert_eq!(clone.states(), [PURGED, "open Retry can charge twice"]);
         clone.assert_sound();
     }
-    let index = std::fs::read(repo.dir.join(".git/review/index-2.sqlite")).unwrap();
+    let index = std::fs::read(repo.dir.join(".git/review/index-3.sqlite")).unwrap();
     assert!(!String::from_utf8_lossy(&index).contains("tulip4"));
 }
 

@@ -354,7 +354,7 @@ fn reading_creates_nothing_and_a_dropped_writer_writes_nothing() {
     assert_eq!((ledger.judgment(id).unwrap(), repo.ledger_refs()), (None, String::new()));
 
     append(&ledger, &judgment(1, &[]), Ruling::default(), None);
-    let index = || std::fs::read(repo.dir.join(".git/review/index-2.sqlite")).unwrap();
+    let index = || std::fs::read(repo.dir.join(".git/review/index-3.sqlite")).unwrap();
     let before = (index(), repo.ledger_refs());
     append(&open(&repo), &judgment(1, &[]), Ruling::default(), None);
     assert!((index(), repo.ledger_refs()) == before);
