@@ -10,7 +10,7 @@ mod twins;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(super) use twins::twins;
+pub(super) use twins::{are_on_one_spot, twins};
 
 use super::Code;
 use super::trace::Trace;

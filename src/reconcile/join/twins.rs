@@ -88,7 +88,7 @@ pub fn twins(
     pairing.links.iter().filter(is_sure).map(|it| (it.pair.prior, it.pair.finding)).collect()
 }
 
-fn are_on_one_spot(a: Option<&Place>, b: Option<&Place>) -> bool {
+pub fn are_on_one_spot(a: Option<&Place>, b: Option<&Place>) -> bool {
     let spans = a.and_then(|it| it.span).zip(b.and_then(|it| it.span));
     a.map(|it| &it.path) == b.map(|it| &it.path)
         && spans.is_none_or(|(a, b)| a.line <= b.end_line && b.line <= a.end_line)

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::absence::{Absence, Coverage, LinterRun};
+use super::join::are_on_one_spot;
 use super::pairing::{Directory, Doubt, Link, Pairing, Said};
 use super::sighting::{self, Sighting};
 use super::trace::{CodeChange, Trace};
@@ -50,6 +51,7 @@ pub fn judge(prior: Vec<Thread>, mut review: Review, code: &dyn Code) -> Ruling 
     let is_reported = judgment.is_settled.clone();
     judgment.raise_doubts(&doubts);
     judgment.retrace_lost();
+    judgment.note_replaced();
     judgment.weigh_absent();
     judgment.settle_old_doubts(&is_reported, &doubts);
     judgment.start_threads();
@@ -204,6 +206,20 @@ impl Judging<'_> {
             self.absence.trace_in_steps(&lost.iter().map(|&at| &self.threads[at]).collect_vec());
         for (at, trace) in lost.into_iter().zip(traces).filter(|it| it.1.is_some()) {
             self.traces[at] = trace;
+        }
+    }
+
+    /// An edited line that the reviewer calls fixed, and reports for something else, is other code.
+    fn note_replaced(&mut self) {
+        let called_fixed = self.verdicts.iter().filter(|(_, it)| it.verdict == VerdictKind::Fixed);
+        for (&at, _) in called_fixed {
+            let Some(trace) = &mut self.traces[at] else { continue };
+            let is_on_it = |it: &Finding| are_on_one_spot(it.place.as_ref(), trace.place.as_ref());
+            let has_line = |it: &&Finding| it.place.as_ref().and_then(Place::line).is_some();
+            let mut placed = self.findings.iter().flatten().filter(has_line);
+            if trace.change == CodeChange::Edited && placed.any(is_on_it) {
+                trace.change = CodeChange::Replaced;
+            }
         }
     }
 

@@ -180,3 +180,16 @@ fn the_methods_of_a_renamed_class_are_paired_however_they_were_rewritten() {
     crate::reconcile::project(&mut read, &project);
     assert_eq!(read[0].line(), Some(11));
 }
+
+#[test]
+fn a_line_that_is_called_fixed_and_reported_for_something_else_was_replaced() {
+    for (is_reported, expected) in [(true, &["resolved", "open"][..]), (false, &["uncertain"])] {
+        let mut project = Project::with(&[("shop.py", SHOP)]);
+        project.sampled(vec![project.remark("eval", "`body` is evaluated")]);
+        project.edit("shop.py", "eval(body.strip())", "eval(cookie.strip())");
+        project.say(0, VerdictKind::Fixed, "");
+        let other = project.remark("eval", "Anyone can forge the `cookie`");
+        project.sampled(Vec::from_iter(is_reported.then_some(other)));
+        assert_eq!(project.standings(), expected);
+    }
+}
