@@ -47,7 +47,7 @@ pub use threads::ThreadHistory;
 pub use verify::{Damage, Harm};
 pub use writer::Writer;
 
-use crate::model::{RecordId, TextRecord};
+use crate::model::{RecordId, ReviewerName, Run, TextRecord, TreeId};
 use crate::repo::storage::Objects;
 use crate::repo::{Cache, Repo};
 use format::{Encoded, Listing};
@@ -56,6 +56,9 @@ use tips::Tips;
 
 /// Fewer records than this are read sooner than a pool of threads starts.
 const PARALLEL_FROM: usize = 64;
+
+/// A reviewer and a tree, with the index's generation and its number of records.
+type TreeQuery = (ReviewerName, TreeId, Option<u64>, i64);
 
 /// Clones share everything. Each stored text holds one, to read itself with.
 #[derive(Clone)]
@@ -67,6 +70,7 @@ pub struct Ledger {
     staged: Arc<Mutex<FxHashMap<RecordId, Encoded>>>,
     /// Runs, judgments and their open indexes, which one command asks for many times.
     decoded: Arc<Cache<Listing, Arc<dyn Any + Send + Sync>, 1000>>,
+    distinct_runs: Arc<Cache<TreeQuery, Vec<Run>, 100>>,
     texts: Arc<Mutex<FxHashMap<RecordId, Weak<TextRecord>>>>,
     /// What reads have found damaged. The index does not check the parts of a judgment.
     found_damaged: Arc<Mutex<BTreeSet<Problem>>>,
@@ -83,6 +87,7 @@ impl Ledger {
             index: Arc::new(index.into()),
             staged: Arc::default(),
             decoded: Arc::default(),
+            distinct_runs: Arc::default(),
             texts: Arc::default(),
             found_damaged: Arc::default(),
         })

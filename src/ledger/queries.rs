@@ -90,6 +90,12 @@ impl Ledger {
     /// The same without the runs that a newer one `repeats`, which are not even read again. A run
     /// whose findings are lost stays, since no other makes up for that.
     pub fn distinct_runs_at_tree(&self, reviewer: &ReviewerName, tree: TreeId) -> Result<Vec<Run>> {
+        let state = self.state();
+        let key = (reviewer.clone(), tree, state.generation, state.records);
+        self.distinct_runs.get_or_compute(key, || self.find_distinct_runs(reviewer, tree))
+    }
+
+    fn find_distinct_runs(&self, reviewer: &ReviewerName, tree: TreeId) -> Result<Vec<Run>> {
         let memo = self.memo(&format!("repeated runs {reviewer} {tree}"));
         let mut repeated: FxHashSet<RecordId> = memo.get().unwrap_or_default();
         let mut runs = self.select::<Run>(|tables| {
