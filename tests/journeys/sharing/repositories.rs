@@ -167,7 +167,7 @@ fn a_shared_repository_has_shared_locks_and_a_shared_index() {
     let (repo, _origin) = shop_with(&["--shared=0666"]);
     repo.sampled(retry());
     repo.sync();
-    for name in [".", "append.lock", "sync.lock", "index-3.sqlite", "index-2.sqlite-journal"] {
+    for name in [".", "append.lock", "sync.lock", "index-3.sqlite", "index-3.sqlite-journal"] {
         let metadata = repo.dir.join(".git/review").join(name).metadata().unwrap();
         assert_eq!(std::os::unix::fs::MetadataExt::mode(&metadata) & 0o666, 0o666, "{name}");
     }
