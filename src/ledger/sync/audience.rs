@@ -61,7 +61,11 @@ impl<'a> Audience<'a> {
         let rest = self.present(&rest);
         if !rest.is_empty() {
             let tips = self.present(self.now.tips.iter().chain(&self.now.branch_tips));
-            let beyond = self.repo.commits_beyond(&rest, &tips)?;
+            let mut beyond = self.repo.commits_beyond(&rest, &tips)?;
+            // Where dates are out of order, git stops early and names some that the tips do reach.
+            if !beyond.is_empty() {
+                beyond = &beyond - &self.gained()?;
+            }
             found.extend(rest.into_iter().filter(|commit| !beyond.contains(commit)));
         }
         Ok(found)

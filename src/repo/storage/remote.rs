@@ -82,7 +82,8 @@ impl Repo {
         branch.map_or(Ok(None), |it| self.tip(&format!("refs/remotes/{}/{it}", remote.name)))
     }
 
-    /// The commits that `tips` reach and `known` do not. This clone must have all of both.
+    /// The commits that `tips` reach and `known` do not, and more of theirs if dates are out of order.
+    /// This clone must have all of both.
     pub fn commits_beyond(
         &self,
         tips: &[CommitId],

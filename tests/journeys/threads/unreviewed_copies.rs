@@ -178,3 +178,24 @@ fn a_line_that_a_squash_with_conflicts_brought_is_resolved_by_the_next_commit() 
     repo.commit("Fix", &[("a.py", &load_with(""))]);
     assert_eq!(repo.relations(&repo.sampled(json!([]))), ["resolved"]);
 }
+
+#[test]
+fn a_review_is_published_when_the_commits_after_it_have_a_slow_clock() {
+    let repo = TestRepo::seeded();
+    let origin = repo.with_origin();
+    repo.git(&["checkout", "-q", "-b", "feat"]);
+    repo.commit("Query", &[("a.py", &load_with(&query_line("name")))]);
+    decide(&repo, &repo.sampled(unescaped("a.py")), "F1", "accepted-risk");
+    for _ in 0..8 {
+        let mut commit = repo.command("git");
+        commit.args(["commit", "-qm", "More", "--allow-empty"]);
+        output(commit.env("GIT_COMMITTER_DATE", "100000000 +0000"), "").success();
+    }
+    repo.commit("Notes", &[("notes.txt", "Notes\n")]);
+    repo.git(&["push", "-q", "origin", "feat"]);
+    repo.review(&["sync", "origin"]).success();
+
+    let clone = origin.clone_as("ci", &["--branch", "feat"]);
+    fetch_ledger(&clone, &origin);
+    assert_states(&clone, &[("dismissed", INJECTION)]);
+}
